@@ -1,0 +1,121 @@
+import { javascript, JsonFile, typescript, YamlFile } from 'projen';
+
+const ENTRIES = ['kubevirt', 'libvirt'];
+const OPTIONAL_PEERS = ['cdk8s', 'cdk8s-plus-27', 'cdktf'];
+
+/** Examples and tests import the package by its name, as users do, and get the sources. */
+const SELF = {
+  'cdk-virt-cluster': 'lib/index.ts',
+  ...Object.fromEntries(ENTRIES.map(entry => [`cdk-virt-cluster/${entry}`, `lib/${entry}/index.ts`])),
+};
+
+function runExample(platform: string): string {
+  return `npx tsx --tsconfig examples/tsconfig.json examples/minimal/${platform}.ts`;
+}
+
+const project = new typescript.TypeScriptProject({
+  name: 'cdk-virt-cluster',
+  description: 'Kubernetes on your own VMs: one typed description, synthesized for KubeVirt (cdk8s) or libvirt (cdktf)',
+  keywords: ['kubernetes', 'kubevirt', 'libvirt', 'kubeadm', 'cdk8s', 'cdktf', 'constructs'],
+  copyrightOwner: 'The cdk-virt-cluster authors',
+  defaultReleaseBranch: 'main',
+  projenrcTs: true,
+  projenVersion: '0.104.9',
+  typescriptVersion: '~5.9.3',
+  minNodeVersion: '20.16.0',
+  packageManager: javascript.NodePackageManager.NPM,
+  github: false,
+  release: false,
+  sampleCode: false,
+  srcdir: 'lib',
+  // Not dist/: `cdk8s synth` empties it.
+  libdir: 'build',
+  entrypoint: 'build/index.js',
+  artifactsDirectory: 'artifacts',
+  deps: [
+    '@peculiar/asn1-schema@^2.11.1',
+    '@peculiar/asn1-x509@^2.11.1',
+    'fastest-levenshtein@^1.0.16',
+    'ip-address@^10.7.0',
+    'smol-toml@^1.4.0',
+    'yaml@^2.9.1',
+  ],
+  peerDeps: ['constructs@^10.4.2', 'cdk8s@^2.70.0', 'cdk8s-plus-27@^2.9.5', 'cdktf@>=0.21.0 <1'],
+  peerDependencyOptions: { pinnedDevDependency: false },
+  devDeps: [
+    'constructs@10.7.2',
+    'cdk8s@2.70.106',
+    'cdk8s-plus-27@2.9.5',
+    'cdktf@0.21.0',
+    'fast-check@^4.11.1',
+    'tsx@^4.23.16',
+  ],
+  tsconfig: { compilerOptions: { lib: ['es2023'], target: 'es2022', module: 'node20', isolatedModules: true } },
+  eslintOptions: { dirs: ['lib'], devdirs: ['test', 'examples'], commandOptions: { fix: false } },
+  jestOptions: {
+    updateSnapshot: javascript.UpdateSnapshot.NEVER,
+    junitReporting: false,
+    passWithNoTests: false,
+    jestConfig: {
+      collectCoverage: false,
+      moduleNameMapper: Object.fromEntries(Object.entries(SELF).map(([name, file]) => [`^${name}$`, `<rootDir>/${file}`])),
+    },
+  },
+  gitignore: ['/clusters/', '/cdktf.out/', '/artifacts/', 'terraform.*.tfstate*'],
+});
+
+project.package.addField('peerDependenciesMeta', Object.fromEntries(OPTIONAL_PEERS.map(peer => [peer, { optional: true }])));
+project.package.addField('exports', {
+  '.': './build/index.js',
+  ...Object.fromEntries(ENTRIES.map(entry => [`./${entry}`, `./build/${entry}/index.js`])),
+  './package.json': './package.json',
+});
+project.package.addField('typesVersions', { '*': Object.fromEntries(ENTRIES.map(entry => [entry, [`build/${entry}/index.d.ts`]])) });
+project.package.addField('files', ['build', 'lib/bootstrap/node']);
+project.package.setScript('prepare', 'tsc --build');
+
+const paths = Object.fromEntries(Object.entries(SELF).map(([name, file]) => [name, [`../${file}`]]));
+project.tsconfigDev.file.addOverride('compilerOptions.paths', paths);
+project.tsconfigDev.file.addOverride('compilerOptions.noImplicitAny', false);
+new JsonFile(project, 'examples/tsconfig.json', {
+  obj: { extends: '../tsconfig.json', compilerOptions: { noEmit: true, rootDir: '..', paths }, include: ['**/*.ts', '../lib/**/*.ts'] },
+});
+
+new YamlFile(project, 'cdk8s.yaml', { obj: { language: 'typescript', app: runExample('kubevirt') } });
+new JsonFile(project, 'cdktf.json', {
+  // The cdktf command writes a project id into a file that has none.
+  obj: { language: 'typescript', app: runExample('libvirt'), projectId: 'cdk-virt-cluster-example', sendCrashReports: 'false' },
+});
+project.addTask('synth', { description: 'Synthesize the minimal example for both platforms', steps: ENTRIES.map(entry => ({ exec: runExample(entry) })) });
+
+// `npm test` needs Node alone. The other suites end in .suite.ts, and their scripts install what they need.
+project.testTask.reset('jest --ci', { receiveArgs: true });
+project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
+for (const suite of ['contract', 'lab', 'deploy']) {
+  project.addTask(`test:${suite}`, { description: `Run the ${suite} tests`, exec: `bash test/${suite}/run.sh`, receiveArgs: true });
+}
+project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
+project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
+
+project.eslint!.addRules({
+  'import/no-unresolved': ['error', { ignore: ['^cdk-virt-cluster'] }],
+  '@stylistic/max-len': ['error', { code: 160, ignoreStrings: true, ignoreTemplateLiterals: true, ignoreRegExpLiterals: true }],
+});
+project.eslint!.addOverride({
+  files: ['lib/**/*.ts'],
+  rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }], '@typescript-eslint/no-explicit-any': 'error' },
+});
+
+// Imports run one way, and each CDK stays behind its own entry.
+const FORBIDDEN_IMPORTS: Record<string, string[]> = {
+  identity: ['**/cluster/*', '**/bootstrap/*', '**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
+  cluster: ['**/bootstrap/*', '**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
+  bootstrap: ['**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
+  kubevirt: ['**/libvirt/*', 'cdktf'],
+  libvirt: ['**/kubevirt/*', 'cdk8s*'],
+};
+for (const [folder, patterns] of Object.entries(FORBIDDEN_IMPORTS)) {
+  project.eslint!.addOverride({ files: [`lib/${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { patterns }] } });
+}
+
+project.synth();

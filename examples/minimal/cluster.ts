@@ -1,0 +1,8 @@
+import { ClusterProps } from 'cdk-virt-cluster';
+
+/** One description for both platforms. */
+export const description: Omit<ClusterProps, 'platform'> = {
+  kubernetesVersion: '1.36.5',
+  dnsDomain: 'dev.example.test',
+  workerPools: { general: { count: 2 } },
+};

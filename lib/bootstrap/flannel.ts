@@ -1,0 +1,95 @@
+import { FLANNEL_HEALTH_PORT } from '../cluster/ports';
+import { ClusterSpec, FlannelSpec } from '../cluster/spec';
+
+const IMAGE = 'ghcr.io/flannel-io/flannel:v0.28.9';
+const PLUGIN_IMAGE = 'ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3';
+const VXLAN_OVERHEAD = 50;
+const NAMESPACE = 'kube-flannel';
+const LABELS = { 'app.kubernetes.io/name': 'flannel' };
+const RBAC = 'rbac.authorization.k8s.io';
+
+/** Each is mounted at its own path. */
+const HOST_PATHS = {
+  'plugins': { path: '/opt/cni/bin' },
+  'networks': { path: '/etc/cni/net.d', type: 'DirectoryOrCreate' },
+  'subnet': { path: '/run/flannel', type: 'DirectoryOrCreate' },
+  'xtables-lock': { path: '/run/xtables.lock', type: 'FileOrCreate' },
+};
+const CONFIG_MOUNT = { name: 'config', mountPath: '/etc/kube-flannel' };
+
+function hostMount(name: keyof typeof HOST_PATHS): object {
+  return { name, mountPath: HOST_PATHS[name].path };
+}
+
+function fromField(name: string, fieldPath: string): object {
+  return { name, valueFrom: { fieldRef: { fieldPath } } };
+}
+
+function podSpec(): object {
+  const probe = (path: string): object => ({ host: '127.0.0.1', port: FLANNEL_HEALTH_PORT, path });
+  return {
+    serviceAccountName: 'flannel',
+    priorityClassName: 'system-node-critical',
+    hostNetwork: true,
+    // A node with any taint still needs its pod network.
+    tolerations: [{ operator: 'Exists' }],
+    initContainers: [
+      { name: 'plugin', image: PLUGIN_IMAGE, command: ['cp', '-f', '/flannel', '/opt/cni/bin/flannel'], volumeMounts: [hostMount('plugins')] },
+      {
+        name: 'network',
+        image: IMAGE,
+        command: ['/opt/bin/install-conf', `${CONFIG_MOUNT.mountPath}/cni-conf.json`, '/etc/cni/net.d/10-flannel.conflist'],
+        volumeMounts: [hostMount('networks'), CONFIG_MOUNT],
+      },
+    ],
+    containers: [{
+      name: 'flannel',
+      image: IMAGE,
+      command: ['/opt/bin/flanneld'],
+      // Without --iface it prefers a static address to one from DHCP, and would take the API's floating address.
+      args: ['--kube-subnet-mgr', '--ip-masq', '--iface=$(NODE_ADDRESS)', '--healthz-ip=127.0.0.1', `--healthz-port=${FLANNEL_HEALTH_PORT}`],
+      env: [fromField('POD_NAME', 'metadata.name'), fromField('POD_NAMESPACE', 'metadata.namespace'), fromField('NODE_ADDRESS', 'status.hostIP')],
+      readinessProbe: { httpGet: probe('/readyz'), periodSeconds: 5 },
+      resources: { requests: { cpu: '100m', memory: '50Mi' } },
+      securityContext: { capabilities: { add: ['NET_ADMIN', 'NET_RAW'] } },
+      volumeMounts: [hostMount('subnet'), hostMount('xtables-lock'), CONFIG_MOUNT],
+    }],
+    volumes: [
+      ...Object.entries(HOST_PATHS).map(([name, hostPath]) => ({ name, hostPath })),
+      { name: CONFIG_MOUNT.name, configMap: { name: 'flannel' } },
+    ],
+  };
+}
+
+/** The objects of the default pod network. */
+export function flannelObjects(spec: ClusterSpec, { port, mtu }: FlannelSpec): object[] {
+  const clusterWide = { name: 'flannel', labels: LABELS };
+  const metadata = { ...clusterWide, namespace: NAMESPACE };
+  const network = { Network: spec.podCidrs[0].toString(), Backend: { Type: 'vxlan', Port: port, MTU: mtu && mtu + VXLAN_OVERHEAD } };
+  const plugins = [{ type: 'flannel', delegate: { isDefaultGateway: true, hairpinMode: true } }, { type: 'portmap', capabilities: { portMappings: true } }];
+  const rule = (resource: string, ...verbs: string[]): object => ({ apiGroups: [''], resources: [resource], verbs });
+  return [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: { ...LABELS, 'pod-security.kubernetes.io/enforce': 'privileged' } } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: 'ClusterRole',
+      metadata: clusterWide,
+      rules: [rule('nodes', 'get', 'list', 'watch'), rule('nodes/status', 'patch'), rule('pods', 'get')],
+    },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: 'ClusterRoleBinding',
+      metadata: clusterWide,
+      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'flannel' },
+      subjects: [{ kind: 'ServiceAccount', name: 'flannel', namespace: NAMESPACE }],
+    },
+    {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata,
+      data: { 'net-conf.json': JSON.stringify(network), 'cni-conf.json': JSON.stringify({ cniVersion: '0.3.1', name: 'cbr0', plugins }) },
+    },
+    { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec: { selector: { matchLabels: LABELS }, template: { metadata: { labels: LABELS }, spec: podSpec() } } },
+  ];
+}

@@ -1,0 +1,132 @@
+import { applyPatch } from './merge';
+import { CONFIG, KUBERNETES_PKI } from './paths';
+import { BootContext } from './wiring';
+import { isPlainObject, JsonObject } from '../cluster/input/readers';
+import { NodeSpec } from '../cluster/pools';
+import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../cluster/ports';
+import { ClusterSpec } from '../cluster/spec';
+import { toYaml } from '../identity/yaml';
+
+const API_VERSION = 'kubeadm.k8s.io/v1beta4';
+/** Its default is below /usr. */
+const VOLUME_PLUGIN_DIR = '/var/lib/kubelet/volumeplugins';
+/** The node fills it in. */
+const ADVERTISED_ADDRESS = '__ADVERTISED_ADDRESS__';
+export const ENCRYPTION_FILE = 'encryption.yaml';
+
+function flags(values: Record<string, string>): JsonObject[] {
+  return Object.entries(values).map(([name, value]) => ({ name, value }));
+}
+
+const SLOW_LEASES = {
+  extraArgs: flags({ 'leader-elect-lease-duration': '120s', 'leader-elect-renew-deadline': '100s', 'leader-elect-retry-period': '10s' }),
+};
+const SLOW_CLUSTER: JsonObject = {
+  etcd: { local: { extraArgs: flags({ 'heartbeat-interval': '1000', 'election-timeout': '10000' }) } },
+  controllerManager: SLOW_LEASES,
+  scheduler: SLOW_LEASES,
+};
+const SLOW_NODE: JsonObject = {
+  timeouts: { controlPlaneComponentHealthCheck: '20m', kubeletHealthCheck: '20m', kubernetesAPICall: '5m', etcdAPICall: '10m', tlsBootstrap: '20m' },
+};
+
+export function imageRepository(spec: ClusterSpec): string {
+  const patched = spec.patches.kubeadm?.cluster?.imageRepository;
+  return typeof patched === 'string' ? patched : 'registry.k8s.io';
+}
+
+function etcdVersion({ spec, controllers }: BootContext): string {
+  const etcd = spec.patches.kubeadm?.cluster?.etcd;
+  const tag = isPlainObject(etcd) && isPlainObject(etcd.local) ? etcd.local.imageTag : undefined;
+  return /\d+\.\d+/.exec(String(tag))?.[0] ?? controllers[0].kubernetesVersion.release.etcd;
+}
+
+/** Behind a Service, a peer's packets arrive at, and come from, an address that is in no certificate. */
+function etcdBehindService(context: BootContext): JsonObject {
+  const prefix = etcdVersion(context) === '3.5' ? 'experimental-' : '';
+  const extraArgs = flags({
+    'listen-client-urls': `https://0.0.0.0:${ETCD_CLIENT_PORT}`,
+    'listen-peer-urls': `https://0.0.0.0:${ETCD_PEER_PORT}`,
+    [`${prefix}peer-skip-client-san-verification`]: 'true',
+  });
+  return { etcd: { local: { extraArgs } } };
+}
+
+function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject {
+  const { spec, wiring } = context;
+  return applyPatch(
+    {
+      apiVersion: API_VERSION,
+      kind: 'ClusterConfiguration',
+      clusterName: spec.infraId,
+      kubernetesVersion: `v${node.kubernetesVersion.full}`,
+      controlPlaneEndpoint: `${wiring.api.host}:${wiring.api.port}`,
+      networking: { dnsDomain: spec.clusterDomain, podSubnet: spec.podCidrs.join(','), serviceSubnet: spec.serviceCidrs.join(',') },
+      apiServer: {
+        certSANs: [...new Set([spec.apiName, spec.apiEndpoint.host ?? [], wiring.apiAliases].flat())],
+        extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
+      },
+      controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR }) },
+    },
+    wiring.locate(node).stableName ? etcdBehindService(context) : undefined,
+    wiring.slow ? SLOW_CLUSTER : undefined,
+    spec.patches.kubeadm?.cluster,
+  );
+}
+
+function nodeConfiguration(context: BootContext, node: NodeSpec, own: JsonObject, patch?: JsonObject): JsonObject {
+  const labels = Object.entries(node.labels).map(pair => pair.join('=')).join(',');
+  const nodeRegistration = {
+    name: node.name,
+    criSocket: 'unix:///run/containerd/containerd.sock',
+    imagePullSerial: false,
+    taints: node.taints.map(taint => ({ ...taint })),
+    kubeletExtraArgs: labels ? flags({ 'node-labels': labels }) : [],
+    // The node's scripts decide what becomes of the data that they find there.
+    ignorePreflightErrors: node.role === 'controller' ? ['DirAvailable--var-lib-etcd'] : [],
+  };
+  const patched = applyPatch({ apiVersion: API_VERSION, ...own, nodeRegistration }, context.wiring.slow ? SLOW_NODE : undefined, patch);
+  // kubeadm refuses a list that has "all" beside another name.
+  const registration = patched.nodeRegistration as JsonObject;
+  if ([registration.ignorePreflightErrors].flat().includes('all')) registration.ignorePreflightErrors = ['all'];
+  return patched;
+}
+
+function localEndpoint({ wiring }: BootContext, node: NodeSpec): JsonObject {
+  return { advertiseAddress: wiring.locate(node).address ?? ADVERTISED_ADDRESS, bindPort: wiring.bindPort };
+}
+
+/** Every controller gets it: the founder to run init, and all to rebuild their files and renew certificates with no API. */
+export function initConfiguration(context: BootContext, node: NodeSpec): string {
+  const { patches } = context.spec;
+  const init = {
+    kind: 'InitConfiguration',
+    // kubeadm makes a token whatever it is told, and no node needs one.
+    bootstrapTokens: [{ ttl: '1s' }],
+    skipPhases: ['show-join-command'],
+    localAPIEndpoint: localEndpoint(context, node),
+  };
+  return toYaml(
+    nodeConfiguration(context, node, init, patches.kubeadm?.init),
+    clusterConfiguration(context, node),
+    applyPatch(
+      { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', cgroupDriver: 'systemd', volumePluginDir: VOLUME_PLUGIN_DIR },
+      patches.kubelet,
+    ),
+    applyPatch({ apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' }, patches.kubeProxy),
+  );
+}
+
+export function joinConfiguration(context: BootContext, node: NodeSpec): string {
+  const join = {
+    kind: 'JoinConfiguration',
+    discovery: { file: { kubeConfigPath: `${CONFIG}/node.conf` } },
+    ...node.role === 'controller' && { controlPlane: { localAPIEndpoint: localEndpoint(context, node) } },
+  };
+  return toYaml(nodeConfiguration(context, node, join, context.spec.patches.kubeadm?.join));
+}
+
+export function encryptionConfiguration(key: Buffer): string {
+  const providers = [{ secretbox: { keys: [{ name: 'key1', secret: key.toString('base64') }] } }, { identity: {} }];
+  return toYaml({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources: [{ resources: ['secrets'], providers }] });
+}

@@ -1,0 +1,68 @@
+import { isIP } from 'node:net';
+import { imageRepository } from './kubeadm';
+import { BootContext } from './wiring';
+import { shellQuote } from '../cluster/paths';
+import { NodeSpec } from '../cluster/pools';
+import { HANDSHAKE_PORT } from '../cluster/ports';
+import { KUBELET_SKEW } from '../cluster/versions';
+import { blankServerName } from '../identity/credentials';
+
+type Variables = Record<string, string | number | boolean | string[] | undefined>;
+
+/** One set for all supported Kubernetes releases: containerd's long-term release, and what it is tested with. */
+const RUNTIME_VERSIONS = { CONTAINERD_VERSION: '2.3.4', RUNC_VERSION: '1.4.3', CNI_PLUGINS_VERSION: '1.9.1' };
+
+function proxyExceptions({ spec, wiring }: BootContext): string {
+  const domains = [spec.dnsDomain, spec.clusterDomain, 'svc'].map(domain => `.${domain}`);
+  const ranges = [...spec.podCidrs, ...spec.serviceCidrs, ...wiring.nodeRanges].map(String);
+  return [...new Set(['localhost', '127.0.0.1', wiring.api.host, ...wiring.apiAliases, ...domains, ...ranges, ...spec.proxy?.noProxy ?? []])].join(',');
+}
+
+function controllerVariables({ spec, wiring, controllers, founder }: BootContext, node: NodeSpec): Variables {
+  // Only the founder lists others, so that a new controller changes no further seed.
+  const peers = node.name === founder ? controllers.filter(other => other.name !== founder) : [];
+  return {
+    FOUNDER: node.name === founder,
+    PEER_NAMES: peers.map(peer => peer.name),
+    PEER_SERVER_NAMES: peers.map(peer => blankServerName(peer.name)),
+    PEER_HOSTS: peers.map(peer => wiring.locate(peer)).map(({ address, stableName }) => address ?? stableName!),
+    HANDSHAKE_PORT,
+    API_CAN_BE_LOCAL: !isIP(wiring.api.host) && wiring.api.port === wiring.bindPort,
+    ROUTER_ID: wiring.floating?.routerId,
+    SNAPSHOT_MINUTES: spec.etcdSnapshots.intervalMinutes,
+    SNAPSHOTS_KEPT: spec.etcdSnapshots.keep,
+  };
+}
+
+function assignment([name, value]: [string, Variables[string]]): string {
+  if (Array.isArray(value)) return `${name}=(${value.map(shellQuote).join(' ')})\n`;
+  return `${name}=${shellQuote(value === true ? 'yes' : value === false ? '' : String(value ?? ''))}\n`;
+}
+
+/** `node.env`: all that the node's scripts know, as shell assignments. A switch that is off is empty. */
+export function nodeData(context: BootContext, node: NodeSpec): string {
+  const { spec, wiring } = context;
+  const isController = node.role === 'controller';
+  const { address, stableName } = wiring.locate(node);
+  const variables: Variables = {
+    NODE_NAME: node.name,
+    ROLE: node.role,
+    PLANNED_ADDRESS: address,
+    STABLE_NAME: stableName,
+    API_HOST: wiring.api.host,
+    API_PORT: wiring.api.port,
+    FLOATING_ADDRESS: wiring.floating?.address,
+    KUBERNETES_VERSION: node.kubernetesVersion.full,
+    ALLOWED_SKEW: isController ? 0 : KUBELET_SKEW,
+    ...RUNTIME_VERSIONS,
+    PACKAGES: ['iptables', ...isController && wiring.floating ? ['keepalived'] : []],
+    IMAGE_REPOSITORY: imageRepository(spec),
+    KUBERNETES_MIRROR: spec.mirrors.kubernetes ?? 'https://dl.k8s.io',
+    GITHUB_MIRROR: spec.mirrors.github ?? 'https://github.com',
+    APT_MIRROR: spec.mirrors.apt,
+    PROXY: spec.proxy?.url,
+    NO_PROXY_LIST: spec.proxy && proxyExceptions(context),
+    ...isController && controllerVariables(context, node),
+  };
+  return Object.entries(variables).map(assignment).join('');
+}

@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Keeps a node's certificates valid. Nothing here needs the API, so it also revives a cluster that was off for too long.
+
+RENEWED=(pki {admin,controller-manager,scheduler}.conf)
+RENEWAL_BACKUP=$STATE/before-renewal.tar
+
+# When the certificate in a PEM file or a kubeconfig ends, in seconds since 1970.
+end_of() {
+  local end
+  end=$(if [[ $1 == *.conf ]]; then awk '/client-certificate-data:/ { print $2 }' "$1" | base64 -d; else cat "$1"; fi |
+    openssl x509 -noout -enddate) && date -d "${end#*=}" +%s
+}
+
+# In its last third. Its life is counted from the file's date, because kubeadm backdates certificates to their CA's start.
+is_due() {
+  local end written
+  end=$(end_of "$1") && written=$(stat -c %Y "$1") && ((EPOCHSECONDS >= end - (end - written) / 3))
+}
+
+any_certificate_is_due() {
+  local file
+  for file in "$KUBERNETES"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer}}.crt \
+    "$KUBERNETES"/{admin,controller-manager,scheduler}.conf; do
+    is_due "$file" && return
+  done
+  return 1
+}
+
+# These two read their credentials only at start. The API server and etcd reload theirs, so the API stays up.
+restart_credential_holders() {
+  pkill --full -- "--kubeconfig=$KUBERNETES/(controller-manager|scheduler).conf" || true
+  # The API server's certificate for itself lives in memory, and lasts three years.
+  pkill --older $((365 * 24 * 3600)) --full -- "--tls-cert-file=$KUBERNETES/pki/apiserver.crt" || true
+}
+
+renew_control_plane_certificates() {
+  # kubeadm overwrites in place, and cannot renew what a power cut has left half written.
+  if [[ -e $RENEWAL_BACKUP ]]; then
+    tar -C "$KUBERNETES" -xf "$RENEWAL_BACKUP" || return
+  else
+    any_certificate_is_due || return 0
+    tar -C "$KUBERNETES" -cf "$RUN/backup.tar" "${RENEWED[@]}" || return
+    replace_file "$RENEWAL_BACKUP" 0600 <"$RUN/backup.tar" && rm "$RUN/backup.tar" && sync "$STATE" || return
+  fi
+  kubeadm certs renew all --config "$INIT_CONFIG" >/dev/null || return
+  sync
+  restart_credential_holders
+  rm "$RENEWAL_BACKUP"
+  say "renewed the control plane's certificates"
+}
+
+# A kubelet that starts with an expired certificate asks for a new one with the node's own credential.
+revive_kubelet() {
+  local certificate=/var/lib/kubelet/pki/kubelet-client-current.pem end started
+  [[ -e $certificate ]] || return 0
+  end=$(end_of "$certificate") || return
+  started=$(systemctl show kubelet --property ActiveEnterTimestamp --timestamp unix --value)
+  [[ $started ]] && ((${started#@} <= end && end < EPOCHSECONDS)) || return 0
+  say "the kubelet's certificate has expired; restarting it to get a new one"
+  systemctl try-restart kubelet
+}

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# What every script on a node starts with: the node's data, its marks, and how it reports.
+
+export PATH=/opt/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+export LC_ALL=C
+CONFIG=/etc/virt-cluster
+STATE=/var/lib/virt-cluster
+RUN=/run/virt-cluster
+mkdir -p "$STATE" "$RUN"
+
+# shellcheck source=/dev/null
+source "$CONFIG/node.env"
+
+is_controller() {
+  [[ $ROLE == controller ]]
+}
+
+marked() {
+  [[ -e $STATE/$1 ]]
+}
+
+# Whatever came before a mark is on disk before the mark is.
+mark() {
+  sync
+  touch "$STATE/$1"
+  sync "$STATE/$1" "$STATE"
+}
+
+# replace_file PATH [MODE]: from standard input. A power cut leaves the old file or the new one.
+replace_file() {
+  local new
+  mkdir -p "$(dirname "$1")"
+  new=$(mktemp "$1.XXXXXX")
+  cat >"$new"
+  chmod "${2:-0644}" "$new"
+  sync "$new"
+  mv -f "$new" "$1"
+}
+
+json_string() {
+  local text=${1//\\/\\\\}
+  text=${text//\"/\\\"}
+  printf '"%s"' "${text//[^[:print:]]/ }"
+}
+
+# write_status [WHAT IT WAITS FOR]
+write_status() {
+  printf '{"phase":%s,"waitingFor":%s,"lastError":%s,"updatedAt":"%s"}\n' "$(json_string "$PHASE")" "$(json_string "${1:-}")" \
+    "$(json_string "$(cat "$STATE/last-error" 2>/dev/null)")" "$(date -u +%FT%TZ)" | replace_file "$STATE/status.json"
+}
+
+without_passwords() {
+  sed -E 's,(//)[^/[:space:]]*@,\1***@,g'
+}
+
+say() {
+  echo "$*" | without_passwords
+}
+
+phase() {
+  PHASE=$1
+  say "phase: $PHASE"
+  write_status
+}
+
+record_error() {
+  say "$*" >"$STATE/last-error"
+  say "error: $*" >&2
+  write_status
+}
+
+# systemd starts the script again.
+fail() {
+  record_error "$*"
+  exit 1
+}
+
+# await WHAT COMMAND...: repeats the command until it succeeds. Its last line on standard error is the reason to wait.
+# The command runs without errexit, so it must check each of its steps.
+await() {
+  local what=$1 message told='' told_at=0 started=$SECONDS
+  shift
+  until "$@" 2>"$RUN/reason"; do
+    message=$(say "$what: $(grep . "$RUN/reason" | tail -n 1)")
+    # Reasons often differ only in a measured time.
+    if [[ ${message//[0-9]/} != "$told" ]] || ((SECONDS - told_at >= 60)); then
+      say "waiting for $message"
+      write_status "$message"
+      told=${message//[0-9]/} told_at=$SECONDS
+    fi
+    sleep $((SECONDS - started < 120 ? 1 : 5))
+  done
+  [[ -z $told ]] || write_status
+}
+
+# For a command under await.
+not_yet() {
+  echo "$*" >&2
+  return 1
+}
+
+# For downloads and image pulls alone: kubeadm would copy a proxy into the control plane's pods.
+use_download_settings() {
+  if [[ $PROXY ]]; then
+    export http_proxy=$PROXY https_proxy=$PROXY no_proxy=$NO_PROXY_LIST HTTP_PROXY=$PROXY HTTPS_PROXY=$PROXY NO_PROXY=$NO_PROXY_LIST
+  fi
+  if [[ -s $CONFIG/extra-ca.crt ]]; then
+    # A bundle of our own, because the system's tool takes its input from below /usr.
+    cat /etc/ssl/certs/ca-certificates.crt "$CONFIG/extra-ca.crt" | replace_file "$RUN/ca-bundle.crt"
+    export SSL_CERT_FILE=$RUN/ca-bundle.crt CURL_CA_BUNDLE=$RUN/ca-bundle.crt
+  fi
+}

@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# How a controller gets into its cluster: it founds it, joins it, or finishes an attempt that was cut short.
+
+# Completing a TLS handshake under this node's "blank" name is the statement, so the server runs only while it is true.
+say_if_blank() {
+  has_etcd_data || [[ -e $KUBERNETES/manifests/etcd.yaml ]] || systemctl start virt-cluster-blank
+}
+
+others_are_blank() {
+  local index silent=()
+  for index in "${!PEER_NAMES[@]}"; do
+    cluster_curl --fail --cacert "$CONFIG/pki/ca.crt" --connect-to "::${PEER_HOSTS[index]}:" \
+      "https://${PEER_SERVER_NAMES[index]}:$HANDSHAKE_PORT/" &>/dev/null || silent+=("${PEER_NAMES[index]}")
+  done
+  ((${#silent[@]} == 0)) ||
+    not_yet "no API answers, and these controllers have not said that they are blank: ${silent[*]}. They may hold the cluster's data, so start them"
+}
+
+# Sets WAY to init or join.
+choose_way() {
+  if [[ $FOUNDER ]] && ! api_answers; then
+    WAY='init'
+    others_are_blank
+  else
+    WAY='join'
+    cluster_takes_nodes
+  fi
+}
+
+# With etcd's data in place, this resumes: the data is kept, and every phase of kubeadm can be repeated.
+found_cluster() {
+  phase init
+  mark founding
+  point_api_name
+  run_kubeadm init --config "$INIT_CONFIG" --skip-token-print
+}
+
+# etcd may already count on this member's vote, and then no API answers until it is back. So this needs none.
+restart_control_plane() {
+  local step
+  for step in 'certs all' 'kubeconfig all' 'etcd local' 'control-plane all' kubelet-start; do
+    # shellcheck disable=SC2086 # a phase and its part
+    run_kubeadm init phase $step --config "$INIT_CONFIG"
+  done
+}
+
+kubelet_has_registered() {
+  api "/api/v1/nodes/$NODE_NAME" --fail >/dev/null && [[ -e /var/lib/kubelet/pki/kubelet-client-current.pem ]]
+}
+
+finish_join() {
+  await 'the kubelet to register' kubelet_has_registered
+  run_kubeadm init phase mark-control-plane --config "$INIT_CONFIG"
+  run_kubeadm init phase kubelet-finalize all --config "$INIT_CONFIG"
+}
+
+# Data that no vote depends on. It is kept all the same, until the next is set aside.
+set_etcd_data_aside() {
+  if has_etcd_data; then
+    rm -rf "$ETCD_DATA/discarded"
+    mv "$ETCD_DATA/member" "$ETCD_DATA/discarded"
+  fi
+  rm -rf "$ETCD_DATA/member"
+  rm -f "$STATE/founding"
+  point_api_name
+}
+
+start_blank() {
+  set_etcd_data_aside
+  say_if_blank
+  phase images
+  run_kubeadm init phase preflight --config "$INIT_CONFIG"
+  phase discover
+  await "the API at $API_HOST:$API_PORT" choose_way
+  if [[ $WAY == join ]]; then
+    refuse_version_skew
+    await 'room in etcd' make_room_in_etcd
+  fi
+  systemctl stop virt-cluster-blank
+  if [[ $WAY == init ]]; then
+    found_cluster
+  else
+    phase join
+    run_join
+  fi
+}
+
+join_as_controller() {
+  clear_earlier_attempt
+  if has_etcd_data && marked founding; then
+    found_cluster
+    return
+  fi
+  if has_etcd_data; then
+    phase resume
+    restart_control_plane
+    await "the list of etcd's members" list_members
+    if is_voter; then
+      finish_join
+      return
+    fi
+    clear_earlier_attempt
+  fi
+  start_blank
+}

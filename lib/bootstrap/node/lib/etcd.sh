@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# etcd's membership, through its JSON gateway, because a node has no etcdctl.
+
+ETCD_DATA=/var/lib/etcd
+ETCD_CURL=(--fail --cacert "$CONFIG/pki/etcd/ca.crt" --cert "$CONFIG/etcd-client.pem")
+# How long a learner may be silent before it is taken for abandoned. Removing one that was only slow costs it a retry.
+LEARNER_PATIENCE=90
+declare -A LEARNER_SEEN_AT=()
+
+# etcd puts its log in place with one rename, before it takes part in anything.
+has_etcd_data() {
+  [[ -d $ETCD_DATA/member/wal ]]
+}
+
+# etcd_call PATH BODY: at the first other controller that answers.
+etcd_call() {
+  local addresses address
+  addresses=$(admin_kubectl get endpointslice kubernetes --namespace default --output 'jsonpath={.endpoints[*].addresses[0]}') || return
+  for address in $addresses; do
+    [[ $address != "$ADVERTISED_ADDRESS" ]] || continue
+    cluster_curl "${ETCD_CURL[@]}" --data "$2" "https://$address:2379/v3/$1" && return
+  done
+  not_yet 'the etcd of no other controller agrees'
+}
+
+# Sets MEMBERS to lines of id, peer address, "voter" or "learner", and name. The list is the quorum's, not one member's.
+list_members() {
+  local answer member kind
+  answer=$(etcd_call cluster/member/list '{"linearizable":true}') || return
+  MEMBERS=$(tr -d ' \n' <<<"$answer" | grep -o '{"ID":[^}]*}' | while read -r member; do
+    [[ $member == *'"isLearner":true'* ]] && kind=learner || kind=voter
+    sed -E 's/.*"ID":"([0-9]+)".*"peerURLs":\["https:\/\/([^"]*):[0-9]+".*/\1 \2 /' <<<"$member" | tr -d '\n'
+    echo "$kind $(sed -nE 's/.*"name":"([^"]*)".*/\1/p' <<<"$member")"
+  done) && [[ $MEMBERS ]]
+}
+
+is_voter() {
+  grep -qF " $ADVERTISED_ADDRESS voter " <<<"$MEMBERS"
+}
+
+remove_member() {
+  etcd_call cluster/member/remove "{\"ID\":\"$1\"}" >/dev/null && say "removed the etcd member $2"
+}
+
+accepts_connections() {
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  timeout 2 bash -c ': <"/dev/tcp/$1/$2"' connect "$1" "$2" 2>/dev/null
+}
+
+# Only for a controller with no etcd data. Its earlier member can never come back, and etcd takes one learner at a time.
+make_room_in_etcd() {
+  local id address kind name
+  list_members || return
+  while read -r id address kind name; do
+    if [[ $address == "$ADVERTISED_ADDRESS" || $name == "$NODE_NAME" ]]; then
+      remove_member "$id" 'that this controller had before' || return
+    elif [[ $kind == learner ]]; then
+      if [[ -z ${LEARNER_SEEN_AT[$id]:-} ]] || accepts_connections "$address" 2380; then LEARNER_SEEN_AT[$id]=$SECONDS; fi
+      ((SECONDS - LEARNER_SEEN_AT[$id] >= LEARNER_PATIENCE)) || not_yet "the controller at $address is joining" || return
+      remove_member "$id" "at $address, a learner that stopped half way" || return
+    fi
+  done <<<"$MEMBERS"
+}

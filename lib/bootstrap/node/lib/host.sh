@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# The kernel settings and addresses that Kubernetes needs, which are set anew at every boot.
+
+prepare_kernel() {
+  [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
+  sysctl --quiet --load /etc/sysctl.d/90-virt-cluster.conf
+  if grep -qs '^/' /proc/swaps; then swapoff --all; fi
+}
+
+# Sets INTERFACE and NODE_ADDRESS. The floating address is on the same interface, and must never be taken for the node's.
+find_node_address() {
+  local line
+  if [[ $PLANNED_ADDRESS ]]; then
+    line=$(ip -4 -oneline address show to "$PLANNED_ADDRESS/32")
+    [[ $line ]] || not_yet "DHCP has not given this node $PLANNED_ADDRESS" || return
+  else
+    line=$(ip -4 route show default | awk '{ for (i = 1; i < NF; i++) if ($i == "dev") { print $(i + 1); exit } }')
+    [[ $line ]] && line=$(ip -4 -oneline address show dev "$line" scope global)
+    [[ $line ]] || not_yet 'DHCP has given this node no address and default route' || return
+  fi
+  # shellcheck disable=SC2034 # INTERFACE is for keepalived
+  read -r _ INTERFACE _ NODE_ADDRESS _ <<<"$line"
+  NODE_ADDRESS=${NODE_ADDRESS%/*}
+}
+
+resolve() {
+  getent ahostsv4 "$1" | awk 'NR == 1 { print $1 }' | grep . || not_yet "$1 does not resolve"
+}
+
+remember_stable_address() {
+  local address
+  address=$(resolve "$STABLE_NAME") && replace_file "$STATE/stable-address" <<<"$address"
+}
+
+# Sets ADVERTISED_ADDRESS, by which etcd and the API know a controller. Where the node's own address can change,
+# it is that of the controller's Service, which the node answers to as well.
+claim_advertised_address() {
+  ADVERTISED_ADDRESS=$NODE_ADDRESS
+  [[ $STABLE_NAME && -s $STATE/stable-address ]] || return 0
+  ADVERTISED_ADDRESS=$(<"$STATE/stable-address")
+  ip address replace "$ADVERTISED_ADDRESS/32" dev lo
+}
+
+# A controller of the cluster talks to its own API server, so it needs neither a balancer that is up nor one that hairpins.
+point_api_name() {
+  local address=$FLOATING_ADDRESS hosts
+  if is_controller && [[ $API_CAN_BE_LOCAL ]] && { marked founding || marked joined; }; then address=$ADVERTISED_ADDRESS; fi
+  hosts=$(grep -v ' # virt-cluster$' /etc/hosts || true)
+  [[ -z $address ]] || hosts+=$'\n'"$address $API_HOST # virt-cluster"
+  [[ $hosts == "$(</etc/hosts)" ]] || replace_file /etc/hosts <<<"$hosts"
+}

@@ -1,0 +1,147 @@
+# shellcheck shell=bash
+# Installs what the image lacks. A program is moved into place only when it is verified and on disk.
+
+DOWNLOADS=$STATE/downloads
+CHECKSUM_MISMATCH=65
+
+architecture() {
+  case $(uname -m) in
+    x86_64) echo amd64 ;;
+    aarch64) echo arm64 ;;
+    *) not_yet "Kubernetes has no build for $(uname -m)" ;;
+  esac
+}
+
+fetch() {
+  local reason
+  reason=$(curl --fail --silent --show-error --location --globoff --connect-timeout 15 --speed-limit 1024 --speed-time 60 --output "$2" "$1" 2>&1) ||
+    not_yet "$1: ${reason%%$'\n'*}"
+}
+
+# download URL CHECKSUM_URL: into $DOWNLOADS. The checksum file holds one bare hash, or lines of hash and name.
+download() {
+  local name=${1##*/} expected actual
+  fetch "$2" "$DOWNLOADS/$name.sum" && fetch "$1" "$DOWNLOADS/$name" || return
+  expected=$(tr -d '\r' <"$DOWNLOADS/$name.sum" |
+    awk -v name="$name" '{ sub(/^.*[*\/]/, "", $2) } length($1) == 64 && ($2 == "" || $2 == name) { print tolower($1); exit }')
+  actual=$(sha256sum <"$DOWNLOADS/$name" | cut -d' ' -f1)
+  [[ $actual == "$expected" ]] && return
+  rm -f "$DOWNLOADS/$name"
+  say "wrong checksum: $1 has SHA-256 $actual, but $2 gives ${expected:-none for it}. It was not installed; check the mirror" >"$RUN/mismatch"
+  return "$CHECKSUM_MISMATCH"
+}
+
+# place FOLDER FILE...: in this order.
+place() {
+  mkdir -p "$1" && chmod 0755 "${@:2}" && sync "${@:2}" && mv -f -t "$1" "${@:2}"
+}
+
+# unpack ARCHIVE FOLDER_IN_IT TARGET LAST: the program LAST stands for the whole archive, so it is placed last.
+unpack() {
+  local folder=$DOWNLOADS/$1.d
+  rm -rf "$folder" && mkdir "$folder" && tar --no-same-owner -C "$folder" -xzf "$DOWNLOADS/$1" &&
+    mv "$folder/$2/$4" "$DOWNLOADS/$4" && place "$3" "$folder/$2"/* && sync && place "$3" "$DOWNLOADS/$4"
+}
+
+install_kubernetes_program() {
+  local url=$KUBERNETES_MIRROR/release/v$KUBERNETES_VERSION/bin/linux/$ARCH/$1
+  "$@" 2>/dev/null | grep -E "v${KUBERNETES_VERSION//./\\.}($|[^0-9])" >/dev/null && return
+  download "$url" "$url.sha256" && place /opt/bin "$DOWNLOADS/$1"
+}
+
+# The major version of a containerd that Kubernetes can use.
+containerd_major() {
+  containerd --version 2>/dev/null | sed -nE 's/^[^ ]+ [^ ]+ v?(1\.7|[2-9]\.).*/\1/p' | cut -c1 | grep .
+}
+
+install_containerd() {
+  local file=containerd-$CONTAINERD_VERSION-linux-$ARCH.tar.gz
+  local url=$GITHUB_MIRROR/containerd/containerd/releases/download/v$CONTAINERD_VERSION/$file
+  containerd_major >/dev/null && return
+  download "$url" "$url.sha256sum" && unpack "$file" bin /opt/bin containerd
+}
+
+install_runc() {
+  local release=$GITHUB_MIRROR/opencontainers/runc/releases/download/v$RUNC_VERSION
+  runc --version &>/dev/null && return
+  download "$release/runc.$ARCH" "$release/runc.sha256sum" && mv "$DOWNLOADS/runc.$ARCH" "$DOWNLOADS/runc" && place /opt/bin "$DOWNLOADS/runc"
+}
+
+install_cni_plugins() {
+  local file=cni-plugins-linux-$ARCH-v$CNI_PLUGINS_VERSION.tgz folder
+  local url=$GITHUB_MIRROR/containernetworking/plugins/releases/download/v$CNI_PLUGINS_VERSION/$file
+  [[ -x /opt/cni/bin/bridge ]] && return
+  # Where distributions put them. Pod networks add their own to /opt/cni/bin, so that is where containerd looks.
+  for folder in /usr/lib/cni /usr/libexec/cni; do
+    [[ -x $folder/bridge ]] || continue
+    mkdir -p /opt/cni/bin && ln -sf -t /opt/cni/bin "$folder"/*
+    return
+  done
+  download "$url" "$url.sha256" && unpack "$file" . /opt/cni/bin bridge
+}
+
+# Prints apt's options, and writes the sources that they name.
+apt_options() {
+  local codename
+  printf '%s\n' -qq -oDPkg::Lock::Timeout=5
+  [[ -z ${SSL_CERT_FILE:-} ]] || echo "-oAcquire::https::CAInfo=$SSL_CERT_FILE"
+  [[ $APT_MIRROR ]] || return 0
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  printf 'deb %s %s main\n' "$APT_MIRROR" "$codename" "$APT_MIRROR" "$codename-updates" >"$RUN/sources.list"
+  printf '%s\n' "-oDir::Etc::SourceList=$RUN/sources.list" -oDir::Etc::SourceParts=- -oAPT::Get::List-Cleanup=0
+}
+
+# Each package is named after its program.
+install_packages() {
+  local package missing=() options update output
+  for package in "${PACKAGES[@]}"; do "$package" --version &>/dev/null || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  mapfile -t options < <(apt_options)
+  export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
+  # Finishes what a power cut interrupted. This and the update may fail in part: the install decides.
+  dpkg --configure --pending &>/dev/null
+  update=$(apt-get "${options[@]}" update 2>&1)
+  output=$(apt-get "${options[@]}" install --yes --no-install-recommends "${missing[@]}" 2>&1) && return
+  [[ $output == *'Unable to locate'* || $output == *'no installation candidate'* ]] && output=$update$'\n'$output
+  not_yet "the package ${missing[*]}: $(grep -m 1 -E '^(E:|W: Failed)' <<<"$output")"
+}
+
+# All at once. Succeeds when nothing is missing, or when a checksum is wrong and waiting is no use.
+try_install() (
+  local job jobs=() result=0
+  use_download_settings
+  rm -rf "$DOWNLOADS" "$RUN/mismatch" && mkdir "$DOWNLOADS" || return
+  for job in 'kubernetes_program kubeadm version -o short' 'kubernetes_program kubelet --version' \
+    'kubernetes_program kubectl version --client' containerd runc cni_plugins packages; do
+    # shellcheck disable=SC2086 # a function and its arguments
+    install_$job 2>"$DOWNLOADS/reason-${#jobs[@]}" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || result=1; done
+  # The first reason, in an order that does not change from one try to the next.
+  cat "$DOWNLOADS"/reason-* | head -n 1 >&2
+  rm -rf "$DOWNLOADS"
+  ((result == 0)) || [[ -e $RUN/mismatch ]]
+)
+
+install_software() {
+  ARCH=$(architecture)
+  await 'downloads' try_install
+  if [[ -e $RUN/mismatch ]]; then
+    record_error "$(<"$RUN/mismatch")"
+    # A mirror can be mended, but not within seconds.
+    sleep 60
+    exit 1
+  fi
+  hash -r
+}
+
+start_containerd() {
+  local pause format
+  # Patch releases change the tag, and an image that was loaded beforehand has kubeadm's.
+  pause=$(kubeadm config images list --kubernetes-version "$KUBERNETES_VERSION" --image-repository "$IMAGE_REPOSITORY" | grep /pause:)
+  format=$(($(containerd_major) > 1 ? 3 : 2))
+  sed "s|__PAUSE_IMAGE__|$pause|" "$CONFIG/containerd-$format.toml" | replace_file /etc/containerd/config.toml 0600
+  systemctl --quiet enable containerd
+  systemctl restart containerd || fail "containerd does not start: $(journalctl --unit containerd --output cat | grep -E '^containerd: |level=fatal' | tail -n 1)"
+}

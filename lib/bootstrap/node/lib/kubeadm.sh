@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Runs kubeadm, and takes back what an attempt left.
+
+KUBERNETES=/etc/kubernetes
+INIT_CONFIG=$STATE/kubeadm-init.yaml
+JOIN_CONFIG=$STATE/kubeadm-join.yaml
+
+run_kubeadm() {
+  kubeadm "$@" 2>&1 | tee "$RUN/kubeadm.log" && return
+  fail "kubeadm $1 failed: $(grep -E '^[[:space:]]*(error|\[ERROR)' "$RUN/kubeadm.log" | tail -n 3 | tr -s '\n\t' ' ' || true)"
+}
+
+write_kubeadm_configs() {
+  local file
+  for file in "$CONFIG"/kubeadm-*.yaml; do
+    sed "s/__ADVERTISED_ADDRESS__/$ADVERTISED_ADDRESS/" "$file" | replace_file "$STATE/${file##*/}" 0600
+  done
+}
+
+no_container_runs() {
+  local task tasks
+  tasks=$(ctr --namespace k8s.io tasks list | awk '$3 == "RUNNING" { print $1 }') || return
+  for task in $tasks; do ctr --namespace k8s.io tasks kill --all --signal KILL "$task"; done
+  [[ -z $tasks ]] || not_yet 'they are still running'
+}
+
+# Removes what kubeadm generates: a power cut can have left any of it cut short, and all of it can be made again.
+# Not "kubeadm reset", which would take the user's own files and manifests too. etcd's data is not touched.
+clear_earlier_attempt() {
+  systemctl stop kubelet
+  await 'the containers of an earlier attempt to end' no_container_runs
+  rm -rf "$KUBERNETES"/{admin,super-admin,kubelet,bootstrap-kubelet,controller-manager,scheduler}.conf \
+    "$KUBERNETES"/manifests/{etcd,kube-apiserver,kube-controller-manager,kube-scheduler}.yaml \
+    "$KUBERNETES"/pki/{apiserver,apiserver-etcd-client,apiserver-kubelet-client,front-proxy-client}.{crt,key} \
+    "$KUBERNETES"/pki/etcd/{server,peer,healthcheck-client}.{crt,key} \
+    /var/lib/kubelet/{pki,config.yaml,instance-config.yaml,kubeadm-flags.env,*_state}
+  mkdir -p "$KUBERNETES"/{manifests,pki}
+  # A worker gets the CA's certificate from kubeadm, which refuses to find it there.
+  if is_controller; then cp -a "$CONFIG/pki/." "$KUBERNETES/pki/"; else rm -f "$KUBERNETES/pki/ca.crt"; fi
+}
+
+run_join() {
+  await 'the API' disown_earlier_node
+  run_kubeadm join --config "$JOIN_CONFIG"
+}
+
+join_as_worker() {
+  clear_earlier_attempt
+  phase discover
+  await "the API at $API_HOST:$API_PORT" cluster_takes_nodes
+  refuse_version_skew
+  phase join
+  run_join
+}

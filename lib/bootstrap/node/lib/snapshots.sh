@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# Regular snapshots of this controller's etcd, in the format of "etcdctl snapshot save".
+
+SNAPSHOTS=$STATE/snapshots
+
+# A snapshot ends with the SHA-256 of what comes before.
+snapshot_is_whole() {
+  [[ $(head -c -32 "$1" | sha256sum | cut -d' ' -f1) == "$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')" ]]
+}
+
+take_snapshot() {
+  local partial=$SNAPSHOTS/partial
+  curl --silent --show-error --noproxy '*' --max-time 1800 "${ETCD_CURL[@]}" --data '{}' https://127.0.0.1:2379/v3/maintenance/snapshot |
+    sed -nE 's/.*"blob": *"([^"]*)".*/\1/p' | base64 -d >"$partial" &&
+    snapshot_is_whole "$partial" && sync "$partial" && mv "$partial" "$SNAPSHOTS/etcd-$(date -u +%Y%m%dT%H%M%SZ).db" && return
+  rm -f "$partial"
+  return 1
+}
+
+snapshot_if_due() {
+  ((SNAPSHOTS_KEPT > 0)) || return 0
+  install -d -m 0700 "$SNAPSHOTS"
+  [[ -z $(find "$SNAPSHOTS" -name 'etcd-*.db' -mmin "-$SNAPSHOT_MINUTES") ]] || return 0
+  take_snapshot || return
+  find "$SNAPSHOTS" -name 'etcd-*.db' | sort | head -n "-$SNAPSHOTS_KEPT" | xargs -r rm
+}

@@ -1,0 +1,41 @@
+import { parseAllDocuments } from 'yaml';
+import { Field } from './faults';
+import { dnsLabel } from './names';
+import { isPlainObject, jsonObject, list, Reader, refine, secret, Shape, text, unique, whole } from './readers';
+import { toYaml } from '../../identity/yaml';
+import { Addon } from '../props';
+
+export interface AddonSpec {
+  readonly name: string;
+  /** YAML. */
+  readonly manifest: string;
+}
+
+function areObjects(documents: unknown[], field: Field): boolean {
+  const stray = documents.findIndex(document => !isPlainObject(document) || typeof document.apiVersion !== 'string' || typeof document.kind !== 'string');
+  if (documents.length === 0) field.report('holds no Kubernetes object');
+  if (stray >= 0) field.report(`object ${stray + 1} has no apiVersion or no kind; give the manifests themselves, not a path or URL`);
+  return documents.length > 0 && stray < 0;
+}
+
+/** The text goes to the node as it is: only kubectl's own parser knows what it means to kubectl. */
+const yamlManifest: Reader<string> = refine(text, (value, field) => {
+  const manifest = value.replace(/^\uFEFF/, '').replace(/\r\n/g, '\n');
+  const documents = parseAllDocuments(manifest, { uniqueKeys: false });
+  const [error] = documents.flatMap(document => document.errors);
+  if (error) return field.report(`is not valid YAML at line ${error.linePos?.[0].line} (${error.code})`);
+  try {
+    return areObjects(documents.map(document => document.toJS({ maxAliasCount: 10000 })).filter(content => content !== null), field) ? manifest : undefined;
+  } catch {
+    return field.report('is not valid YAML: an alias has no anchor, or expands without bound');
+  }
+});
+
+const objectManifest: Reader<string> = refine(list(jsonObject), (objects, field) => areObjects(objects, field) ? toYaml(...objects) : undefined);
+
+const manifest: Reader<string> = secret((value, field) => Array.isArray(value) ? objectManifest(value, field) : yamlManifest(value, field));
+
+export const addons: Reader<AddonSpec[]> = unique(
+  list(whole({ name: dnsLabel, manifest } satisfies Shape<Addon>, 'name', 'manifest')),
+  addon => addon.name,
+);

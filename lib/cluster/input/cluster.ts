@@ -1,0 +1,69 @@
+import { addons } from './addons';
+import { certificates, mirrors, proxy } from './downloads';
+import { domain, host, name } from './names';
+import { patches } from './patches';
+import { pool, poolName } from './pool';
+import { integer, isPlainObject, matching, object, oneOf, Output, Reader, record, refine, Shape } from './readers';
+import { sshAuthorizedKeys } from './ssh-keys';
+import { Identity } from '../../identity/identity';
+import { cidrList } from '../cidr';
+import { image } from '../images';
+import { Platform } from '../platform';
+import { port, TAKEN_PORTS } from '../ports';
+import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions } from '../props';
+import { kubernetesVersion } from '../versions';
+
+export const clusterName: Reader<string> = name(30);
+
+// Not instanceof: a project can hold two copies of this package.
+const platform: Reader<Platform> = (value, field) => typeof (value as Platform | null)?.configure === 'function'
+  ? value as Platform
+  : field.refuse(value, 'give new KubeVirtPlatform() or new LibvirtPlatform()');
+
+const identity: Reader<Identity> = (value, field) => typeof (value as Identity | null)?.open === 'function'
+  ? value as Identity
+  : field.refuse(value, 'give Identity.forTesting(), or leave it out');
+
+const cniOptions = object({
+  plugin: oneOf('flannel', 'none'),
+  port,
+  mtu: integer(576, 65000),
+} satisfies Shape<CniOptions>);
+
+const cni: Reader<Output<typeof cniOptions>> = refine(
+  (value, field) => isPlainObject(value) ? cniOptions(value, field) : { plugin: oneOf('flannel', 'none')(value, field) },
+  (read: Output<typeof cniOptions>, field) => read.plugin === 'none' && (read.port ?? read.mtu)
+    ? field.report('port and mtu are for flannel; leave them out with "none"')
+    : read,
+);
+
+const apiPort: Reader<number> = refine(port, (value, field) => TAKEN_PORTS.has(value)
+  ? field.refuse(value, `${TAKEN_PORTS.get(value)} uses this port on the controllers, so choose another`)
+  : value);
+
+export const cluster = object({
+  platform,
+  kubernetesVersion,
+  dnsDomain: domain,
+  name: clusterName,
+  infraId: name(36),
+  assetDir: matching(/^[^\0]*\S[^\0]*$/, 'give the path of a folder'),
+  identity,
+  controllers: pool,
+  workerPools: record(poolName, pool),
+  image,
+  sshAuthorizedKeys,
+  podCidrs: cidrList(8, 24),
+  serviceCidrs: cidrList(12, 27),
+  clusterDomain: domain,
+  apiEndpoint: object({ host, port: apiPort } satisfies Shape<ApiEndpoint>),
+  cni,
+  addons,
+  patches,
+  mirrors,
+  proxy,
+  extraCaCertificates: certificates,
+  etcdSnapshots: object({ intervalMinutes: integer(1, 7 * 24 * 60), keep: integer(0, 1000) } satisfies Shape<EtcdSnapshotOptions>),
+} satisfies Shape<ClusterProps>, ['platform', 'kubernetesVersion', 'dnsDomain']);
+
+export type ClusterInput = Output<typeof cluster>;

@@ -1,0 +1,50 @@
+const LONGEST_SHOWN = 80;
+
+function show(value: unknown): string {
+  if (typeof value === 'function') return 'a function';
+  let text: string;
+  try {
+    text = (typeof value === 'number' ? undefined : JSON.stringify(value)) ?? String(value);
+  } catch {
+    text = 'an object that is not plain data';
+  }
+  if (/PRIVATE KEY|PuTTY-User-Key/.test(text)) return 'a private key (not shown)';
+  text = text.replace(/(\/\/)[^/\s]*@/g, '$1***@');
+  return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}...` : text;
+}
+
+/** A place in the props. The fields of one root share a list of faults, so that all are reported together. */
+export class Field {
+  static root(): Field {
+    return new Field('', [], false);
+  }
+
+  private constructor(readonly path: string, private readonly faults: string[], private readonly hidden: boolean) {}
+
+  at(key: string | number): Field {
+    const step = typeof key === 'string' && /^[A-Za-z_][\w-]*$/.test(key) ? `${this.path && '.'}${key}` : `[${JSON.stringify(key)}]`;
+    return new Field(this.path + step, this.faults, this.hidden);
+  }
+
+  /** The same place, for a value that may be secret and is therefore never shown. */
+  secret(): Field {
+    return new Field(this.path, this.faults, true);
+  }
+
+  /** Returns undefined, which is what a reader gives for a faulty value. */
+  refuse(value: unknown, remedy: string): undefined {
+    return this.report(this.hidden ? remedy : `got ${show(value)}; ${remedy}`);
+  }
+
+  report(message: string): undefined {
+    const fault = `${this.path || 'props'}: ${message}`;
+    if (!this.faults.includes(fault)) this.faults.push(fault);
+    return undefined;
+  }
+
+  throwIfFaulty(constructPath: string): void {
+    const { faults } = this;
+    if (faults.length === 0) return;
+    throw new Error(`Cluster "${constructPath}" has ${faults.length === 1 ? 'a fault' : `${faults.length} faults`}:\n${faults.map(fault => `  - ${fault}`).join('\n')}`);
+  }
+}

@@ -1,0 +1,44 @@
+import { isPlainObject, JsonObject, jsonObject, object, Output, Reader, refine, Shape } from './readers';
+import { KubeadmPatches, Patches } from '../props';
+
+const MANAGED = 'the nodes depend on it, so leave it out';
+
+function valueAt(patch: JsonObject, path: string): unknown {
+  // A null on the way deletes everything below it.
+  return path.split('.').reduce<unknown>((value, key) => isPlainObject(value) ? value[key] : value === null ? null : undefined, patch);
+}
+
+/** A patch that leaves alone the settings that another prop owns. */
+function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
+  return refine(jsonObject, (patch, field) => {
+    for (const [path, remedy] of Object.entries(owned)) {
+      const value = valueAt(patch, path);
+      if (value !== undefined) path.split('.').reduce((parent, key) => parent.at(key), field).refuse(value, remedy);
+    }
+    return patch;
+  });
+}
+
+const DOCUMENT = { apiVersion: MANAGED, kind: MANAGED };
+const REGISTRATION = { ...DOCUMENT, 'nodeRegistration.name': 'use a pool\'s names', 'nodeRegistration.taints': 'use a pool\'s taints' };
+
+export const patches = object({
+  kubeadm: object({
+    cluster: patchExcept({
+      ...DOCUMENT,
+      'kubernetesVersion': 'use the kubernetesVersion prop',
+      'controlPlaneEndpoint': 'use the apiEndpoint prop',
+      'networking': 'use the podCidrs, serviceCidrs and clusterDomain props',
+      'certificatesDir': MANAGED,
+      'etcd.external': 'etcd runs on the controllers, so leave it out',
+      'etcd.local.dataDir': MANAGED,
+    }),
+    init: patchExcept({ ...REGISTRATION, localAPIEndpoint: MANAGED }),
+    join: patchExcept({ ...REGISTRATION, controlPlane: MANAGED, discovery: MANAGED }),
+  } satisfies Shape<KubeadmPatches>),
+  kubelet: patchExcept(DOCUMENT),
+  kubeProxy: patchExcept(DOCUMENT),
+  containerd: patchExcept({ version: 'the node picks the format that its containerd reads, so leave it out' }),
+} satisfies Shape<Patches>);
+
+export type PatchSet = Output<typeof patches>;

@@ -1,0 +1,130 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { Field } from './faults';
+
+/** Turns what the user gave into a clean value. For a faulty one it reports the fault and gives undefined. */
+export type Reader<T> = (value: unknown, field: Field) => T | undefined;
+export type Output<R> = R extends Reader<infer T> ? T : never;
+
+/** One reader for each prop of an interface, so that neither can gain a prop without the other. */
+export type Shape<Props> = Record<keyof Props, Reader<unknown>>;
+type Fields<S> = { readonly [K in keyof S]?: Output<S[K]> };
+
+export type JsonValue = string | number | boolean | null | JsonValue[] | JsonObject;
+export interface JsonObject {
+  [key: string]: JsonValue;
+}
+
+const TOKEN = /[$#]\{(?:TfToken|Token)\[/;
+const DEEPEST_JSON = 100;
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  // Not a comparison with Object.prototype, of which a test runner's sandbox has its own.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+export function suggest(word: string, choices: readonly string[]): string {
+  const nearest = closest(word, choices);
+  return distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, word.length / 3)
+    ? `did you mean "${nearest}"?`
+    : `use one of: ${choices.join(', ')}`;
+}
+
+/** Checks or converts further what `reader` accepted. */
+export function refine<T, U>(reader: Reader<T>, next: (value: T, field: Field) => U | undefined): Reader<U> {
+  return (value, field) => {
+    const read = reader(value, field);
+    return read === undefined ? undefined : next(read, field);
+  };
+}
+
+export function secret<T>(reader: Reader<T>): Reader<T> {
+  return (value, field) => reader(value, field.secret());
+}
+
+export const text: Reader<string> = (value, field) => {
+  if (typeof value !== 'string') return field.refuse(value, 'give a string');
+  if (TOKEN.test(value)) return field.report('holds an unresolved CDK token; synth needs the value itself');
+  if (/\p{Surrogate}/u.test(value)) return field.report('is not valid Unicode');
+  return value;
+};
+
+export const boolean: Reader<boolean> = (value, field) => typeof value === 'boolean' ? value : field.refuse(value, 'give true or false');
+
+export function matching(pattern: RegExp, remedy: string): Reader<string> {
+  return refine(text, (value, field) => pattern.test(value) ? value : field.refuse(value, remedy));
+}
+
+export function integer(least: number, most: number): Reader<number> {
+  return (value, field) => typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most
+    ? value
+    : field.refuse(value, `give a whole number from ${least} to ${most}`);
+}
+
+export function oneOf<const T extends string>(...choices: T[]): Reader<T> {
+  return refine(text, (value, field) => choices.find(choice => choice === value) ?? field.refuse(value, suggest(value, choices)));
+}
+
+/** Faulty entries are left out, so that the others can be checked further. */
+export function list<T>(entry: Reader<T>): Reader<T[]> {
+  return (value, field) => Array.isArray(value)
+    ? Array.from(value, (item, index) => entry(item, field.at(index))).filter(item => item !== undefined)
+    : field.refuse(value, 'give a list');
+}
+
+export function record<T>(key: Reader<string>, entry: Reader<T>): Reader<Record<string, T>> {
+  return (value, field) => {
+    if (!isPlainObject(value)) return field.refuse(value, 'give an object');
+    const entries = Object.entries(value)
+      .filter(([, item]) => item !== undefined)
+      .map(([name, item]) => [key(name, field.at(name)), entry(item, field.at(name))]);
+    return Object.fromEntries(entries.filter(pair => !pair.includes(undefined)));
+  };
+}
+
+/** Gives the props that are present and sound. */
+export function object<S extends Record<string, Reader<unknown>>>(shape: S, required: readonly (keyof S & string)[] = []): Reader<Fields<S>> {
+  return (value, field) => {
+    if (!isPlainObject(value)) return field.refuse(value, 'give an object');
+    const result: Record<string, unknown> = {};
+    for (const [key, item] of Object.entries(value)) {
+      if (item === undefined) continue;
+      const read = Object.hasOwn(shape, key) ? shape[key](item, field.at(key)) : field.at(key).report(`no such prop; ${suggest(key, Object.keys(shape))}`);
+      if (read !== undefined) result[key] = read;
+    }
+    required.filter(key => value[key] === undefined).forEach(key => field.at(key).report('is required'));
+    return result as Fields<S>;
+  };
+}
+
+/** An object that is of no use without its required props. */
+export function whole<S extends Record<string, Reader<unknown>>, K extends keyof S & string>(
+  shape: S, ...required: K[]
+): Reader<Fields<S> & Required<Fields<Pick<S, K>>>> {
+  return refine(object(shape, required), read =>
+    required.every(key => read[key] !== undefined) ? read as Fields<S> & Required<Fields<Pick<S, K>>> : undefined);
+}
+
+function json(depth: number): Reader<JsonValue> {
+  return (value, field) => {
+    if (depth > DEEPEST_JSON) return field.report('is nested too deeply, or holds itself');
+    if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
+    if (typeof value === 'string') return text(value, field);
+    if (Array.isArray(value)) return list(json(depth + 1))(value, field);
+    return isPlainObject(value) ? record(text, json(depth + 1))(value, field) : field.refuse(value, 'give plain JSON data');
+  };
+}
+
+export const jsonObject: Reader<JsonObject> = record(text, json(0));
+
+/** Reports every entry whose key an earlier one has. */
+export function unique<T>(reader: Reader<T[]>, keyOf: (entry: T) => string): Reader<T[]> {
+  return refine(reader, (entries, field) => {
+    const seen = new Set<string>();
+    return entries.filter(entry => {
+      const key = keyOf(entry);
+      return seen.has(key) ? field.refuse(key, 'it is listed twice, so remove one') : seen.add(key);
+    });
+  });
+}

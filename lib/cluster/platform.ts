@@ -1,0 +1,66 @@
+import { Construct } from 'constructs';
+import { Field } from './input/faults';
+import { Pool } from './pools';
+import { ClusterSpec } from './spec';
+import { AssetFile } from '../identity/atomic-files';
+import { ClusterIdentity } from '../identity/cluster-identity';
+import { Credentials } from '../identity/credentials';
+
+/** Where a cluster's VMs run. Use one of the library's own: this is not an extension point. */
+export interface Platform {
+  /** Ends the name of the default asset folder. */
+  readonly name: string;
+
+  /** @internal */
+  readonly defaults: PlatformDefaults;
+
+  /**
+   * Checks the platform's props against the cluster, and reports faults at `props`. It creates nothing.
+   * @internal
+   */
+  configure(context: PlatformContext, props: Field): Deployment;
+}
+
+/**
+ * These differ between platforms, so that a cluster on one can be the infra cluster of another.
+ * @internal
+ */
+export interface PlatformDefaults {
+  readonly podCidr: string;
+  readonly serviceCidr: string;
+  readonly overlayPort: number;
+}
+
+/** @internal */
+export interface PlatformContext {
+  readonly scope: Construct;
+  readonly spec: ClusterSpec;
+  readonly identity: ClusterIdentity;
+  readonly controllers: Pool;
+}
+
+/** @internal */
+export interface HostAndPort {
+  readonly host: string;
+  readonly port: number;
+}
+
+/**
+ * One cluster on its platform.
+ * @internal
+ */
+export interface Deployment {
+  /** What the admin kubeconfig dials. */
+  readonly clientEndpoint: HostAndPort;
+  /** Reports what the platform cannot do for these pools, which are about to be added together. */
+  check(pools: Pool[]): void;
+  /** Creates what the nodes share. Called once, when no fault was found. */
+  create(): void;
+  addPool(pool: Pool): void;
+  /** The platform's secret files, for the asset folder. */
+  assets(credentials: Credentials): AssetFile[];
+  /** Other names under which SSH reaches a node. */
+  addressesOf(node: string): string[];
+  /** What to run next. */
+  nextSteps(assetFolder: string): string[];
+}

@@ -1,0 +1,62 @@
+import { MOST_NODES } from './input/pool';
+import { CONTROLLER_POOL, Pool } from './pools';
+import { ClusterSpec } from './spec';
+import { KUBELET_SKEW } from './versions';
+
+/** Names of other things in the cluster's domain, or on its infra side. */
+const RESERVED_NAMES = ['api', 'apps', 'bastion', 'ingress', 'localhost'];
+/** A DNS label, less room for the suffixes of a node's disks and seed. */
+const LONGEST_VM_NAME = 57;
+const POD_PREFIX_PER_NODE = 24;
+
+function checkNames(pools: Pool[], added: Pool[]): void {
+  const poolNames = new Set<string>();
+  const poolOfNode = new Map<string, string>();
+  for (const pool of pools) {
+    if (poolNames.has(pool.name)) {
+      pool.field.report(`${pool.name === CONTROLLER_POOL ? 'the controllers have' : 'another pool has'} this name; choose another`);
+      continue;
+    }
+    poolNames.add(pool.name);
+    for (const { name } of pool.nodes) {
+      const other = poolOfNode.get(name);
+      if (other) pool.field.report(`its node "${name}" is in the pool "${other}" too; rename one`);
+      poolOfNode.set(name, pool.name);
+    }
+  }
+  for (const { nodes, field } of added) {
+    nodes.filter(node => RESERVED_NAMES.includes(node.name)).forEach(node => field.at('names').refuse(node.name, 'the cluster uses this name itself, so choose another'));
+    const long = nodes.find(node => node.vmName.length > LONGEST_VM_NAME);
+    if (long) field.report(`the VM name "${long.vmName}" is over ${LONGEST_VM_NAME} characters; shorten the name of the node, its pool or the cluster`);
+  }
+}
+
+function checkVersions(controllers: Pool, added: Pool[]): void {
+  const server = controllers.nodes[0]?.kubernetesVersion;
+  if (!server) return;
+  for (const node of added.flatMap(pool => pool.nodes)) {
+    const behind = server.minor - node.kubernetesVersion.minor;
+    const allowed = node.role === 'controller' ? 0 : KUBELET_SKEW;
+    if (behind < 0 || behind > allowed) {
+      const range = allowed ? `from 1.${server.minor - allowed} to 1.${server.minor}` : `of 1.${server.minor}`;
+      node.origin('kubernetesVersion').refuse(node.kubernetesVersion.full, `the control plane runs ${server.full}, so use a release ${range}`);
+    }
+  }
+}
+
+function checkRoom(spec: ClusterSpec, pools: Pool[]): void {
+  const [podCidr] = spec.podCidrs;
+  const room = 2 ** (POD_PREFIX_PER_NODE - podCidr.prefix);
+  const count = pools.reduce((sum, pool) => sum + pool.nodes.length, 0);
+  const { field } = pools.at(-1)!;
+  if (count > MOST_NODES) field.report(`with it the cluster has ${count} nodes; the most is ${MOST_NODES}`);
+  else if (count > room) field.report(`with it the cluster has ${count} nodes, but podCidrs (${podCidr}) has a /${POD_PREFIX_PER_NODE} for only ${room}; widen podCidrs`);
+}
+
+/** Checks pools that are about to be added against each other and the earlier ones. The controllers come first. */
+export function checkPools(spec: ClusterSpec, earlier: Pool[], added: Pool[]): void {
+  const pools = [...earlier, ...added];
+  checkNames(pools, added);
+  checkVersions(pools[0], added);
+  checkRoom(spec, pools);
+}

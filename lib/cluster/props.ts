@@ -1,0 +1,285 @@
+import { Platform } from './platform';
+import { ImageOptions, PoolProps } from './pool-props';
+import { Identity } from '../identity/identity';
+
+/** Where clients reach the Kubernetes API. */
+export interface ApiEndpoint {
+  /**
+   * A DNS name or IPv4 address of your own, for the kubeconfig and the API's certificate. On libvirt it is your
+   * load balancer, which takes the place of the floating address and forwards to port 6443 of the controllers.
+   * On KubeVirt it is where the API Service can be reached.
+   * @default - the floating address on libvirt; on KubeVirt the Service's name, or `api.<dnsDomain>` for a LoadBalancer
+   */
+  readonly host?: string;
+
+  /**
+   * The port that clients use.
+   * @default - 6443, or the node port of a NodePort Service
+   */
+  readonly port?: number;
+}
+
+/** The pod network. */
+export interface CniOptions {
+  /**
+   * With `none`, bring a pod network of your own in `addons`.
+   * @default 'flannel'
+   */
+  readonly plugin?: 'flannel' | 'none';
+
+  /**
+   * The UDP port of flannel's VXLAN. It must differ from that of an overlay that the VMs run on.
+   * @default - 8472 on libvirt, 9879 on KubeVirt
+   */
+  readonly port?: number;
+
+  /**
+   * The MTU that pods get.
+   * @default - 50 less than the node's
+   */
+  readonly mtu?: number;
+}
+
+/** Manifests that are applied once, when the cluster forms. */
+export interface Addon {
+  /** Names it in the node's log. */
+  readonly name: string;
+
+  /** YAML text with any number of documents, or a list of Kubernetes objects. */
+  readonly manifest: string | readonly object[];
+}
+
+/**
+ * Merged into a generated configuration. Objects merge, `null` removes a key, and lists are appended to,
+ * except that an entry with the `name` of a generated one replaces it.
+ */
+export type Patch = Readonly<Record<string, unknown>>;
+
+/** Patches for kubeadm's `v1beta4` configuration. */
+export interface KubeadmPatches {
+  /**
+   * For the ClusterConfiguration.
+   * @default - none
+   */
+  readonly cluster?: Patch;
+
+  /**
+   * For the InitConfiguration.
+   * @default - none
+   */
+  readonly init?: Patch;
+
+  /**
+   * For the JoinConfiguration.
+   * @default - none
+   */
+  readonly join?: Patch;
+}
+
+/** Changes to the configuration of what runs on the nodes. */
+export interface Patches {
+  /**
+   * For kubeadm.
+   * @default - none
+   */
+  readonly kubeadm?: KubeadmPatches;
+
+  /**
+   * For the KubeletConfiguration.
+   * @default - none
+   */
+  readonly kubelet?: Patch;
+
+  /**
+   * For the KubeProxyConfiguration.
+   * @default - none
+   */
+  readonly kubeProxy?: Patch;
+
+  /**
+   * For containerd's `config.toml`: format 3, or format 2 where the image brings containerd 1.7.
+   * @default - none
+   */
+  readonly containerd?: Patch;
+}
+
+/** Other sources for what nodes download. Each URL replaces the start of the publisher's, and the paths stay. */
+export interface Mirrors {
+  /**
+   * For kubeadm, the kubelet and kubectl.
+   * @default 'https://dl.k8s.io'
+   */
+  readonly kubernetes?: string;
+
+  /**
+   * For containerd, runc and the CNI plugins.
+   * @default 'https://github.com'
+   */
+  readonly github?: string;
+
+  /**
+   * An archive of the image's distribution, for keepalived.
+   * @default - the image's own sources
+   */
+  readonly apt?: string;
+
+  /**
+   * A mirror for each image registry, such as `{ 'registry.k8s.io': 'https://harbor.example.test/v2/k8s' }`.
+   * The registry itself is tried when its mirror fails.
+   * @default - none
+   */
+  readonly registries?: Readonly<Record<string, string>>;
+}
+
+/** An HTTP proxy for the nodes' downloads and image pulls. */
+export interface ProxyOptions {
+  /** Such as `http://proxy.example.test:3128`. It serves both HTTP and HTTPS. */
+  readonly url: string;
+
+  /**
+   * Further hosts, domains and ranges to reach directly. The cluster's own always are.
+   * @default - none
+   */
+  readonly noProxy?: readonly string[];
+}
+
+/** The snapshots of etcd that each controller keeps in `/var/lib/virt-cluster/snapshots`. */
+export interface EtcdSnapshotOptions {
+  /**
+   * The time between two.
+   * @default 360
+   */
+  readonly intervalMinutes?: number;
+
+  /**
+   * How many are kept. With 0, none is taken.
+   * @default 8
+   */
+  readonly keep?: number;
+}
+
+/** Describes a cluster. Apart from `platform` and `identity` it is plain data. */
+export interface ClusterProps {
+  /** Where the VMs run: a `KubeVirtPlatform` in a cdk8s chart, or a `LibvirtPlatform` in a cdktf stack. */
+  readonly platform: Platform;
+
+  /** A patch release of Kubernetes 1.33 to 1.37, such as `1.36.5`. */
+  readonly kubernetesVersion: string;
+
+  /** The cluster's own domain. The API is `api.<dnsDomain>`. No DNS record is needed. */
+  readonly dnsDomain: string;
+
+  /**
+   * Names the asset folder, the infra-id and Terraform's resources.
+   * @default - the construct id, in lower case and with `-` for other characters
+   */
+  readonly name?: string;
+
+  /**
+   * Starts the name of every object on the infra side, and labels it. It cannot change once recorded.
+   * @default - the name and five random characters, chosen at the first synth
+   */
+  readonly infraId?: string;
+
+  /**
+   * The folder for the cluster's identity, keys and kubeconfig, from the project's root.
+   * @default 'clusters/<name>.<platform>'
+   */
+  readonly assetDir?: string;
+
+  /**
+   * `Identity.forTesting()`, for snapshot tests.
+   * @default - the identity in the asset folder, made at the first synth
+   */
+  readonly identity?: Identity;
+
+  /**
+   * The nodes that run the control plane and etcd. Three survive the loss of one.
+   * @default - one controller
+   */
+  readonly controllers?: PoolProps;
+
+  /**
+   * Pools of workers, by name.
+   * @default - none
+   */
+  readonly workerPools?: Readonly<Record<string, PoolProps>>;
+
+  /**
+   * What the nodes' disks start from.
+   * @default - Debian 13's cloud image
+   */
+  readonly image?: ImageOptions;
+
+  /**
+   * Public keys that may log in as the image's user, `debian` or `ubuntu`. An entry may hold several lines.
+   * @default - only the key in the asset folder
+   */
+  readonly sshAuthorizedKeys?: readonly string[];
+
+  /**
+   * The IPv4 range for pods. Each node takes a /24 of it.
+   * @default - `10.208.0.0/14` on libvirt, `10.216.0.0/14` on KubeVirt
+   */
+  readonly podCidrs?: readonly string[];
+
+  /**
+   * The IPv4 range for Services.
+   * @default - `10.212.0.0/16` on libvirt, `10.220.0.0/16` on KubeVirt
+   */
+  readonly serviceCidrs?: readonly string[];
+
+  /**
+   * The domain of Services inside the cluster.
+   * @default 'cluster.local'
+   */
+  readonly clusterDomain?: string;
+
+  /**
+   * Where clients reach the API.
+   * @default - the platform's own address, on port 6443
+   */
+  readonly apiEndpoint?: ApiEndpoint;
+
+  /**
+   * The pod network.
+   * @default 'flannel'
+   */
+  readonly cni?: 'flannel' | 'none' | CniOptions;
+
+  /**
+   * Applied in this order, after the pod network, until all have been accepted.
+   * @default - none
+   */
+  readonly addons?: readonly Addon[];
+
+  /**
+   * Changes to the configuration of kubeadm, the kubelet, kube-proxy and containerd.
+   * @default - none
+   */
+  readonly patches?: Patches;
+
+  /**
+   * Other sources for what nodes download.
+   * @default - the publishers
+   */
+  readonly mirrors?: Mirrors;
+
+  /**
+   * An HTTP proxy for the nodes.
+   * @default - none
+   */
+  readonly proxy?: ProxyOptions;
+
+  /**
+   * PEM certificates that downloads and image pulls trust, besides the system's.
+   * @default - none
+   */
+  readonly extraCaCertificates?: readonly string[];
+
+  /**
+   * The controllers' snapshots of etcd.
+   * @default - every six hours, keeping eight
+   */
+  readonly etcdSnapshots?: EtcdSnapshotOptions;
+}

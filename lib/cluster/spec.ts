@@ -1,0 +1,67 @@
+import { Cidr, refuseOverlap } from './cidr';
+import { AddonSpec } from './input/addons';
+import { ClusterInput } from './input/cluster';
+import { Proxy } from './input/downloads';
+import { Field } from './input/faults';
+import { PatchSet } from './input/patches';
+import { PlatformDefaults } from './platform';
+import { ApiEndpoint, EtcdSnapshotOptions, Mirrors } from './props';
+import { ClusterIdentity } from '../identity/cluster-identity';
+
+export interface FlannelSpec {
+  readonly port: number;
+  readonly mtu?: number;
+}
+
+/** What holds for the whole cluster, checked and with every default filled in. */
+export interface ClusterSpec {
+  readonly name: string;
+  readonly infraId: string;
+  readonly dnsDomain: string;
+  /** `api.<dnsDomain>`, which is always in the API's certificate. */
+  readonly apiName: string;
+  /** As given: its defaults are the platform's. */
+  readonly apiEndpoint: ApiEndpoint;
+  readonly clusterDomain: string;
+  readonly podCidrs: Cidr[];
+  readonly serviceCidrs: Cidr[];
+  /** Undefined where the user brings the pod network. */
+  readonly flannel?: FlannelSpec;
+  readonly sshAuthorizedKeys: string[];
+  readonly addons: AddonSpec[];
+  readonly patches: PatchSet;
+  readonly mirrors: Mirrors;
+  readonly proxy?: Proxy;
+  /** A PEM bundle, or empty. */
+  readonly extraCaCertificates: string;
+  readonly etcdSnapshots: Required<EtcdSnapshotOptions>;
+}
+
+export function resolveSpec(
+  input: ClusterInput & { readonly name: string; readonly dnsDomain: string }, defaults: PlatformDefaults, identity: ClusterIdentity, props: Field,
+): ClusterSpec {
+  const recordedRanges = (key: string, today: string): Cidr[] => identity.recorded(key, [today]).map(range => new Cidr(range));
+  const spec: ClusterSpec = {
+    name: input.name,
+    infraId: identity.infraId,
+    dnsDomain: input.dnsDomain,
+    apiName: `api.${input.dnsDomain}`,
+    apiEndpoint: input.apiEndpoint ?? {},
+    clusterDomain: input.clusterDomain ?? identity.recorded('clusterDomain', 'cluster.local'),
+    podCidrs: input.podCidrs ?? recordedRanges('podCidrs', defaults.podCidr),
+    serviceCidrs: input.serviceCidrs ?? recordedRanges('serviceCidrs', defaults.serviceCidr),
+    flannel: input.cni?.plugin === 'none'
+      ? undefined
+      : { port: input.cni?.port ?? identity.recorded('cni.port', defaults.overlayPort), mtu: input.cni?.mtu },
+    sshAuthorizedKeys: input.sshAuthorizedKeys ?? [],
+    addons: input.addons ?? [],
+    patches: input.patches ?? {},
+    mirrors: input.mirrors ?? {},
+    proxy: input.proxy,
+    extraCaCertificates: input.extraCaCertificates ?? '',
+    etcdSnapshots: { intervalMinutes: 360, keep: 8, ...input.etcdSnapshots },
+  };
+  spec.serviceCidrs.forEach(range => refuseOverlap(range, props.at('serviceCidrs'), { podCidrs: spec.podCidrs }));
+  if (spec.dnsDomain === spec.clusterDomain) props.at('dnsDomain').refuse(spec.dnsDomain, 'that is the domain of Services, so use another');
+  return spec;
+}

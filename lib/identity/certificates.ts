@@ -1,0 +1,89 @@
+import { createHash, createPublicKey, KeyObject, sign } from 'node:crypto';
+import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
+import * as x509 from '@peculiar/asn1-x509';
+import { pem } from './keys';
+
+const SHA256_WITH_RSA = new x509.AlgorithmIdentifier({ algorithm: '1.2.840.113549.1.1.11', parameters: null });
+const COMMON_NAME = '2.5.4.3';
+const ORGANIZATION = '2.5.4.10';
+const LIFETIME_YEARS = 20;
+/** A VM's clock can be a time zone behind until it has synchronized. */
+const BACKDATE_MS = 24 * 60 * 60 * 1000;
+
+export interface Subject {
+  readonly commonName: string;
+  readonly organization?: string;
+}
+
+/** A client certificate, or with `serverName` a server's. */
+export interface LeafRequest extends Subject {
+  readonly serverName?: string;
+}
+
+function distinguishedName({ commonName, organization }: Subject): x509.Name {
+  const part = (type: string, utf8String: string): x509.RelativeDistinguishedName =>
+    new x509.RelativeDistinguishedName([new x509.AttributeTypeAndValue({ type, value: new x509.AttributeValue({ utf8String }) })]);
+  return new x509.Name([...organization ? [part(ORGANIZATION, organization)] : [], part(COMMON_NAME, commonName)]);
+}
+
+function extension(extnID: string, critical: boolean, value: object): x509.Extension {
+  return new x509.Extension({ extnID, critical, extnValue: new OctetString(AsnConvert.serialize(value)) });
+}
+
+function publicKeyDer(key: KeyObject): Buffer {
+  return createPublicKey(key).export({ format: 'der', type: 'spki' });
+}
+
+function fingerprint(key: KeyObject, length: number): Buffer {
+  return createHash('sha256').update(publicKeyDer(key)).digest().subarray(0, length);
+}
+
+/** Signs with RSA, serials from the subject's key and stored dates, so that the same request gives the same bytes. */
+export class CertificateAuthority {
+  private readonly keyId: Buffer;
+
+  constructor(private readonly commonName: string, private readonly key: KeyObject, private readonly createdAt: Date) {
+    this.keyId = fingerprint(key, 20);
+  }
+
+  selfSign(): string {
+    const { digitalSignature, keyEncipherment, keyCertSign } = x509.KeyUsageFlags;
+    return this.sign({ commonName: this.commonName }, this.key, [
+      extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(digitalSignature + keyEncipherment + keyCertSign)),
+      extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: true })),
+      extension(x509.id_ce_subjectKeyIdentifier, false, new x509.SubjectKeyIdentifier(this.keyId)),
+    ]);
+  }
+
+  issue(request: LeafRequest, key: KeyObject): string {
+    const { serverName } = request;
+    return this.sign(request, key, [
+      extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.digitalSignature)),
+      extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([serverName ? x509.id_kp_serverAuth : x509.id_kp_clientAuth])),
+      extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: false })),
+      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier: new x509.KeyIdentifier(this.keyId) })),
+      ...serverName
+        ? [extension(x509.id_ce_subjectAltName, false, new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: serverName })]))]
+        : [],
+    ]);
+  }
+
+  private sign(subject: Subject, key: KeyObject, extensions: x509.Extension[]): string {
+    const notAfter = new Date(this.createdAt);
+    notAfter.setUTCFullYear(notAfter.getUTCFullYear() + LIFETIME_YEARS);
+    const tbsCertificate = new x509.TBSCertificate({
+      version: x509.Version.v3,
+      // The leading 1 keeps the serial positive and minimally encoded.
+      serialNumber: Uint8Array.from([1, ...fingerprint(key, 15)]).buffer,
+      signature: SHA256_WITH_RSA,
+      issuer: distinguishedName({ commonName: this.commonName }),
+      validity: new x509.Validity({ notBefore: new Date(this.createdAt.getTime() - BACKDATE_MS), notAfter }),
+      subject: distinguishedName(subject),
+      subjectPublicKeyInfo: AsnConvert.parse(publicKeyDer(key), x509.SubjectPublicKeyInfo),
+      extensions: new x509.Extensions(extensions),
+    });
+    const signatureValue = Uint8Array.from(sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), this.key)).buffer;
+    const certificate = new x509.Certificate({ tbsCertificate, signatureAlgorithm: SHA256_WITH_RSA, signatureValue });
+    return pem('CERTIFICATE', Buffer.from(AsnConvert.serialize(certificate)));
+  }
+}

@@ -1,0 +1,71 @@
+import { AssetFile } from './atomic-files';
+import { Credentials } from './credentials';
+import { RecordedValue } from './format';
+import { IdentityStore, SealedSecrets } from './store';
+
+/** What one synth knows about its cluster's identity, and what it adds to it. */
+export class ClusterIdentity {
+  readonly infraId: string;
+  /** The absolute path of the asset folder. Undefined where nothing is written. */
+  readonly folder?: string;
+  private readonly slots: Map<string, number>;
+  private readonly defaults: Map<string, RecordedValue>;
+  private readonly takenSlots: Set<number>;
+  private lowestFreeSlot: number = 0;
+  private founder?: string;
+  private derived?: { readonly from: SealedSecrets; readonly credentials: Credentials };
+
+  constructor(private readonly store: IdentityStore) {
+    this.infraId = store.infraId;
+    this.folder = store.folder;
+    this.founder = store.ledger?.founder;
+    this.slots = new Map(Object.entries(store.ledger?.slots ?? {}));
+    this.defaults = new Map(Object.entries(store.ledger?.defaults ?? {}));
+    this.takenSlots = new Set(this.slots.values());
+  }
+
+  get hasSecrets(): boolean {
+    return this.store.hasSecrets;
+  }
+
+  get credentials(): Credentials {
+    const sealed = this.store.secrets();
+    if (this.derived?.from !== sealed) this.derived = { from: sealed, credentials: new Credentials(sealed.secrets, sealed.seal) };
+    return this.derived.credentials;
+  }
+
+  /** The default as it was when this cluster first relied on it. */
+  recorded<T extends RecordedValue>(key: string, today: T): T {
+    if (!this.defaults.has(key)) this.defaults.set(key, today);
+    return this.defaults.get(key) as T;
+  }
+
+  /** The founder stays the founder for as long as it is a controller. */
+  founderAmong(controllers: string[]): string {
+    if (!this.founder || !controllers.includes(this.founder)) this.founder = controllers[0];
+    return this.founder;
+  }
+
+  /** A removed node keeps its slot: it may come back, and its VM may still be running. */
+  slotOf(node: string): number {
+    let slot = this.slots.get(node);
+    if (slot === undefined) {
+      while (this.takenSlots.has(this.lowestFreeSlot)) this.lowestFreeSlot++;
+      slot = this.lowestFreeSlot;
+      this.slots.set(node, slot);
+      this.takenSlots.add(slot);
+    }
+    return slot;
+  }
+
+  /** Whether all these nodes have, or would get, a slot below `room`. */
+  slotsFit(nodes: string[], room: number): boolean {
+    const free = room - [...this.takenSlots].filter(slot => slot < room).length;
+    return nodes.every(node => (this.slots.get(node) ?? -1) < room) && nodes.filter(node => !this.slots.has(node)).length <= free;
+  }
+
+  save(render: (credentials: Credentials) => AssetFile[]): void {
+    const ledger = { founder: this.founder, slots: Object.fromEntries(this.slots), defaults: Object.fromEntries(this.defaults) };
+    this.store.save(ledger, () => render(this.credentials));
+  }
+}

@@ -1,0 +1,30 @@
+import { Certified } from './credentials';
+import { toYaml } from './yaml';
+
+export interface KubeconfigOptions {
+  readonly clusterName: string;
+  readonly userName: string;
+  readonly server: string;
+  readonly tlsServerName?: string;
+  readonly caCertificate: string;
+  readonly user: Certified;
+}
+
+export function base64(content: string | Buffer): string {
+  return Buffer.from(content).toString('base64');
+}
+
+export function kubeconfig({ clusterName, userName, server, tlsServerName, caCertificate, user }: KubeconfigOptions): string {
+  // Unique across clusters, so that kubeconfigs can be merged.
+  const name = `${userName}@${clusterName}`;
+  return toYaml({
+    'apiVersion': 'v1',
+    'kind': 'Config',
+    'clusters': [
+      { name: clusterName, cluster: { server, 'tls-server-name': tlsServerName, 'certificate-authority-data': base64(caCertificate) } },
+    ],
+    'users': [{ name, user: { 'client-certificate-data': base64(user.certificate), 'client-key-data': base64(user.key) } }],
+    'contexts': [{ name, context: { cluster: clusterName, user: name } }],
+    'current-context': name,
+  });
+}

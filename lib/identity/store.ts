@@ -1,0 +1,29 @@
+import { AssetFile } from './atomic-files';
+import { IdentityRecord, Ledger, Seal, Secrets } from './format';
+
+export interface SealedSecrets {
+  readonly secrets: Secrets;
+  readonly seal: Seal;
+}
+
+/** Where a cluster's identity lives: an asset folder, or memory. */
+export interface IdentityStore {
+  readonly infraId: string;
+  /** The absolute path of the asset folder. Undefined where nothing is written. */
+  readonly folder?: string;
+  /** What earlier synths recorded. */
+  readonly ledger?: Ledger;
+  /** False where only the public output was asked for. */
+  readonly hasSecrets: boolean;
+  secrets(): SealedSecrets;
+  /** `render` runs again if another process has created the identity in the meantime. */
+  save(ledger: Ledger, render: () => AssetFile[]): void;
+}
+
+export type OpenRequest = Pick<IdentityRecord, 'name' | 'platform'> & {
+  /** The `infraId` prop. */
+  readonly infraId?: string;
+};
+
+/** A fault of the stored identity. The message says how to recover. */
+export class IdentityError extends Error {}

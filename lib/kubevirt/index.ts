@@ -1,0 +1,2 @@
+export { KubeVirtPlatform } from './platform';
+export type { ApiServiceOptions, KubeVirtPlatformProps } from './props';

@@ -1,0 +1,2 @@
+export { LibvirtPlatform } from './platform';
+export type { LibvirtNetworkOptions, LibvirtPlatformProps } from './props';

@@ -1,0 +1,46 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { CONTROLLERS, inLab } from './harness/lab';
+import { run } from '../support/process';
+import { PLATFORMS } from '../support/synth';
+
+const HOSTILE = '${x} %{x} $(x) `x` "a" \'b\' <&> \\n\n\tno\r\n1e3 \u0085\u2028 é😀 ';
+
+test.each(PLATFORMS)('%s: 3 controllers and 2 workers, started at once, form a working cluster', platform => inLab(platform, async lab => {
+  await lab.up({
+    controllers: { count: 3 },
+    workerPools: {
+      general: { count: 1, files: [{ path: '/etc/hostile $(x).txt', content: HOSTILE, mode: '0640' }] },
+      db: { names: ['db-a'], nodeLabels: { tier: 'db', enabled: 'no' }, taints: [{ key: 'dedicated', value: 'db', effect: 'NoExecute' }] },
+    },
+    patches: { kubelet: { maxPods: 77 } },
+  });
+  await lab.expectVoters();
+
+  const db = await lab.client.get('node', 'db-a');
+  expect(db.metadata.labels).toMatchObject({ tier: 'db', enabled: 'no' });
+  expect(db.spec.taints).toEqual([{ key: 'dedicated', value: 'db', effect: 'NoExecute' }]);
+  expect(db.status.capacity.pods).toBe('77');
+  const controllers = (await lab.client.get('nodes', '--selector', 'node-role.kubernetes.io/control-plane')).items;
+  expect(controllers.map(({ metadata, spec }) => [metadata.name, spec.taints[0].effect])).toEqual(CONTROLLERS.map(name => [name, 'NoSchedule']));
+
+  const worker = lab.node('general-0');
+  expect(worker.read('/etc/hostile $(x).txt')).toBe(HOSTILE);
+  expect(fs.statSync(worker.path('/etc/hostile $(x).txt')).mode.toString(8)).toBe('100640');
+
+  // The image has everything.
+  expect(lab.mirror.requests).toEqual([]);
+
+  // The host key is known before the first connection.
+  const ssh = path.join(lab.project.assets, 'ssh');
+  const options = ['StrictHostKeyChecking=yes', `UserKnownHostsFile=${ssh}/known_hosts`, 'HostKeyAlias=db-a.dev.example.test', 'BatchMode=yes'];
+  expect(await run(['ssh', '-F', 'none', '-i', `${ssh}/id_ed25519`, ...options.map(option => `-o${option}`), `debian@${lab.addressOf('db-a')}`, 'sudo hostname'])).toBe('db-a\n');
+
+  if (platform === 'libvirt') {
+    const { dev_endpoint: endpoint, 'dev_db-a_address': address } = lab.project.terraform.output;
+    expect(address.value).toBe(lab.addressOf('db-a'));
+    const resolve = async (name: string) => (await worker.exec('resolvectl query -4 --synthesize=no --legend=no "$1"', name)).split(/\s+/)[1];
+    expect(await resolve('db-a.dev.example.test')).toBe(address.value);
+    expect(await resolve('api.dev.example.test')).toBe(new URL(endpoint.value).hostname);
+  }
+}));

@@ -1,0 +1,11 @@
+import { Seed } from './machine';
+
+/** Plays a platform's part. All that it knows of a cluster is what synth wrote. */
+export interface Infra {
+  /** Takes the output as `kubectl apply` or `terraform apply` would, and gives the names of the VMs. */
+  apply(): Promise<string[]>;
+  /** What a VM gets when it is switched on. */
+  powerOn(vm: string): Promise<{ seed: Seed; mac: string }>;
+  addressOf(vm: string): string;
+  stop(): Promise<void>;
+}

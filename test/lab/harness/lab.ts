@@ -1,0 +1,182 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { Client } from './client';
+import { labDescription } from './description';
+import { Infra } from './infra';
+import { KubeVirtInfra } from './kubevirt';
+import { LibvirtInfra } from './libvirt';
+import { Machine } from './machine';
+import { Mirror } from './mirror';
+import { Network } from './network';
+import { Writer } from './writer';
+import { AssetFolder } from '../../../lib/identity/asset-folder';
+import { eventually, sleep } from '../../support/process';
+import { BASE, Description, PlatformName, Project, temporaryFolder } from '../../support/synth';
+
+const LOGS = path.join(__dirname, '../../../artifacts/lab');
+
+export const CONTROLLERS = ['controller-0', 'controller-1', 'controller-2'];
+export const THREE_AND_ONE: Description = { controllers: { count: 3 }, workerPools: { general: { count: 1 } } };
+
+/** One cluster on container nodes. Nodes are addressed by their names in the cluster. */
+export class Lab {
+  readonly project: Project;
+  readonly client: Client;
+  readonly network: Network;
+  readonly mirror: Mirror;
+  readonly infra: Infra;
+  private readonly folder = temporaryFolder();
+  private readonly machines = new Map<string, Machine>();
+  private readonly vms = new Map<string, string>();
+  private writer?: Writer;
+
+  constructor(readonly platform: PlatformName) {
+    this.project = new Project(platform);
+    this.client = new Client(this.project);
+    this.network = new Network(this.folder);
+    this.mirror = new Mirror(this.folder);
+    this.infra = platform === 'kubevirt' ? new KubeVirtInfra(this.project, this.network) : new LibvirtInfra(this.project, this.network);
+  }
+
+  get names() {
+    return [...this.vms.keys()];
+  }
+
+  node(name: string) {
+    return this.machines.get(name)!;
+  }
+
+  addressOf(name: string) {
+    return this.infra.addressOf(this.vms.get(name)!);
+  }
+
+  /** Synthesizes and applies. New VMs stay off. */
+  async deploy(description: Description) {
+    const { infraId } = this.project.synth(labDescription(this.platform, { ...this.mirror.props(), ...description }));
+    for (const vm of await this.infra.apply()) {
+      const name = vm.replace(`${infraId}-`, '');
+      if (this.vms.has(name)) continue;
+      this.vms.set(name, vm);
+      this.machines.set(name, Object.assign(new Machine(name, this.folder), { installed: description.kubernetesVersion ?? BASE.kubernetesVersion }));
+    }
+  }
+
+  async start(names = this.names) {
+    await Promise.all(names.map(async name => {
+      const { seed, mac } = await this.infra.powerOn(this.vms.get(name)!);
+      await this.node(name).start(seed, mac);
+    }));
+  }
+
+  async kill(names = this.names) {
+    await Promise.all(names.map(name => this.node(name).kill()));
+  }
+
+  /** Starts the node, and cuts its power as soon as this boot's console matches or the condition holds. */
+  async cutPowerAt(name: string, moment: RegExp | ((node: Machine) => boolean)) {
+    const node = this.node(name);
+    node.console = '';
+    await this.start([name]);
+    await eventually(`${name} to reach ${moment}`, () => typeof moment === 'function' ? moment(node) : moment.test(node.console), 420, 20);
+    await node.kill();
+    if (!node.has('/var/lib/virt-cluster/joined')) await node.loseUnflushedFiles();
+  }
+
+  /** The controller that has the floating address. Behind a Service all of them serve, and this is the first. */
+  async apiHolder() {
+    if (this.platform === 'kubevirt') return CONTROLLERS[0];
+    const { hostname } = new URL(this.project.terraform.output.dev_endpoint.value);
+    const holding = await Promise.all(CONTROLLERS.map(name => this.node(name).running && this.node(name).exec('ip address show to "$1"', hostname)));
+    expect(holding.filter(Boolean)).toHaveLength(1);
+    return CONTROLLERS[holding.findIndex(Boolean)];
+  }
+
+  /** Makes the identity now, as a first synth would have on that day. */
+  backdateIdentity(days: number) {
+    const then = new Date(Date.now() - days * 24 * 3600 * 1000);
+    new AssetFolder(this.project.assets, { name: 'dev', platform: this.platform }, then).save({ founder: CONTROLLERS[0], slots: {}, defaults: {} }, () => []);
+  }
+
+  async done(names = this.names) {
+    await eventually(`${names} to finish`, () => names.every(name => this.node(name).status.phase === 'done'), 420);
+  }
+
+  /** Waits until the nodes have finished, are Ready, and carry pods that reach each other. */
+  async working(names = this.names) {
+    await this.done(names);
+    await this.client.nodesReady(Object.fromEntries(names.map(name => [name, this.addressOf(name)])));
+    await this.client.podsReachEachOther(names);
+  }
+
+  /** Deploys, starts every node at once, and waits for a working cluster. */
+  async up(description: Description) {
+    await this.deploy(description);
+    await this.start();
+    await this.working();
+  }
+
+  startWriting() {
+    return this.writer = new Writer(this.project);
+  }
+
+  /** Waits until the node's status file, its journal and its console all say so. */
+  says(name: string, message: RegExp) {
+    const node = this.node(name);
+    return eventually(`${name} to say ${message}`, async () => {
+      expect(`${node.status.waitingFor}\n${node.status.lastError}`).toMatch(message);
+      expect(node.console).toMatch(message);
+      expect(await node.journal('--identifier', 'virt-cluster')).toMatch(message);
+      return true;
+    });
+  }
+
+  /** Checks for that long that something stays as it is. */
+  async stays(seconds: number, check: () => void) {
+    for (let second = 0; second < seconds; second++) {
+      check();
+      await sleep(1000);
+    }
+  }
+
+  /** etcd's members, as one of them lists them. */
+  async etcdMembers(asked: string): Promise<{ ID: string; name: string; isLearner?: boolean }[]> {
+    const { members } = JSON.parse(await this.node(asked).exec(`cd /etc/virt-cluster
+      curl -fsS --cacert pki/etcd/ca.crt --cert etcd-client.pem -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`));
+    return members.sort((a, b) => (a.name ?? '').localeCompare(b.name ?? ''));
+  }
+
+  async expectVoters(names = CONTROLLERS) {
+    expect((await this.etcdMembers(names[0])).map(({ name, isLearner }) => isLearner ? 'a learner' : name)).toEqual(names);
+  }
+
+  /** Keeps the nodes' journals, and gives what each last said. */
+  async saveLogs() {
+    const folder = path.join(LOGS, expect.getState().currentTestName!.replace(/\W+/g, '-').slice(0, 100));
+    fs.mkdirSync(folder, { recursive: true });
+    for (const [name, machine] of this.machines) fs.writeFileSync(path.join(folder, `${name}.log`), await machine.journal('--output', 'short-precise'));
+    return [...[...this.machines].map(([name, { status }]) => `${name}: ${JSON.stringify(status)}`), `Journals: ${folder}`].join('\n');
+  }
+
+  async close() {
+    await this.writer?.stop();
+    await Promise.all([...this.machines.values()].map(machine => machine.wipe()));
+    await this.infra.stop();
+    await this.network.stop();
+    await this.mirror.stop();
+  }
+}
+
+/** Runs a test in a new lab, and clears it away afterwards, after a failure too. */
+export async function inLab(platform: PlatformName, test: (lab: Lab) => Promise<void>) {
+  const lab = new Lab(platform);
+  try {
+    await lab.mirror.start();
+    await test(lab);
+    await lab.saveLogs();
+  } catch (error) {
+    process.stderr.write(`${await lab.saveLogs()}\n`);
+    throw error;
+  } finally {
+    await lab.close();
+  }
+}

@@ -1,0 +1,176 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { BRIDGE } from './network';
+import { attempt, eventually, run, shell } from '../../support/process';
+import { CACHE, PROGRAMS } from '../../support/tools';
+
+export const FLAVOUR = PROGRAMS ? '-by-hand' : '';
+
+/** A NoCloud seed, by file name. */
+export type Seed = Record<string, string>;
+
+/** They act on the kernel or the devices, which a container shares with the machine that it runs on. */
+const MASKED_UNITS = ['systemd-udevd', 'systemd-udev-trigger', 'systemd-sysctl', 'systemd-modules-load', 'systemd-binfmt', 'getty@tty1', 'console-getty'];
+const WITHHELD_CAPABILITIES = ['SYS_TIME', 'SYS_MODULE', 'SYS_RAWIO'];
+
+/** The kubelet writes these unless they hold these values. It is shown files that do. */
+const KUBELET_SYSCTLS = {
+  'vm/overcommit_memory': 1,
+  'vm/panic_on_oom': 0,
+  'kernel/panic': 10,
+  'kernel/panic_on_oops': 1,
+  'kernel/keys/root_maxkeys': 1000000,
+  'kernel/keys/root_maxbytes': 25000000,
+};
+
+async function capabilities() {
+  const held = /^Bounding set =(.*)$/m.exec(await run(['capsh', '--print']))![1].toUpperCase().split(',');
+  return held.filter(name => !WITHHELD_CAPABILITIES.includes(name.replace('CAP_', '')));
+}
+
+let machinesMade = 0;
+
+/** Stands in for a VM: a container with systemd as its first process, real cloud-init, and a disk that outlives it. */
+export class Machine {
+  /** What the node has written to its console. */
+  console = '';
+  running = false;
+  /** The Kubernetes release that its image has. Without one, the image is a stock Debian. */
+  installed?: string;
+  /** Off, to prove that the bootstrap writes nothing there, unless the node has packages to install. */
+  writableUsr = false;
+  private readonly id = `lab${machinesMade++}`;
+  private readonly folder: string;
+  private consoleReader?: net.Socket;
+
+  constructor(readonly name: string, private readonly labFolder: string) {
+    this.folder = path.join(labFolder, name);
+  }
+
+  /** The path on this machine of one on the node's disk. */
+  path(onNode: string) {
+    return path.join(this.folder, onNode.startsWith('/var/lib/kubelet') ? onNode.replace('/var/lib', '') : `root${onNode}`);
+  }
+
+  has(onNode: string) {
+    return fs.existsSync(this.path(onNode));
+  }
+
+  read(onNode: string) {
+    return fs.readFileSync(this.path(onNode), 'utf8');
+  }
+
+  get status(): { phase?: string; waitingFor?: string; lastError?: string } {
+    return this.has('/var/lib/virt-cluster/status.json') ? JSON.parse(this.read('/var/lib/virt-cluster/status.json')) : {};
+  }
+
+  /** The script gets the arguments as $1, $2 and so on. */
+  exec(script: string, ...args: string[]) {
+    return run(this.runc('exec', '--env', 'PATH=/opt/bin:/usr/sbin:/usr/bin', this.id, 'bash', '-euc', script, 'exec', ...args));
+  }
+
+  async journal(...options: string[]) {
+    return (await attempt(['chroot', this.path(''), 'journalctl', '--directory', '/var/log/journal', '--no-pager', ...options])).stdout;
+  }
+
+  async start(seed: Seed, mac: string) {
+    if (!fs.existsSync(this.folder)) await this.createDisk();
+    const seedFolder = this.path('/var/lib/cloud/seed/nocloud');
+    fs.mkdirSync(seedFolder, { recursive: true });
+    Object.entries(seed).forEach(([name, content]) => fs.writeFileSync(path.join(seedFolder, name), content));
+    // cloud-init reads a seed disk at every boot, but a seed folder only while it has no cache.
+    await shell('rm -f "$1"/*/obj.pkl', this.path('/var/lib/cloud/instances'));
+    await shell(`ip netns add "$1"; ip link add "$1" type veth peer name enp1s0 address "$2" netns "$1"; ip link set "$1" master ${BRIDGE} up`, this.id, mac);
+
+    const consoleFile = fs.openSync(path.join(this.folder, 'console'), fs.constants.O_RDWR + fs.constants.O_NONBLOCK);
+    this.consoleReader = new net.Socket({ fd: consoleFile, writable: false }).on('data', text => this.console += text);
+    fs.writeFileSync(path.join(this.folder, 'config.json'), JSON.stringify(await this.containerConfig()));
+    const log = fs.openSync(path.join(this.folder, 'runc.log'), 'a');
+    const [program, ...args] = this.runc('run', '--detach', '--bundle', this.folder, this.id);
+    const code = await new Promise(resolve => spawn(program, args, { stdio: ['ignore', log, log] }).on('exit', resolve));
+    fs.closeSync(log);
+    this.running = true;
+    if (code !== 0) throw new Error(fs.readFileSync(path.join(this.folder, 'runc.log'), 'utf8'));
+  }
+
+  /** No process gets to say goodbye, to its disk or to a peer. */
+  async kill() {
+    if (!this.running) return;
+    this.running = false;
+    await run(['ip', 'link', 'set', this.id, 'nomaster']);
+    await attempt(this.runc('kill', this.id, 'KILL'));
+    await eventually(`${this.name} to stop`, async () => (await attempt(this.runc('delete', '--force', this.id))).code === 0, 60, 200);
+    await shell('ip link delete "$1"; ip netns delete "$1"', this.id);
+    this.consoleReader?.destroy();
+  }
+
+  /** A killed container keeps its page cache, and a VM does not. This empties what a first boot may not have flushed yet. */
+  async loseUnflushedFiles() {
+    const folders = ['/etc/kubernetes', '/etc/virt-cluster', '/opt/virt-cluster', '/etc/netplan', '/var/lib/kubelet/pki'].map(folder => this.path(folder));
+    const files = ['/var/lib/kubelet/config.yaml', '/var/lib/kubelet/kubeadm-flags.env', '/etc/systemd/system/kubelet.service'].map(file => this.path(file));
+    await run(['find', ...[...folders, ...files].filter(fs.existsSync), '-type', 'f', '-exec', 'truncate', '--size=0', '{}', '+']);
+  }
+
+  async wipe() {
+    await this.kill();
+    if (fs.existsSync(this.folder)) await shell('umount "$1/root"; rm -rf --one-file-system "$1"', this.folder);
+    this.console = '';
+  }
+
+  private runc(...args: string[]) {
+    return ['runc', '--root', path.join(this.labFolder, 'runc'), ...args];
+  }
+
+  private async createDisk() {
+    const layers = (this.installed ? [`layer-${this.installed}`, 'installed'] : ['stock']).map(layer => path.join(CACHE, layer));
+    await shell(`mkdir "$1"; cd "$1"; mkdir upper work root kubelet containerd; mkfifo console
+      mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
+      : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
+      for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done`, this.folder, layers.join(':'), MASKED_UNITS.join(' '));
+    // containerd's overlays cannot lie on another. The images' files are shared by hard links, and only the databases are copied.
+    if (this.installed) {
+      await shell(`cp -al "$1/." "$2"; cd "$1"; find . -name '*.db' -exec cp --remove-destination {} "$2/{}" ';'`,
+        path.join(CACHE, `store${FLAVOUR}`), path.join(this.folder, 'containerd'));
+    }
+  }
+
+  private async containerConfig() {
+    const held = await capabilities();
+    const mount = (destination: string, type: string, ...options: string[]) => ({ destination, type, source: type, options });
+    const bind = (destination: string, source: string) => ({ destination, type: 'bind', source: path.resolve(this.folder, source), options: ['rbind'] });
+    const sysctls = Object.entries(KUBELET_SYSCTLS).map(([name, value], index) => `echo ${value} >/run/sysctl${index}; mount --bind /run/sysctl${index} /proc/sys/${name}`);
+    return {
+      ociVersion: '1.0.2',
+      root: { path: 'root' },
+      hostname: 'localhost',
+      mounts: [
+        mount('/proc', 'proc'),
+        mount('/dev', 'tmpfs', 'mode=755'),
+        mount('/dev/pts', 'devpts', 'newinstance', 'ptmxmode=0666'),
+        mount('/dev/shm', 'tmpfs'),
+        mount('/sys', 'sysfs', 'ro'),
+        mount('/sys/fs/cgroup', 'cgroup', 'rw'),
+        mount('/run', 'tmpfs', 'mode=755'),
+        bind('/dev/kmsg', '/dev/null'),
+        bind('/dev/console', 'console'),
+        bind('/var/lib/containerd', 'containerd'),
+        bind('/var/lib/kubelet', 'kubelet'),
+      ],
+      process: {
+        args: ['/bin/sh', '-ec', [...sysctls, 'mount --make-rshared /', 'exec /sbin/init SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'].join('\n')],
+        env: ['container=oci', 'PATH=/usr/sbin:/usr/bin'],
+        cwd: '/',
+        user: { uid: 0, gid: 0 },
+        capabilities: { bounding: held, effective: held, permitted: held },
+      },
+      linux: {
+        cgroupsPath: `virt-cluster-${this.id}`,
+        resources: { devices: [{ allow: true, access: 'rwm' }] },
+        readonlyPaths: ['/proc/sys/kernel', '/proc/sys/vm', '/proc/sys/fs', '/proc/sysrq-trigger', ...this.writableUsr ? [] : ['/usr']],
+        namespaces: [...['pid', 'ipc', 'uts', 'mount', 'cgroup'].map(type => ({ type })), { type: 'network', path: `/run/netns/${this.id}` }],
+      },
+    };
+  }
+}

@@ -1,0 +1,95 @@
+import fs from 'node:fs';
+import http from 'node:http';
+import https from 'node:https';
+import net from 'node:net';
+import path from 'node:path';
+import { pipeline } from 'node:stream';
+import { FLAVOUR } from './machine';
+import { OUTSIDE } from './network';
+import { shell } from '../../support/process';
+import { CACHE } from '../../support/tools';
+
+const FILES = path.join(CACHE, `mirror${FLAVOUR}`);
+const IMAGES = path.join(CACHE, `images${FLAVOUR}`);
+const HOST = 'mirror.lab.test';
+/** The same server, under a name that the proxy knows and DNS does not. */
+const HIDDEN_HOST = 'behind-proxy.lab.test';
+const REGISTRIES = ['registry.k8s.io', 'ghcr.io', 'registry.lab.test'];
+
+function blobPath(digest: string) {
+  return path.join(IMAGES, 'blobs', digest.replace(':', '/'));
+}
+
+function locate(url: string): { file: string; headers?: object } {
+  const [, registry, name, kind, reference] = /^\/v2\/([^/]+)\/(.+)\/(manifests|blobs)\/([^?]+)/.exec(url) ?? [];
+  if (!kind) return { file: path.join(FILES, path.normalize(decodeURIComponent(url))) };
+  if (kind === 'blobs') return { file: blobPath(reference) };
+  const manifest = JSON.parse(fs.readFileSync(path.join(IMAGES, 'index.json'), 'utf8')).manifests
+    .find(({ digest, annotations }) => digest === reference || annotations['io.containerd.image.name'] === `${registry}/${name}:${reference}`);
+  return manifest ? { file: blobPath(manifest.digest), headers: { 'Content-Type': manifest.mediaType, 'Docker-Content-Digest': manifest.digest } } : { file: '' };
+}
+
+/** Serves releases, Debian packages and images over HTTPS with a CA of its own, and is an HTTP proxy to itself. */
+export class Mirror {
+  readonly requests: string[] = [];
+  /** The hosts that the proxy was asked for. */
+  readonly proxied = new Set<string>();
+  down = false;
+  /** Paths to answer with other content. */
+  readonly forged = new Map<string, string>();
+  certificate = '';
+  private readonly servers: net.Server[] = [];
+  private readonly sockets = new Set<net.Socket>();
+
+  constructor(private readonly folder: string) {}
+
+  props(throughProxy = false) {
+    const url = `https://${throughProxy ? HIDDEN_HOST : HOST}`;
+    return {
+      mirrors: {
+        kubernetes: `${url}/kubernetes`,
+        github: `${url}/github`,
+        apt: `${url}/debian`,
+        registries: Object.fromEntries(REGISTRIES.map(registry => [registry, `${url}/v2/${registry}`])),
+      },
+      extraCaCertificates: [this.certificate],
+      proxy: throughProxy ? { url: 'http://proxy.lab.test:3128' } : undefined,
+    };
+  }
+
+  async start() {
+    await shell(`cd "$1"; ip address replace ${OUTSIDE}/32 dev lo
+      new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -keyout "$1.key" -out "$1.crt" -subj "/CN=$1" "\${@:2}"; }
+      new mirror-ca
+      new mirror -CA mirror-ca.crt -CAkey mirror-ca.key -addext basicConstraints=CA:false -addext subjectAltName=DNS:${HOST},DNS:${HIDDEN_HOST}`, this.folder);
+    const [certificate, cert, key] = ['mirror-ca.crt', 'mirror.crt', 'mirror.key'].map(name => fs.readFileSync(path.join(this.folder, name), 'utf8'));
+    this.certificate = certificate;
+    this.listen(https.createServer({ cert, key }, (request, response) => this.serve(request, response)), 443);
+    this.listen(http.createServer((_, response) => response.writeHead(403).end()).on('connect', (request, socket) => {
+      this.proxied.add(request.url!);
+      if (request.url !== `${HIDDEN_HOST}:443`) return socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+      socket.write('HTTP/1.1 200 OK\r\n\r\n');
+      return pipeline(socket, net.connect(443, OUTSIDE), socket, () => {});
+    }), 3128);
+  }
+
+  async stop() {
+    this.sockets.forEach(socket => socket.destroy());
+    await Promise.all(this.servers.map(server => new Promise(resolve => server.close(resolve))));
+  }
+
+  private listen(server: net.Server, port: number) {
+    this.servers.push(server.listen(port, OUTSIDE).on('connection', socket => this.sockets.add(socket.on('error', () => {}))));
+  }
+
+  private serve(request: http.IncomingMessage, response: http.ServerResponse) {
+    const url = request.url!;
+    this.requests.push(url);
+    const { file, headers } = locate(url);
+    if (this.down) return response.writeHead(503).end();
+    if (this.forged.has(url)) return response.end(this.forged.get(url));
+    if (!fs.existsSync(file)) return response.writeHead(404).end();
+    response.writeHead(200, { ...headers, 'Content-Length': fs.statSync(file).size });
+    return request.method === 'HEAD' ? response.end() : pipeline(fs.createReadStream(file), response, () => {});
+  }
+}

@@ -1,0 +1,47 @@
+#!/bin/bash
+# Builds what lab nodes boot from and download, into the cache. A part is rebuilt when its sources change.
+set -euo pipefail
+IMAGE_SOURCES=$(dirname "$(realpath "$0")")
+# shellcheck source=test/tools/common.sh
+source "$IMAGE_SOURCES/../../tools/common.sh"
+# shellcheck source=test/lab/image/containers.sh
+source "$IMAGE_SOURCES/containers.sh"
+# shellcheck source=test/lab/image/mirror.sh
+source "$IMAGE_SOURCES/mirror.sh"
+
+# The stock system plus the packages that a node would otherwise download.
+installed_debian() {
+  cp -a "$CACHE/stock" "$1"
+  cp --remove-destination /etc/resolv.conf /etc/hosts "$1/etc/"
+  chroot "$1" apt-get update -qq
+  copy_apt_files "$1" "$1.apt"
+  chroot "$1" apt-get install -y -qq --no-install-recommends \
+    containerd runc containernetworking-plugins keepalived nftables conntrack busybox >/dev/null 2>&1
+  chroot "$1" apt-get clean
+  cp -a --remove-destination "$CACHE/stock/etc/resolv.conf" "$1/etc/"
+  echo '127.0.0.1 localhost' >"$1/etc/hosts"
+}
+
+kubernetes_layer() {
+  mkdir -p "$2/usr/bin"
+  cp "$CACHE/kubernetes-$1"/bin/{kubeadm,kubelet,kubectl} "$2/usr/bin/"
+}
+
+need_root
+install_packages runc nftables iptables iproute2 dnsmasq-base conntrack libarchive-tools gcc libc6-dev curl openssh-client
+install_kubernetes
+install_etcd
+install_stock_debian
+cached installed 1 installed_debian
+# Debian 13 has containerd 1.7 only; the next release has the 2.x that a stock node downloads.
+cached containerd-2 1 unpack_debian forky containerd
+for version in $KUBERNETES_VERSIONS; do cached "layer-$version" 1 kubernetes_layer "$version"; done
+
+FLAVOUR=${VIRT_CLUSTER_PROGRAMS:+-by-hand}
+key=$({
+  cat "$IMAGE_SOURCES"/{containers.sh,mirror.sh,pause.c,routes.sh,web.sh}
+  if [[ $FLAVOUR ]]; then stat -c '%n %s %Y' "$VIRT_CLUSTER_PROGRAMS"/*; fi
+} | sha256sum)
+cached "images$FLAVOUR" "$key" container_images
+cached "store$FLAVOUR" "$key" container_store
+cached "mirror$FLAVOUR" "$key" mirror_files

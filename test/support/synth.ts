@@ -1,0 +1,128 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { Cluster, ClusterProps, Identity } from 'cdk-virt-cluster';
+import { KubeVirtPlatform, KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
+import { LibvirtPlatform, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
+import * as cdk8s from 'cdk8s';
+import * as cdktf from 'cdktf';
+import { parseAllDocuments } from 'yaml';
+
+export const PLATFORMS = ['kubevirt', 'libvirt'] as const;
+export type PlatformName = typeof PLATFORMS[number];
+
+export type Description = Partial<Omit<ClusterProps, 'platform'>> & { kubevirt?: KubeVirtPlatformProps; libvirt?: LibvirtPlatformProps };
+
+export const BASE = { kubernetesVersion: '1.34.3', dnsDomain: 'dev.example.test' };
+
+const folders: string[] = [];
+// Absent in the programs that tests start.
+globalThis.afterAll?.(() => folders.forEach(folder => fs.rmSync(folder, { recursive: true, force: true })));
+
+export function temporaryFolder() {
+  folders.push(fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-test-'))));
+  return folders.at(-1)!;
+}
+
+export function yamlDocuments(text: string): any[] {
+  return parseAllDocuments(text, { version: '1.1' }).map(document => document.toJS());
+}
+
+/** Every file below the folder, by relative path. */
+export function filesIn(folder: string) {
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }).sort() : [];
+  return Object.fromEntries(names
+    .filter(name => fs.statSync(path.join(folder, name)).isFile())
+    .map(name => [name, fs.readFileSync(path.join(folder, name), 'latin1')]));
+}
+
+/** Runs the action in that folder, and gives what it printed too. */
+export function inFolder<T>(folder: string, action: () => T) {
+  const [before, write] = [process.cwd(), process.stderr.write];
+  let printed = '';
+  process.stderr.write = text => Boolean(printed += text);
+  process.chdir(folder);
+  try {
+    return { result: action(), printed };
+  } finally {
+    process.chdir(before);
+    process.stderr.write = write;
+  }
+}
+
+/** An app with one chart or stack, "main". */
+export function newApp(platform: PlatformName) {
+  const app = platform === 'kubevirt' ? new cdk8s.App() : new cdktf.App();
+  const scope = platform === 'kubevirt' ? new cdk8s.Chart(app, 'main') : new cdktf.TerraformStack(app, 'main');
+  const addCluster = ({ kubevirt, libvirt, ...props }: Description = {}, id = 'dev', parent = scope as any) => new Cluster(parent, id, {
+    ...BASE,
+    platform: platform === 'kubevirt' ? new KubeVirtPlatform(kubevirt) : new LibvirtPlatform(libvirt),
+    ...props,
+  });
+  return { app, scope, addCluster };
+}
+
+/** A user's project in a folder of its own, with one cluster, "dev". */
+export class Project {
+  readonly assets: string;
+  /** The folder of the public output. */
+  readonly output: string;
+  /** What the last synth printed. */
+  printed = '';
+
+  constructor(readonly platform: PlatformName, readonly root = temporaryFolder()) {
+    if (!fs.existsSync(path.join(root, 'package.json'))) fs.writeFileSync(path.join(root, 'package.json'), '{}');
+    this.assets = path.join(root, `clusters/dev.${platform}`);
+    this.output = path.join(root, platform === 'kubevirt' ? 'dist' : 'cdktf.out/stacks/main');
+  }
+
+  synth(description: Description = {}, more?: (cluster: Cluster, app: ReturnType<typeof newApp>) => void) {
+    const { result, printed } = inFolder(this.root, () => {
+      const app = newApp(this.platform);
+      const cluster = app.addCluster(description);
+      more?.(cluster, app);
+      app.app.synth();
+      return cluster;
+    });
+    this.printed = printed;
+    return result;
+  }
+
+  asset(name: string) {
+    return fs.readFileSync(path.join(this.assets, name), 'utf8');
+  }
+
+  get record() {
+    return JSON.parse(this.asset('identity.json'));
+  }
+
+  get manifests() {
+    return yamlDocuments(fs.readFileSync(path.join(this.output, 'main.k8s.yaml'), 'utf8'));
+  }
+
+  get secrets() {
+    return yamlDocuments(this.asset('secrets.k8s.yaml'));
+  }
+
+  get terraform() {
+    return JSON.parse(fs.readFileSync(path.join(this.output, 'cdk.tf.json'), 'utf8'));
+  }
+}
+
+/** A project that was synthesized with the fixed identity, which is quick, and whose asset folder was written all the same. */
+export function synthesized(platform: PlatformName, description: Description = {}) {
+  const project = new Project(platform);
+  fs.cpSync(path.join(__dirname, `../identity/format-1/${platform}`), project.assets, { recursive: true });
+  project.synth(description);
+  return project;
+}
+
+/** The message of the error that the description causes. */
+export function faultsOf(platform: PlatformName, description: object, more?: (cluster: Cluster, app: ReturnType<typeof newApp>) => void) {
+  try {
+    new Project(platform).synth({ identity: Identity.forTesting(), ...description }, more);
+  } catch (error) {
+    return (error as Error).message;
+  }
+  return 'no fault';
+}

@@ -1,0 +1,11 @@
+import path from 'node:path';
+
+/** Filled by the scripts in test/tools. */
+export const CACHE = process.env.VIRT_CLUSTER_CACHE ?? '/var/cache/cdk-virt-cluster-lab';
+
+/** The folder with the programs that no registry serves, for runs by hand. */
+export const PROGRAMS = process.env.VIRT_CLUSTER_PROGRAMS || undefined;
+
+export function kubernetesProgram(name: string, version = '1.34.3') {
+  return path.join(CACHE, `kubernetes-${version}/bin`, name);
+}

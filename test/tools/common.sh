@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# What the contract, lab and deploy suites share: the cache folder and the installers.
+
+export CACHE=${VIRT_CLUSTER_CACHE:-/var/cache/cdk-virt-cluster-lab}
+export KUBERNETES_VERSIONS='1.34.3 1.33.4'
+export CHECKPOINT_DISABLE=1 DISABLE_VERSION_CHECK=true CDK8S_CHECK_UPGRADE=false
+export DEBIAN_FRONTEND=noninteractive
+
+lacks() {
+  echo "NOT RUN: this suite needs $*" >&2
+  exit 1
+}
+
+need_root() {
+  ((EUID == 0)) || lacks 'root, on a Debian machine that you can throw away'
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  apt-get update -qq
+  apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# cached NAME KEY COMMAND...: has the command fill $CACHE/NAME, unless that was done for the same key.
+cached() {
+  local folder=$CACHE/$1 key=$2
+  shift 2
+  [[ $(cat "$folder.key" 2>/dev/null) == "$key" ]] && return
+  echo "Building $folder" >&2
+  mkdir -p "$CACHE"
+  rm -rf --one-file-system "$folder" "$folder.key"
+  "$@" "$folder"
+  echo "$key" >"$folder.key"
+}
+
+conda_packages() {
+  command -v micromamba >/dev/null || lacks "micromamba, to install Kubernetes from conda-forge"
+  micromamba create -y -q -c conda-forge -p "${*: -1}" "${@:1:$#-1}"
+}
+
+install_kubernetes() {
+  local version
+  for version in $KUBERNETES_VERSIONS; do
+    cached "kubernetes-$version" 1 conda_packages kubernetes-{server,node,client}="$version"
+  done
+}
+
+# unpack_debian SUITE PACKAGES FOLDER
+unpack_debian() {
+  # The index of an unreleased suite lapses in a week, which a caching mirror can exceed. Signatures are still checked.
+  mmdebstrap --quiet --variant=extract --aptopt='Acquire::Check-Valid-Until "false"' --include="$2" "$1" "$3"
+}
+
+install_etcd() {
+  install_packages mmdebstrap debian-archive-keyring
+  cached etcd 1 unpack_debian trixie etcd-server,etcd-client
+}
+
+# What Debian 13's cloud image has that a node relies on, and nothing more: no containerd, keepalived or jq.
+stock_debian() {
+  mmdebstrap --quiet --variant=minbase trixie "$1" --include='systemd-sysv systemd-resolved udev dbus cloud-init
+    netplan.io cloud-guest-utils e2fsprogs openssh-server sudo iptables iproute2 kmod curl ca-certificates openssl procps'
+  # NoCloud only, so that no guest ever asks a metadata address.
+  echo 'datasource_list: [NoCloud, None]' >"$1/etc/cloud/cloud.cfg.d/90_lab.cfg"
+  echo 'manage_etc_hosts: true' >"$1/etc/cloud/cloud.cfg.d/01_debian_cloud.cfg"
+  : >"$1/etc/machine-id"
+  rm -f "$1"/etc/ssh/ssh_host_*
+  ln -sf /run/systemd/resolve/stub-resolv.conf "$1/etc/resolv.conf"
+  chroot "$1" systemctl --quiet disable apt-daily.timer apt-daily-upgrade.timer
+}
+
+install_stock_debian() {
+  install_packages mmdebstrap debian-archive-keyring
+  cached stock 1 stock_debian
+}
+
+# isolated COMMAND...: runs with no route out; every process and mount ends with the command.
+isolated() {
+  # shellcheck disable=SC2016 # expanded by the inner shell
+  unshare --net --mount --pid --fork --kill-child --mount-proc \
+    bash -c 'ip link set lo up && mount -t tmpfs run /run && "$@"; exit' isolated "$@"
+}
+
+# run_suite NAME JEST_ARGUMENT...: with a temp folder that goes when it ends, however it ends.
+run_suite() {
+  TMPDIR=$(mktemp -d "$CACHE/run.XXXXXX")
+  export TMPDIR
+  trap 'rm -rf --one-file-system "$TMPDIR"' EXIT
+  isolated node_modules/.bin/jest --ci --runInBand --verbose --testTimeout 1800000 --testMatch "<rootDir>/test/$1/*.suite.ts" --no-watchman "${@:2}"
+}
