@@ -89,6 +89,7 @@ new JsonFile(project, 'cdktf.json', {
 project.addTask('synth', { description: 'Synthesize the minimal example for both platforms', steps: ENTRIES.map(entry => ({ exec: runExample(entry) })) });
 
 // `npm test` needs Node alone. The other suites end in .suite.ts, and their scripts install what they need.
+project.package.file.addOverride('jest.testMatch', ['<rootDir>/test/**/*.test.ts']);
 project.testTask.reset('jest --ci', { receiveArgs: true });
 project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
 for (const suite of ['contract', 'lab', 'deploy']) {

@@ -14,12 +14,10 @@ export interface CloudInitSeed {
 
 /** A KubeVirt seed must fit a Secret, and manifests with CRDs shrink to a tenth. */
 const COMPRESS_FROM_LENGTH = 64 * 1024;
-/** Text on which YAML parsers agree: printable ASCII, with no white space at its start. */
-const PLAIN_TEXT = /^(?!\s)[\n\x20-\x7e]*$/;
 const GZIP_SYSTEM_BYTE = 9;
 
 function encoded(content: string): object {
-  if (content.length < COMPRESS_FROM_LENGTH) return PLAIN_TEXT.test(content) ? { content } : { encoding: 'b64', content: base64(content) };
+  if (content.length < COMPRESS_FROM_LENGTH) return { content };
   const compressed = gzipSync(content);
   // It would name the system that synth ran on.
   compressed[GZIP_SYSTEM_BYTE] = 0xff;
@@ -35,8 +33,20 @@ function fileEntry(file: NodeFile): string {
   return entry;
 }
 
-/** By name, because a KubeVirt VM's MAC changes at each start. By MAC towards DHCP, so that a new disk gets the old lease. */
-const NETWORK_CONFIG = toYaml({ version: 2, ethernets: { primary: { 'match': { name: 'e*' }, 'dhcp4': true, 'dhcp-identifier': 'mac' } } });
+const NETWORK_CONFIG = toYaml({
+  version: 2,
+  ethernets: {
+    primary: {
+      // Not by MAC, which on KubeVirt changes at each start.
+      'match': { name: 'e*' },
+      'dhcp4': true,
+      // So that a new disk gets the old lease.
+      'dhcp-identifier': 'mac',
+      // systemd-resolved sends a name in .local to DNS only for a domain that it was given.
+      'dhcp4-overrides': { 'use-domains': true },
+    },
+  },
+});
 
 export function cloudInitSeed(setup: NodeSetup): CloudInitSeed {
   const settings = toYaml({

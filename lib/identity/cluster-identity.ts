@@ -1,7 +1,7 @@
 import { AssetFile } from './atomic-files';
 import { Credentials } from './credentials';
-import { RecordedValue } from './format';
-import { IdentityStore, SealedSecrets } from './store';
+import { RECORD_FILE, RecordedValue } from './format';
+import { IdentityError, IdentityStore, SealedSecrets } from './store';
 
 /** What one synth knows about its cluster's identity, and what it adds to it. */
 export class ClusterIdentity {
@@ -37,7 +37,9 @@ export class ClusterIdentity {
   /** The default as it was when this cluster first relied on it. */
   recorded<T extends RecordedValue>(key: string, today: T): T {
     if (!this.defaults.has(key)) this.defaults.set(key, today);
-    return this.defaults.get(key) as T;
+    const value = this.defaults.get(key);
+    if (typeof value !== typeof today) throw new IdentityError(`The default "${key}" in ${RECORD_FILE} of ${this.folder} is damaged. Restore the file from version control.`);
+    return value as T;
   }
 
   /** The founder stays the founder for as long as it is a controller. */

@@ -1,6 +1,23 @@
-import { stringify } from 'yaml';
+import { Document, Scalar, visit } from 'yaml';
+
+/** Text whose plain or block form parsers agree on: printable ASCII that starts like a word, a path or a script. */
+const UNAMBIGUOUS = /^([A-Za-z/#[]|--)[\n\x20-\x7e]*$/;
+
+/** Characters that the `yaml` package writes as they are, and that Go's and Python's parsers refuse or take for line breaks. */
+export const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
+
+function toDocument(content: unknown): string {
+  const document = new Document(content, { compat: 'yaml-1.1', aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar: (_, node) => {
+      if (typeof node.value === 'string' && !UNAMBIGUOUS.test(node.value)) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true })
+    .replace(UNSAFE_IN_YAML, character => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
 
 /** YAML documents that Go's and Python's parsers, which both follow 1.1, read back unchanged. */
 export function toYaml(...documents: unknown[]): string {
-  return documents.map(document => stringify(document, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 })).join('---\n');
+  return documents.map(toDocument).join('---\n');
 }

@@ -70,7 +70,7 @@ export class KubeVirtDeployment implements Deployment {
     const { tenant, input, api, context: { scope, spec, identity } } = this;
     for (const node of pool.nodes) {
       this.nodes.push(node);
-      const group = new Construct(scope, node.name);
+      const group = new Construct(scope, `Node-${node.name}`);
       if (input.secretsInChart) {
         // Lazy, because the keys are settled only when the identity is saved.
         new ApiObject(group, 'Seed', seedSecret(tenant, node, Lazy.any({ produce: () => seedData(node, this.renderSeed(node, identity.credentials)) })));
@@ -84,7 +84,7 @@ export class KubeVirtDeployment implements Deployment {
   assets(credentials: Credentials): AssetFile[] {
     // Rendered even where they go into the chart, so that one that is too large stops the synth before it writes.
     const secrets = this.nodes.map(node => seedSecret(this.tenant, node, seedData(node, this.renderSeed(node, credentials))));
-    return [{ path: SECRETS_MANIFEST, content: secrets.map(secret => toYaml(secret)).join('---\n') }];
+    return [{ path: SECRETS_MANIFEST, content: toYaml(...secrets) }];
   }
 
   addressesOf(): string[] {

@@ -25,7 +25,7 @@ export function temporaryFolder() {
 }
 
 export function yamlDocuments(text: string): any[] {
-  return parseAllDocuments(text, { version: '1.1' }).map(document => document.toJS());
+  return parseAllDocuments(text, { version: '1.1', merge: false }).map(document => document.toJS());
 }
 
 /** Every file below the folder, by relative path. */
@@ -70,10 +70,10 @@ export class Project {
   /** What the last synth printed. */
   printed = '';
 
-  constructor(readonly platform: PlatformName, readonly root = temporaryFolder()) {
+  constructor(readonly platform: PlatformName, readonly root = temporaryFolder(), cluster = 'dev', private readonly scope = 'main') {
     if (!fs.existsSync(path.join(root, 'package.json'))) fs.writeFileSync(path.join(root, 'package.json'), '{}');
-    this.assets = path.join(root, `clusters/dev.${platform}`);
-    this.output = path.join(root, platform === 'kubevirt' ? 'dist' : 'cdktf.out/stacks/main');
+    this.assets = path.join(root, `clusters/${cluster}.${platform}`);
+    this.output = path.join(root, platform === 'kubevirt' ? 'dist' : `cdktf.out/stacks/${scope}`);
   }
 
   synth(description: Description = {}, more?: (cluster: Cluster, app: ReturnType<typeof newApp>) => void) {
@@ -97,7 +97,7 @@ export class Project {
   }
 
   get manifests() {
-    return yamlDocuments(fs.readFileSync(path.join(this.output, 'main.k8s.yaml'), 'utf8'));
+    return yamlDocuments(fs.readFileSync(path.join(this.output, `${this.scope}.k8s.yaml`), 'utf8'));
   }
 
   get secrets() {
@@ -109,7 +109,7 @@ export class Project {
   }
 }
 
-/** A project that was synthesized with the fixed identity, which is quick, and whose asset folder was written all the same. */
+/** A project that starts from the stored asset folder, which is quicker than making keys. */
 export function synthesized(platform: PlatformName, description: Description = {}) {
   const project = new Project(platform);
   fs.cpSync(path.join(__dirname, `../identity/format-1/${platform}`), project.assets, { recursive: true });

@@ -9,3 +9,7 @@ export const PROGRAMS = process.env.VIRT_CLUSTER_PROGRAMS || undefined;
 export function kubernetesProgram(name: string, version = '1.34.3') {
   return path.join(CACHE, `kubernetes-${version}/bin`, name);
 }
+
+export function schemaFile(name: string) {
+  return path.join(process.env.VIRT_CLUSTER_SCHEMAS!, name);
+}

@@ -60,6 +60,11 @@ install_etcd() {
   cached etcd 1 unpack_debian trixie etcd-server,etcd-client
 }
 
+# Debian 13 has containerd 1.7 only; the next release has a 2.x, as a stock node downloads.
+install_containerd() {
+  cached containerd-2 1 unpack_debian forky containerd
+}
+
 # What Debian 13's cloud image has that a node relies on, and nothing more: no containerd, keepalived or jq.
 stock_debian() {
   mmdebstrap --quiet --variant=minbase trixie "$1" --include='systemd-sysv systemd-resolved udev dbus cloud-init
@@ -71,6 +76,16 @@ stock_debian() {
   rm -f "$1"/etc/ssh/ssh_host_*
   ln -sf /run/systemd/resolve/stub-resolv.conf "$1/etc/resolv.conf"
   chroot "$1" systemctl --quiet disable apt-daily.timer apt-daily-upgrade.timer
+}
+
+# in_debian ROOT COMMAND...: in a copy of the stock system, with a current package index and this machine's resolver.
+in_debian() {
+  cp --remove-destination /etc/resolv.conf /etc/hosts "$1/etc/"
+  chroot "$1" apt-get update -qq
+  chroot "$@"
+  chroot "$1" apt-get clean
+  cp -a --remove-destination "$CACHE/stock/etc/resolv.conf" "$1/etc/"
+  echo '127.0.0.1 localhost' >"$1/etc/hosts"
 }
 
 install_stock_debian() {

@@ -1,3 +1,4 @@
+import { Field } from './faults';
 import { isPlainObject, JsonObject, jsonObject, object, Output, Reader, refine, Shape } from './readers';
 import { KubeadmPatches, Patches } from '../props';
 
@@ -19,6 +20,11 @@ function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
   });
 }
 
+function refuseNullInLists(value: unknown, field: Field): void {
+  if (Array.isArray(value) && value.includes(null)) field.report('holds null in a list, which TOML cannot express; leave it out');
+  if (typeof value === 'object' && value) Object.entries(value).forEach(([key, entry]) => refuseNullInLists(entry, field.at(key)));
+}
+
 const DOCUMENT = { apiVersion: MANAGED, kind: MANAGED };
 const REGISTRATION = { ...DOCUMENT, 'nodeRegistration.name': 'use a pool\'s names', 'nodeRegistration.taints': 'use a pool\'s taints' };
 
@@ -38,7 +44,10 @@ export const patches = object({
   } satisfies Shape<KubeadmPatches>),
   kubelet: patchExcept(DOCUMENT),
   kubeProxy: patchExcept(DOCUMENT),
-  containerd: patchExcept({ version: 'the node picks the format that its containerd reads, so leave it out' }),
+  containerd: refine(patchExcept({ version: 'the node picks the format that its containerd reads, so leave it out' }), (patch, field) => {
+    refuseNullInLists(patch, field);
+    return patch;
+  }),
 } satisfies Shape<Patches>);
 
 export type PatchSet = Output<typeof patches>;

@@ -98,7 +98,7 @@ export class Lab {
   }
 
   async done(names = this.names) {
-    await eventually(`${names} to finish`, () => names.every(name => this.node(name).status.phase === 'done'), 420);
+    await eventually(`${names} to finish`, () => names.every(name => this.node(name).status.phase === 'done'));
   }
 
   /** Waits until the nodes have finished, are Ready, and carry pods that reach each other. */
@@ -173,8 +173,10 @@ export async function inLab(platform: PlatformName, test: (lab: Lab) => Promise<
     await lab.mirror.start();
     await test(lab);
     await lab.saveLogs();
+    process.stderr.write(`passed: ${expect.getState().currentTestName}\n`);
   } catch (error) {
-    process.stderr.write(`${await lab.saveLogs()}\n`);
+    // Jest reports only when a file has ended, which can be many minutes off.
+    process.stderr.write(`FAILED: ${expect.getState().currentTestName}\n${(error as Error).message}\n${await lab.saveLogs()}\n`);
     throw error;
   } finally {
     await lab.close();

@@ -2,7 +2,7 @@ import { ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { run, shell, stop } from '../../support/process';
+import { eventually, run, shell, stop } from '../../support/process';
 
 export const BRIDGE = 'labbr';
 
@@ -39,6 +39,8 @@ export class Network {
       ...settings,
     ].join('\n'));
     this.dnsmasq = spawn('dnsmasq', ['--keep-in-foreground', `--conf-file=${this.file('conf')}`], { stdio: 'inherit' });
+    // Until then, the signal to read its files again would end it.
+    await eventually('dnsmasq', () => fs.readFileSync(this.file('log'), 'utf8').includes(this.file('reservations')), 30, 50);
   }
 
   /** Lines of `mac,address`. */
@@ -69,7 +71,6 @@ export class Network {
 
   private rewrite(name: string, lines: string[]) {
     fs.writeFileSync(this.file(name), lines.map(line => `${line}\n`).join(''));
-    // Before its first log line, it has not read the files, and the signal would end it.
-    if (fs.existsSync(this.file('log'))) this.dnsmasq?.kill('SIGHUP');
+    this.dnsmasq?.kill('SIGHUP');
   }
 }

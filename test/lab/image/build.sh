@@ -12,14 +12,10 @@ source "$IMAGE_SOURCES/mirror.sh"
 # The stock system plus the packages that a node would otherwise download.
 installed_debian() {
   cp -a "$CACHE/stock" "$1"
-  cp --remove-destination /etc/resolv.conf /etc/hosts "$1/etc/"
-  chroot "$1" apt-get update -qq
+  in_debian "$1" true
   copy_apt_files "$1" "$1.apt"
-  chroot "$1" apt-get install -y -qq --no-install-recommends \
+  in_debian "$1" apt-get install -y -qq --no-install-recommends \
     containerd runc containernetworking-plugins keepalived nftables conntrack busybox >/dev/null 2>&1
-  chroot "$1" apt-get clean
-  cp -a --remove-destination "$CACHE/stock/etc/resolv.conf" "$1/etc/"
-  echo '127.0.0.1 localhost' >"$1/etc/hosts"
 }
 
 kubernetes_layer() {
@@ -33,8 +29,7 @@ install_kubernetes
 install_etcd
 install_stock_debian
 cached installed 1 installed_debian
-# Debian 13 has containerd 1.7 only; the next release has the 2.x that a stock node downloads.
-cached containerd-2 1 unpack_debian forky containerd
+install_containerd
 for version in $KUBERNETES_VERSIONS; do cached "layer-$version" 1 kubernetes_layer "$version"; done
 
 FLAVOUR=${VIRT_CLUSTER_PROGRAMS:+-by-hand}

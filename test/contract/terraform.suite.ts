@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+import { EXAMPLES, runExample } from '../support/examples';
+import { synthesized } from '../support/synth';
+import { schemaFile } from '../support/tools';
+
+const provider = JSON.parse(fs.readFileSync(schemaFile('libvirt/provider-0.9.7.json'), 'utf8'));
+const META_ARGUMENTS = ['//', 'provider', 'alias', 'lifecycle', 'depends_on'];
+const JSON_TYPES = { string: 'string', number: 'number', bool: 'boolean' };
+
+function objectFaults(value: any, attributes: any, at: string): string[] {
+  const missing = Object.keys(attributes).filter(name => attributes[name].required && !(name in value)).map(name => `${at}.${name} is required`);
+  return [...missing, ...Object.entries<any>(value).flatMap(([name, entry]) => {
+    const [attribute, place] = [attributes[name], `${at}.${name}`];
+    if (!attribute?.optional && !attribute?.required) return [`${place} cannot be set`];
+    if (!attribute.nested_type) return typeof entry === JSON_TYPES[attribute.type] ? [] : [`${place} is no ${attribute.type}`];
+    const { nesting_mode: mode, attributes: nested = {} } = attribute.nested_type;
+    if (Array.isArray(entry) !== (mode === 'list')) return [`${place} is no ${mode}`];
+    return [entry].flat().flatMap(item => objectFaults(item, nested, place));
+  })];
+}
+
+function faultsIn({ resource: { terraform_data: _, ...resources }, provider: { libvirt } }: any) {
+  const own = (block: object) => Object.fromEntries(Object.entries(block).filter(([name]) => !META_ARGUMENTS.includes(name)));
+  return [
+    ...libvirt.flatMap(block => objectFaults(own(block), provider.provider.block.attributes, 'provider')),
+    ...Object.entries<object>(resources).flatMap(([type, blocks]) =>
+      Object.values(blocks).flatMap(block => objectFaults(own(block), provider.resource_schemas[type].block.attributes, type))),
+  ];
+}
+
+test.each(EXAMPLES.filter(([, platform]) => platform === 'libvirt'))('every attribute of the %s example is in the provider\'s schema', example => {
+  expect(faultsIn(runExample(example, 'libvirt').terraform)).toEqual([]);
+});
+
+test('so is every attribute of an emulated cluster behind its own balancer', () => {
+  expect(faultsIn(synthesized('libvirt', { libvirt: { accelerator: 'tcg' }, apiEndpoint: { host: 'lb.test' } }).terraform)).toEqual([]);
+});
+
+test('a misspelt, mistyped or missing attribute would have been noticed', () => {
+  const { terraform } = synthesized('libvirt');
+  const domain = terraform.resource.libvirt_domain['dev_controller-0_domain'];
+  Object.assign(domain.devices.disks[0].driver, { nmae: 'qemu' });
+  domain.vcpu = '2';
+  delete domain.name;
+  expect(faultsIn(terraform).sort()).toEqual([
+    'libvirt_domain.devices.disks.driver.nmae cannot be set', 'libvirt_domain.name is required', 'libvirt_domain.vcpu is no number',
+  ]);
+});

@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { Project, yamlDocuments } from './synth';
+
+const SECTOR = 2048;
+
+/** The files of an ISO image under their Joliet names. The contract tests read the same images with real programs. */
+export function readIso(image: Buffer) {
+  const files: Record<string, string> = {};
+  let offset = image.readUInt32LE(17 * SECTOR + 158) * SECTOR;
+  for (; image[offset] > 0; offset += image[offset]) {
+    if (image[offset + 25] !== 0) continue;
+    const name = Buffer.from(image.subarray(offset + 33, offset + 33 + image[offset + 32])).swap16().toString('utf16le');
+    const start = image.readUInt32LE(offset + 2) * SECTOR;
+    files[name] = image.toString('utf8', start, start + image.readUInt32LE(offset + 10));
+  }
+  return files;
+}
+
+/** What the platform hands the node, by NoCloud's file names. */
+export function rawSeed(project: Project, node: string) {
+  if (project.platform === 'libvirt') return readIso(fs.readFileSync(path.join(project.assets, `seeds/${node}.iso`)));
+  const { data } = project.secrets.find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/node'] === node);
+  return { 'user-data': Buffer.from(data.userdata, 'base64').toString(), 'network-config': Buffer.from(data.networkdata, 'base64').toString() };
+}
+
+export function seedOf(project: Project, node: string) {
+  const [config] = yamlDocuments(rawSeed(project, node)['user-data']);
+  const files: Record<string, string> = Object.fromEntries(config.write_files.map(({ path: name, content, encoding }) => {
+    const bytes = Buffer.from(content, encoding ? 'base64' : 'utf8');
+    return [name, (encoding === 'gz+b64' ? gunzipSync(bytes) : bytes).toString()];
+  }));
+  const documents = (name: string) => yamlDocuments(files[`/etc/virt-cluster/${name}`] ?? '');
+  return {
+    config,
+    files,
+    documents,
+    /** kubeadm's documents, by kind. */
+    kubeadm: Object.fromEntries([...documents('kubeadm-init.yaml'), ...documents('kubeadm-join.yaml')].map(document => [document.kind, document])),
+    /** The node's data, with its quotes left on. */
+    env: Object.fromEntries(files['/etc/virt-cluster/node.env'].trim().split('\n').map(line => line.split(/=(.*)/, 2))),
+  };
+}
+
+export function flagsOf(extraArgs: { name: string; value: string }[] = []) {
+  return Object.fromEntries(extraArgs.map(({ name, value }) => [name, value]));
+}
