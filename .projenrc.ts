@@ -95,6 +95,7 @@ project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveAr
 for (const suite of ['contract', 'lab', 'deploy']) {
   project.addTask(`test:${suite}`, { description: `Run the ${suite} tests`, exec: `bash test/${suite}/run.sh`, receiveArgs: true });
 }
+project.addTask('bench', { description: 'Run the benchmarks, in the lab', exec: 'bash test/lab/run.sh --testMatch \'<rootDir>/test/lab/*.bench.ts\' bench' });
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
 project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
 

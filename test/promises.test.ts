@@ -1,8 +1,8 @@
-import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import fc from 'fast-check';
 import { hostileText, SEED } from './support/arbitraries';
 import { rawSeed, seedOf } from './support/seed';
 import { Description, filesIn, PLATFORMS, Project, synthesized } from './support/synth';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const RUNS = { seed: SEED, numRuns: 8 };
 jest.setTimeout(120_000);

@@ -1,7 +1,7 @@
-import { Cluster } from 'cdk-virt-cluster';
-import { KubeVirtPlatform } from 'cdk-virt-cluster/kubevirt';
 import { App, Chart } from 'cdk8s';
 import { description } from './cluster';
+import { Cluster } from 'cdk-virt-cluster';
+import { KubeVirtPlatform } from 'cdk-virt-cluster/kubevirt';
 
 const app = new App();
 new Cluster(new Chart(app, 'prod'), 'prod', {

@@ -49,7 +49,9 @@ export interface ResourceOptions {
 
 /** A resource with the provider's own attribute names. The contract tests hold them against its schema. */
 export class Resource extends TerraformResource {
-  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, options: ResourceOptions & { provider?: TerraformProvider }) {
+  constructor(
+    scope: Construct, id: string, type: string, private readonly attributes: Attributes, options: ResourceOptions & { provider?: TerraformProvider },
+  ) {
     super(scope, id, { terraformResourceType: type, ...options });
   }
 

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Identity } from 'cdk-virt-cluster';
 import { seedOf } from '../support/seed';
 import { filesIn, inFolder, newApp, PLATFORMS, Project, synthesized, yamlDocuments } from '../support/synth';
+import { Identity } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
 

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
-import { Cluster, Identity } from 'cdk-virt-cluster';
 import { TerraformVariable } from 'cdktf';
 import { PUBLIC_KEY } from '../support/keys';
 import { faultsOf, filesIn, newApp, PLATFORMS, Project, synthesized } from '../support/synth';
+import { Cluster, Identity } from 'cdk-virt-cluster';
 
 const pool = (props: object) => ({ workerPools: { w: props } });
 const file = (props: object) => pool({ files: [{ path: '/a', content: '', ...props }] });

@@ -1,4 +1,3 @@
-import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import fc from 'fast-check';
 import { ApiServer } from './api-server';
 import { hostileText, SEED } from '../support/arbitraries';
@@ -7,6 +6,7 @@ import { run } from '../support/process';
 import { seedOf } from '../support/seed';
 import { Description, Project, synthesized } from '../support/synth';
 import { schemaFile } from '../support/tools';
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const KINDS = 'virtualmachines,datavolumes,services,secrets,configmaps';
 const server = new ApiServer();

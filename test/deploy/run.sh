@@ -9,7 +9,7 @@ stock_disk() {
   local root=$1/root boot_sectors=262144
   mkdir "$1"
   cp -a "$CACHE/stock" "$root"
-  in_debian "$root" apt-get install -y -qq --no-install-recommends linux-image-cloud-amd64 fdisk >/dev/null 2>&1
+  in_debian "$root" apt-get install -y -qq --no-install-recommends linux-image-cloud-amd64 fdisk apparmor >/dev/null 2>&1
   echo '/dev/vda2 / ext4 defaults 0 1' >"$root/etc/fstab"
 
   cd "$1"

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import { ApiObject, App, Chart, JsonPatch, Testing } from 'cdk8s';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, newApp, Project, synthesized, yamlDocuments } from '../support/synth';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
 

@@ -49,6 +49,7 @@ describe.each(PLATFORMS)('%s:', platform => {
       truncate --size=0 pki/apiserver.crt pki/etcd/peer.key scheduler.conf`, lab.node('controller-1').path(''));
     await sleep(end + 15_000 - Date.now());
     await lab.start();
+    await lab.allServing();
     await expectPodsToBeReplaced(lab);
     await writer.expectNothingLost(lab.client);
   }));

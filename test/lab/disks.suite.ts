@@ -47,8 +47,8 @@ describe.each(PLATFORMS)('%s:', platform => {
     await lab.node(FOUNDER).exec(`iptables -A ${CUT_OFF}`);
     await lab.start(OTHERS);
     const [stranger, relay] = OTHERS.map(name => lab.node(name));
-    await stranger.exec(`cd /run; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout answer.pem -out answer.pem \
-      -subj /CN=kubernetes -addext subjectAltName=DNS:controller-1.blank.invalid`);
+    await stranger.exec('cd /run; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout answer.pem -out answer.pem \
+      -subj /CN=kubernetes -addext subjectAltName=DNS:controller-1.blank.invalid');
     await relay.exec('echo "$1" >/run/answer.pem', stranger.read('/etc/virt-cluster/blank.pem'));
     for (const node of [stranger, relay]) {
       await eventually('systemd', () => node.exec('systemd-run --unit answer openssl s_server -www -accept 2382 -cert /run/answer.pem 2>&1'));

@@ -21,6 +21,7 @@ describe.each(PLATFORMS)('%s:', platform => {
     await lab.kill([holder]);
     await writer.resumes();
     await lab.start([holder]);
+    await lab.allServing();
     await lab.working();
     await writer.expectNothingLost(lab.client);
   }));
@@ -32,6 +33,7 @@ describe.each(PLATFORMS)('%s:', platform => {
     const [addresses, members] = [lab.names.map(name => lab.addressOf(name)), await lab.etcdMembers(CONTROLLERS[0])];
     await lab.kill();
     await lab.start();
+    await lab.allServing();
     await lab.working();
 
     expect(lab.names.filter(name => addresses.includes(lab.addressOf(name)))).toEqual(platform === 'kubevirt' ? [] : lab.names);

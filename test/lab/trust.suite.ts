@@ -17,15 +17,13 @@ describe.each(PLATFORMS)('%s:', platform => {
     expect(await asWorker('get secret other')).toMatch(/forbidden/i);
     expect(await asWorker('get secrets --all-namespaces')).toMatch(/forbidden/i);
 
-    // It may ask for a certificate under any name, and gets one under its own.
-    for (const name of ['controller-0', 'general-0']) {
+    const askForCertificate = async (name: string) => {
       const request = await worker.exec(`openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:${name}`);
       const spec = { request: Buffer.from(request).toString('base64'), signerName: 'kubernetes.io/kube-apiserver-client-kubelet', usages: ['digital signature', 'client auth'] };
-      await worker.exec('kubectl --kubeconfig /etc/virt-cluster/node.conf create -f - <<<"$1"',
-        JSON.stringify({ apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest', metadata: { name }, spec }));
-    }
-    await eventually('its own certificate', async () => (await lab.client.get('csr', 'general-0')).status.certificate);
-    expect((await lab.client.get('csr', 'controller-0')).status).toEqual({});
+      return asWorker(`create -f - <<<'${JSON.stringify({ apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest', metadata: { name }, spec })}'`);
+    };
+    expect(await askForCertificate('general-0')).toMatch(/created/);
+    expect(await askForCertificate('controller-0')).toMatch(/forbidden/i);
 
     const { seed, keys } = JSON.parse(lab.project.asset('secrets.json'));
     const needles = [seed, ...Object.values<string>(keys).map(key => key.split('\n')[5])].flatMap(needle => ['-e', needle]);

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { Cluster, ClusterProps, Identity } from 'cdk-virt-cluster';
-import { KubeVirtPlatform, KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
-import { LibvirtPlatform, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
 import * as cdk8s from 'cdk8s';
 import * as cdktf from 'cdktf';
 import { parseAllDocuments } from 'yaml';
+import { Cluster, ClusterProps, Identity } from 'cdk-virt-cluster';
+import { KubeVirtPlatform, KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
+import { LibvirtPlatform, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
 
 export const PLATFORMS = ['kubevirt', 'libvirt'] as const;
 export type PlatformName = typeof PLATFORMS[number];

@@ -72,19 +72,24 @@ export class Lab {
     await Promise.all(names.map(name => this.node(name).kill()));
   }
 
+  /** Waits until every controller's own API server is ready, so that the next one can be lost. */
+  async allServing() {
+    for (const name of CONTROLLERS) await eventually(`${name} to serve`, () => this.node(name).exec('curl -fsk https://127.0.0.1:6443/readyz'));
+  }
+
   /** Starts the node, and cuts its power as soon as this boot's console matches or the condition holds. */
   async cutPowerAt(name: string, moment: RegExp | ((node: Machine) => boolean)) {
     const node = this.node(name);
     node.console = '';
     await this.start([name]);
-    await eventually(`${name} to reach ${moment}`, () => typeof moment === 'function' ? moment(node) : moment.test(node.console), 420, 20);
+    await eventually(`${name} to reach ${moment}`, () => typeof moment === 'function' ? moment(node) : moment.test(node.console), 300, 20);
     await node.kill();
     if (!node.has('/var/lib/virt-cluster/joined')) await node.loseUnflushedFiles();
   }
 
-  /** The controller that has the floating address. Behind a Service all of them serve, and this is the first. */
-  async apiHolder() {
-    if (this.platform === 'kubevirt') return CONTROLLERS[0];
+  /** The controller that has the floating address. Behind a Service all of them serve, and this is the one with that number. */
+  async apiHolder(number = 0) {
+    if (this.platform === 'kubevirt') return CONTROLLERS[number];
     const { hostname } = new URL(this.project.terraform.output.dev_endpoint.value);
     const holding = await Promise.all(CONTROLLERS.map(name => this.node(name).running && this.node(name).exec('ip address show to "$1"', hostname)));
     expect(holding.filter(Boolean)).toHaveLength(1);
@@ -127,7 +132,7 @@ export class Lab {
       expect(node.console).toMatch(message);
       expect(await node.journal('--identifier', 'virt-cluster')).toMatch(message);
       return true;
-    });
+    }, 150);
   }
 
   /** Checks for that long that something stays as it is. */

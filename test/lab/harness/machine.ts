@@ -1,9 +1,8 @@
-import { spawn } from 'node:child_process';
+import { ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import net from 'node:net';
 import path from 'node:path';
 import { BRIDGE } from './network';
-import { attempt, eventually, run, shell } from '../../support/process';
+import { attempt, eventually, run, shell, stop } from '../../support/process';
 import { CACHE, PROGRAMS } from '../../support/tools';
 
 export const FLAVOUR = PROGRAMS ? '-by-hand' : '';
@@ -43,7 +42,7 @@ export class Machine {
   writableUsr = false;
   private readonly id = `lab${machinesMade++}`;
   private readonly folder: string;
-  private consoleReader?: net.Socket;
+  private terminal?: ChildProcess;
 
   constructor(readonly name: string, private readonly labFolder: string) {
     this.folder = path.join(labFolder, name);
@@ -84,8 +83,7 @@ export class Machine {
     await shell('rm -f "$1"/*/obj.pkl', this.path('/var/lib/cloud/instances'));
     await shell(`ip netns add "$1"; ip link add "$1" type veth peer name enp1s0 address "$2" netns "$1"; ip link set "$1" master ${BRIDGE} up`, this.id, mac);
 
-    const consoleFile = fs.openSync(path.join(this.folder, 'console'), fs.constants.O_RDWR + fs.constants.O_NONBLOCK);
-    this.consoleReader = new net.Socket({ fd: consoleFile, writable: false }).on('data', text => this.console += text);
+    await this.openConsole();
     fs.writeFileSync(path.join(this.folder, 'config.json'), JSON.stringify(await this.containerConfig()));
     const log = fs.openSync(path.join(this.folder, 'runc.log'), 'a');
     const [program, ...args] = this.runc('run', '--detach', '--bundle', this.folder, this.id);
@@ -103,7 +101,7 @@ export class Machine {
     await attempt(this.runc('kill', this.id, 'KILL'));
     await eventually(`${this.name} to stop`, async () => (await attempt(this.runc('delete', '--force', this.id))).code === 0, 60, 200);
     await shell('ip link delete "$1"; ip netns delete "$1"', this.id);
-    this.consoleReader?.destroy();
+    await stop(this.terminal!, 'SIGTERM');
   }
 
   /** A killed container keeps its page cache, and a VM does not. This empties what a first boot may not have flushed yet. */
@@ -123,15 +121,22 @@ export class Machine {
     return ['runc', '--root', path.join(this.labFolder, 'runc'), ...args];
   }
 
+  /** The journal writes to a console only if it is a terminal. */
+  private async openConsole() {
+    this.terminal = spawn('socat', ['-u', 'PTY,link=console,rawer', 'STDOUT'], { cwd: this.folder });
+    this.terminal.stdout!.on('data', text => this.console += text);
+    await eventually('a terminal', () => fs.existsSync(path.join(this.folder, 'console')), 30, 20);
+  }
+
   private async createDisk() {
     const layers = (this.installed ? [`layer-${this.installed}`, 'installed'] : ['stock']).map(layer => path.join(CACHE, layer));
-    await shell(`mkdir "$1"; cd "$1"; mkdir upper work root kubelet containerd; mkfifo console
+    await shell(`mkdir "$1"; cd "$1"; mkdir upper work root kubelet containerd
       mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
       : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
       for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done`, this.folder, layers.join(':'), MASKED_UNITS.join(' '));
     // containerd's overlays cannot lie on another. The images' files are shared by hard links, and only the databases are copied.
     if (this.installed) {
-      await shell(`cp -al "$1/." "$2"; cd "$1"; find . -name '*.db' -exec cp --remove-destination {} "$2/{}" ';'`,
+      await shell('cp -al "$1/." "$2"; cd "$1"; find . -name \'*.db\' -exec cp --remove-destination {} "$2/{}" \';\'',
         path.join(CACHE, `store${FLAVOUR}`), path.join(this.folder, 'containerd'));
     }
   }

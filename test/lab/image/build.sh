@@ -24,7 +24,7 @@ kubernetes_layer() {
 }
 
 need_root
-install_packages runc nftables iptables iproute2 dnsmasq-base conntrack libarchive-tools gcc libc6-dev curl openssh-client
+install_packages runc nftables iptables iproute2 dnsmasq-base conntrack libarchive-tools gcc libc6-dev curl openssh-client socat libcap2-bin
 install_kubernetes
 install_etcd
 install_stock_debian

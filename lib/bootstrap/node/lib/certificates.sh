@@ -39,8 +39,8 @@ renew_control_plane_certificates() {
     tar -C "$KUBERNETES" -xf "$RENEWAL_BACKUP" || return
   else
     any_certificate_is_due || return 0
-    tar -C "$KUBERNETES" -cf "$RUN/backup.tar" "${RENEWED[@]}" || return
-    replace_file "$RENEWAL_BACKUP" 0600 <"$RUN/backup.tar" && rm "$RUN/backup.tar" && sync "$STATE" || return
+    (umask 077 && tar -C "$KUBERNETES" -cf "$RENEWAL_BACKUP.new" "${RENEWED[@]}") &&
+      sync "$RENEWAL_BACKUP.new" && mv "$RENEWAL_BACKUP.new" "$RENEWAL_BACKUP" && sync "$STATE" || return
   fi
   kubeadm certs renew all --config "$INIT_CONFIG" >/dev/null || return
   sync

@@ -95,7 +95,7 @@ await() {
 
 # For a command under await.
 not_yet() {
-  echo "$*" >&2
+  say "$*" >&2
   return 1
 }
 

@@ -87,7 +87,7 @@ apt_options() {
   [[ -z ${SSL_CERT_FILE:-} ]] || echo "-oAcquire::https::CAInfo=$SSL_CERT_FILE"
   [[ $APT_MIRROR ]] || return 0
   codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-  printf 'deb %s %s main\n' "$APT_MIRROR" "$codename" "$APT_MIRROR" "$codename-updates" >"$RUN/sources.list"
+  printf 'deb %s %s main\n' "$APT_MIRROR" "$codename" "$APT_MIRROR" "$codename-updates" | replace_file "$RUN/sources.list" 0600
   printf '%s\n' "-oDir::Etc::SourceList=$RUN/sources.list" -oDir::Etc::SourceParts=- -oAPT::Get::List-Cleanup=0
 }
 
