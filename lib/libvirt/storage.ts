@@ -63,8 +63,8 @@ export class Storage {
       triggers_replace: `\${try(filesha256(${quoted(source)}), "")}`,
     }, {
       lifecycle: {
-        precondition: [{
-          condition: `\${fileexists(${quoted(source)})}`,
+        postcondition: [{
+          condition: '${self.triggers_replace != ""}',
           errorMessage: `The seed of ${node.name} is missing. Synthesize with the cluster's secrets on this machine.`,
         }],
       },

@@ -11,6 +11,7 @@ need_root
 install_packages iproute2 libarchive-tools genisoimage openssh-client openssl
 install_kubernetes
 install_etcd
+install_terraform
 install_stock_debian
 install_containerd
 run_suite contract "$@"

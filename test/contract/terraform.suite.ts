@@ -1,7 +1,9 @@
 import fs from 'node:fs';
+import path from 'node:path';
 import { EXAMPLES, runExample } from '../support/examples';
-import { synthesized } from '../support/synth';
-import { schemaFile } from '../support/tools';
+import { attempt } from '../support/process';
+import { Project, synthesized } from '../support/synth';
+import { CACHE, schemaFile } from '../support/tools';
 
 const provider = JSON.parse(fs.readFileSync(schemaFile('libvirt/provider-0.9.7.json'), 'utf8'));
 const META_ARGUMENTS = ['//', 'provider', 'alias', 'lifecycle', 'depends_on'];
@@ -34,6 +36,19 @@ test.each(EXAMPLES.filter(([, platform]) => platform === 'libvirt'))('every attr
 
 test('so is every attribute of an emulated cluster behind its own balancer', () => {
   expect(faultsIn(synthesized('libvirt', { libvirt: { accelerator: 'tcg' }, apiEndpoint: { host: 'lb.test' } }).terraform)).toEqual([]);
+});
+
+// "get" loads the configuration as "init" does, and needs no provider.
+test.each(['terraform', 'tofu'])('%s loads the configuration and its lifecycle rules', async tool => {
+  const project = new Project('libvirt');
+  project.synth({ assetDir: 'a "b" ${c} %{d}', image: { os: 'debian-13', url: '${e}.qcow2' } });
+  const load = () => attempt([path.join(CACHE, 'terraform/bin', tool), 'get'], { cwd: project.output, env: { TF_CLI_CONFIG_FILE: '/dev/null' } });
+  expect(await load()).toMatchObject({ code: 0, stderr: '' });
+
+  const { terraform } = project;
+  terraform.resource.terraform_data['dev_controller-0_seed_content'].lifecycle.postcondition[0].condition = '${true}';
+  fs.writeFileSync(path.join(project.output, 'cdk.tf.json'), JSON.stringify(terraform));
+  expect((await load()).code).toBe(1);
 });
 
 test('a misspelt, mistyped or missing attribute would have been noticed', () => {

@@ -20,10 +20,10 @@ export class Deployment {
   readonly project = new Project('libvirt');
   private readonly env: Record<string, string>;
 
-  constructor(tool: 'terraform' | 'tofu') {
+  constructor(private readonly tool: 'terraform' | 'tofu') {
     const app = `${path.join(__dirname, '../../node_modules/.bin/tsx')} --tsconfig ${path.join(__dirname, '../tsconfig.json')} ${path.join(__dirname, 'app.ts')}`;
     fs.writeFileSync(path.join(this.project.root, 'cdktf.json'), JSON.stringify({ language: 'typescript', app, projectId: 'test', sendCrashReports: 'false' }));
-    this.env = { TERRAFORM_BINARY_NAME: path.join(CACHE, 'terraform/bin', tool), TF_CLI_CONFIG_FILE: providerSettings(), HOME: temporaryFolder(), GOGC: '400' };
+    this.env = { TERRAFORM_BINARY_NAME: path.join(CACHE, 'terraform/bin', tool), TF_CLI_CONFIG_FILE: providerSettings(), HOME: temporaryFolder(), GOGC: '400', CI: '1' };
   }
 
   get state() {
@@ -40,6 +40,13 @@ export class Deployment {
 
   terraform(...args: string[]) {
     return run([this.env.TERRAFORM_BINARY_NAME, ...args], { cwd: this.project.output, env: this.env });
+  }
+
+  /** Without a lock file, cdktf would ask the registry for one. It does not recognize OpenTofu's, so that applies by itself. */
+  async deploy() {
+    await this.cdktf('synth');
+    await this.terraform('init');
+    await (this.tool === 'terraform' ? this.cdktf('deploy', '--auto-approve') : this.terraform('apply', '-auto-approve'));
   }
 
   /** What an apply would do after a new synth, as lines of action and address. */

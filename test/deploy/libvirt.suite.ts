@@ -24,7 +24,7 @@ test.each(['terraform', 'tofu'] as const)('%s: blank VMs apply, plan empty, scal
     apiEndpoint: tool === 'tofu' ? { host: 'lb.example.test' } : {},
   };
   deployment.describe(base);
-  await deployment.cdktf('deploy', '--auto-approve');
+  await deployment.deploy();
   expect(await deployment.plan()).toEqual([]);
   expect(deployment.state).not.toMatch(/PRIVATE KEY|cloud-config/);
 
@@ -61,7 +61,7 @@ test('cdktf deploy takes a stock image in a real VM to a working cluster, plans 
     controllers: { taints: [] },
   });
   try {
-    await deployment.cdktf('deploy', '--auto-approve');
+    await deployment.deploy();
     const address = await deployment.terraform('output', '-raw', 'dev_controller-0_address');
     const ssh = (command: string) => run(['ssh', '-F', 'none', '-i', 'ssh/id_ed25519', '-oUserKnownHostsFile=ssh/known_hosts', '-oStrictHostKeyChecking=yes',
       '-oBatchMode=yes', `debian@${address}`, command], { cwd: project.assets });

@@ -37,7 +37,7 @@ cdk_commands() {
   lacks 'terraform-provider-libvirt 0.9.7 and the lab'\''s programs in the folder VIRT_CLUSTER_PROGRAMS; see docs/testing.md'
 bash test/lab/image/build.sh
 install_packages libvirt-daemon-system libvirt-clients qemu-system-x86 qemu-utils syslinux syslinux-common mtools dosfstools fdisk
-cached terraform 1 conda_packages terraform=1.15.5 opentofu=1.11.5
+install_terraform
 cached cdktf-cli 1 cdk_commands
 cached stock-disk 1 stock_disk
 run_suite deploy "$@"

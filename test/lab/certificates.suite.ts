@@ -6,7 +6,7 @@ import { PLATFORMS } from '../support/synth';
 const SHORT_LIVED = {
   ...THREE_AND_ONE,
   patches: {
-    kubeadm: { cluster: { certificateValidityPeriod: '3m', controllerManager: { extraArgs: [{ name: 'cluster-signing-duration', value: '3m' }] } } },
+    kubeadm: { cluster: { certificateValidityPeriod: '135s', controllerManager: { extraArgs: [{ name: 'cluster-signing-duration', value: '135s' }] } } },
   },
 };
 
@@ -16,7 +16,7 @@ async function lastEnd(lab: Lab) {
     'cat /var/lib/kubelet/pki/kubelet-client-current.pem; cat /etc/kubernetes/pki/{apiserver*,front-proxy-client,etcd/{server,peer}}.crt 2>/dev/null || true')));
   const ends = pems.join('').match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)!.map(pem => Date.parse(new X509Certificate(pem).validTo));
   expect(ends).toHaveLength(4 + 3 * 6);
-  expect(Math.max(...ends) - Date.now()).toBeLessThan(4 * 60_000);
+  expect(Math.max(...ends) - Date.now()).toBeLessThan(3 * 60_000);
   return Math.max(...ends);
 }
 
@@ -56,7 +56,8 @@ describe.each(PLATFORMS)('%s:', platform => {
 
   test('scenario 8, a kubelet whose certificate expires while it runs gets a new one', () => inLab(platform, async lab => {
     const signing = { controllerManager: { extraArgs: [{ name: 'cluster-signing-duration', value: '90s' }] } };
-    await lab.up({ workerPools: { general: { count: 1 } }, patches: { kubeadm: { cluster: signing } } });
+    await lab.up({ ...THREE_AND_ONE, patches: { kubeadm: { cluster: signing } } });
+    const writer = lab.startWriting();
     const worker = lab.node('general-0');
     const isValid = async () => (await worker.exec('openssl x509 -checkend 0 -in /var/lib/kubelet/pki/kubelet-client-current.pem || true')).includes('not expire');
     const cutOff = 'OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset';
@@ -65,5 +66,6 @@ describe.each(PLATFORMS)('%s:', platform => {
     await worker.exec(`iptables -D ${cutOff}`);
     await eventually('a new certificate', isValid);
     await expectPodsToBeReplaced(lab);
+    await writer.expectNothingLost(lab.client);
   }));
 });

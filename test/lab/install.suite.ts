@@ -1,4 +1,4 @@
-import { inLab, Lab } from './harness/lab';
+import { inLab, Lab, THREE_AND_ONE } from './harness/lab';
 import { eventually } from '../support/process';
 import { PLATFORMS } from '../support/synth';
 
@@ -36,7 +36,8 @@ test('kubevirt: a wrong checksum stops a node, which says so', () => inLab('kube
 }));
 
 test.each(PLATFORMS)('%s: scenario 9, a node waits for DNS, a mirror and the package manager, and says so', platform => inLab(platform, async lab => {
-  await lab.deploy({ controllers: { taints: [] } });
+  await lab.deploy(THREE_AND_ONE);
+  const writer = lab.startWriting();
   // Only a controller on libvirt installs a package.
   useStockImage(lab, 'controller-0', { needsPackages: platform === 'libvirt' });
   const node = lab.node('controller-0');
@@ -58,8 +59,9 @@ test.each(PLATFORMS)('%s: scenario 9, a node waits for DNS, a mirror and the pac
   // A power cut in the middle of the downloads, or of the package's installation.
   lab.mirror.down = false;
   await eventually('the installation to be under way', () => node.has(platform === 'libvirt' ? '/usr/sbin/keepalived' : '/opt/bin/runc'), 120, 20);
-  await lab.kill();
-  await lab.start();
+  await lab.kill(['controller-0']);
+  await lab.start(['controller-0']);
   await lab.working();
   expect(node.status).toMatchObject({ waitingFor: '', lastError: '' });
+  await writer.expectNothingLost(lab.client);
 }));

@@ -59,9 +59,9 @@ describe.each(PLATFORMS)('%s:', platform => {
   }));
 
   test('scenario 3, a half-added learner that stays off does not block the next controller', () => inLab(platform, async lab => {
-    await lab.deploy({ controllers: { count: 3 } });
+    await lab.deploy(THREE_AND_ONE);
     const writer = lab.startWriting();
-    await lab.start(['controller-0', 'controller-2']);
+    await lab.start(['controller-0', 'controller-2', 'general-0']);
     const learnerLost = lab.cutPowerAt('controller-1', LEARNER_ADDED);
     await eventually('init', () => lab.node('controller-0').status.phase === 'init', 120, 100);
     await lab.kill(['controller-2']);

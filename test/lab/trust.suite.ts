@@ -1,14 +1,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { KubeVirtInfra } from './harness/kubevirt';
-import { inLab } from './harness/lab';
+import { CONTROLLERS, inLab, THREE_AND_ONE } from './harness/lab';
 import { attempt, eventually, run } from '../support/process';
 import { PLATFORMS } from '../support/synth';
 import { CACHE } from '../support/tools';
 
 describe.each(PLATFORMS)('%s:', platform => {
   test('scenario 10, a worker is trusted as itself alone, and one that is too new for the cluster refuses to join', () => inLab(platform, async lab => {
-    await lab.up({ kubernetesVersion: '1.33.4', workerPools: { general: { count: 1 } } });
+    await lab.up({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4' });
+    const writer = lab.startWriting();
     await lab.client.kubectl(['create', 'secret', 'generic', 'other', '--from-literal', 'password=hunter2']);
     const worker = lab.node('general-0');
     const asWorker = (command: string) => worker.exec(`kubectl --kubeconfig /etc/virt-cluster/node.conf ${command} 2>&1 || true`);
@@ -32,16 +33,17 @@ describe.each(PLATFORMS)('%s:', platform => {
     expect(await holdsKeys('general-0')).toBe('');
 
     // The description moves on, and the running cluster has not.
-    await lab.deploy({ kubernetesVersion: '1.34.3', workerPools: { general: { count: 2 } } });
+    await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.34.3', workerPools: { general: { count: 2 } } });
     await lab.start(['general-1']);
     await lab.says('general-1', /refusing to join: this node has Kubernetes 1.34.3 and the cluster runs 1.33/);
-    expect((await lab.client.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual(['controller-0', 'general-0']);
+    expect((await lab.client.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual([...CONTROLLERS, 'general-0']);
 
     // A node that has not joined takes a corrected seed at its next start.
-    await lab.deploy({ kubernetesVersion: '1.33.4', workerPools: { general: { count: 2 } } });
+    await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4', workerPools: { general: { count: 2 } } });
     await lab.kill(['general-1']);
     await lab.start(['general-1']);
     await lab.working();
+    await writer.expectNothingLost(lab.client);
   }));
 });
 

@@ -49,6 +49,10 @@ install_kubernetes() {
   done
 }
 
+install_terraform() {
+  cached terraform 1 conda_packages terraform=1.15.5 opentofu=1.11.5
+}
+
 # unpack_debian SUITE PACKAGES FOLDER
 unpack_debian() {
   # The index of an unreleased suite lapses in a week, which a caching mirror can exceed. Signatures are still checked.

@@ -45,7 +45,7 @@ claim_advertised_address() {
 point_api_name() {
   local address=$FLOATING_ADDRESS hosts
   if is_controller && [[ $API_CAN_BE_LOCAL ]] && { marked founding || marked joined; }; then address=$ADVERTISED_ADDRESS; fi
-  hosts=$(grep -v ' # virt-cluster$' /etc/hosts || true)
+  hosts=$(grep -v '# virt-cluster$' /etc/hosts || true)
   [[ -z $address ]] || hosts+=$'\n'"$address $API_HOST # virt-cluster"
   [[ $hosts == "$(</etc/hosts)" ]] || replace_file /etc/hosts <<<"$hosts"
 }

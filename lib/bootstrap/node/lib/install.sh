@@ -83,7 +83,8 @@ install_cni_plugins() {
 # Prints apt's options, and writes the sources that they name.
 apt_options() {
   local codename
-  printf '%s\n' -qq -oDPkg::Lock::Timeout=5
+  # The package lists alone: mirrors often lack the other indexes, and apt would then drop the whole suite.
+  printf '%s\n' -qq -oDPkg::Lock::Timeout=5 -oAcquire::Languages=none -oAcquire::IndexTargets::deb::{CNF,DEP-11}::DefaultEnabled=false
   [[ -z ${SSL_CERT_FILE:-} ]] || echo "-oAcquire::https::CAInfo=$SSL_CERT_FILE"
   [[ $APT_MIRROR ]] || return 0
   codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
