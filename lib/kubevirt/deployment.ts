@@ -93,6 +93,6 @@ export class KubeVirtDeployment implements Deployment {
 
   nextSteps(assetFolder: string): string[] {
     const { outdir } = App.of(this.context.scope);
-    return nextSteps(this.context.spec, this.tenant, this.api, { outdir, assetFolder, secretsInChart: this.input.secretsInChart ?? false });
+    return nextSteps(this.context, this.tenant, this.api, { outdir, assetFolder, secretsInChart: this.input.secretsInChart ?? false });
   }
 }
