@@ -92,10 +92,9 @@ project.addTask('synth', { description: 'Synthesize the minimal example for both
 project.package.file.addOverride('jest.testMatch', ['<rootDir>/test/**/*.test.ts']);
 project.testTask.reset('jest --ci', { receiveArgs: true });
 project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
-for (const suite of ['contract', 'lab', 'deploy']) {
-  project.addTask(`test:${suite}`, { description: `Run the ${suite} tests`, exec: `bash test/${suite}/run.sh`, receiveArgs: true });
-}
-project.addTask('bench', { description: 'Run the benchmarks, in the lab', exec: 'bash test/lab/run.sh --testMatch \'<rootDir>/test/lab/*.bench.ts\' bench' });
+// Scripts and not tasks, which would split an argument such as -t 'scenario 5'.
+for (const suite of ['contract', 'lab', 'deploy']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
+project.package.setScript('bench', 'bash test/lab/run.sh --testMatch \'<rootDir>/test/lab/*.bench.ts\' --testPathPatterns \'bench[.]ts$\'');
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
 project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
 
