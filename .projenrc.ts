@@ -1,6 +1,7 @@
 import { javascript, JsonFile, typescript, YamlFile } from 'projen';
 
-const ENTRIES = ['kubevirt', 'libvirt'];
+const PLATFORMS = ['kubevirt', 'libvirt'];
+const ENTRIES = [...PLATFORMS, 'client'];
 const OPTIONAL_PEERS = ['cdk8s', 'cdk8s-plus-27', 'cdktf'];
 
 /** Examples and tests import the package by its name, as users do, and get the sources. */
@@ -31,6 +32,7 @@ const project = new typescript.TypeScriptProject({
   // Not dist/: `cdk8s synth` empties it.
   libdir: 'build',
   entrypoint: 'build/index.js',
+  bin: { 'virt-cluster': 'build/cli/main.js' },
   artifactsDirectory: 'artifacts',
   deps: [
     '@peculiar/asn1-schema@^2.11.1',
@@ -38,6 +40,7 @@ const project = new typescript.TypeScriptProject({
     'fastest-levenshtein@^1.0.16',
     'ip-address@^10.7.0',
     'smol-toml@^1.4.0',
+    'ws@^8.18.3',
     'yaml@^2.9.1',
   ],
   peerDeps: ['constructs@^10.4.2', 'cdk8s@^2.70.0', 'cdk8s-plus-27@^2.9.5', 'cdktf@>=0.21.0 <1'],
@@ -46,6 +49,7 @@ const project = new typescript.TypeScriptProject({
     'constructs@10.7.2',
     'cdk8s@2.70.106',
     'cdk8s-plus-27@2.9.5',
+    '@types/ws@^8.18.1',
     'cdktf@0.21.0',
     'fast-check@^4.11.1',
     'tsx@^4.23.16',
@@ -74,11 +78,11 @@ project.package.addField('typesVersions', { '*': Object.fromEntries(ENTRIES.map(
 project.package.addField('files', ['build', 'lib/bootstrap/node']);
 project.package.setScript('prepare', 'tsc --build');
 
-const paths = Object.fromEntries(Object.entries(SELF).map(([name, file]) => [name, [`../${file}`]]));
-project.tsconfigDev.file.addOverride('compilerOptions.paths', paths);
+const selfPaths = Object.fromEntries(Object.entries(SELF).map(([name, file]) => [name, [`../${file}`]]));
+project.tsconfigDev.file.addOverride('compilerOptions.paths', selfPaths);
 project.tsconfigDev.file.addOverride('compilerOptions.noImplicitAny', false);
 new JsonFile(project, 'examples/tsconfig.json', {
-  obj: { extends: '../tsconfig.json', compilerOptions: { noEmit: true, rootDir: '..', paths }, include: ['**/*.ts', '../lib/**/*.ts'] },
+  obj: { extends: '../tsconfig.json', compilerOptions: { noEmit: true, rootDir: '..', paths: selfPaths }, include: ['**/*.ts', '../lib/**/*.ts'] },
 });
 
 new YamlFile(project, 'cdk8s.yaml', { obj: { language: 'typescript', app: runExample('kubevirt') } });
@@ -86,15 +90,17 @@ new JsonFile(project, 'cdktf.json', {
   // The cdktf command writes a project id into a file that has none.
   obj: { language: 'typescript', app: runExample('libvirt'), projectId: 'cdk-virt-cluster-example', sendCrashReports: 'false' },
 });
-project.addTask('synth', { description: 'Synthesize the minimal example for both platforms', steps: ENTRIES.map(entry => ({ exec: runExample(entry) })) });
+project.addTask('synth', { description: 'Synthesize the minimal example for both platforms', steps: PLATFORMS.map(platform => ({ exec: runExample(platform) })) });
 
 // `npm test` needs Node alone. The other suites end in .suite.ts, and their scripts install what they need.
 project.package.file.addOverride('jest.testMatch', ['<rootDir>/test/**/*.test.ts']);
 project.testTask.reset('jest --ci', { receiveArgs: true });
 project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
 // Scripts and not tasks, which would split an argument such as -t 'scenario 5'.
-for (const suite of ['contract', 'lab', 'deploy']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
-project.package.setScript('bench', 'bash test/lab/run.sh --testMatch \'<rootDir>/test/lab/*.bench.ts\' --testPathPatterns \'bench[.]ts$\'');
+for (const suite of ['contract', 'lab', 'deploy', 'controllers']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
+project.package.setScript('test:package', 'jest --ci --runInBand --verbose --testTimeout 600000 --testMatch \'<rootDir>/test/package/*.suite.ts\' --no-watchman');
+project.package.setScript('bench', 'bash test/bench/run.sh');
+project.addTask('docs', { description: 'Write the reference from the props', exec: 'tsx test/tools/reference.ts' });
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
 project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
 
@@ -108,15 +114,22 @@ project.eslint!.addOverride({
 });
 
 // Imports run one way, and each CDK stays behind its own entry.
-const FORBIDDEN_IMPORTS: Record<string, string[]> = {
-  identity: ['**/cluster/*', '**/bootstrap/*', '**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
-  cluster: ['**/bootstrap/*', '**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
-  bootstrap: ['**/kubevirt/*', '**/libvirt/*', 'cdk8s*', 'cdktf'],
-  kubevirt: ['**/libvirt/*', 'cdktf'],
-  libvirt: ['**/kubevirt/*', 'cdk8s*'],
+const ALLOWED_IMPORTS: Record<string, string[]> = {
+  identity: [],
+  cluster: ['identity', 'constructs'],
+  bootstrap: ['cluster', 'identity'],
+  kubevirt: ['bootstrap', 'cluster', 'identity', 'constructs', 'cdk8s', 'cdk8s-plus-27'],
+  libvirt: ['bootstrap', 'cluster', 'identity', 'constructs', 'cdktf'],
+  client: ['cluster', 'identity'],
+  cli: ['client'],
 };
-for (const [folder, patterns] of Object.entries(FORBIDDEN_IMPORTS)) {
-  project.eslint!.addOverride({ files: [`lib/${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { patterns }] } });
+const FOLDERS = Object.keys(ALLOWED_IMPORTS);
+const zones = FOLDERS.flatMap(folder => FOLDERS.filter(other => other !== folder && !ALLOWED_IMPORTS[folder].includes(other))
+  .map(other => ({ target: `./lib/${folder}`, from: `./lib/${other}` })));
+project.eslint!.addRules({ 'import/no-restricted-paths': ['error', { zones }] });
+for (const [folder, allowed] of Object.entries(ALLOWED_IMPORTS)) {
+  const paths = ['constructs', ...OPTIONAL_PEERS].filter(peer => !allowed.includes(peer));
+  project.eslint!.addOverride({ files: [`lib/${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { paths }] } });
 }
 
 project.synth();

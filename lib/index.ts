@@ -1,9 +1,9 @@
 export { Cluster } from './cluster/cluster';
 export { INFRA_ID_LABEL } from './cluster/labels';
 export type { Platform } from './cluster/platform';
-export type { ImageOptions, NodeFile, NodeOptions, OperatingSystem, PoolProps, Taint } from './cluster/pool-props';
+export type { Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint } from './cluster/pool-props';
 export type { ClusterNode, NodeRole } from './cluster/pools';
 export type {
-  Addon, ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, KubeadmPatches, Mirrors, Patch, Patches, ProxyOptions,
+  Addon, ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions, KubeadmPatches, Mirrors, Patches, ProxyOptions,
 } from './cluster/props';
 export { Identity } from './identity/identity';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { hostileText, SEED } from './support/arbitraries';
 import { rawSeed, seedOf } from './support/seed';
+import { launcherLabels } from './support/selectors';
 import { Description, filesIn, PLATFORMS, Project, synthesized } from './support/synth';
 import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
@@ -60,7 +61,7 @@ describe.each(PLATFORMS)('on %s', platform => {
         return project;
       });
       const [first, second] = projects.map(project => {
-        if (platform === 'kubevirt') return project.manifests.flatMap(({ metadata, spec }) => [metadata.name, ...Object.values(spec.template?.spec.domain.firmware ?? {})]);
+        if (platform === 'kubevirt') return project.manifests.flatMap(({ metadata, spec }) => [metadata.name, ...Object.values(spec?.template?.spec.domain.firmware ?? {})]);
         const { terraform_data: _, ...libvirt } = project.terraform.resource;
         const resources = Object.values<object>(libvirt).flatMap(Object.values);
         return [...resources.map(({ name }) => name), ...JSON.stringify(resources).match(/52(:\w\w){5}|10\.\d+\.\d+\.\d+/g)!];
@@ -69,11 +70,11 @@ describe.each(PLATFORMS)('on %s', platform => {
       if (platform === 'libvirt') return;
 
       const objects = projects.flatMap(project => project.manifests);
-      const pods = objects.filter(({ kind }) => kind === 'VirtualMachine').map(({ spec }) => spec.template.metadata.labels);
+      const pods = objects.filter(({ kind }) => kind === 'VirtualMachine').map(launcherLabels);
       for (const { metadata, spec: { selector } } of objects.filter(({ kind }) => kind === 'Service')) {
         const selected = pods.filter(labels => Object.entries(selector).every(([key, value]) => labels[key] === value));
-        expect(selected.map(labels => labels[INFRA_ID_LABEL]))
-          .toEqual(Array(metadata.name.endsWith('-api') ? description.controllers.count : 1).fill(metadata.labels[INFRA_ID_LABEL]));
+        const count = metadata.name.endsWith('-nodes') ? pods.length / 2 : metadata.name.endsWith('-api') ? description.controllers.count : 1;
+        expect(selected.map(labels => labels[INFRA_ID_LABEL])).toEqual(Array(count).fill(metadata.labels[INFRA_ID_LABEL]));
       }
     }), RUNS);
   });

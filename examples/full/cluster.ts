@@ -8,11 +8,13 @@ export const description: Omit<ClusterProps, 'platform'> = {
   sshAuthorizedKeys: ['ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIKXhS0nBWjkX6fQ0a7d8mE2mRzUu0y1Qb3pZrVt5LcGw replace-me'],
   podCidrs: ['10.24.0.0/16'],
   serviceCidrs: ['10.25.0.0/16'],
+  ingress: { httpPort: 30080, httpsPort: 30443, pool: 'general' },
   controllers: { count: 3, memory: '8Gi', diskSize: '40Gi' },
   workerPools: {
     general: { count: 2, cpus: 4, memory: '16Gi' },
     db: {
       names: ['db-a', 'db-b'],
+      dataDisks: [{ name: 'data', size: '100Gi', mountPath: '/srv/data', filesystem: 'xfs' }],
       nodeLabels: { tier: 'db' },
       taints: [{ key: 'dedicated', value: 'db', effect: 'NoSchedule' }],
       files: [{ path: '/etc/motd', content: 'This node runs databases.\n' }],

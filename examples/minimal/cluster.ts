@@ -1,6 +1,6 @@
 import { ClusterProps } from 'cdk-virt-cluster';
 
-/** One description for both platforms. */
+/** One description for all platforms. */
 export const description: Omit<ClusterProps, 'platform'> = {
   kubernetesVersion: '1.36.5',
   dnsDomain: 'dev.example.test',

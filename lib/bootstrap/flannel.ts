@@ -1,3 +1,4 @@
+import { grant, rule, serviceAccount } from './rbac';
 import { FLANNEL_HEALTH_PORT } from '../cluster/ports';
 import { ClusterSpec, FlannelSpec } from '../cluster/spec';
 
@@ -6,7 +7,6 @@ const PLUGIN_IMAGE = 'ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3';
 const VXLAN_OVERHEAD = 50;
 const NAMESPACE = 'kube-flannel';
 const LABELS = { 'app.kubernetes.io/name': 'flannel' };
-const RBAC = 'rbac.authorization.k8s.io';
 
 /** Each is mounted at its own path. */
 const HOST_PATHS = {
@@ -21,7 +21,7 @@ function hostMount(name: keyof typeof HOST_PATHS): object {
   return { name, mountPath: HOST_PATHS[name].path };
 }
 
-function fromField(name: string, fieldPath: string): object {
+export function fromField(name: string, fieldPath: string): object {
   return { name, valueFrom: { fieldRef: { fieldPath } } };
 }
 
@@ -65,25 +65,17 @@ function podSpec(): object {
 export function flannelObjects(spec: ClusterSpec, { port, mtu }: FlannelSpec): object[] {
   const clusterWide = { name: 'flannel', labels: LABELS };
   const metadata = { ...clusterWide, namespace: NAMESPACE };
-  const network = { Network: spec.podCidrs[0].toString(), Backend: { Type: 'vxlan', Port: port, MTU: mtu && mtu + VXLAN_OVERHEAD } };
+  const [range, range6] = spec.podCidrs.map(String);
+  const network = {
+    Network: range,
+    ...range6 && { EnableIPv6: true, IPv6Network: range6 },
+    Backend: { Type: 'vxlan', Port: port, MTU: mtu && mtu + VXLAN_OVERHEAD },
+  };
   const plugins = [{ type: 'flannel', delegate: { isDefaultGateway: true, hairpinMode: true } }, { type: 'portmap', capabilities: { portMappings: true } }];
-  const rule = (resource: string, ...verbs: string[]): object => ({ apiGroups: [''], resources: [resource], verbs });
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: { ...LABELS, 'pod-security.kubernetes.io/enforce': 'privileged' } } },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
-    {
-      apiVersion: `${RBAC}/v1`,
-      kind: 'ClusterRole',
-      metadata: clusterWide,
-      rules: [rule('nodes', 'get', 'list', 'watch'), rule('nodes/status', 'patch'), rule('pods', 'get')],
-    },
-    {
-      apiVersion: `${RBAC}/v1`,
-      kind: 'ClusterRoleBinding',
-      metadata: clusterWide,
-      roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: 'flannel' },
-      subjects: [{ kind: 'ServiceAccount', name: 'flannel', namespace: NAMESPACE }],
-    },
+    ...grant(clusterWide, serviceAccount(metadata), [rule('', 'nodes', 'get list watch'), rule('', 'nodes/status', 'patch'), rule('', 'pods', 'get')]),
     {
       apiVersion: 'v1',
       kind: 'ConfigMap',

@@ -52,6 +52,35 @@ function etcdBehindService(context: BootContext): JsonObject {
   return { etcd: { local: { extraArgs } } };
 }
 
+/** What does not depend on who runs kubeadm. */
+export function controlPlaneSettings({ spec, wiring }: BootContext): JsonObject {
+  return {
+    apiServer: {
+      certSANs: [...new Set([spec.apiName, spec.apiEndpoint.host ?? [], wiring.apiAliases, spec.apiEndpoint.certificateNames ?? []].flat())],
+      extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
+    },
+    controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR }) },
+  };
+}
+
+export function componentConfigurations({ patches }: ClusterSpec): JsonObject[] {
+  const kubelet = { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', cgroupDriver: 'systemd', volumePluginDir: VOLUME_PLUGIN_DIR };
+  return [
+    applyPatch(kubelet, patches.kubelet),
+    applyPatch({ apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' }, patches.kubeProxy),
+  ];
+}
+
+export function nodeRegistration(node: NodeSpec): JsonObject {
+  const labels = Object.entries(node.labels).map(pair => pair.join('=')).join(',');
+  return {
+    criSocket: 'unix:///run/containerd/containerd.sock',
+    imagePullSerial: false,
+    taints: node.taints.map(taint => ({ ...taint })),
+    ...labels && { kubeletExtraArgs: flags({ 'node-labels': labels }) },
+  };
+}
+
 function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject {
   const { spec, wiring } = context;
   return applyPatch(
@@ -62,11 +91,7 @@ function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject 
       kubernetesVersion: `v${node.kubernetesVersion.full}`,
       controlPlaneEndpoint: `${wiring.api.host}:${wiring.api.port}`,
       networking: { dnsDomain: spec.clusterDomain, podSubnet: spec.podCidrs.join(','), serviceSubnet: spec.serviceCidrs.join(',') },
-      apiServer: {
-        certSANs: [...new Set([spec.apiName, spec.apiEndpoint.host ?? [], wiring.apiAliases].flat())],
-        extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
-      },
-      controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR }) },
+      ...controlPlaneSettings(context),
     },
     wiring.locate(node).stableName ? etcdBehindService(context) : undefined,
     wiring.slow ? SLOW_CLUSTER : undefined,
@@ -75,17 +100,13 @@ function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject 
 }
 
 function nodeConfiguration(context: BootContext, node: NodeSpec, own: JsonObject, patch?: JsonObject): JsonObject {
-  const labels = Object.entries(node.labels).map(pair => pair.join('=')).join(',');
-  const nodeRegistration = {
+  const generated = {
     name: node.name,
-    criSocket: 'unix:///run/containerd/containerd.sock',
-    imagePullSerial: false,
-    taints: node.taints.map(taint => ({ ...taint })),
-    kubeletExtraArgs: labels ? flags({ 'node-labels': labels }) : [],
+    ...nodeRegistration(node),
     // The node's scripts decide what becomes of the data that they find there.
     ignorePreflightErrors: node.role === 'controller' ? ['DirAvailable--var-lib-etcd'] : [],
   };
-  const patched = applyPatch({ apiVersion: API_VERSION, ...own, nodeRegistration }, context.wiring.slow ? SLOW_NODE : undefined, patch);
+  const patched = applyPatch({ apiVersion: API_VERSION, ...own, nodeRegistration: generated }, context.wiring.slow ? SLOW_NODE : undefined, patch);
   // kubeadm refuses a list that has "all" beside another name.
   const registration = patched.nodeRegistration as JsonObject;
   if ([registration.ignorePreflightErrors].flat().includes('all')) registration.ignorePreflightErrors = ['all'];
@@ -98,7 +119,7 @@ function localEndpoint({ wiring }: BootContext, node: NodeSpec): JsonObject {
 
 /** Every controller gets it: the founder to run init, and all to rebuild their files and renew certificates with no API. */
 export function initConfiguration(context: BootContext, node: NodeSpec): string {
-  const { patches } = context.spec;
+  const { spec } = context;
   const init = {
     kind: 'InitConfiguration',
     // kubeadm makes a token whatever it is told, and no node needs one.
@@ -106,15 +127,7 @@ export function initConfiguration(context: BootContext, node: NodeSpec): string 
     skipPhases: ['show-join-command'],
     localAPIEndpoint: localEndpoint(context, node),
   };
-  return toYaml(
-    nodeConfiguration(context, node, init, patches.kubeadm?.init),
-    clusterConfiguration(context, node),
-    applyPatch(
-      { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', cgroupDriver: 'systemd', volumePluginDir: VOLUME_PLUGIN_DIR },
-      patches.kubelet,
-    ),
-    applyPatch({ apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' }, patches.kubeProxy),
-  );
+  return toYaml(nodeConfiguration(context, node, init, spec.patches.kubeadm?.init), clusterConfiguration(context, node), ...componentConfigurations(spec));
 }
 
 export function joinConfiguration(context: BootContext, node: NodeSpec): string {

@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { floatingAddresses, usesKubeVip } from './floating';
 import { imageRepository } from './kubeadm';
 import { BootContext } from './wiring';
 import { shellQuote } from '../cluster/paths';
@@ -28,7 +29,6 @@ function controllerVariables({ spec, wiring, controllers, founder }: BootContext
     PEER_HOSTS: peers.map(peer => wiring.locate(peer)).map(({ address, stableName }) => address ?? stableName!),
     HANDSHAKE_PORT,
     API_CAN_BE_LOCAL: !isIP(wiring.api.host) && wiring.api.port === wiring.bindPort,
-    ROUTER_ID: wiring.floating?.routerId,
     SNAPSHOT_MINUTES: spec.etcdSnapshots.intervalMinutes,
     SNAPSHOTS_KEPT: spec.etcdSnapshots.keep,
   };
@@ -39,30 +39,52 @@ function assignment([name, value]: [string, Variables[string]]): string {
   return `${name}=${shellQuote(value === true ? 'yes' : value === false ? '' : String(value ?? ''))}\n`;
 }
 
-/** `node.env`: all that the node's scripts know, as shell assignments. A switch that is off is empty. */
+/** Shell assignments. A switch that is off is empty. */
+export function assignments(variables: Variables): string {
+  return Object.entries(variables).map(assignment).join('');
+}
+
+export function downloadVariables(context: BootContext): Variables {
+  const { mirrors, proxy } = context.spec;
+  return {
+    KUBERNETES_MIRROR: mirrors.kubernetes ?? 'https://dl.k8s.io',
+    GITHUB_MIRROR: mirrors.github ?? 'https://github.com',
+    APT_MIRROR: mirrors.apt,
+    PROXY: proxy?.url,
+    NO_PROXY_LIST: proxy && proxyExceptions(context),
+  };
+}
+
+/** `node.env`: all that the node's scripts know. */
 export function nodeData(context: BootContext, node: NodeSpec): string {
   const { spec, wiring } = context;
   const isController = node.role === 'controller';
-  const { address, stableName } = wiring.locate(node);
-  const variables: Variables = {
+  const { address, address6, stableName, guestAgent, annotations } = wiring.locate(node);
+  const vrrp = Object.entries(usesKubeVip(node) ? {} : floatingAddresses(context, node));
+  const mounted = node.dataDisks.filter(disk => disk.mountPath);
+  // The systems that Ignition sets up have no package manager, and all but keepalived in their images.
+  const packages = (names: string[]): string[] => node.image.provisioner === 'ignition' ? [] : [...new Set(names)];
+  return assignments({
     NODE_NAME: node.name,
     ROLE: node.role,
+    NODE_PATCH: annotations && JSON.stringify({ metadata: { annotations } }),
     PLANNED_ADDRESS: address,
+    PLANNED_ADDRESS6: address6,
+    DUAL_STACK: spec.dualStack,
     STABLE_NAME: stableName,
     API_HOST: wiring.api.host,
     API_PORT: wiring.api.port,
-    FLOATING_ADDRESS: wiring.floating?.address,
+    FLOATING_ADDRESS: wiring.floating?.api?.address,
+    VRRP_INSTANCES: vrrp.map(([purpose, floating]) => `${purpose}:${floating.address}:${floating.routerId}`),
+    INGRESS_PORTS: vrrp.some(([purpose]) => purpose === 'ingress') ? [spec.ingress!.httpPort, spec.ingress!.httpsPort].map(String) : [],
+    DATA_DISKS: mounted.map(disk => `${disk.name}:${disk.mountPath}:${disk.filesystem}`),
+    DISK_PACKAGES: packages(mounted.map(disk => disk.filesystem === 'xfs' ? 'xfsprogs' : 'e2fsprogs')),
     KUBERNETES_VERSION: node.kubernetesVersion.full,
     ALLOWED_SKEW: isController ? 0 : KUBELET_SKEW,
     ...RUNTIME_VERSIONS,
-    PACKAGES: ['iptables', ...isController && wiring.floating ? ['keepalived'] : []],
+    PACKAGES: packages(['iptables', ...vrrp.length > 0 ? ['keepalived'] : [], ...guestAgent ? ['qemu-guest-agent'] : []]),
     IMAGE_REPOSITORY: imageRepository(spec),
-    KUBERNETES_MIRROR: spec.mirrors.kubernetes ?? 'https://dl.k8s.io',
-    GITHUB_MIRROR: spec.mirrors.github ?? 'https://github.com',
-    APT_MIRROR: spec.mirrors.apt,
-    PROXY: spec.proxy?.url,
-    NO_PROXY_LIST: spec.proxy && proxyExceptions(context),
+    ...downloadVariables(context),
     ...isController && controllerVariables(context, node),
-  };
-  return Object.entries(variables).map(assignment).join('');
+  });
 }

@@ -1,7 +1,28 @@
+import { Nic } from './nics';
 import { Cidr } from '../cluster/cidr';
 import { HostAndPort } from '../cluster/platform';
 import { NodeSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
+
+/** An address that a group of nodes pass among themselves. */
+export interface FloatingAddress {
+  readonly address: string;
+  readonly routerId: number;
+}
+
+/** What a platform gives one node. */
+export interface NodeWiring {
+  /** Where the platform assigns them. */
+  readonly address?: string;
+  readonly address6?: string;
+  /** Stands for an address that outlives the node's own. Only controllers have one. */
+  readonly stableName?: string;
+  readonly nics: Nic[];
+  /** The platform learns the node's addresses, or hands it keys, through QEMU's agent. */
+  readonly guestAgent?: boolean;
+  /** For its Node. */
+  readonly annotations?: Record<string, string>;
+}
 
 /** How a platform's nodes find the API and each other. */
 export interface Wiring {
@@ -9,16 +30,15 @@ export interface Wiring {
   readonly api: HostAndPort;
   /** What the API servers listen on. */
   readonly bindPort: number;
-  /** An address for `api.host` that the controllers pass among themselves. */
-  readonly floating?: { readonly address: string; readonly routerId: number };
+  /** The one for the API stands for `api.host`. */
+  readonly floating?: { readonly api?: FloatingAddress; readonly ingress: FloatingAddress };
   /** Further names and addresses for the API's certificate. */
   readonly apiAliases: string[];
   /** The ranges that nodes and the platform's own services are in, as far as they are known. */
   readonly nodeRanges: Cidr[];
   /** The VMs are emulated, and everything takes many times as long. */
   readonly slow: boolean;
-  /** Where a node is. A name stands for an address that outlives the node's own, and only controllers have one. */
-  locate(node: NodeSpec): { readonly address?: string; readonly stableName?: string };
+  locate(node: NodeSpec): NodeWiring;
 }
 
 /** What the seeds of one cluster have in common. */
@@ -26,5 +46,6 @@ export interface BootContext {
   readonly spec: ClusterSpec;
   readonly wiring: Wiring;
   readonly controllers: NodeSpec[];
-  readonly founder: string;
+  /** Undefined where Cluster API founds the cluster. */
+  readonly founder?: string;
 }

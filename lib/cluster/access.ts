@@ -1,30 +1,71 @@
+import { ClusterDescription, DescribedVm, DESCRIPTION_FILE, DESCRIPTION_VERSION } from './description';
+import { valueAt } from './input/patches';
+import { typedPath } from './paths';
 import { Deployment } from './platform';
-import { NodeSpec } from './pools';
-import { ClusterSpec } from './spec';
+import { NodeSpec, VmSpec } from './pools';
+import { ClusterSpec, takesIngress } from './spec';
 import { AssetFile } from '../identity/atomic-files';
 import { Credentials } from '../identity/credentials';
+import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
 
-export const KUBECONFIG_FILE = 'kubeconfig';
+function describeVm(spec: ClusterSpec, vm: VmSpec & Partial<Pick<NodeSpec, 'kubernetesVersion'>>, deployment: Deployment): DescribedVm {
+  const { name, vmName, role, pool, cpus, memoryMiB, diskMiB, image: { os, user } } = vm;
+  return {
+    ...{ name, vmName, role, pool, cpus, memoryMiB, diskMiB, os, user },
+    dataDisks: vm.dataDisks.map(disk => ({ name: disk.name, sizeMiB: disk.sizeMiB })),
+    kubernetesVersion: vm.kubernetesVersion?.full,
+    takesIngress: takesIngress(spec, vm),
+    hostKeyName: `${name}.${spec.dnsDomain}`,
+    addresses: [],
+    ...deployment.describeVm?.(vm),
+  };
+}
 
-/** The files that let the user into the cluster and its nodes. */
-export function accessFiles(spec: ClusterSpec, nodes: NodeSpec[], deployment: Deployment, credentials: Credentials): AssetFile[] {
-  const { host, port } = deployment.clientEndpoint;
-  const knownHost = ({ name }: NodeSpec): string =>
-    `${[`${name}.${spec.dnsDomain}`, ...deployment.addressesOf(name)].join(',')} ${credentials.sshHostKey(name).publicKey}\n`;
+export function describeCluster(spec: ClusterSpec, nodes: NodeSpec[], deployment: Deployment, assetFolder: string): ClusterDescription {
+  const { name, infraId, dnsDomain, apiName, sshAuthorizedKeys, patches: { kubeadm } } = spec;
+  const skipsDns = [valueAt(kubeadm?.init ?? {}, 'skipPhases')].flat().some(phase => phase === 'addon' || phase === 'addon/coredns');
+  return {
+    formatVersion: DESCRIPTION_VERSION,
+    ...{ name, infraId, dnsDomain, apiName, sshAuthorizedKeys },
+    endpoint: { ...deployment.clientEndpoint, isGiven: spec.apiEndpoint.host !== undefined, bindPort: deployment.bindPort },
+    podCidrs: spec.podCidrs.map(String),
+    serviceCidrs: spec.serviceCidrs.map(String),
+    hasFlannel: spec.flannel !== undefined,
+    hasDns: !skipsDns && valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== true,
+    vms: [...nodes, ...deployment.bastion ? [deployment.bastion] : []].map(vm => describeVm(spec, vm, deployment)),
+    platform: deployment.describe(assetFolder),
+  };
+}
+
+export function descriptionFile(description: ClusterDescription): AssetFile {
+  return { path: DESCRIPTION_FILE, content: `${JSON.stringify(description, undefined, 2)}\n` };
+}
+
+/** The files that let the user into the cluster and its VMs. */
+export function accessFiles({ infraId, apiName, dnsDomain, endpoint, vms }: ClusterDescription, credentials: Credentials): AssetFile[] {
+  const knownHost = ({ hostKeyName, addresses }: DescribedVm): string =>
+    `${[hostKeyName, ...addresses].join(',')} ${credentials.sshHostKey(hostKeyName.slice(0, -dnsDomain.length - 1)).publicKey}\n`;
   return [
     {
       path: KUBECONFIG_FILE,
       content: kubeconfig({
-        clusterName: spec.infraId,
+        clusterName: infraId,
         userName: 'admin',
-        server: `https://${host}:${port}`,
-        tlsServerName: spec.apiName,
+        server: `https://${endpoint.host}:${endpoint.port}`,
+        tlsServerName: apiName,
         caCertificate: credentials.authority('kubernetes').certificate,
         user: credentials.admin(),
       }),
     },
-    { path: 'ssh/id_ed25519', content: credentials.sshClientKey.privateKey },
-    { path: 'ssh/known_hosts', content: nodes.map(knownHost).join('') },
+    { path: SSH_KEY_FILE, content: credentials.sshClientKey.privateKey },
+    { path: `${SSH_KEY_FILE}.pub`, content: `${credentials.sshClientKey.publicKey}\n` },
+    { path: KNOWN_HOSTS_FILE, content: [...new Set(vms.map(knownHost))].join('') },
   ];
+}
+
+/** What to run after a deploy. */
+export function accessSteps(assetFolder: string): string[] {
+  const assets = `--assets ${typedPath(assetFolder)}`;
+  return [`npx virt-cluster wait ${assets}`, `npx virt-cluster kubeconfig --merge ${assets}`];
 }

@@ -1,29 +1,53 @@
-import { isIPv4 } from 'node:net';
-import { Address4 } from 'ip-address';
+import { isIP, isIPv4 } from 'node:net';
+import { Address4, Address6 } from 'ip-address';
 import { Field } from './input/faults';
-import { list, Reader, refine, text } from './input/readers';
+import { Reader, refine, text } from './input/readers';
 
-/** An IPv4 range. */
+export type Family = 4 | 6;
+type Prefixes = readonly [shortest: number, longest: number];
+
+const FAMILIES = {
+  4: { bits: 32, Address: Address4, example: '10.10.0.0/16' },
+  6: { bits: 128, Address: Address6, example: 'fd00:10::/56' },
+};
+
+function familyOf(notation: string): Family {
+  return notation.includes(':') ? 6 : 4;
+}
+
+/** An IPv4 or IPv6 range. */
 export class Cidr {
-  private readonly range: Address4;
   private readonly first: bigint;
+  private readonly last: bigint;
+  readonly family: Family;
   readonly prefix: number;
   readonly size: number;
 
   constructor(notation: string) {
-    this.range = new Address4(notation);
-    this.first = this.range.startAddress().bigInt();
-    this.prefix = this.range.subnetMask;
-    this.size = 2 ** (32 - this.prefix);
+    this.family = familyOf(notation);
+    const range = new FAMILIES[this.family].Address(notation);
+    this.first = range.startAddress().bigInt();
+    this.last = range.endAddress().bigInt();
+    this.prefix = range.subnetMask;
+    this.size = 2 ** (FAMILIES[this.family].bits - this.prefix);
   }
 
   /** The address `offset` places into the range. */
   at(offset: number): string {
-    return Address4.fromBigInt(this.first + BigInt(offset)).correctForm();
+    return FAMILIES[this.family].Address.fromBigInt(this.first + BigInt(offset)).correctForm();
+  }
+
+  /** The inverse of `at`. */
+  offsetOf(address: string): number {
+    return Number(new Cidr(address).first - this.first);
+  }
+
+  has(address: string): boolean {
+    return this.overlaps(new Cidr(address));
   }
 
   overlaps(other: Cidr): boolean {
-    return this.range.isInSubnet(other.range) || other.range.isInSubnet(this.range);
+    return this.family === other.family && this.first <= other.last && other.first <= this.last;
   }
 
   toString(): string {
@@ -31,25 +55,58 @@ export class Cidr {
   }
 }
 
-const UNUSABLE = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/4'].map(range => new Cidr(range));
+const UNUSABLE = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/4', '::/8', 'fe80::/10', 'ff00::/8'].map(range => new Cidr(range));
 
-export function cidr(shortestPrefix: number, longestPrefix: number): Reader<Cidr> {
+/** The address in its shortest form, or undefined. */
+function normalized(given: string): string | undefined {
+  return isIP(given) && !given.includes('%') ? new Cidr(given).at(0) : undefined;
+}
+
+export const address: Reader<string> = refine(text, (value, field) => normalized(value.trim()) ?? field.refuse(value, 'give an IP address'));
+
+export const address4: Reader<string> = refine(text, (value, field) => isIPv4(value.trim()) ? value.trim() : field.refuse(value, 'give an IPv4 address'));
+
+function split(value: string): { host: string; range: Cidr } | undefined {
+  const [, given = '', prefix] = /^(.*)\/(0|[1-9]\d{0,2})$/.exec(value.trim()) ?? [];
+  const host = normalized(given);
+  return host && Number(prefix) <= FAMILIES[familyOf(host)].bits ? { host, range: new Cidr(`${host}/${prefix}`) } : undefined;
+}
+
+/** An address with the prefix of its network, as `ip address` shows it. */
+export const interfaceAddress: Reader<{ readonly host: string; readonly range: Cidr }> = refine(text, (value, field) => {
+  const read = split(value);
+  return read && read.host !== read.range.at(0) ? read : field.refuse(value, 'give a host\'s address with its prefix, such as "192.168.1.50/24"');
+});
+
+/** Any range, of one family or of both. */
+export function anyCidr(family?: Family): Reader<Cidr> {
   return refine(text, (value, field) => {
-    const [, address, prefix] = /^(.*)\/(3[0-2]|[12]?\d)$/.exec(value.trim()) ?? [];
-    if (!isIPv4(address ?? '')) return field.refuse(value, 'give an IPv4 range such as "10.10.0.0/16"');
-    const range = new Cidr(`${address}/${prefix}`);
-    if (range.at(0) !== address) return field.refuse(value, `that is an address inside a range, so did you mean "${range}"?`);
-    if (range.prefix < shortestPrefix || range.prefix > longestPrefix) return field.refuse(value, `use a prefix from /${shortestPrefix} to /${longestPrefix}`);
-    const unusable = UNUSABLE.find(other => other.overlaps(range));
-    return unusable ? field.refuse(value, `${unusable} is reserved, so use a private range`) : range;
+    const read = split(value);
+    if (!read || (family && read.range.family !== family)) {
+      return field.refuse(value, `give an IP${family ? `v${family}` : ''} range such as "${FAMILIES[family ?? 4].example}"`);
+    }
+    return read.range.at(0) === read.host ? read.range : field.refuse(value, `that is an address inside a range, so did you mean "${read.range}"?`);
   });
 }
 
-export function cidrList(shortestPrefix: number, longestPrefix: number): Reader<Cidr[]> {
+/** A range to give addresses from. */
+export function cidr(family: Family, [shortest, longest]: Prefixes): Reader<Cidr> {
+  return refine(anyCidr(family), (range, field) => {
+    if (range.prefix < shortest || range.prefix > longest) {
+      return field.refuse(String(range), shortest === longest ? `use a /${longest}` : `use a prefix from /${shortest} to /${longest}`);
+    }
+    const unusable = UNUSABLE.find(other => other.overlaps(range));
+    return unusable ? field.refuse(String(range), `${unusable} is reserved, so use a private range`) : range;
+  });
+}
+
+/** An IPv4 range, and for dual stack an IPv6 one after it. */
+export function cidrPair(prefixes4: Prefixes, prefixes6: Prefixes): Reader<Cidr[]> {
   return (value, field) => {
-    if (Array.isArray(value) && value.length !== 1) return field.refuse(value, 'give exactly one IPv4 range');
-    const ranges = list(cidr(shortestPrefix, longestPrefix))(value, field);
-    return ranges?.length ? ranges : undefined;
+    if (!Array.isArray(value)) return field.refuse(value, 'give a list');
+    if (value.length < 1 || value.length > 2) return field.refuse(value, 'give one IPv4 range, and for dual stack an IPv6 range after it');
+    const ranges = Array.from(value, (entry, index) => (index === 0 ? cidr(4, prefixes4) : cidr(6, prefixes6))(entry, field.at(index)));
+    return ranges.every(range => range !== undefined) ? ranges : undefined;
   };
 }
 

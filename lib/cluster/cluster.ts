@@ -1,11 +1,11 @@
 import { Construct } from 'constructs';
-import { accessFiles } from './access';
+import { accessFiles, describeCluster, descriptionFile } from './access';
 import * as input from './input/cluster';
 import { Field } from './input/faults';
 import { pool as readPool, poolName } from './input/pool';
 import { claimIdentity, openIdentity } from './open-identity';
 import { Deployment } from './platform';
-import { checkPools } from './pool-checks';
+import { checkIngress, checkPools } from './pool-checks';
 import { PoolProps } from './pool-props';
 import { ClusterNode, Pool, PoolContext, resolveControllers, resolveWorkers } from './pools';
 import { ClusterProps } from './props';
@@ -28,11 +28,12 @@ export class Cluster extends Construct {
   private readonly poolContext: PoolContext;
   private readonly deployment: Deployment;
   private readonly pools: Pool[] = [];
+  private readonly field: Field = Field.root();
   private announced: boolean = false;
 
   constructor(scope: Construct, id: string, props: ClusterProps) {
     super(scope, id);
-    const field = Field.root();
+    const { field } = this;
     const given = input.cluster(props, field) ?? {};
     if (!given.platform) field.throwIfFaulty(this.node.path);
     const platform = given.platform!;
@@ -45,11 +46,11 @@ export class Cluster extends Construct {
     const identity = openIdentity(this, given, name, platform.name, field);
     this.infraId = identity.infraId;
     this.spec = resolveSpec({ ...given, name, dnsDomain }, platform.defaults, identity, field);
-    this.poolContext = { identity, image: given.image, kubernetesVersion };
+    this.poolContext = { identity, hypervisor: platform.defaults.hypervisor, image: given.image, kubernetesVersion };
     const controllers = resolveControllers(given.controllers ?? {}, this.poolContext, field);
     const workers = Object.entries(given.workerPools ?? {}).map(([key, pool]) => resolveWorkers(key, pool, this.poolContext, field));
-    this.deployment = platform.configure({ scope: this, spec: this.spec, identity, controllers }, field);
-    this.check([controllers, ...workers], field);
+    this.deployment = platform.configure({ ...this.poolContext, scope: this, spec: this.spec, controllers }, field);
+    this.check([controllers, ...workers]);
 
     claimIdentity(this, identity);
     this.deployment.create();
@@ -65,17 +66,17 @@ export class Cluster extends Construct {
 
   /** Adds a pool of workers, as an entry of `workerPools` does. */
   addWorkerPool(name: string, props: PoolProps = {}): void {
-    const field = Field.root();
+    const { field } = this;
     const poolField = field.at('workerPools').at(String(name));
     const pool = resolveWorkers(poolName(name, poolField) ?? 'unnamed', readPool(props, poolField) ?? {}, this.poolContext, field);
-    this.check([pool], field);
+    this.check([pool]);
     this.add(pool);
   }
 
-  private check(pools: Pool[], field: Field): void {
+  private check(pools: Pool[]): void {
     checkPools(this.spec, this.pools, pools);
     this.deployment.check(pools);
-    field.throwIfFaulty(this.node.path);
+    this.field.throwIfFaulty(this.node.path);
   }
 
   private add(pool: Pool): void {
@@ -85,14 +86,18 @@ export class Cluster extends Construct {
 
   private writeAssets(): string[] {
     const { identity } = this.poolContext;
-    const nodes = this.pools.flatMap(pool => pool.nodes);
     try {
-      identity.save(credentials => [...accessFiles(this.spec, nodes, this.deployment, credentials), ...this.deployment.assets(credentials)]);
+      checkIngress(this.spec, this.pools, this.field);
+      this.deployment.finish(this.pools);
+      this.field.throwIfFaulty(this.node.path);
+      const description = describeCluster(this.spec, this.pools.flatMap(pool => pool.nodes), this.deployment, identity.folder ?? '.');
+      identity.save(credentials => [...accessFiles(description, credentials), ...this.deployment.assets(credentials)], [descriptionFile(description)]);
     } catch (error) {
       return [(error as Error).message];
     }
     if (identity.folder && identity.hasSecrets && !this.announced) {
       this.announced = true;
+      this.deployment.saved?.();
       this.announce(this.deployment.nextSteps(identity.folder));
     }
     return [];

@@ -6,3 +6,5 @@ export const INFRA_ID_LABEL = `${LABEL_DOMAIN}/infra-id`;
 export const ROLE_LABEL = `${LABEL_DOMAIN}/role`;
 export const POOL_LABEL = `${LABEL_DOMAIN}/pool`;
 export const NODE_LABEL = `${LABEL_DOMAIN}/node`;
+/** What an object is for: `node`, `bastion`, `guard`, `image`, `volume` and so on. */
+export const COMPONENT_LABEL = `${LABEL_DOMAIN}/component`;

@@ -1,9 +1,10 @@
 import { Construct } from 'constructs';
+import { ClusterDescription, DescribedVm } from './description';
+import { Hypervisor } from './images';
 import { Field } from './input/faults';
-import { Pool } from './pools';
+import { Pool, PoolContext, VmSpec } from './pools';
 import { ClusterSpec } from './spec';
 import { AssetFile } from '../identity/atomic-files';
-import { ClusterIdentity } from '../identity/cluster-identity';
 import { Credentials } from '../identity/credentials';
 
 /** Where a cluster's VMs run. Use one of the library's own: this is not an extension point. */
@@ -22,20 +23,20 @@ export interface Platform {
 }
 
 /**
- * These differ between platforms, so that a cluster on one can be the infra cluster of another.
+ * The ranges and the port differ between platforms, so that a cluster on one can be the infra cluster of another.
  * @internal
  */
 export interface PlatformDefaults {
+  readonly hypervisor: Hypervisor;
   readonly podCidr: string;
   readonly serviceCidr: string;
   readonly overlayPort: number;
 }
 
 /** @internal */
-export interface PlatformContext {
+export interface PlatformContext extends PoolContext {
   readonly scope: Construct;
   readonly spec: ClusterSpec;
-  readonly identity: ClusterIdentity;
   readonly controllers: Pool;
 }
 
@@ -52,15 +53,22 @@ export interface HostAndPort {
 export interface Deployment {
   /** What the admin kubeconfig dials. */
   readonly clientEndpoint: HostAndPort;
+  /** What the API servers listen on. */
+  readonly bindPort: number;
+  readonly bastion?: VmSpec;
   /** Reports what the platform cannot do for these pools, which are about to be added together. */
   check(pools: Pool[]): void;
   /** Creates what the nodes share. Called once, when no fault was found. */
   create(): void;
   addPool(pool: Pool): void;
+  /** At synth, when every pool has been added: reports what can be known only then, and adds what depends on it. */
+  finish(pools: Pool[]): void;
   /** The platform's secret files, for the asset folder. */
   assets(credentials: Credentials): AssetFile[];
-  /** Other names under which SSH reaches a node. */
-  addressesOf(node: string): string[];
+  /** Called when the asset folder has been written, secrets included. */
+  saved?(): void;
+  describe(assetFolder: string): ClusterDescription['platform'];
+  describeVm?(vm: VmSpec): Partial<DescribedVm>;
   /** What to run next. */
   nextSteps(assetFolder: string): string[];
 }

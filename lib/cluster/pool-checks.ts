@@ -1,13 +1,14 @@
+import { Field } from './input/faults';
 import { MOST_NODES } from './input/pool';
 import { CONTROLLER_POOL, Pool } from './pools';
 import { ClusterSpec } from './spec';
 import { KUBELET_SKEW } from './versions';
 
 /** Names of other things in the cluster's domain, or on its infra side. */
-const RESERVED_NAMES = ['api', 'apps', 'bastion', 'ingress', 'localhost'];
+const RESERVED_NAMES = ['api', 'apps', 'bastion', 'ingress', 'localhost', 'nodes'];
 /** A DNS label, less room for the suffixes of a node's disks and seed. */
 const LONGEST_VM_NAME = 57;
-const POD_PREFIX_PER_NODE = 24;
+const POD_PREFIX_PER_NODE = { 4: 24, 6: 64 };
 
 function checkNames(pools: Pool[], added: Pool[]): void {
   const poolNames = new Set<string>();
@@ -45,12 +46,14 @@ function checkVersions(controllers: Pool, added: Pool[]): void {
 }
 
 function checkRoom(spec: ClusterSpec, pools: Pool[]): void {
-  const [podCidr] = spec.podCidrs;
-  const room = 2 ** (POD_PREFIX_PER_NODE - podCidr.prefix);
   const count = pools.reduce((sum, pool) => sum + pool.nodes.length, 0);
   const { field } = pools.at(-1)!;
   if (count > MOST_NODES) field.report(`with it the cluster has ${count} nodes; the most is ${MOST_NODES}`);
-  else if (count > room) field.report(`with it the cluster has ${count} nodes, but podCidrs (${podCidr}) has a /${POD_PREFIX_PER_NODE} for only ${room}; widen podCidrs`);
+  for (const range of count > MOST_NODES ? [] : spec.podCidrs) {
+    const perNode = POD_PREFIX_PER_NODE[range.family];
+    const room = 2 ** (perNode - range.prefix);
+    if (count > room) field.report(`with it the cluster has ${count} nodes, but podCidrs (${range}) has a /${perNode} for only ${room}; widen podCidrs`);
+  }
 }
 
 /** Checks pools that are about to be added against each other and the earlier ones. The controllers come first. */
@@ -59,4 +62,14 @@ export function checkPools(spec: ClusterSpec, earlier: Pool[], added: Pool[]): v
   checkNames(pools, added);
   checkVersions(pools[0], added);
   checkRoom(spec, pools);
+}
+
+/** Only once every pool has been added. */
+export function checkIngress(spec: ClusterSpec, pools: Pool[], props: Field): void {
+  if (!spec.ingress) return;
+  const { pool: name } = spec.ingress;
+  const field = props.at('ingress');
+  if (name && !pools.some(pool => pool.name === name)) {field.at('pool').refuse(name, `use one of: ${pools.map(pool => pool.name).join(', ')}`);} else if (!name && pools.length === 1) {
+    field.report(`the cluster has no workers to take it; add a pool, or set ingress.pool to "${CONTROLLER_POOL}"`);
+  }
 }

@@ -1,5 +1,14 @@
-/** The systems that nodes can run. */
-export type OperatingSystem = 'debian-13' | 'ubuntu-24.04';
+/**
+ * Merged into a generated configuration. Objects merge, `null` removes a key, and lists are appended to,
+ * except that an entry with the `name` of a generated one replaces it.
+ */
+export type Patch = Readonly<Record<string, unknown>>;
+
+/** The systems that nodes can run: the first two through cloud-init, the others through Ignition. */
+export type OperatingSystem = 'debian-13' | 'ubuntu-24.04' | 'flatcar' | 'fedora-coreos';
+
+/** The CPUs that nodes can have. */
+export type Architecture = 'amd64' | 'arm64';
 
 /** What a node's disk starts from. */
 export interface ImageOptions {
@@ -7,11 +16,39 @@ export interface ImageOptions {
   readonly os: OperatingSystem;
 
   /**
-   * An uncompressed qcow2 image with cloud-init: an HTTP(S) URL, on libvirt also a path from the project's root,
-   * on KubeVirt also a `docker://` container disk. Software that the image already has is not downloaded.
-   * @default - the publisher's cloud image for amd64, as recorded at the first synth
+   * An uncompressed qcow2 image: an HTTP(S) URL, on libvirt also a path from the project's root, on KubeVirt also a
+   * `docker://` container disk, `pvc://namespace/name` or `datasource://namespace/name`. Software that the image
+   * already has is not downloaded.
+   * @default - the publisher's cloud image, as recorded at the first synth. Fedora CoreOS has none for libvirt.
    */
   readonly url?: string;
+
+  /**
+   * The CPU that the image is for, and that the VM gets.
+   * @default 'amd64'
+   */
+  readonly architecture?: Architecture;
+}
+
+/** A further disk, which outlives a replaced root disk. */
+export interface DataDisk {
+  /** Its serial, of at most 20 characters. The node sees it as `/dev/disk/by-id/virtio-<name>`. */
+  readonly name: string;
+
+  /** In `Mi`, `Gi` or `Ti`. */
+  readonly size: string;
+
+  /**
+   * Where to mount it. It is formatted first, if it is blank.
+   * @default - it is left as it is
+   */
+  readonly mountPath?: string;
+
+  /**
+   * What a blank disk with a `mountPath` is formatted with.
+   * @default 'ext4'
+   */
+  readonly filesystem?: 'ext4' | 'xfs';
 }
 
 /** A Kubernetes taint. */
@@ -49,50 +86,79 @@ export interface NodeOptions {
   /**
    * Virtual CPUs. A controller needs two.
    * @default 2
+   * @change At restart
    */
   readonly cpus?: number;
 
   /**
    * Memory, in `Mi`, `Gi` or `Ti`. A controller needs `2Gi`.
    * @default '4Gi'
+   * @change At restart
    */
   readonly memory?: string;
 
   /**
    * The size of the root disk, in `Mi`, `Gi` or `Ti`.
    * @default '20Gi'
+   * @change Frozen for each node
    */
   readonly diskSize?: string;
 
   /**
+   * Further disks.
+   * @default - none
+   * @change A new one at restart; a size is frozen
+   */
+  readonly dataDisks?: readonly DataDisk[];
+
+  /**
    * What the root disk starts from.
    * @default - the cluster's image
+   * @change Frozen for each node
    */
   readonly image?: ImageOptions;
 
   /**
    * The Kubernetes release. Workers may be up to three minor versions behind the controllers.
    * @default - the cluster's version
+   * @change New nodes; running ones by `virt-cluster upgrade`
    */
   readonly kubernetesVersion?: string;
 
   /**
    * Labels that the Node registers with. Kubernetes lets no node give itself `node-role.kubernetes.io/*`.
    * @default - none
+   * @change New nodes
    */
   readonly nodeLabels?: Readonly<Record<string, string>>;
 
   /**
    * Taints that the Node registers with. Give controllers `[]` to run ordinary pods on them.
    * @default - `node-role.kubernetes.io/control-plane:NoSchedule` on controllers, none on workers
+   * @change New nodes
    */
   readonly taints?: readonly Taint[];
 
   /**
    * Files to write on the node.
    * @default - none
+   * @change New nodes
    */
   readonly files?: readonly NodeFile[];
+
+  /**
+   * Merged into the node's cloud-config. For Debian and Ubuntu.
+   * @default - none
+   * @change New nodes
+   */
+  readonly cloudInit?: Patch;
+
+  /**
+   * An Ignition 3 configuration, which Ignition merges into the node's. For Flatcar and Fedora CoreOS.
+   * @default - none
+   * @change New nodes
+   */
+  readonly ignition?: Patch;
 }
 
 /** A group of nodes that are alike: the controllers, or a pool of workers. */
@@ -100,18 +166,21 @@ export interface PoolProps extends NodeOptions {
   /**
    * How many nodes. They are named `<pool>-0`, `<pool>-1` and so on; controllers `controller-0`. Not together with `names`.
    * @default 1
+   * @change More is live; for fewer, `virt-cluster node remove` first
    */
   readonly count?: number;
 
   /**
    * The nodes' names, which are their host names and Node names. Not together with `count`.
    * @default - numbered, by `count`
+   * @change More is live; for fewer, `virt-cluster node remove` first
    */
   readonly names?: readonly string[];
 
   /**
    * Settings for single nodes, by node name. Labels and files are added to the pool's; the rest replaces.
    * @default - none
+   * @change By its props
    */
   readonly overrides?: Readonly<Record<string, NodeOptions>>;
 }

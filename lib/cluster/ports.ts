@@ -1,5 +1,9 @@
 import { integer, Reader } from './input/readers';
 
+export const SSH_PORT = 22;
+export const KUBELET_PORT = 10250;
+/** Kubernetes' default range. */
+export const NODE_PORTS = { first: 30000, last: 32767 };
 export const DEFAULT_API_PORT = 6443;
 export const ETCD_CLIENT_PORT = 2379;
 export const ETCD_PEER_PORT = 2380;
@@ -8,7 +12,7 @@ export const HANDSHAKE_PORT = 2382;
 export const FLANNEL_HEALTH_PORT = 10267;
 
 export const TAKEN_PORTS: ReadonlyMap<number, string> = new Map([
-  [22, 'SSH'],
+  [SSH_PORT, 'SSH'],
   [53, 'DNS'],
   [ETCD_CLIENT_PORT, 'etcd'],
   [ETCD_PEER_PORT, 'etcd'],
@@ -16,7 +20,7 @@ export const TAKEN_PORTS: ReadonlyMap<number, string> = new Map([
   [HANDSHAKE_PORT, 'the founder\'s handshake'],
   [10248, 'the kubelet'],
   [10249, 'kube-proxy'],
-  [10250, 'the kubelet'],
+  [KUBELET_PORT, 'the kubelet'],
   [10256, 'kube-proxy'],
   [10257, 'the controller manager'],
   [10259, 'the scheduler'],

@@ -1,5 +1,5 @@
 import { Platform } from './platform';
-import { ImageOptions, PoolProps } from './pool-props';
+import { ImageOptions, Patch, PoolProps } from './pool-props';
 import { Identity } from '../identity/identity';
 
 /** Where clients reach the Kubernetes API. */
@@ -17,6 +17,33 @@ export interface ApiEndpoint {
    * @default - 6443, or the node port of a NodePort Service
    */
   readonly port?: number;
+
+  /**
+   * Further names and addresses for the API's certificate.
+   * @default - none
+   */
+  readonly certificateNames?: readonly string[];
+}
+
+/** Where your ingress controller listens. The platform brings HTTP and HTTPS for `*.apps.<dnsDomain>` there. */
+export interface IngressOptions {
+  /**
+   * Its port for HTTP on each node: a host port or a node port.
+   * @default 80
+   */
+  readonly httpPort?: number;
+
+  /**
+   * Its port for HTTPS on each node.
+   * @default 443
+   */
+  readonly httpsPort?: number;
+
+  /**
+   * The pool whose nodes get the traffic. It may be `controllers`.
+   * @default - all workers
+   */
+  readonly pool?: string;
 }
 
 /** The pod network. */
@@ -48,12 +75,6 @@ export interface Addon {
   /** YAML text with any number of documents, or a list of Kubernetes objects. */
   readonly manifest: string | readonly object[];
 }
-
-/**
- * Merged into a generated configuration. Objects merge, `null` removes a key, and lists are appended to,
- * except that an entry with the `name` of a generated one replaces it.
- */
-export type Patch = Readonly<Record<string, unknown>>;
 
 /** Patches for kubeadm's `v1beta4` configuration. */
 export interface KubeadmPatches {
@@ -160,126 +181,161 @@ export interface EtcdSnapshotOptions {
 
 /** Describes a cluster. Apart from `platform` and `identity` it is plain data. */
 export interface ClusterProps {
-  /** Where the VMs run: a `KubeVirtPlatform` in a cdk8s chart, or a `LibvirtPlatform` in a cdktf stack. */
+  /**
+   * Where the VMs run: a `KubeVirtPlatform` or `ClusterApiPlatform` in a cdk8s chart, or a `LibvirtPlatform` in a cdktf stack.
+   * @change Another cluster
+   */
   readonly platform: Platform;
 
-  /** A patch release of Kubernetes 1.33 to 1.37, such as `1.36.5`. */
+  /**
+   * A patch release of Kubernetes 1.33 to 1.37, such as `1.36.5`.
+   * @change New nodes; running ones by `virt-cluster upgrade`
+   */
   readonly kubernetesVersion: string;
 
-  /** The cluster's own domain. The API is `api.<dnsDomain>`. No DNS record is needed. */
+  /**
+   * The cluster's own domain. The API is `api.<dnsDomain>`. No DNS record is needed.
+   * @change Frozen
+   */
   readonly dnsDomain: string;
 
   /**
    * Names the asset folder, the infra-id and Terraform's resources.
    * @default - the construct id, in lower case and with `-` for other characters
+   * @change Another cluster
    */
   readonly name?: string;
 
   /**
    * Starts the name of every object on the infra side, and labels it. It cannot change once recorded.
    * @default - the name and five random characters, chosen at the first synth
+   * @change Frozen
    */
   readonly infraId?: string;
 
   /**
    * The folder for the cluster's identity, keys and kubeconfig, from the project's root.
    * @default 'clusters/<name>.<platform>'
+   * @change Live, if you move the folder too
    */
   readonly assetDir?: string;
 
   /**
    * `Identity.forTesting()`, for snapshot tests.
    * @default - the identity in the asset folder, made at the first synth
+   * @change Frozen
    */
   readonly identity?: Identity;
 
   /**
    * The nodes that run the control plane and etcd. Three survive the loss of one.
    * @default - one controller
+   * @change By its props
    */
   readonly controllers?: PoolProps;
 
   /**
    * Pools of workers, by name.
    * @default - none
+   * @change By its props. A new pool is live.
    */
   readonly workerPools?: Readonly<Record<string, PoolProps>>;
 
   /**
    * What the nodes' disks start from.
    * @default - Debian 13's cloud image
+   * @change Frozen for each node
    */
   readonly image?: ImageOptions;
 
   /**
-   * Public keys that may log in as the image's user, `debian` or `ubuntu`. An entry may hold several lines.
+   * Public keys that may log in as the image's user, `debian`, `ubuntu` or `core`. An entry may hold several lines.
    * @default - only the key in the asset folder
+   * @change New nodes; running ones by `virt-cluster keys sync`
    */
   readonly sshAuthorizedKeys?: readonly string[];
 
   /**
-   * The IPv4 range for pods. Each node takes a /24 of it.
+   * The IPv4 range for pods, and for dual stack an IPv6 one after it. Each node takes a /24 and a /64.
    * @default - `10.208.0.0/14` on libvirt, `10.216.0.0/14` on KubeVirt
+   * @change Frozen
    */
   readonly podCidrs?: readonly string[];
 
   /**
-   * The IPv4 range for Services.
+   * The IPv4 range for Services, and for dual stack an IPv6 one after it.
    * @default - `10.212.0.0/16` on libvirt, `10.220.0.0/16` on KubeVirt
+   * @change Frozen
    */
   readonly serviceCidrs?: readonly string[];
 
   /**
    * The domain of Services inside the cluster.
    * @default 'cluster.local'
+   * @change Frozen
    */
   readonly clusterDomain?: string;
 
   /**
    * Where clients reach the API.
    * @default - the platform's own address, on port 6443
+   * @change Frozen, but on KubeVirt a port that only clients dial is live
    */
   readonly apiEndpoint?: ApiEndpoint;
 
   /**
+   * Brings HTTP and HTTPS for `*.apps.<dnsDomain>` to the workers. The ingress controller is yours, as an addon.
+   * @default false
+   * @change Live on KubeVirt, new nodes on libvirt
+   */
+  readonly ingress?: boolean | IngressOptions;
+
+  /**
    * The pod network.
    * @default 'flannel'
+   * @change Frozen
    */
   readonly cni?: 'flannel' | 'none' | CniOptions;
 
   /**
    * Applied in this order, after the pod network, until all have been accepted.
    * @default - none
+   * @change Frozen
    */
   readonly addons?: readonly Addon[];
 
   /**
    * Changes to the configuration of kubeadm, the kubelet, kube-proxy and containerd.
    * @default - none
+   * @change Frozen, but `containerd` and `kubeadm.join` reach new nodes
    */
   readonly patches?: Patches;
 
   /**
    * Other sources for what nodes download.
    * @default - the publishers
+   * @change New nodes
    */
   readonly mirrors?: Mirrors;
 
   /**
    * An HTTP proxy for the nodes.
    * @default - none
+   * @change New nodes
    */
   readonly proxy?: ProxyOptions;
 
   /**
    * PEM certificates that downloads and image pulls trust, besides the system's.
    * @default - none
+   * @change New nodes
    */
   readonly extraCaCertificates?: readonly string[];
 
   /**
    * The controllers' snapshots of etcd.
    * @default - every six hours, keeping eight
+   * @change New nodes
    */
   readonly etcdSnapshots?: EtcdSnapshotOptions;
 }

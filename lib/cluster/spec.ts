@@ -1,16 +1,25 @@
-import { Cidr, refuseOverlap } from './cidr';
+import { Cidr, cidrPair, refuseOverlap } from './cidr';
 import { AddonSpec } from './input/addons';
 import { ClusterInput } from './input/cluster';
 import { Proxy } from './input/downloads';
 import { Field } from './input/faults';
+import { domain } from './input/names';
 import { PatchSet } from './input/patches';
+import { accepts } from './input/readers';
 import { PlatformDefaults } from './platform';
+import { VmSpec } from './pools';
 import { ApiEndpoint, EtcdSnapshotOptions, Mirrors } from './props';
 import { ClusterIdentity } from '../identity/cluster-identity';
 
 export interface FlannelSpec {
   readonly port: number;
   readonly mtu?: number;
+}
+
+export interface IngressSpec {
+  readonly httpPort: number;
+  readonly httpsPort: number;
+  readonly pool?: string;
 }
 
 /** What holds for the whole cluster, checked and with every default filled in. */
@@ -25,6 +34,10 @@ export interface ClusterSpec {
   readonly clusterDomain: string;
   readonly podCidrs: Cidr[];
   readonly serviceCidrs: Cidr[];
+  readonly dualStack: boolean;
+  readonly ingress?: IngressSpec;
+  /** `apps.<dnsDomain>`: the names below it are the ingress's. */
+  readonly appsDomain: string;
   /** Undefined where the user brings the pod network. */
   readonly flannel?: FlannelSpec;
   readonly sshAuthorizedKeys: string[];
@@ -34,22 +47,26 @@ export interface ClusterSpec {
   readonly proxy?: Proxy;
   /** A PEM bundle, or empty. */
   readonly extraCaCertificates: string;
-  readonly etcdSnapshots: Required<EtcdSnapshotOptions>;
+  readonly etcdSnapshots: Required<EtcdSnapshotOptions> & { readonly isGiven: boolean };
 }
 
 export function resolveSpec(
   input: ClusterInput & { readonly name: string; readonly dnsDomain: string }, defaults: PlatformDefaults, identity: ClusterIdentity, props: Field,
 ): ClusterSpec {
-  const recordedRanges = (key: string, today: string): Cidr[] => identity.recorded(key, [today]).map(range => new Cidr(range));
+  const recordedRanges = (key: string, today: string): Cidr[] => identity.recorded(key, [today], accepts(cidrPair([8, 24], [48, 120])))
+    .map(range => new Cidr(range));
   const spec: ClusterSpec = {
     name: input.name,
     infraId: identity.infraId,
     dnsDomain: input.dnsDomain,
     apiName: `api.${input.dnsDomain}`,
     apiEndpoint: input.apiEndpoint ?? {},
-    clusterDomain: input.clusterDomain ?? identity.recorded('clusterDomain', 'cluster.local'),
+    clusterDomain: input.clusterDomain ?? identity.recorded('clusterDomain', 'cluster.local', accepts(domain)),
     podCidrs: input.podCidrs ?? recordedRanges('podCidrs', defaults.podCidr),
     serviceCidrs: input.serviceCidrs ?? recordedRanges('serviceCidrs', defaults.serviceCidr),
+    dualStack: input.podCidrs?.length === 2,
+    ingress: input.ingress ? { httpPort: 80, httpsPort: 443, ...input.ingress } : undefined,
+    appsDomain: `apps.${input.dnsDomain}`,
     flannel: input.cni?.plugin === 'none'
       ? undefined
       : { port: input.cni?.port ?? identity.recorded('cni.port', defaults.overlayPort), mtu: input.cni?.mtu },
@@ -59,9 +76,17 @@ export function resolveSpec(
     mirrors: input.mirrors ?? {},
     proxy: input.proxy,
     extraCaCertificates: input.extraCaCertificates ?? '',
-    etcdSnapshots: { intervalMinutes: 360, keep: 8, ...input.etcdSnapshots },
+    etcdSnapshots: { intervalMinutes: 360, keep: 8, ...input.etcdSnapshots, isGiven: input.etcdSnapshots !== undefined },
   };
   spec.serviceCidrs.forEach(range => refuseOverlap(range, props.at('serviceCidrs'), { podCidrs: spec.podCidrs }));
+  if (spec.podCidrs.length !== spec.serviceCidrs.length) {
+    props.at(spec.dualStack ? 'serviceCidrs' : 'podCidrs').report('dual stack needs an IPv6 range in both podCidrs and serviceCidrs, after the IPv4 one');
+  }
+  if (spec.ingress && spec.ingress.httpPort === spec.ingress.httpsPort) props.at('ingress').report('httpPort and httpsPort are the same; give each its own');
   if (spec.dnsDomain === spec.clusterDomain) props.at('dnsDomain').refuse(spec.dnsDomain, 'that is the domain of Services, so use another');
   return spec;
+}
+
+export function takesIngress({ ingress }: ClusterSpec, vm: VmSpec): boolean {
+  return ingress !== undefined && (ingress.pool ? vm.pool === ingress.pool : vm.role === 'worker');
 }

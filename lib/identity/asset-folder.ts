@@ -4,7 +4,7 @@ import { AssetFile, createFolder, errorCode, ifExists, updateFiles } from './ato
 import { draftSuffix, forgetDraft } from './draft-suffix';
 import { Environment, PUBLIC_ONLY_VARIABLE, readEnvironment } from './environment';
 import {
-  IdentityRecord, Ledger, randomSecrets, RECORD_FILE, sealOf, Secrets, SECRETS_FILE, serializeRecord, serializeSecrets,
+  IdentityRecord, Ledger, randomSecrets, RECORD_FILE, Seal, sealOf, Secrets, SECRETS_FILE, serializeRecord, serializeSecrets,
 } from './format';
 import { loadRecord, loadSecrets } from './load';
 import { IdentityError, IdentityStore, OpenRequest, SealedSecrets } from './store';
@@ -52,9 +52,13 @@ export class AssetFolder implements IdentityStore {
     return this.sealed;
   }
 
-  save(ledger: Ledger, render: () => AssetFile[]): void {
+  seal(): Seal {
+    return this.record ?? this.secrets().seal;
+  }
+
+  save(ledger: Ledger, render: () => AssetFile[], plain: AssetFile[] = []): void {
     try {
-      if (this.record || !this.create(ledger, render())) this.update(ledger, render);
+      if (this.record || !this.create(ledger, [...plain, ...render()])) this.update(ledger, render, plain);
     } catch (error) {
       if (!errorCode(error)) throw error;
       const remedy = this.record ? 'Its identity is unharmed.' : 'No identity was created. The folder is made by a rename, so it cannot be a mount point.';
@@ -93,14 +97,14 @@ export class AssetFolder implements IdentityStore {
     return created;
   }
 
-  private update(ledger: Ledger, render: () => AssetFile[]): void {
+  private update(ledger: Ledger, render: () => AssetFile[], plain: AssetFile[]): void {
     const loaded = this.record!;
     const record = { ...loaded, ...structuredClone(ledger) };
     const changed = serializeRecord(record) !== serializeRecord(loaded);
     if (changed) this.refuseIfReadOnly(`${this.recordPath} would change`);
-    if (!this.hasSecrets) return;
+    if (!this.hasSecrets) return updateFiles(this.folder, plain);
 
-    const assets = render();
+    const assets = [...plain, ...render()];
     const onDisk = loadRecord(this.folder, this.request);
     if (!onDisk || ![loaded, record].some(known => serializeRecord(known) === serializeRecord(onDisk))) throw this.overtaken();
     updateFiles(this.folder, [
@@ -117,7 +121,7 @@ export class AssetFolder implements IdentityStore {
     const current = new Set(assets.map(asset => asset.path));
     const seeds = ifExists(() => fs.readdirSync(path.join(this.folder, SEEDS_FOLDER))) ?? [];
     for (const seed of seeds.map(name => `${SEEDS_FOLDER}/${name}`)) {
-      if (seed.endsWith('.iso') && !current.has(seed)) fs.rmSync(path.join(this.folder, seed), { force: true });
+      if (/\.(iso|ign)$/.test(seed) && !current.has(seed)) fs.rmSync(path.join(this.folder, seed), { force: true });
     }
   }
 

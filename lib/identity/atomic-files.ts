@@ -90,7 +90,7 @@ export function createFolder(folder: string, files: AssetFile[]): boolean {
 
 function isCurrent(folder: string, file: AssetFile): boolean {
   const target = path.join(folder, file.path);
-  if (!ifExists(() => fs.readFileSync(target))?.equals(Buffer.from(file.content))) return false;
+  if (!ifExists(() => fs.readFileSync(target))?.equals(typeof file.content === 'string' ? Buffer.from(file.content) : file.content)) return false;
   return file.public || process.platform === 'win32' || fs.statSync(target).mode % 0o100 === 0;
 }
 

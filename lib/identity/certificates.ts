@@ -12,18 +12,20 @@ const BACKDATE_MS = 24 * 60 * 60 * 1000;
 
 export interface Subject {
   readonly commonName: string;
-  readonly organization?: string;
+  readonly organizations?: readonly string[];
 }
 
 /** A client certificate, or with `serverName` a server's. */
 export interface LeafRequest extends Subject {
   readonly serverName?: string;
+  /** Without it, a certificate lasts as long as its CA. */
+  readonly validity?: { readonly notBefore: Date; readonly notAfter: Date };
 }
 
-function distinguishedName({ commonName, organization }: Subject): x509.Name {
+function distinguishedName({ commonName, organizations = [] }: Subject): x509.Name {
   const part = (type: string, utf8String: string): x509.RelativeDistinguishedName =>
     new x509.RelativeDistinguishedName([new x509.AttributeTypeAndValue({ type, value: new x509.AttributeValue({ utf8String }) })]);
-  return new x509.Name([...organization ? [part(ORGANIZATION, organization)] : [], part(COMMON_NAME, commonName)]);
+  return new x509.Name([...organizations.map(name => part(ORGANIZATION, name)), part(COMMON_NAME, commonName)]);
 }
 
 function extension(extnID: string, critical: boolean, value: object): x509.Extension {
@@ -34,16 +36,17 @@ function publicKeyDer(key: KeyObject): Buffer {
   return createPublicKey(key).export({ format: 'der', type: 'spki' });
 }
 
-function fingerprint(key: KeyObject, length: number): Buffer {
-  return createHash('sha256').update(publicKeyDer(key)).digest().subarray(0, length);
+function fingerprint(publicKey: Buffer, length: number): Buffer {
+  return createHash('sha256').update(publicKey).digest().subarray(0, length);
 }
 
 /** Signs with RSA, serials from the subject's key and stored dates, so that the same request gives the same bytes. */
 export class CertificateAuthority {
   private readonly keyId: Buffer;
+  private clientExtensions?: x509.Extension[];
 
   constructor(private readonly commonName: string, private readonly key: KeyObject, private readonly createdAt: Date) {
-    this.keyId = fingerprint(key, 20);
+    this.keyId = fingerprint(publicKeyDer(key), 20);
   }
 
   selfSign(): string {
@@ -57,29 +60,33 @@ export class CertificateAuthority {
 
   issue(request: LeafRequest, key: KeyObject): string {
     const { serverName } = request;
-    return this.sign(request, key, [
-      extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.digitalSignature)),
-      extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([serverName ? x509.id_kp_serverAuth : x509.id_kp_clientAuth])),
-      extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: false })),
-      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier: new x509.KeyIdentifier(this.keyId) })),
-      ...serverName
-        ? [extension(x509.id_ce_subjectAltName, false, new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: serverName })]))]
-        : [],
-    ]);
+    if (!serverName) return this.sign(request, key, this.clientExtensions ??= this.leafExtensions(x509.id_kp_clientAuth));
+    const names = new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: serverName })]);
+    return this.sign(request, key, [...this.leafExtensions(x509.id_kp_serverAuth), extension(x509.id_ce_subjectAltName, false, names)]);
   }
 
-  private sign(subject: Subject, key: KeyObject, extensions: x509.Extension[]): string {
+  private leafExtensions(usage: string): x509.Extension[] {
+    return [
+      extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.digitalSignature)),
+      extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([usage])),
+      extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: false })),
+      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier: new x509.KeyIdentifier(this.keyId) })),
+    ];
+  }
+
+  private sign(subject: LeafRequest, key: KeyObject, extensions: x509.Extension[]): string {
+    const publicKey = publicKeyDer(key);
     const notAfter = new Date(this.createdAt);
     notAfter.setUTCFullYear(notAfter.getUTCFullYear() + LIFETIME_YEARS);
     const tbsCertificate = new x509.TBSCertificate({
       version: x509.Version.v3,
       // The leading 1 keeps the serial positive and minimally encoded.
-      serialNumber: Uint8Array.from([1, ...fingerprint(key, 15)]).buffer,
+      serialNumber: Uint8Array.from([1, ...fingerprint(publicKey, 15)]).buffer,
       signature: SHA256_WITH_RSA,
       issuer: distinguishedName({ commonName: this.commonName }),
-      validity: new x509.Validity({ notBefore: new Date(this.createdAt.getTime() - BACKDATE_MS), notAfter }),
+      validity: new x509.Validity(subject.validity ?? { notBefore: new Date(this.createdAt.getTime() - BACKDATE_MS), notAfter }),
       subject: distinguishedName(subject),
-      subjectPublicKeyInfo: AsnConvert.parse(publicKeyDer(key), x509.SubjectPublicKeyInfo),
+      subjectPublicKeyInfo: AsnConvert.parse(publicKey, x509.SubjectPublicKeyInfo),
       extensions: new x509.Extensions(extensions),
     });
     const signatureValue = Uint8Array.from(sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), this.key)).buffer;

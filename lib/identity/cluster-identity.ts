@@ -1,7 +1,12 @@
 import { AssetFile } from './atomic-files';
 import { Credentials } from './credentials';
+import { digest } from './digest';
 import { RECORD_FILE, RecordedValue } from './format';
 import { IdentityError, IdentityStore, SealedSecrets } from './store';
+
+function isCount(value: unknown): boolean {
+  return Number.isInteger(value) && Number(value) > 0;
+}
 
 /** What one synth knows about its cluster's identity, and what it adds to it. */
 export class ClusterIdentity {
@@ -10,6 +15,8 @@ export class ClusterIdentity {
   readonly folder?: string;
   private readonly slots: Map<string, number>;
   private readonly defaults: Map<string, RecordedValue>;
+  private readonly placements: Map<string, string>;
+  private readonly guarded: Set<string>;
   private readonly takenSlots: Set<number>;
   private lowestFreeSlot: number = 0;
   private founder?: string;
@@ -21,6 +28,8 @@ export class ClusterIdentity {
     this.founder = store.ledger?.founder;
     this.slots = new Map(Object.entries(store.ledger?.slots ?? {}));
     this.defaults = new Map(Object.entries(store.ledger?.defaults ?? {}));
+    this.placements = new Map(Object.entries(store.ledger?.placements ?? {}));
+    this.guarded = new Set(store.ledger?.guarded);
     this.takenSlots = new Set(this.slots.values());
   }
 
@@ -34,12 +43,17 @@ export class ClusterIdentity {
     return this.derived.credentials;
   }
 
+  /** Tells this identity from another of the same infra-id. It is settled once the identity is saved. */
+  get fingerprint(): string {
+    return digest(this.store.seal().certificates.kubernetes).toString('hex', 0, 8);
+  }
+
   /** The default as it was when this cluster first relied on it. */
-  recorded<T extends RecordedValue>(key: string, today: T): T {
+  recorded<T extends RecordedValue>(key: string, today: T, isSound: (value: unknown) => boolean = isCount): T {
     if (!this.defaults.has(key)) this.defaults.set(key, today);
     const value = this.defaults.get(key);
-    if (typeof value !== typeof today) throw new IdentityError(`The default "${key}" in ${RECORD_FILE} of ${this.folder} is damaged. Restore the file from version control.`);
-    return value as T;
+    if (value === today || isSound(value)) return value as T;
+    throw new IdentityError(`The default "${key}" in ${RECORD_FILE} of ${this.folder} is damaged. Restore the file from version control.`);
   }
 
   /** The founder stays the founder for as long as it is a controller. */
@@ -66,8 +80,27 @@ export class ClusterIdentity {
     return nodes.every(node => (this.slots.get(node) ?? -1) < room) && nodes.filter(node => !this.slots.has(node)).length <= free;
   }
 
-  save(render: (credentials: Credentials) => AssetFile[]): void {
-    const ledger = { founder: this.founder, slots: Object.fromEntries(this.slots), defaults: Object.fromEntries(this.defaults) };
-    this.store.save(ledger, () => render(this.credentials));
+  placementOf(node: string): string | undefined {
+    return this.placements.get(node);
+  }
+
+  place(node: string, host: string): void {
+    this.placements.set(node, host);
+  }
+
+  /** Remembers these for good, and gives the earlier ones that are not among them. */
+  missingFrom(guarded: Set<string>): string[] {
+    guarded.forEach(id => this.guarded.add(id));
+    return [...this.guarded].filter(id => !guarded.has(id)).sort();
+  }
+
+  save(render: (credentials: Credentials) => AssetFile[], plain: AssetFile[]): void {
+    this.store.save({
+      founder: this.founder,
+      slots: Object.fromEntries(this.slots),
+      defaults: Object.fromEntries(this.defaults),
+      placements: Object.fromEntries(this.placements),
+      guarded: [...this.guarded],
+    }, () => render(this.credentials), plain);
   }
 }

@@ -1,4 +1,4 @@
-import { createPublicKey } from 'node:crypto';
+import { createPublicKey, randomUUID } from 'node:crypto';
 import { CertificateAuthority, LeafRequest } from './certificates';
 import { Authority, authorityOf, Seal, Secrets } from './format';
 import { deriveBytes, deriveTlsKey, privateKeyPem } from './keys';
@@ -10,7 +10,9 @@ export interface Certified {
 }
 
 /** kubeadm binds this group to cluster-admin. Unlike `system:masters`, it can be unbound again. */
-const ADMIN_GROUP = 'kubeadm:cluster-admins';
+export const ADMIN_GROUP = 'kubeadm:cluster-admins';
+
+const CLOCK_SKEW_MS = 5 * 60 * 1000;
 
 /** The name under which a controller says that it is blank. No other certificate of the CA carries it. */
 export function blankServerName(node: string): string {
@@ -21,6 +23,7 @@ export function blankServerName(node: string): string {
 export class Credentials {
   private readonly seed: Buffer;
   private readonly authorities: Partial<Record<Authority, CertificateAuthority>> = {};
+  private readonly hostKeys: Map<string, SshKeyPair> = new Map();
 
   /** The key that the library's own tools log in with. */
   readonly sshClientKey: SshKeyPair;
@@ -44,21 +47,32 @@ export class Credentials {
   }
 
   sshHostKey(node: string): SshKeyPair {
-    return deriveSshKey(this.seed, `ssh/host/${node}`);
+    return this.hostKeys.get(node) ?? this.hostKeys.set(node, deriveSshKey(this.seed, `ssh/host/${node}`)).get(node)!;
   }
 
   admin(): Certified {
-    return this.leaf('kubernetes', 'admin', { commonName: 'kubernetes-admin', organization: ADMIN_GROUP });
+    return this.leaf('kubernetes', 'admin', { commonName: 'kubernetes-admin', organizations: [ADMIN_GROUP] });
   }
 
   /** Lets a node join, and get its kubelet a certificate, under this name alone. */
   node(node: string): Certified {
-    return this.leaf('kubernetes', `node/${node}`, { commonName: `system:node:${node}`, organization: 'system:nodes' });
+    return this.leaf('kubernetes', `node/${node}`, { commonName: `system:node:${node}`, organizations: ['system:nodes'] });
   }
 
   /** For a controller's own scripts, which must work before kubeadm has run and after its certificates have expired. */
   controllerAdmin(node: string): Certified {
-    return this.leaf('kubernetes', `controller/${node}`, { commonName: `virt-cluster:${node}`, organization: ADMIN_GROUP });
+    return this.leaf('kubernetes', `controller/${node}`, { commonName: `virt-cluster:${node}`, organizations: [ADMIN_GROUP] });
+  }
+
+  /** For one of the library's own components, with the rights that the cluster gives this group. */
+  component(group: string, instance: string): Certified {
+    return this.leaf('kubernetes', `component/${group}/${instance}`, { commonName: `virt-cluster:${instance}`, organizations: [group] });
+  }
+
+  /** With a new key at each call. */
+  user(name: string, groups: readonly string[], seconds: number): Certified {
+    const validity = { notBefore: new Date(Date.now() - CLOCK_SKEW_MS), notAfter: new Date(Date.now() + seconds * 1000) };
+    return this.leaf('kubernetes', `user/${randomUUID()}`, { commonName: name, organizations: groups, validity });
   }
 
   etcdClient(node: string): Certified {

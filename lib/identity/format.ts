@@ -6,6 +6,9 @@ import { privateKeyPem } from './keys';
 export const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';
 export const SECRETS_FILE = 'secrets.json';
+export const KUBECONFIG_FILE = 'kubeconfig';
+export const SSH_KEY_FILE = 'ssh/id_ed25519';
+export const KNOWN_HOSTS_FILE = 'ssh/known_hosts';
 
 /** The CAs that kubeadm expects, with the common names it would give them. */
 const AUTHORITY_NAMES = { kubernetes: 'kubernetes', etcd: 'etcd-ca', frontProxy: 'front-proxy-ca' };
@@ -21,6 +24,10 @@ export interface Ledger {
   readonly founder?: string;
   readonly slots: Record<string, number>;
   readonly defaults: Record<string, RecordedValue>;
+  /** The libvirt host of each node, where there are several. */
+  readonly placements?: Record<string, string>;
+  /** All that was ever described and must not vanish unnoticed. */
+  readonly guarded?: string[];
 }
 
 /** The part of `identity.json` that belongs to the secrets, and never changes. */
@@ -87,7 +94,7 @@ function serialize(content: object): string {
 }
 
 export function serializeRecord(record: IdentityRecord): string {
-  const { name, platform, infraId, createdAt, founder, slots, defaults, certificates } = record;
+  const { name, platform, infraId, createdAt, founder, slots, defaults, placements = {}, guarded = [], certificates } = record;
   return serialize({
     name,
     platform,
@@ -95,6 +102,8 @@ export function serializeRecord(record: IdentityRecord): string {
     createdAt,
     founder,
     slots: sorted(slots),
+    placements: Object.keys(placements).length > 0 ? sorted(placements) : undefined,
+    guarded: guarded.length > 0 ? guarded.toSorted() : undefined,
     defaults: sorted(defaults),
     certificates: sorted(certificates),
     secretsDigest: record.secretsDigest,
@@ -148,6 +157,8 @@ export function parseRecord(text: string): IdentityRecord {
     founder: isLabel,
     // Two branches that each add a node can give both the same slot.
     slots: value => isObject(value) && Object.values(value).every(isSlot) && new Set(Object.values(value)).size === Object.keys(value).length,
+    placements: value => value === undefined || (isObject(value) && Object.values(value).every(isLabel)),
+    guarded: value => value === undefined || (Array.isArray(value) && value.every(entry => isText(entry) && /^[a-z][\w-]*$/.test(entry))),
     defaults: value => isObject(value) && Object.values(value).flat().every(entry => isText(entry) || typeof entry === 'number'),
     certificates: value => isObject(value) && AUTHORITIES.every(name => isCertificate(value[name])),
     secretsDigest: isText,

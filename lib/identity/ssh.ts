@@ -30,3 +30,8 @@ export function deriveSshKey(seed: Buffer, purpose: string): SshKeyPair {
   ]);
   return { privateKey: pem('OPENSSH PRIVATE KEY', file), publicKey: `ssh-ed25519 ${publicBlob.toString('base64')}` };
 }
+
+/** The content of the file with the described keys, and the one that the library's own tools log in with. */
+export function authorizedKeys(described: readonly string[], clientKey: string): string {
+  return [...described, `${clientKey} virt-cluster`].map(line => `${line}\n`).join('');
+}

@@ -16,8 +16,13 @@ export interface IdentityStore {
   /** False where only the public output was asked for. */
   readonly hasSecrets: boolean;
   secrets(): SealedSecrets;
-  /** `render` runs again if another process has created the identity in the meantime. */
-  save(ledger: Ledger, render: () => AssetFile[]): void;
+  /** Known without the secrets too. */
+  seal(): Seal;
+  /**
+   * @param render runs again if another process has created the identity in the meantime
+   * @param plain files that are written without the secrets too
+   */
+  save(ledger: Ledger, render: () => AssetFile[], plain?: AssetFile[]): void;
 }
 
 export type OpenRequest = Pick<IdentityRecord, 'name' | 'platform'> & {

@@ -1,6 +1,6 @@
 import { checkPrimeSync, createPrivateKey, KeyObject } from 'node:crypto';
 import { AssetFile } from './atomic-files';
-import { Ledger, makeSecrets, sealOf } from './format';
+import { Ledger, makeSecrets, Seal, sealOf } from './format';
 import { deriveBytes, toBigInt, toBytes } from './keys';
 import { IdentityStore, OpenRequest, SealedSecrets } from './store';
 
@@ -53,6 +53,10 @@ export class TestingStore implements IdentityStore {
       fixed = { secrets, seal: sealOf(secrets, CREATED_AT) };
     }
     return fixed;
+  }
+
+  seal(): Seal {
+    return this.secrets().seal;
   }
 
   save(_ledger: Ledger, render: () => AssetFile[]): void {

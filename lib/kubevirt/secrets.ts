@@ -1,24 +1,105 @@
-import { Tenant } from './tenant';
-import { CloudInitSeed } from '../bootstrap/cloud-init';
-import { NodeSpec } from '../cluster/pools';
+import { Lazy } from 'cdk8s';
+import { Construct } from 'constructs';
+import { TenantInput } from './input';
+import { ExternalSecretsOptions, SecretManifest } from './props';
+import { Metadata, Tenant } from './tenant';
+import { KubernetesObject } from '../bootstrap/rbac';
+import { Field } from '../cluster/input/faults';
+import { AssetFile } from '../identity/atomic-files';
+import { ClusterIdentity } from '../identity/cluster-identity';
+import { Credentials } from '../identity/credentials';
+import { PUBLIC_ONLY_VARIABLE } from '../identity/environment';
 import { base64 } from '../identity/kubeconfig';
+import { toYaml } from '../identity/yaml';
 
 export const SECRETS_MANIFEST = 'secrets.k8s.yaml';
 const LARGEST_SECRET_BYTES = 1024 * 1024;
 
-export function seedName(node: NodeSpec): string {
-  return `${node.vmName}-seed`;
+export interface SecretRequest {
+  readonly metadata: Metadata;
+  readonly type?: string;
+  /** For a message, as in "The seed of worker-0". */
+  readonly what: string;
+  values(credentials: Credentials): Record<string, string>;
+}
+
+export function checkSecretOptions({ secretsInChart, externalSecrets }: TenantInput, identity: ClusterIdentity, field: Field): void {
+  if (secretsInChart && externalSecrets) field.at('secretsInChart').refuse(true, 'externalSecrets is set too, so leave one of them out');
+  if (secretsInChart && !identity.hasSecrets) field.at('secretsInChart').refuse(true, `that needs the secrets, so unset ${PUBLIC_ONLY_VARIABLE}`);
+}
+
+function externalSecret({ metadata, type = 'Opaque' }: SecretRequest, { storeName, storeKind = 'SecretStore', keyPrefix = '' }: ExternalSecretsOptions): KubernetesObject {
+  // The operator's defaults inside the list are spelt out, or a GitOps tool would always find a difference.
+  const extract = { key: keyPrefix + metadata.name, decodingStrategy: 'Base64', conversionStrategy: 'Default', metadataPolicy: 'None' };
+  return {
+    apiVersion: 'external-secrets.io/v1',
+    kind: 'ExternalSecret',
+    metadata,
+    spec: {
+      secretStoreRef: { name: storeName, kind: storeKind },
+      target: { name: metadata.name, template: { type, metadata: { labels: metadata.labels } } },
+      dataFrom: [{ extract }],
+    },
+  };
 }
 
 /** `data`, because a GitOps tool never finds `stringData` as it applied it. */
-export function seedData(node: NodeSpec, { userData, networkConfig }: CloudInitSeed): Record<string, string> {
-  const bytes = Buffer.byteLength(userData + networkConfig);
+function encode({ what, values }: SecretRequest, credentials: Credentials): Record<string, string> {
+  const entries = Object.entries(values(credentials));
+  const bytes = entries.reduce((sum, [, value]) => sum + Buffer.byteLength(value), 0);
   if (bytes > LARGEST_SECRET_BYTES) {
-    throw new Error(`The seed of ${node.name} has ${bytes} bytes, and a Secret holds ${LARGEST_SECRET_BYTES}. Take something out of its files or the addons.`);
+    throw new Error(`${what} has ${bytes} bytes, and a Secret holds ${LARGEST_SECRET_BYTES}. Take something out of its files or the addons.`);
   }
-  return { userdata: base64(userData), networkdata: base64(networkConfig) };
+  return Object.fromEntries(entries.map(([key, value]) => [key, base64(value)]));
 }
 
-export function seedSecret(tenant: Tenant, node: NodeSpec, data: unknown): { apiVersion: string; kind: string; [field: string]: unknown } {
-  return { apiVersion: 'v1', kind: 'Secret', metadata: tenant.metadata(seedName(node), tenant.nodeLabels(node)), type: 'Opaque', data };
+function secret({ metadata, type = 'Opaque' }: SecretRequest, data: unknown): KubernetesObject {
+  return { apiVersion: 'v1', kind: 'Secret', metadata, type, data };
+}
+
+/** Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out. */
+function secretYaml(request: SecretRequest, data: Record<string, string>): string {
+  return `${toYaml(secret(request, undefined))}data:\n${Object.entries(data).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`).join('')}`;
+}
+
+/** The Secrets for one Kubernetes cluster. They go into a file of the asset folder, and on request into the chart. */
+export class Secrets {
+  private readonly requests: SecretRequest[] = [];
+  /** Those of the last `asset`, which is called before the chart is written. */
+  private rendered: SecretManifest[] = [];
+
+  constructor(private readonly tenant: Tenant, private readonly options: TenantInput, readonly file: string = SECRETS_MANIFEST) {}
+
+  /** Whether the chart alone brings them about. */
+  get areInChart(): boolean {
+    return Boolean(this.options.secretsInChart || this.options.externalSecrets);
+  }
+
+  get isEmpty(): boolean {
+    return this.requests.length === 0;
+  }
+
+  /** For `onSecrets`. */
+  get manifests(): SecretManifest[] {
+    return this.rendered;
+  }
+
+  add(scope: Construct, id: string, request: SecretRequest): void {
+    const index = this.requests.push(request) - 1;
+    const { secretsInChart, externalSecrets } = this.options;
+    if (externalSecrets) this.tenant.add(scope, id, externalSecret(request, externalSecrets));
+    if (secretsInChart) this.tenant.add(scope, id, secret(request, Lazy.any({ produce: () => this.rendered[index]?.data })));
+  }
+
+  asset(credentials: Credentials): AssetFile[] {
+    this.rendered = [];
+    const documents = this.requests.map((request, index) => {
+      const data = encode(request, credentials);
+      const yaml = secretYaml(request, data);
+      // Kept only where it is asked for: it is most of a large synth's memory.
+      if (this.options.secretsInChart || this.options.onSecrets) this.rendered.push({ name: request.metadata.name, data, yaml });
+      return Buffer.from(index > 0 ? `---\n${yaml}` : yaml);
+    });
+    return documents.length > 0 ? [{ path: this.file, content: Buffer.concat(documents) }] : [];
+  }
 }

@@ -1,81 +1,106 @@
-import { ApiObject } from 'cdk8s';
-import { Construct } from 'constructs';
-import { seedName } from './secrets';
-import { NEVER_PRUNE, Tenant } from './tenant';
+import { Disk } from './disks';
+import { VmInput } from './input';
+import { Labels, Tenant } from './tenant';
+import { brokenRules } from './vm-rules';
+import { applyPatch } from '../bootstrap/merge';
+import { DescribedVm } from '../cluster/description';
+import { JsonObject } from '../cluster/input/readers';
 import { quantity } from '../cluster/input/sizes';
-import { NodeSpec } from '../cluster/pools';
-import { stableUuid } from '../identity/digest';
+import { POOL_LABEL } from '../cluster/labels';
+import { Layers } from '../cluster/layers';
+import { NodeSpec, VmSpec } from '../cluster/pools';
 
-export interface DiskOptions {
-  readonly storageClassName?: string;
-  /** A ConfigMap with certificates that the image's server may be signed by. */
-  readonly certConfigMap?: string;
+export const VIRTIO = { bus: 'virtio' };
+
+export interface VmRequest {
+  readonly vm: VmSpec;
+  readonly options: VmInput;
+  /** For its instance and its pod. */
+  readonly labels: Labels;
+  readonly disks: Disk[];
+  /** Comes before a disk's name in that of its DataVolume. */
+  readonly diskPrefix: string;
+  /** What it has when it cannot migrate. */
+  readonly evictionStrategy: 'None' | 'External';
+  /** The platform's own part of the VM's spec, merged as a patch is. */
+  readonly own: JsonObject;
 }
 
-function rootDiskName(node: NodeSpec): string {
-  return `${node.vmName}-root`;
+export function checkVm(node: NodeSpec, layers: Layers<VmInput>): void {
+  const { instancetype, liveMigration, accessMode, gpus = [], hostDevices = [] } = layers.of(node);
+  for (const setting of (['cpus', 'memory'] as const).filter(prop => instancetype && node.isGiven(prop))) {
+    node.origin(setting).report(`${layers.origin(node, 'instancetype').path} sets it too, and KubeVirt refuses both; leave one out`);
+  }
+  if (!liveMigration) return;
+  const field = layers.origin(node, 'liveMigration');
+  if (accessMode === 'ReadWriteOnce') field.report('a VM cannot migrate with ReadWriteOnce disks; set accessMode to "ReadWriteMany"');
+  if (gpus.length + hostDevices.length > 0) field.report(`a VM with a GPU or host device cannot migrate; turn it off for the pool ${node.pool}`);
 }
 
-/** Not a template of the VM, which would own the disk and take it along when deleted. */
-export function addRootDisk(scope: Construct, tenant: Tenant, node: NodeSpec, { storageClassName, certConfigMap }: DiskOptions): void {
-  const { url } = node.image;
-  new ApiObject(scope, 'RootDisk', {
-    apiVersion: 'cdi.kubevirt.io/v1beta1',
-    kind: 'DataVolume',
-    metadata: tenant.metadata(rootDiskName(node), tenant.nodeLabels(node), NEVER_PRUNE),
-    spec: {
-      source: { [url.startsWith('docker://') ? 'registry' : 'http']: { url, certConfigMap } },
-      storage: { storageClassName, resources: { requests: { storage: quantity(node.diskMiB) } } },
-    },
-  });
+export function describeSize({ instancetype }: VmInput): Partial<DescribedVm> {
+  return instancetype ? { instancetype: instancetype.name, cpus: 0, memoryMiB: 0 } : {};
 }
 
-function controllerSettings(tenant: Tenant, apiPort: number): object {
-  const apart = { labelSelector: { matchLabels: tenant.controllerSelector }, topologyKey: 'kubernetes.io/hostname' };
+function placement(tenant: Tenant, { role, pool = '' }: VmSpec, { nodeSelector, tolerations, spread }: VmInput): object {
+  const apart = { labelSelector: { matchLabels: tenant.controllersSelector }, topologyKey: 'kubernetes.io/hostname' };
   return {
+    nodeSelector,
+    tolerations: tolerations?.map(toleration => ({ ...toleration, operator: toleration.value === undefined ? 'Exists' : 'Equal' })),
     // Preferred, so that an infra cluster of one node can run three controllers.
-    affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] } },
-    // Keeps a controller out of the API Service until it serves, and takes it out within seconds when it stops.
-    readinessProbe: { httpGet: { scheme: 'HTTPS', port: apiPort, path: '/readyz' }, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2 },
+    affinity: role === 'controller' ? { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] } } : undefined,
+    topologySpreadConstraints: spread && [{
+      maxSkew: 1,
+      topologyKey: spread.topologyKey,
+      whenUnsatisfiable: spread.required ? 'DoNotSchedule' : 'ScheduleAnyway',
+      labelSelector: { matchLabels: tenant.selector({ [POOL_LABEL]: pool }) },
+    }],
   };
 }
 
-export function addVirtualMachine(scope: Construct, tenant: Tenant, node: NodeSpec, apiPort: number): void {
-  const labels = tenant.nodeLabels(node);
-  const seed = { name: seedName(node) };
-  const virtio = { bus: 'virtio' };
-  new ApiObject(scope, 'VirtualMachine', {
-    apiVersion: 'kubevirt.io/v1',
-    kind: 'VirtualMachine',
-    metadata: tenant.metadata(node.vmName, labels),
-    spec: {
-      runStrategy: 'Always',
-      template: {
-        metadata: { labels },
-        spec: {
-          hostname: node.name,
-          // The infra cluster's default may be to migrate, which a VM on a bridged pod network blocks for ever.
-          evictionStrategy: 'None',
-          ...node.role === 'controller' && controllerSettings(tenant, apiPort),
-          domain: {
-            cpu: { cores: node.cpus },
-            memory: { guest: quantity(node.memoryMiB) },
-            // cloud-init's instance-id. Left to KubeVirt, a VM that is made again on its old disk would count as new.
-            firmware: { uuid: stableUuid('uuid', tenant.namespace, node.vmName), serial: stableUuid('serial', tenant.namespace, node.vmName) },
-            devices: {
-              disks: [{ name: 'root', disk: virtio, bootOrder: 1 }, { name: 'seed', disk: virtio }],
-              // With masquerade, every node would have the same address.
-              interfaces: [{ name: 'default', bridge: {} }],
-              rng: {},
-            },
+function devices(prefix: string, resources: string[] = []): object[] | undefined {
+  return resources.length > 0 ? resources.map((deviceName, index) => ({ name: `${prefix}-${index}`, deviceName })) : undefined;
+}
+
+function reference(kind: string, given: VmInput['instancetype']): object | undefined {
+  return given && { name: given.name, kind: `VirtualMachine${given.namespaced ? '' : 'Cluster'}${kind}` };
+}
+
+/** The `spec` of a VirtualMachine, with the user's patch in it. */
+export function vmSpec(tenant: Tenant, { vm, options, labels, disks, diskPrefix, evictionStrategy, own }: VmRequest): JsonObject {
+  const { vmMetadata = {}, instancetype, liveMigration } = options;
+  const annotations = { ...vmMetadata.annotations, ...liveMigration && { 'kubevirt.io/allow-pod-bridge-network-live-migration': '' } };
+  const common = {
+    instancetype: reference('Instancetype', instancetype),
+    preference: reference('Preference', options.preference),
+    template: {
+      metadata: { labels: { ...vmMetadata.labels, ...labels }, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
+      spec: {
+        architecture: vm.image.architecture,
+        // Never the infra cluster's default. That may be to migrate, which a VM on a bridged pod network blocks for ever.
+        evictionStrategy: liveMigration ? 'LiveMigrate' : evictionStrategy,
+        ...placement(tenant, vm, options),
+        domain: {
+          // Cores, because a change of the sockets starts a hot-plug.
+          ...!instancetype && { cpu: { cores: vm.cpus }, memory: { guest: quantity(vm.memoryMiB) } },
+          devices: {
+            disks: disks.map(({ name, serial }, index) => ({ name, serial, disk: VIRTIO, bootOrder: index === 0 ? 1 : undefined })),
+            // With masquerade, every node would have the same address.
+            interfaces: [{ name: 'default', bridge: {} }],
+            gpus: devices('gpu', options.gpus),
+            hostDevices: devices('device', options.hostDevices),
+            rng: {},
           },
-          networks: [{ name: 'default', pod: {} }],
-          volumes: [
-            { name: 'root', dataVolume: { name: rootDiskName(node) } },
-            { name: 'seed', cloudInitNoCloud: { secretRef: seed, networkDataSecretRef: seed } },
-          ],
         },
+        networks: [{ name: 'default', pod: {} }],
+        volumes: disks.map(({ name }) => ({ name, dataVolume: { name: diskPrefix + name } })),
       },
     },
-  });
+  };
+  return applyPatch({ spec: common as unknown as JsonObject }, { spec: own }, options.patch).spec as JsonObject;
+}
+
+/** What the library itself writes keeps KubeVirt's rules, so only a patched VM is checked. */
+export function checkPatched(spec: JsonObject, vm: VmSpec, layers: Layers<VmInput>): void {
+  if (!layers.of(vm).patch) return;
+  brokenRules(spec).forEach(rule => layers.origin(vm, 'patch').report(`KubeVirt would refuse the VM, or never start it: ${rule}`));
 }

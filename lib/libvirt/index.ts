@@ -1,2 +1,4 @@
 export { LibvirtPlatform } from './platform';
-export type { LibvirtNetworkOptions, LibvirtPlatformProps } from './props';
+export type {
+  AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps, StorageOptions, UefiOptions,
+} from './props';

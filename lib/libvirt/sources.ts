@@ -2,13 +2,33 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { App, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
+import { isoImage } from './iso';
+import { Seed } from '../bootstrap/seeds';
 import { projectRoot, relativePath, resolvePath } from '../cluster/paths';
 import { PlatformContext } from '../cluster/platform';
-import { NodeSpec } from '../cluster/pools';
+import { VmSpec } from '../cluster/pools';
 import { SEEDS_FOLDER } from '../identity/asset-folder';
+import { AssetFile } from '../identity/atomic-files';
 
-export function seedFile(node: NodeSpec): string {
-  return `${SEEDS_FOLDER}/${node.name}.iso`;
+export function seedExtension(vm: VmSpec): string {
+  return vm.image.provisioner === 'ignition' ? 'ign' : 'iso';
+}
+
+function seedFile(vm: VmSpec): string {
+  return `${SEEDS_FOLDER}/${vm.name}.${seedExtension(vm)}`;
+}
+
+export function seedAsset(vm: VmSpec, seed: Seed): AssetFile {
+  const content = seed.format === 'ignition'
+    ? seed.config
+    : isoImage('cidata', { 'user-data': seed.userData, 'meta-data': seed.metaData, 'network-config': seed.networkConfig });
+  return { path: seedFile(vm), content };
+}
+
+/** The absolute path of an image that is a file. */
+export function localImage(url: string): string | undefined {
+  if (/^https?:\/\//.test(url)) return undefined;
+  return url.startsWith('file:') ? fileURLToPath(url) : resolvePath(url);
 }
 
 /** Where Terraform runs for this construct's stack. */
@@ -31,13 +51,12 @@ export class Sources {
     this.assetFolder = relativePath(root, this.assets);
   }
 
-  seed(node: NodeSpec): string {
-    return relativePath(this.from, path.join(this.assets, seedFile(node)));
+  seed(vm: VmSpec): string {
+    return relativePath(this.from, path.join(this.assets, seedFile(vm)));
   }
 
-  image({ image: { url } }: NodeSpec): string {
-    if (/^https?:\/\//.test(url)) return url;
-    if (url.startsWith('file:')) return fileURLToPath(url);
-    return path.isAbsolute(url) || url.startsWith('~') ? resolvePath(url) : relativePath(this.from, resolvePath(url));
+  image({ image: { url } }: VmSpec): string {
+    const file = localImage(url);
+    return !file || path.isAbsolute(url) || /^(~|file:)/.test(url) ? file ?? url : relativePath(this.from, file);
   }
 }

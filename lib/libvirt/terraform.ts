@@ -1,12 +1,15 @@
-import { TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack } from 'cdktf';
+import { TerraformElement, TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
+import { isPlainObject } from '../cluster/input/readers';
 import { shortDigest } from '../identity/digest';
 
 type Attributes = Record<string, unknown>;
 
-/** Keeps Terraform from reading the text as a template. */
-export function literal(text: string): string {
-  return text.replace(/([$%])\{/g, '$1$1{');
+/** Keeps Terraform from reading the text, or any in the data, as a template. Tokens stay what they are. */
+export function literal<T>(value: T): T {
+  if (typeof value === 'string') return value.replace(/(\$(?=\{(?!TfToken\[[^\]]*\]\}))|%(?=\{))\{/g, '$1$1{') as T;
+  if (Array.isArray(value)) return value.map(literal) as T;
+  return isPlainObject(value) ? Object.fromEntries(Object.entries(value).map(literal)) as T : value;
 }
 
 /** The text as a string inside an expression. */
@@ -43,19 +46,19 @@ function providerFor(scope: Construct, uri: string): TerraformProvider {
 }
 
 export interface ResourceOptions {
+  /** Of its host. */
+  readonly uri?: string;
   readonly lifecycle?: TerraformResourceLifecycle;
   readonly dependsOn?: Resource[];
 }
 
 /** A resource with the provider's own attribute names. The contract tests hold them against its schema. */
 export class Resource extends TerraformResource {
-  constructor(
-    scope: Construct, id: string, type: string, private readonly attributes: Attributes, options: ResourceOptions & { provider?: TerraformProvider },
-  ) {
-    super(scope, id, { terraformResourceType: type, ...options });
+  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, { uri, ...options }: ResourceOptions) {
+    super(scope, id, { terraformResourceType: type, ...options, provider: uri ? providerFor(scope, uri) : undefined });
   }
 
-  /** As `replace_triggered_by` wants it. */
+  /** As expressions and the command line name it. */
   get address(): string {
     return `${this.terraformResourceType}.${this.friendlyUniqueId}`;
   }
@@ -70,23 +73,44 @@ export class Resource extends TerraformResource {
   }
 }
 
+/** Top-level blocks that cdktf has no construct for. */
+class Blocks extends TerraformElement {
+  constructor(scope: Construct, id: string, private readonly blocks: Attributes) {
+    super(scope, id);
+  }
+
+  override toTerraform(): Attributes {
+    return this.blocks;
+  }
+}
+
 /** Adds one cluster's resources and outputs. Their logical ids come from names alone, so that moving the construct replaces nothing. */
 export class Module {
-  private readonly provider: TerraformProvider;
+  /** @param uris of all hosts: Terraform needs the provider of one that has lost its last node, to destroy that node */
+  constructor(private readonly scope: Construct, private readonly clusterName: string, uris: string[]) {
+    uris.forEach(uri => providerFor(scope, uri));
+  }
 
-  constructor(private readonly scope: Construct, private readonly clusterName: string, uri: string) {
-    this.provider = providerFor(scope, uri);
+  logicalId(id: string): string {
+    return `${this.clusterName}_${id}`;
+  }
+
+  has(id: string): boolean {
+    return this.scope.node.tryFindChild(id) !== undefined;
   }
 
   /** @param id unique in the cluster, whatever the type */
   resource(type: 'terraform_data' | `libvirt_${string}`, id: string, attributes: Attributes, options: ResourceOptions = {}): Resource {
-    const provider = type === 'terraform_data' ? undefined : this.provider;
-    const resource = new Resource(this.scope, id, type, attributes, { ...options, provider });
-    resource.overrideLogicalId(`${this.clusterName}_${id}`);
+    const resource = new Resource(this.scope, id, type, attributes, options);
+    resource.overrideLogicalId(this.logicalId(id));
     return resource;
   }
 
-  output(id: string, description: string, value: string): void {
-    new TerraformOutput(this.scope, id, { description, value: literal(value) }).overrideLogicalId(`${this.clusterName}_${id}`);
+  blocks(id: string, blocks: Attributes): void {
+    new Blocks(this.scope, id, blocks);
+  }
+
+  output(id: string, description: string, value: string | string[]): void {
+    new TerraformOutput(this.scope, id, { description, value: literal(value) }).overrideLogicalId(this.logicalId(id));
   }
 }

@@ -1,5 +1,4 @@
 import fs from 'node:fs';
-import { TerraformVariable } from 'cdktf';
 import { PUBLIC_KEY } from '../support/keys';
 import { faultsOf, filesIn, newApp, PLATFORMS, Project, synthesized } from '../support/synth';
 import { Cluster, Identity } from 'cdk-virt-cluster';
@@ -58,7 +57,21 @@ const REFUSED: [props: object, message: string][] = [
   [{ podCidrs: '10.1.0.0/16' }, 'give a list'],
   [{ podCidrs: ['10.1.2.3/16'] }, 'did you mean "10.1.0.0/16"?'],
   [{ podCidrs: ['010.1.0.0/16'] }, 'give an IPv4 range'],
-  [{ podCidrs: ['10.1.0.0/16', 'fd00::/48'] }, 'give exactly one IPv4 range'],
+  [{ podCidrs: ['10.1.0.0/16', 'fd00::/48'] }, 'serviceCidrs: dual stack needs an IPv6 range in both'],
+  [{ podCidrs: ['fd00::/48', '10.1.0.0/16'] }, 'podCidrs[0]: got "fd00::/48"; give an IPv4 range'],
+  [{ podCidrs: ['10.1.0.0/16', 'fe80::/48'] }, 'fe80::/10 is reserved'],
+  [{ podCidrs: ['10.1.0.0/16', 'fd00::/64'], serviceCidrs: ['10.2.0.0/16', 'fd01::/112'], ...pool({}) }, 'has a /64 for only 1'],
+  [{ ingress: true }, 'ingress: the cluster has no workers to take it'],
+  [{ ingress: { pool: 'web' } }, 'ingress.pool: got "web"; use one of: controllers'],
+  [{ ingress: 'yes' }, 'give true, false or an object'],
+  [{ image: { os: 'flatcar' }, ...pool({ diskSize: '10Gi' }) }, 'workerPools.w.diskSize: got "10Gi"; the image needs 13Gi'],
+  [pool({ dataDisks: [{ name: 'a', size: '1Gi', mountPath: '/var' }] }), 'that would hide files that the node needs'],
+  [pool({ dataDisks: [{ name: 'a', size: '1Gi', mountPath: '/a/../etc' }] }), 'give an absolute path'],
+  [pool({ dataDisks: [{ name: 'a', size: '1Gi', filesystem: 'xfs' }] }), 'only a disk with a mountPath is formatted'],
+  [pool({ dataDisks: ['a', 'b'].map(name => ({ name, size: '1Gi', mountPath: '/a' })) }), 'got "/a"; it is listed twice'],
+  [pool({ ignition: { ignition: { version: '3.3.0' } } }), 'workerPools.w.ignition: debian-13 does not read it; use cloudInit'],
+  [pool({ image: { os: 'flatcar' }, ignition: { variant: 'flatcar' } }), 'a Butane file must first be translated'],
+  [pool({ cloudInit: { runcmd: null } }), 'give a list, which is appended'],
   [{ podCidrs: ['10.1.0.0/23'], ...pool({ count: 2 }) }, 'has 3 nodes, but podCidrs (10.1.0.0/23) has a /24 for only 2'],
   [{ podCidrs: ['10.0.0.0/12'], serviceCidrs: ['10.1.0.0/16'] }, 'serviceCidrs: got "10.1.0.0/16"; it overlaps 10.0.0.0/12 of podCidrs'],
   [{ serviceCidrs: ['127.0.0.0/16'] }, '127.0.0.0/8 is reserved'],
@@ -121,12 +134,6 @@ test('no message shows a secret', () => {
   });
   expect(message).toContain('has 7 faults');
   expect(message).not.toContain('c2VjcmV0');
-});
-
-test('an unresolved token is refused', () => {
-  const { scope, addCluster } = newApp('libvirt');
-  const dnsDomain = new TerraformVariable(scope, 'domain', {}).stringValue;
-  expect(() => addCluster({ dnsDomain, identity: Identity.forTesting() })).toThrow('dnsDomain: holds an unresolved CDK token');
 });
 
 test.each(PLATFORMS)('%s names the scope that it needs', platform => {

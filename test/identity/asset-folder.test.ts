@@ -59,7 +59,7 @@ describe.each(PLATFORMS)('on %s', platform => {
     const clone = cloneOf(project);
     process.env.VIRT_CLUSTER_PUBLIC_ONLY = '1';
     clone.synth(WORKERS);
-    expect(Object.keys(filesIn(clone.assets))).toEqual(['.gitignore', 'identity.json']);
+    expect(Object.keys(filesIn(clone.assets))).toEqual(['.gitignore', 'cluster.json', 'identity.json']);
     expect(publicOutput(clone)).toBe(publicOutput(project));
   });
 

@@ -23,7 +23,7 @@ describe.each(PLATFORMS)('a %s folder of format 1', platform => {
     expect({
       kubeconfig: hash(project.asset('kubeconfig')),
       knownHosts: project.asset('ssh/known_hosts'),
-      sshClientKey: controller.config.ssh_authorized_keys,
+      sshClientKey: controller.files['/etc/ssh/virt-cluster/debian'].trim().split('\n'),
       encryptionKey: hash(controller.documents('pki/encryption.yaml')[0].resources[0].providers[0].secretbox.keys[0].secret),
       worker: hash(worker.files['/etc/virt-cluster/node.pem']),
     }).toMatchSnapshot();

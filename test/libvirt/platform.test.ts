@@ -7,7 +7,7 @@ import fc from 'fast-check';
 import { isoImage } from '../../lib/libvirt/iso';
 import { hostileText, SEED } from '../support/arbitraries';
 import { readIso, seedOf } from '../support/seed';
-import { Description, faultsOf, inFolder, newApp, Project, synthesized } from '../support/synth';
+import { Description, faultsOf, inFolder, newApp, Project, synthesized, temporaryFolder } from '../support/synth';
 import { Identity } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
@@ -23,7 +23,7 @@ test('the outputs, the reservations and the seeds agree on every address', () =>
     'dev_general-0_address': '10.77.0.13',
   });
   const { hosts } = resource.libvirt_network.dev_network.ips[0].dhcp;
-  expect([hosts.length, hosts.at(-1).ip]).toEqual([245, '10.77.0.254']);
+  expect([hosts.length, hosts.at(-1).ip]).toEqual([246, '10.77.0.254']);
   expect(hosts).toContainEqual({ ip: '10.77.0.13', mac: resource.libvirt_domain['dev_general-0_domain'].devices.interfaces[0].mac.address });
   expect(seedOf(project, 'general-0').env).toMatchObject({ PLANNED_ADDRESS: '10.77.0.13', FLOATING_ADDRESS: '10.77.0.2' });
 });
@@ -91,9 +91,22 @@ test.each<[Description, string]>([
   [{ libvirt: { network: { cidr: '10.77.0.0/28' } }, workerPools: { w: { count: 5 } } }, 'the network 10.77.0.0/28 has addresses for 5 nodes'],
   [{ image: { os: 'debian-13', url: 'docker://a.test/b' } }, 'libvirt takes an http:// or https:// URL, or a path'],
   [{ image: { os: 'debian-13', url: 'https://a.test/b.qcow2.xz' } }, 'the provider does not decompress'],
+  [{ image: { os: 'fedora-coreos' } }, 'Give the path of the file that this makes: coreos-installer download --platform qemu'],
+  [{ image: { os: 'debian-13', url: 'package.json' } }, 'that file is no qcow2 image'],
+  [{ image: { os: 'debian-13', architecture: 'arm64' }, libvirt: { uefi: false } }, 'arm64 boots by UEFI alone'],
+  [{ libvirt: { accelerator: 'tcg', cpuMode: 'host-passthrough' } }, 'that needs KVM'],
+  [{ libvirt: { pciDevices: ['01:00.0'] }, workerPools: { w: {} } }, 'got "0000:01:00.0"; controller-0 of "main/dev" has it, and w-0 cannot too'],
+  [{ libvirt: { patch: { vcpu: 4 } } }, 'use the pool\'s cpus'],
+  [{ libvirt: { storagePool: 'a', storageFolder: '/b' } }, 'leave it or storagePool out'],
   [{ mirrors: { github: 'https://mirror.dev.example.test' } }, 'the nodes could not resolve mirror.dev.example.test'],
 ])('refuses %j', (description, message) => {
   expect(faultsOf('libvirt', description)).toContain(message);
+});
+
+test('a disk that is smaller than its image file is refused', () => {
+  const url = path.join(temporaryFolder(), 'a.qcow2');
+  fs.writeFileSync(url, Buffer.concat([Buffer.from('QFI\xfb', 'latin1'), Buffer.alloc(20), Buffer.from('0000000780000000', 'hex')]));
+  expect(faultsOf('libvirt', { image: { os: 'debian-13', url } })).toContain('diskSize: got "20Gi"; the image needs 30Gi');
 });
 
 test('two clusters on one host cannot share a range, and two in one stack not a name', () => {

@@ -1,20 +1,35 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import ts from 'typescript';
 import { inFolder, PlatformName, PLATFORMS, Project } from './synth';
-import { AssetFolder } from '../../lib/identity/asset-folder';
+import { sealOf, serializeRecord, serializeSecrets } from '../../lib/identity/format';
+import { TestingStore } from '../../lib/identity/testing-store';
 
 const FOLDER = path.join(__dirname, '../../examples');
 
 export const EXAMPLES = fs.readdirSync(FOLDER, { withFileTypes: true })
   .filter(entry => entry.isDirectory())
-  .flatMap(({ name }) => PLATFORMS.map(platform => [name, platform] as const));
+  .flatMap(({ name }) => [...PLATFORMS, 'cluster-api' as const].map(platform => [name, platform] as const))
+  .filter(([name, platform]) => fs.existsSync(path.join(FOLDER, name, `${platform}.ts`)));
 
-/** Runs the example's own program in a new project, with an infra-id that is always the same. */
-export function runExample(example: string, platform: PlatformName) {
+export function examplesOn(...platforms: PlatformName[]) {
+  return EXAMPLES.filter(([, platform]) => platforms.includes(platform));
+}
+
+/** Runs the example's own program in a new project, with the same keys each time. */
+export function runExample(example: string, platform: PlatformName, suffix = 'x7k2p') {
   const program = path.join(FOLDER, example, `${platform}.ts`);
   const name = /new Cluster\(.*\), '(\w+)'/.exec(fs.readFileSync(program, 'utf8'))![1];
   const project = new Project(platform, undefined, name, name);
-  new AssetFolder(project.assets, { name, platform, infraId: `${name}-x7k2p` }).save({ founder: 'controller-0', slots: {}, defaults: {} }, () => []);
-  project.printed = inFolder(project.root, () => jest.requireActual(program)).printed;
+  const owner = { name, platform, infraId: `${name}-${suffix}` };
+  const secrets = { ...new TestingStore(owner).secrets().secrets, infraId: owner.infraId };
+  fs.mkdirSync(project.assets, { recursive: true });
+  fs.writeFileSync(path.join(project.assets, 'secrets.json'), serializeSecrets(secrets));
+  fs.writeFileSync(path.join(project.assets, 'identity.json'),
+    serializeRecord({ ...owner, ...sealOf(secrets, new Date('2026-01-01')), founder: 'controller-0', slots: {}, defaults: {} }));
+  const code = ts.transpileModule(fs.readFileSync(program, 'utf8'), { compilerOptions: { module: ts.ModuleKind.CommonJS } }).outputText;
+  // Not required, which would run it only once.
+  const load = (module: string) => jest.requireActual(module.startsWith('.') ? path.join(FOLDER, example, module) : module);
+  project.printed = inFolder(project.root, () => new Function('require', 'exports', code)(load, {})).printed;
   return project;
 }

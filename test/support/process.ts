@@ -8,6 +8,7 @@ export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   timeoutMs?: number;
+  mostErrorLength?: number;
 }
 
 /** Runs a program to its end, whatever its exit code. */
@@ -28,7 +29,7 @@ export function attempt(command: string[], { input, cwd, env, timeoutMs = 300_00
 /** Gives the standard output of a program that must succeed. */
 export async function run(command: string[], options?: RunOptions) {
   const { code, stdout, stderr } = await attempt(command, options);
-  if (code !== 0) throw new Error(`${command.join(' ')} ended with ${code}:\n${stderr}${stdout}`.slice(0, 6000));
+  if (code !== 0) throw new Error(`${command.join(' ')} ended with ${code}:\n${stderr}${stdout}`.slice(0, options?.mostErrorLength ?? 6000));
   return stdout;
 }
 

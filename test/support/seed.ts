@@ -18,24 +18,32 @@ export function readIso(image: Buffer) {
   return files;
 }
 
-/** What the platform hands the node, by NoCloud's file names. */
-export function rawSeed(project: Project, node: string) {
-  if (project.platform === 'libvirt') return readIso(fs.readFileSync(path.join(project.assets, `seeds/${node}.iso`)));
+/** What the platform hands the node, by NoCloud's file names. Ignition's configuration is the `user-data`. */
+export function rawSeed(project: Project, node: string): Record<string, string> {
+  if (project.platform === 'libvirt') {
+    const file = path.join(project.assets, `seeds/${node}`);
+    return fs.existsSync(`${file}.ign`) ? { 'user-data': fs.readFileSync(`${file}.ign`, 'utf8') } : readIso(fs.readFileSync(`${file}.iso`));
+  }
   const { data } = project.secrets.find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/node'] === node);
-  return { 'user-data': Buffer.from(data.userdata, 'base64').toString(), 'network-config': Buffer.from(data.networkdata, 'base64').toString() };
+  return { 'user-data': Buffer.from(data.userdata, 'base64').toString(), 'network-config': Buffer.from(data.networkdata ?? '', 'base64').toString() };
+}
+
+export function unzipped(base64: string) {
+  return gunzipSync(Buffer.from(base64.replace(/^data:;base64,/, ''), 'base64')).toString();
 }
 
 export function seedOf(project: Project, node: string) {
-  const [config] = yamlDocuments(rawSeed(project, node)['user-data']);
-  const files: Record<string, string> = Object.fromEntries(config.write_files.map(({ path: name, content, encoding }) => {
-    const bytes = Buffer.from(content, encoding ? 'base64' : 'utf8');
-    return [name, (encoding === 'gz+b64' ? gunzipSync(bytes) : bytes).toString()];
-  }));
+  const seed = rawSeed(project, node);
+  const [config] = yamlDocuments(seed['user-data']);
+  const files: Record<string, string> = Object.fromEntries(config.ignition
+    ? config.storage.files.map(({ path: name, contents }) => [name, unzipped(contents.source)])
+    : config.write_files.map(({ path: name, content, encoding }) => [name, encoding ? unzipped(content) : content]));
   const documents = (name: string) => yamlDocuments(files[`/etc/virt-cluster/${name}`] ?? '');
   return {
     config,
     files,
     documents,
+    nics: yamlDocuments(seed['network-config'] ?? '')[0]?.ethernets,
     /** kubeadm's documents, by kind. */
     kubeadm: Object.fromEntries([...documents('kubeadm-init.yaml'), ...documents('kubeadm-join.yaml')].map(document => [document.kind, document])),
     /** The node's data, with its quotes left on. */

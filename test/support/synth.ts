@@ -5,13 +5,14 @@ import * as cdk8s from 'cdk8s';
 import * as cdktf from 'cdktf';
 import { parseAllDocuments } from 'yaml';
 import { Cluster, ClusterProps, Identity } from 'cdk-virt-cluster';
-import { KubeVirtPlatform, KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
+import { ClusterApiPlatform, ClusterApiPlatformProps, KubeVirtPlatform, KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
 import { LibvirtPlatform, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
 
 export const PLATFORMS = ['kubevirt', 'libvirt'] as const;
-export type PlatformName = typeof PLATFORMS[number];
+export type PlatformName = typeof PLATFORMS[number] | 'cluster-api';
 
-export type Description = Partial<Omit<ClusterProps, 'platform'>> & { kubevirt?: KubeVirtPlatformProps; libvirt?: LibvirtPlatformProps };
+export type Description = Partial<Omit<ClusterProps, 'platform'>>
+  & { kubevirt?: KubeVirtPlatformProps; libvirt?: LibvirtPlatformProps; clusterApi?: ClusterApiPlatformProps };
 
 export const BASE = { kubernetesVersion: '1.34.3', dnsDomain: 'dev.example.test' };
 
@@ -52,11 +53,11 @@ export function inFolder<T>(folder: string, action: () => T) {
 
 /** An app with one chart or stack, "main". */
 export function newApp(platform: PlatformName) {
-  const app = platform === 'kubevirt' ? new cdk8s.App() : new cdktf.App();
-  const scope = platform === 'kubevirt' ? new cdk8s.Chart(app, 'main') : new cdktf.TerraformStack(app, 'main');
-  const addCluster = ({ kubevirt, libvirt, ...props }: Description = {}, id = 'dev', parent = scope as any) => new Cluster(parent, id, {
+  const app = platform === 'libvirt' ? new cdktf.App() : new cdk8s.App();
+  const scope = platform === 'libvirt' ? new cdktf.TerraformStack(app, 'main') : new cdk8s.Chart(app, 'main');
+  const addCluster = ({ kubevirt, libvirt, clusterApi, ...props }: Description = {}, id = 'dev', parent = scope as any) => new Cluster(parent, id, {
     ...BASE,
-    platform: platform === 'kubevirt' ? new KubeVirtPlatform(kubevirt) : new LibvirtPlatform(libvirt),
+    platform: platform === 'libvirt' ? new LibvirtPlatform(libvirt) : platform === 'kubevirt' ? new KubeVirtPlatform(kubevirt) : new ClusterApiPlatform(clusterApi),
     ...props,
   });
   return { app, scope, addCluster };
@@ -70,16 +71,16 @@ export class Project {
   /** What the last synth printed. */
   printed = '';
 
-  constructor(readonly platform: PlatformName, readonly root = temporaryFolder(), cluster = 'dev', private readonly scope = 'main') {
+  constructor(readonly platform: PlatformName, readonly root = temporaryFolder(), private readonly cluster = 'dev', private readonly scope = 'main') {
     if (!fs.existsSync(path.join(root, 'package.json'))) fs.writeFileSync(path.join(root, 'package.json'), '{}');
     this.assets = path.join(root, `clusters/${cluster}.${platform}`);
-    this.output = path.join(root, platform === 'kubevirt' ? 'dist' : `cdktf.out/stacks/${scope}`);
+    this.output = path.join(root, platform === 'libvirt' ? `cdktf.out/stacks/${scope}` : 'dist');
   }
 
   synth(description: Description = {}, more?: (cluster: Cluster, app: ReturnType<typeof newApp>) => void) {
     const { result, printed } = inFolder(this.root, () => {
       const app = newApp(this.platform);
-      const cluster = app.addCluster(description);
+      const cluster = app.addCluster(description, this.cluster);
       more?.(cluster, app);
       app.app.synth();
       return cluster;
@@ -97,7 +98,24 @@ export class Project {
   }
 
   get manifests() {
-    return yamlDocuments(fs.readFileSync(path.join(this.output, `${this.scope}.k8s.yaml`), 'utf8'));
+    return this.chart(this.scope);
+  }
+
+  chart(name: string) {
+    return yamlDocuments(fs.readFileSync(path.join(this.output, `${name}.k8s.yaml`), 'utf8'));
+  }
+
+  /** Of all charts and all files of Secrets. */
+  get everything() {
+    const files = [this.output, this.assets].flatMap(folder => fs.readdirSync(folder).filter(name => name.endsWith('.k8s.yaml')).map(name => path.join(folder, name)));
+    return files.flatMap(file => yamlDocuments(fs.readFileSync(file, 'utf8')));
+  }
+
+  /** The one object of this kind whose name ends so. */
+  object(kind: string, ending = '') {
+    const found = this.manifests.filter(object => object.kind === kind && object.metadata.name.endsWith(ending));
+    if (found.length !== 1) throw new Error(`${found.length} objects are a ${kind} that ends in "${ending}"`);
+    return found[0];
   }
 
   get secrets() {
@@ -112,7 +130,8 @@ export class Project {
 /** A project that starts from the stored asset folder, which is quicker than making keys. */
 export function synthesized(platform: PlatformName, description: Description = {}) {
   const project = new Project(platform);
-  fs.cpSync(path.join(__dirname, `../identity/format-1/${platform}`), project.assets, { recursive: true });
+  fs.cpSync(path.join(__dirname, `../identity/format-1/${platform === 'libvirt' ? platform : 'kubevirt'}`), project.assets, { recursive: true });
+  if (platform === 'cluster-api') fs.writeFileSync(path.join(project.assets, 'identity.json'), JSON.stringify({ ...project.record, platform }));
   project.synth(description);
   return project;
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the contract, lab and deploy suites share: the cache folder and the installers.
+# What the suites share: the cache folder and the installers.
 
 export CACHE=${VIRT_CLUSTER_CACHE:-/var/cache/cdk-virt-cluster-lab}
 export KUBERNETES_VERSIONS='1.34.3 1.33.4'
@@ -13,6 +13,12 @@ lacks() {
 
 need_root() {
   ((EUID == 0)) || lacks 'root, on a Debian machine that you can throw away'
+}
+
+need_schemas() {
+  VIRT_CLUSTER_SCHEMAS=$(realpath -m "${VIRT_CLUSTER_SCHEMAS:-../shared/schemas}")
+  export VIRT_CLUSTER_SCHEMAS
+  [[ -d $VIRT_CLUSTER_SCHEMAS/kubevirt ]] || lacks "the upstream schemas in $VIRT_CLUSTER_SCHEMAS. Set VIRT_CLUSTER_SCHEMAS; docs/testing.md lists the files"
 }
 
 install_packages() {
@@ -53,6 +59,13 @@ install_terraform() {
   cached terraform 1 conda_packages terraform=1.15.5 opentofu=1.11.5
 }
 
+# With what deploys to it.
+install_libvirt() {
+  install_packages libvirt-daemon-system libvirt-clients qemu-system-x86 qemu-utils
+  install_terraform
+  cached cdktf-cli 1 npm install --silent cdktf-cli@0.21.0 --prefix
+}
+
 # unpack_debian SUITE PACKAGES FOLDER
 unpack_debian() {
   # The index of an unreleased suite lapses in a week, which a caching mirror can exceed. Signatures are still checked.
@@ -69,6 +82,10 @@ install_containerd() {
   cached containerd-2 1 unpack_debian forky containerd
 }
 
+install_ignition() {
+  cached ignition 1 unpack_debian trixie ignition
+}
+
 # What Debian 13's cloud image has that a node relies on, and nothing more: no containerd, keepalived or jq.
 stock_debian() {
   mmdebstrap --quiet --variant=minbase trixie "$1" --include='systemd-sysv systemd-resolved udev dbus cloud-init
@@ -82,11 +99,11 @@ stock_debian() {
   chroot "$1" systemctl --quiet disable apt-daily.timer apt-daily-upgrade.timer
 }
 
-# in_debian ROOT COMMAND...: in a copy of the stock system, with a current package index and this machine's resolver.
-in_debian() {
+# install_in_debian ROOT PACKAGE...: in a copy of the stock system, with this machine's resolver.
+install_in_debian() {
   cp --remove-destination /etc/resolv.conf /etc/hosts "$1/etc/"
   chroot "$1" apt-get update -qq
-  chroot "$@"
+  chroot "$1" apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null 2>&1
   chroot "$1" apt-get clean
   cp -a --remove-destination "$CACHE/stock/etc/resolv.conf" "$1/etc/"
   echo '127.0.0.1 localhost' >"$1/etc/hosts"

@@ -3,14 +3,14 @@ import { certificates, mirrors, proxy } from './downloads';
 import { domain, host, name } from './names';
 import { patches } from './patches';
 import { pool, poolName } from './pool';
-import { integer, isPlainObject, matching, object, oneOf, Output, Reader, record, refine, Shape } from './readers';
+import { integer, isPlainObject, list, matching, object, oneOf, Output, Reader, record, refine, Shape, switchable } from './readers';
 import { sshAuthorizedKeys } from './ssh-keys';
 import { Identity } from '../../identity/identity';
-import { cidrList } from '../cidr';
+import { cidrPair } from '../cidr';
 import { image } from '../images';
 import { Platform } from '../platform';
 import { port, TAKEN_PORTS } from '../ports';
-import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions } from '../props';
+import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions } from '../props';
 import { kubernetesVersion } from '../versions';
 
 export const clusterName: Reader<string> = name(30);
@@ -18,7 +18,7 @@ export const clusterName: Reader<string> = name(30);
 // Not instanceof: a project can hold two copies of this package.
 const platform: Reader<Platform> = (value, field) => typeof (value as Platform | null)?.configure === 'function'
   ? value as Platform
-  : field.refuse(value, 'give new KubeVirtPlatform() or new LibvirtPlatform()');
+  : field.refuse(value, 'give new KubeVirtPlatform(), new ClusterApiPlatform() or new LibvirtPlatform()');
 
 const identity: Reader<Identity> = (value, field) => typeof (value as Identity | null)?.open === 'function'
   ? value as Identity
@@ -37,8 +37,8 @@ const cni: Reader<Output<typeof cniOptions>> = refine(
     : read,
 );
 
-const apiPort: Reader<number> = refine(port, (value, field) => TAKEN_PORTS.has(value)
-  ? field.refuse(value, `${TAKEN_PORTS.get(value)} uses this port on the controllers, so choose another`)
+export const freePort: Reader<number> = refine(port, (value, field) => TAKEN_PORTS.has(value)
+  ? field.refuse(value, `${TAKEN_PORTS.get(value)} uses this port on the nodes, so choose another`)
   : value);
 
 export const cluster = object({
@@ -53,10 +53,11 @@ export const cluster = object({
   workerPools: record(poolName, pool),
   image,
   sshAuthorizedKeys,
-  podCidrs: cidrList(8, 24),
-  serviceCidrs: cidrList(12, 27),
+  podCidrs: cidrPair([8, 24], [48, 64]),
+  serviceCidrs: cidrPair([12, 27], [108, 124]),
   clusterDomain: domain,
-  apiEndpoint: object({ host, port: apiPort } satisfies Shape<ApiEndpoint>),
+  apiEndpoint: object({ host, port: freePort, certificateNames: list(host) } satisfies Shape<ApiEndpoint>),
+  ingress: switchable(object({ httpPort: freePort, httpsPort: freePort, pool: poolName } satisfies Shape<IngressOptions>)),
   cni,
   addons,
   patches,

@@ -1,3 +1,5 @@
+import { isToken } from './tokens';
+
 const LONGEST_SHOWN = 80;
 
 function show(value: unknown): string {
@@ -13,27 +15,41 @@ function show(value: unknown): string {
   return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}...` : text;
 }
 
+interface Traits {
+  readonly hidden?: boolean;
+  readonly takesTokens?: boolean;
+}
+
 /** A place in the props. The fields of one root share a list of faults, so that all are reported together. */
 export class Field {
   static root(): Field {
-    return new Field('', [], false);
+    return new Field('', [], {});
   }
 
-  private constructor(readonly path: string, private readonly faults: string[], private readonly hidden: boolean) {}
+  private constructor(readonly path: string, private readonly faults: string[], readonly traits: Traits) {}
+
+  get hasFaults(): boolean {
+    return this.faults.length > 0;
+  }
 
   at(key: string | number): Field {
     const step = typeof key === 'string' && /^[A-Za-z_][\w-]*$/.test(key) ? `${this.path && '.'}${key}` : `[${JSON.stringify(key)}]`;
-    return new Field(this.path + step, this.faults, this.hidden);
+    return new Field(this.path + step, this.faults, this.traits);
   }
 
   /** The same place, for a value that may be secret and is therefore never shown. */
   secret(): Field {
-    return new Field(this.path, this.faults, true);
+    return new Field(this.path, this.faults, { ...this.traits, hidden: true });
+  }
+
+  takingTokens(takesTokens: boolean): Field {
+    return new Field(this.path, this.faults, { ...this.traits, takesTokens });
   }
 
   /** Returns undefined, which is what a reader gives for a faulty value. */
   refuse(value: unknown, remedy: string): undefined {
-    return this.report(this.hidden ? remedy : `got ${show(value)}; ${remedy}`);
+    if (isToken(value) && !this.traits.takesTokens) return this.report('holds an unresolved CDK token; synth needs the value itself');
+    return this.report(this.traits.hidden ? remedy : `got ${show(value)}; ${remedy}`);
   }
 
   report(message: string): undefined {
@@ -42,8 +58,9 @@ export class Field {
     return undefined;
   }
 
+  /** The faults go with the error, so that a caller who catches it can go on. */
   throwIfFaulty(constructPath: string): void {
-    const { faults } = this;
+    const faults = this.faults.splice(0);
     if (faults.length === 0) return;
     throw new Error(`Cluster "${constructPath}" has ${faults.length === 1 ? 'a fault' : `${faults.length} faults`}:\n${faults.map(fault => `  - ${fault}`).join('\n')}`);
   }

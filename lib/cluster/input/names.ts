@@ -1,7 +1,6 @@
 import { isIP, isIPv4 } from 'node:net';
 import { domainToASCII } from 'node:url';
-import { matching, Reader, record, refine, text } from './readers';
-import { UNSAFE_IN_YAML } from '../../identity/yaml';
+import { matching, Reader, refine, text } from './readers';
 
 const LABEL = '[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?';
 const SUBDOMAIN = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
@@ -45,10 +44,3 @@ export const qualifiedName: Reader<string> = refine(text, (value, field) => {
 export const labelValue: Reader<string> = refine(text, (value, field) => value === '' || QUALIFIED_PART.test(value)
   ? value
   : field.refuse(value, 'use at most 63 letters, digits, "-", "_" and ".", starting and ending with a letter or digit'));
-
-/** Text that cdk8s writes, which unlike `toYaml` leaves some in a form that kubectl reads as something else. */
-const chartText: Reader<string> = refine(text, (value, field) => value.search(UNSAFE_IN_YAML) < 0 && !/^\s|^[-+]?0o[0-7_]+$/i.test(value)
-  ? value
-  : field.refuse(value, 'kubectl would misread it, so give text with no white space at its start and no invisible character, that is no octal number'));
-
-export const annotations: Reader<Record<string, string>> = record(qualifiedName, chartText);

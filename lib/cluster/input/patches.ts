@@ -2,15 +2,15 @@ import { Field } from './faults';
 import { isPlainObject, JsonObject, jsonObject, object, Output, Reader, refine, Shape } from './readers';
 import { KubeadmPatches, Patches } from '../props';
 
-const MANAGED = 'the nodes depend on it, so leave it out';
+export const MANAGED = 'the nodes depend on it, so leave it out';
 
-function valueAt(patch: JsonObject, path: string): unknown {
+export function valueAt(patch: JsonObject, path: string): unknown {
   // A null on the way deletes everything below it.
   return path.split('.').reduce<unknown>((value, key) => isPlainObject(value) ? value[key] : value === null ? null : undefined, patch);
 }
 
 /** A patch that leaves alone the settings that another prop owns. */
-function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
+export function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
   return refine(jsonObject, (patch, field) => {
     for (const [path, remedy] of Object.entries(owned)) {
       const value = valueAt(patch, path);

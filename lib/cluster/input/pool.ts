@@ -1,13 +1,15 @@
 import path from 'node:path';
 import { isWithinDomain, labelValue, name, qualifiedName } from './names';
-import { integer, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, whole } from './readers';
+import { MANAGED, patchExcept } from './patches';
+import { integer, isPlainObject, JsonObject, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, whole } from './readers';
 import { size } from './sizes';
 import { image } from '../images';
-import { NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props';
+import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props';
 import { kubernetesVersion } from '../versions';
 
 export const MOST_NODES = 4000;
 export const LONGEST_NODE_NAME = 48;
+const MOST_DATA_DISKS = 24;
 const LARGEST_FILE_BYTES = 16 * 1024 * 1024;
 
 /** The labels in Kubernetes' own namespaces that the API server lets a kubelet give itself. */
@@ -17,6 +19,7 @@ const SELF_ASSIGNABLE = /^(([^/]+\.)?(kubelet|node)\.kubernetes\.io\/.*|topology
 const RESERVED_PATHS = [
   /^\/(etc|opt|var\/lib)\/virt-cluster(\/|$)/,
   /^\/etc\/systemd\/system\/(virt-cluster-.*|(kubelet|containerd)\.service|kubelet\.service\.d\/10-kubeadm\.conf)$/,
+  /^\/etc\/ssh\/(virt-cluster(\/|$)|sshd_config\.d\/10-virt-cluster\.conf$)/,
   /^\/etc\/containerd\/config\.toml$/,
   /^\/(dev|proc|sys)(\/|$)/,
 ];
@@ -51,15 +54,45 @@ const file = whole({
     : matching(/^[0-7]{3,4}$/, 'give octal digits, such as "0644"')(value, field)?.padStart(4, '0'),
 } satisfies Shape<NodeFile>, 'path', 'content');
 
+const dataDisk = refine(whole({
+  name: name(20),
+  size: size(64),
+  mountPath: refine(matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, 'give an absolute path of letters, digits, "_", "-" and "."'), (value, field) =>
+    // etcd's folder is fine. These would hide the system or the bootstrap's own marks.
+    /^\/(var|var\/lib|opt|home)$|^\/(etc|usr|boot|dev|proc|sys|run|(opt|var\/lib)\/virt-cluster)(\/|$)/.test(value)
+      ? field.refuse(value, 'that would hide files that the node needs, so use a folder of its own')
+      : value),
+  filesystem: oneOf('ext4', 'xfs'),
+} satisfies Shape<DataDisk>, 'name', 'size'), (disk, field) => {
+  if (disk.filesystem && !disk.mountPath) return field.at('filesystem').refuse(disk.filesystem, 'only a disk with a mountPath is formatted, so give one');
+  return disk.filesystem === 'xfs' && disk.size < 300 ? field.at('size').report('XFS needs at least 300Mi') : disk;
+});
+
+const dataDisks = refine(unique(unique(list(dataDisk), disk => disk.name), disk => disk.mountPath ?? disk.name), (disks, field) =>
+  disks.length > MOST_DATA_DISKS ? field.report(`has ${disks.length} entries; the most is ${MOST_DATA_DISKS}`) : disks);
+
+const MANAGED_KEYS = { hostname: MANAGED, fqdn: MANAGED, manage_etc_hosts: MANAGED, ssh_keys: MANAGED };
+const cloudInit: Reader<JsonObject> = refine(patchExcept(MANAGED_KEYS), (patch, field) => {
+  const replaced = ['write_files', 'bootcmd', 'runcmd'].find(key => key in patch && !Array.isArray(patch[key]));
+  return replaced ? field.at(replaced).report('give a list, which is appended to the generated one') : patch;
+});
+
+const ignition: Reader<JsonObject> = refine(jsonObject, (config, field) => isPlainObject(config.ignition) && /^3\.\d+\.\d+$/.test(String(config.ignition.version))
+  ? config
+  : field.report('needs ignition.version, such as "3.3.0"; a Butane file must first be translated with butane'));
+
 const nodeShape = {
   cpus: integer(1, 1024),
   memory: size(512),
   diskSize: size(4 * 1024),
+  dataDisks,
   image,
   kubernetesVersion,
   nodeLabels: record(nodeLabelKey, labelValue),
   taints: unique(list(taint), ({ key, effect }) => `${key}:${effect}`),
   files: unique(list(file), entry => entry.path),
+  cloudInit: secret(cloudInit),
+  ignition: secret(ignition),
 } satisfies Shape<NodeOptions>;
 
 const nodeOptions = object(nodeShape);

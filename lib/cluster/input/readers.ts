@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { Field } from './faults';
+import { isToken } from './tokens';
 
 /** Turns what the user gave into a clean value. For a faulty one it reports the fault and gives undefined. */
 export type Reader<T> = (value: unknown, field: Field) => T | undefined;
@@ -14,7 +15,6 @@ export interface JsonObject {
   [key: string]: JsonValue;
 }
 
-const TOKEN = /[$#]\{(?:TfToken|Token)\[/;
 const DEEPEST_JSON = 100;
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
@@ -39,13 +39,25 @@ export function refine<T, U>(reader: Reader<T>, next: (value: T, field: Field) =
   };
 }
 
+/** Whether the reader finds no fault in a value. */
+export function accepts(reader: Reader<unknown>): (value: unknown) => boolean {
+  return value => {
+    const field = Field.root();
+    return reader(value, field) !== undefined && !field.hasFaults;
+  };
+}
+
 export function secret<T>(reader: Reader<T>): Reader<T> {
   return (value, field) => reader(value, field.secret());
 }
 
+/** For what goes into the CDK's output and nowhere else, so that its text may hold tokens. */
+export function passedThrough<T>(reader: Reader<T>): Reader<T> {
+  return (value, field) => reader(value, field.takingTokens(true));
+}
+
 export const text: Reader<string> = (value, field) => {
-  if (typeof value !== 'string') return field.refuse(value, 'give a string');
-  if (TOKEN.test(value)) return field.report('holds an unresolved CDK token; synth needs the value itself');
+  if (typeof value !== 'string' || (isToken(value) && !field.traits.takesTokens)) return field.refuse(value, 'give a string');
   if (/\p{Surrogate}/u.test(value)) return field.report('is not valid Unicode');
   return value;
 };
@@ -78,7 +90,7 @@ export function record<T>(key: Reader<string>, entry: Reader<T>): Reader<Record<
     if (!isPlainObject(value)) return field.refuse(value, 'give an object');
     const entries = Object.entries(value)
       .filter(([, item]) => item !== undefined)
-      .map(([name, item]) => [key(name, field.at(name)), entry(item, field.at(name))]);
+      .map(([name, item]) => [key(name, field.at(name).takingTokens(false)), entry(item, field.at(name))]);
     return Object.fromEntries(entries.filter(pair => !pair.includes(undefined)));
   };
 }
@@ -106,11 +118,20 @@ export function whole<S extends Record<string, Reader<unknown>>, K extends keyof
     required.every(key => read[key] !== undefined) ? read as Fields<S> & Required<Fields<Pick<S, K>>> : undefined);
 }
 
+/** For a prop that is `true`, `false` or an object. Gives `true` as an empty object. */
+export function switchable<T>(options: Reader<T>): Reader<T | false> {
+  return (value, field) => {
+    if (value === false) return false;
+    return value === true || isPlainObject(value) ? options(value === true ? {} : value, field) : field.refuse(value, 'give true, false or an object');
+  };
+}
+
 function json(depth: number): Reader<JsonValue> {
   return (value, field) => {
     if (depth > DEEPEST_JSON) return field.report('is nested too deeply, or holds itself');
-    if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
     if (typeof value === 'string') return text(value, field);
+    if (isToken(value)) return field.refuse(value, 'only text can hold a token here, so give it as a string');
+    if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
     if (Array.isArray(value)) return list(json(depth + 1))(value, field);
     return isPlainObject(value) ? record(text, json(depth + 1))(value, field) : field.refuse(value, 'give plain JSON data');
   };

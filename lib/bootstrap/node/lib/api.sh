@@ -28,7 +28,7 @@ cluster_takes_nodes() {
 # On controllers only.
 admin_kubectl() {
   kubectl --server "https://$API_HOST:$API_PORT" --certificate-authority "$CONFIG/pki/ca.crt" --cache-dir "$RUN/kubectl" \
-    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem" --request-timeout 30s "$@"
+    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem" --request-timeout "${REQUEST_TIMEOUT:-30s}" "$@"
 }
 
 # Sets SERVER_MINOR.
@@ -45,8 +45,12 @@ refuse_version_skew() {
     "A $ROLE may be $ALLOWED_SKEW minor versions behind, and none ahead. Change its kubernetesVersion and restart it, or upgrade the cluster"
 }
 
+# patch_node SUBRESOURCE PATCH [CURL OPTION...]
+patch_node() {
+  api "/api/v1/nodes/$NODE_NAME$1" --request PATCH --header 'Content-Type: application/strategic-merge-patch+json' --data "$2" "${@:3}" >/dev/null
+}
+
 # kubeadm will not join under the name of a Ready Node. That Node is this one's earlier life, so say that it has ended.
 disown_earlier_node() {
-  api "/api/v1/nodes/$NODE_NAME/status" --request PATCH --header 'Content-Type: application/strategic-merge-patch+json' \
-    --data '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Rejoining"}]}}' >/dev/null
+  patch_node /status '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Rejoining"}]}}'
 }

@@ -3,6 +3,9 @@
 
 RENEWED=(pki {admin,controller-manager,scheduler}.conf)
 RENEWAL_BACKUP=$STATE/before-renewal.tar
+CONTROL_PLANE_CERTIFICATES=("$KUBERNETES"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer}}.crt
+  "$KUBERNETES"/{admin,controller-manager,scheduler}.conf)
+KUBELET_CERTIFICATE=/var/lib/kubelet/pki/kubelet-client-current.pem
 
 # When the certificate in a PEM file or a kubeconfig ends, in seconds since 1970.
 end_of() {
@@ -19,8 +22,7 @@ is_due() {
 
 any_certificate_is_due() {
   local file
-  for file in "$KUBERNETES"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer}}.crt \
-    "$KUBERNETES"/{admin,controller-manager,scheduler}.conf; do
+  for file in "${CONTROL_PLANE_CERTIFICATES[@]}"; do
     is_due "$file" && return
   done
   return 1
@@ -33,12 +35,14 @@ restart_credential_holders() {
   pkill --older $((365 * 24 * 3600)) --full -- "--tls-cert-file=$KUBERNETES/pki/apiserver.crt" || true
 }
 
-renew_control_plane_certificates() {
+# renew_control_plane_certificates [now]: without the word, only when one is due.
+renew_control_plane_certificates() (
+  exec 9>"$RUN/renewal.lock" && flock 9 || return
   # kubeadm overwrites in place, and cannot renew what a power cut has left half written.
   if [[ -e $RENEWAL_BACKUP ]]; then
     tar -C "$KUBERNETES" -xf "$RENEWAL_BACKUP" || return
   else
-    any_certificate_is_due || return 0
+    [[ ${1:-} ]] || any_certificate_is_due || return 0
     (umask 077 && tar -C "$KUBERNETES" -cf "$RENEWAL_BACKUP.new" "${RENEWED[@]}") &&
       sync "$RENEWAL_BACKUP.new" && mv "$RENEWAL_BACKUP.new" "$RENEWAL_BACKUP" && sync "$STATE" || return
   fi
@@ -47,13 +51,13 @@ renew_control_plane_certificates() {
   restart_credential_holders
   rm "$RENEWAL_BACKUP"
   say "renewed the control plane's certificates"
-}
+)
 
 # A kubelet that starts with an expired certificate asks for a new one with the node's own credential.
 revive_kubelet() {
-  local certificate=/var/lib/kubelet/pki/kubelet-client-current.pem end started
-  [[ -e $certificate ]] || return 0
-  end=$(end_of "$certificate") || return
+  local end started
+  [[ -e $KUBELET_CERTIFICATE ]] || return 0
+  end=$(end_of "$KUBELET_CERTIFICATE") || return
   started=$(systemctl show kubelet --property ActiveEnterTimestamp --timestamp unix --value)
   [[ $started ]] && ((${started#@} <= end && end < EPOCHSECONDS)) || return 0
   say "the kubelet's certificate has expired; restarting it to get a new one"

@@ -99,6 +99,11 @@ not_yet() {
   return 1
 }
 
+system_ca_bundle() {
+  local fedora=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem
+  if [[ -e $fedora ]]; then echo "$fedora"; else echo /etc/ssl/certs/ca-certificates.crt; fi
+}
+
 # For downloads and image pulls alone: kubeadm would copy a proxy into the control plane's pods.
 use_download_settings() {
   if [[ $PROXY ]]; then
@@ -106,7 +111,7 @@ use_download_settings() {
   fi
   if [[ -s $CONFIG/extra-ca.crt ]]; then
     # A bundle of our own, because the system's tool takes its input from below /usr.
-    cat /etc/ssl/certs/ca-certificates.crt "$CONFIG/extra-ca.crt" | replace_file "$RUN/ca-bundle.crt"
+    cat "$(system_ca_bundle)" "$CONFIG/extra-ca.crt" | replace_file "$RUN/ca-bundle.crt"
     export SSL_CERT_FILE=$RUN/ca-bundle.crt CURL_CA_BUNDLE=$RUN/ca-bundle.crt
   fi
 }

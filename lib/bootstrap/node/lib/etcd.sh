@@ -3,6 +3,9 @@
 
 ETCD_DATA=/var/lib/etcd
 ETCD_CURL=(--fail --cacert "$CONFIG/pki/etcd/ca.crt" --cert "$CONFIG/etcd-client.pem")
+# Cluster API's machines have only what kubeadm made.
+[[ -e $CONFIG/etcd-client.pem ]] ||
+  ETCD_CURL=(--fail --cacert "$KUBERNETES/pki/etcd/ca.crt" --cert "$KUBERNETES/pki/etcd/healthcheck-client.crt" --key "$KUBERNETES/pki/etcd/healthcheck-client.key")
 # How long a learner may be silent before it is taken for abandoned. Removing one that was only slow costs it a retry.
 LEARNER_PATIENCE=90
 declare -A LEARNER_SEEN_AT=()
@@ -12,15 +15,15 @@ has_etcd_data() {
   [[ -d $ETCD_DATA/member/wal ]]
 }
 
-# etcd_call PATH BODY: at the first other controller that answers.
+# etcd_call PATH BODY: at the first of ETCD_HOSTS, or of the other controllers, that answers.
 etcd_call() {
   local addresses address
-  addresses=$(admin_kubectl get endpointslice kubernetes --namespace default --output 'jsonpath={.endpoints[*].addresses[0]}') || return
+  addresses=${ETCD_HOSTS:-$(admin_kubectl get endpointslice kubernetes --namespace default --output 'jsonpath={.endpoints[*].addresses[0]}')} || return
   for address in $addresses; do
-    [[ $address != "$ADVERTISED_ADDRESS" ]] || continue
+    [[ $address != "${ADVERTISED_ADDRESS:-}" ]] || continue
     cluster_curl "${ETCD_CURL[@]}" --data "$2" "https://$address:2379/v3/$1" && return
   done
-  not_yet 'the etcd of no other controller agrees'
+  not_yet 'no etcd that was asked agrees'
 }
 
 # Sets MEMBERS to lines of id, peer address, "voter" or "learner", and name. The list is the quorum's, not one member's.

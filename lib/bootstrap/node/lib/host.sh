@@ -4,23 +4,28 @@
 prepare_kernel() {
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
   sysctl --quiet --load /etc/sysctl.d/90-virt-cluster.conf
+  if [[ $DUAL_STACK ]]; then sysctl --quiet --write net.ipv6.conf.all.forwarding=1; fi
   if grep -qs '^/' /proc/swaps; then swapoff --all; fi
 }
 
-# Sets INTERFACE and NODE_ADDRESS. The floating address is on the same interface, and must never be taken for the node's.
+# Sets INTERFACE, NODE_ADDRESS and for dual stack NODE_ADDRESS6. The floating address is on the same interface, and must never be taken for the node's.
 find_node_address() {
   local line
   if [[ $PLANNED_ADDRESS ]]; then
     line=$(ip -4 -oneline address show to "$PLANNED_ADDRESS/32")
-    [[ $line ]] || not_yet "DHCP has not given this node $PLANNED_ADDRESS" || return
+    [[ $line ]] || not_yet "no interface has $PLANNED_ADDRESS" || return
   else
     line=$(ip -4 route show default | awk '{ for (i = 1; i < NF; i++) if ($i == "dev") { print $(i + 1); exit } }')
     [[ $line ]] && line=$(ip -4 -oneline address show dev "$line" scope global)
     [[ $line ]] || not_yet 'DHCP has given this node no address and default route' || return
   fi
-  # shellcheck disable=SC2034 # INTERFACE is for keepalived
   read -r _ INTERFACE _ NODE_ADDRESS _ <<<"$line"
   NODE_ADDRESS=${NODE_ADDRESS%/*}
+  [[ $DUAL_STACK ]] || return 0
+  line=$(ip -6 -oneline address show dev "$INTERFACE" scope global -tentative to "${PLANNED_ADDRESS6:-::/0}")
+  [[ $line ]] || not_yet "the cluster is dual stack, and $INTERFACE has no IPv6 address" || return
+  read -r _ _ _ NODE_ADDRESS6 _ <<<"$line"
+  NODE_ADDRESS6=${NODE_ADDRESS6%/*}
 }
 
 resolve() {

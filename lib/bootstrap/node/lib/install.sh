@@ -92,10 +92,23 @@ apt_options() {
   printf '%s\n' "-oDir::Etc::SourceList=$RUN/sources.list" -oDir::Etc::SourceParts=- -oAPT::Get::List-Cleanup=0
 }
 
-# Each package is named after its program.
+has_package() {
+  case $1 in
+    qemu-guest-agent) qemu-ga --version ;;
+    e2fsprogs) mkfs.ext4 -V ;;
+    xfsprogs) mkfs.xfs -V ;;
+    *) "$1" --version ;;
+  esac &>/dev/null
+}
+
+# udev starts it at each boot, but not when it has just been installed.
+start_guest_agent() {
+  if [[ -e /dev/virtio-ports/org.qemu.guest_agent.0 ]] && has_package qemu-guest-agent; then systemctl start --no-block qemu-guest-agent || true; fi
+}
+
 install_packages() {
   local package missing=() options update output
-  for package in "${PACKAGES[@]}"; do "$package" --version &>/dev/null || missing+=("$package"); done
+  for package in "${PACKAGES[@]}"; do has_package "$package" || missing+=("$package"); done
   ((${#missing[@]})) || return 0
   mapfile -t options < <(apt_options)
   export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
@@ -135,6 +148,7 @@ install_software() {
     exit 1
   fi
   hash -r
+  start_guest_agent
 }
 
 start_containerd() {

@@ -20,7 +20,8 @@ write_kubeadm_configs() {
 no_container_runs() {
   local task tasks
   tasks=$(ctr --namespace k8s.io tasks list | awk '$3 == "RUNNING" { print $1 }') || return
-  for task in $tasks; do ctr --namespace k8s.io tasks kill --all --signal KILL "$task"; done
+  # --all goes by the cgroup, and under cgroup v1 can miss the first process.
+  for task in $tasks; do ctr --namespace k8s.io tasks kill --all --signal KILL "$task"; ctr --namespace k8s.io tasks kill --signal KILL "$task"; done 2>/dev/null
   [[ -z $tasks ]] || not_yet 'they are still running'
 }
 

@@ -1,0 +1,30 @@
+import { gzipSync } from 'node:zlib';
+import { CONFIG } from './paths';
+import { NodeFile } from '../cluster/pool-props';
+
+const GZIP_SYSTEM_BYTE = 9;
+
+export function publicFile(name: string, content: string): NodeFile {
+  return { path: `${CONFIG}/${name}`, content };
+}
+
+export function privateFile(name: string, content: string): NodeFile {
+  return { ...publicFile(name, content), mode: '0600' };
+}
+
+/** The same bytes on every system. */
+export function gzip(content: string): Buffer {
+  const compressed = gzipSync(content);
+  compressed[GZIP_SYSTEM_BYTE] = 0xff;
+  return compressed;
+}
+
+/** Renders a file only if it differs from the last one at its path. Most are the same on all nodes. */
+export function perFile<T>(render: (file: NodeFile) => T): (file: NodeFile) => T {
+  const latest = new Map<string, { file: NodeFile; rendered: T }>();
+  return file => {
+    const known = latest.get(file.path);
+    if (known?.file.content !== file.content || known.file.mode !== file.mode) latest.set(file.path, { file, rendered: render(file) });
+    return latest.get(file.path)!.rendered;
+  };
+}

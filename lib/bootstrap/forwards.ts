@@ -1,0 +1,10 @@
+import { publicFile } from './files';
+import { VmSetup } from './vm-setup';
+
+/** Passes TCP connections on, from each port of the VM to a `host:port`. */
+export function forwards(targets: Record<number, string>): Pick<VmSetup, 'files' | 'units'> {
+  return {
+    files: Object.entries(targets).map(([port, target]) => publicFile(`forward-${port}.env`, `TARGET=${target}\n`)),
+    units: Object.keys(targets).map(port => `virt-cluster-forward@${port}.socket`),
+  };
+}

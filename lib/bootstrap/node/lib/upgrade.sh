@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Takes a node to another Kubernetes release, in two steps that can each be repeated.
+
+# detached STEP VERSION: a lost connection must not stop kubeadm half way. A step that still runs is waited for.
+detached() {
+  local unit=virt-cluster-upgrade.service started=$EPOCHSECONDS
+  while systemctl --quiet is-active "$unit"; do sleep 1; done
+  systemd-run --quiet --wait --collect --unit "$unit" --property SyslogIdentifier=virt-cluster "$0" "$@" && return
+  journalctl --unit "$unit" --since "@$started" --output cat | tail -n 12 >&2
+  return 1
+}
+
+# install_release PROGRAM VERSION_ARGUMENT...
+install_release() (
+  ARCH=$(architecture)
+  use_download_settings
+  mkdir -p "$DOWNLOADS"
+  rm -f "$RUN/mismatch"
+  install_kubernetes_program "$@" || { cat "$RUN/mismatch" >&2 2>/dev/null; return 1; }
+)
+
+kubeadm_settings() {
+  admin_kubectl get configmap kubeadm-config --namespace kube-system "$@"
+}
+
+# etcd 3.6 takes this flag under both names, and 3.7 only under the new one.
+rename_etcd_flag() {
+  local old=experimental-peer-skip-client-san-verification
+  if grep -qE 'image: .*:v?3\.5\.' "$KUBERNETES/manifests/etcd.yaml"; then return; fi
+  sed "s/$old/${old#experimental-}/" "$INIT_CONFIG" | replace_file "$INIT_CONFIG" 0600
+  kubeadm_settings --output yaml | sed "s/$old/${old#experimental-}/" | admin_kubectl replace --filename - >/dev/null
+}
+
+# The checks that the description told kubeadm to ignore when the node joined.
+ignored_checks() {
+  awk '/ignorePreflightErrors:/ { inside = 1; next } inside && $1 == "-" { print $2; next } { inside = 0 }' "$JOIN_CONFIG" | tr -d '"' | paste -sd,
+}
+
+upgrade_with_kubeadm() {
+  local command=(node) running
+  KUBERNETES_VERSION=$1
+  install_release kubeadm version -o short
+  if is_controller; then
+    rename_etcd_flag
+    running=$(kubeadm_settings --output 'jsonpath={.data.ClusterConfiguration}' | sed -n 's/^kubernetesVersion: v//p')
+    [[ $running == "$1" ]] || command=(apply "v$1" --yes)
+  fi
+  kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$(ignored_checks)"
+}
+
+upgrade_kubelet() {
+  KUBERNETES_VERSION=$1
+  install_release kubectl version --client
+  install_release kubelet --version
+  # Certificates are renewed from this file, by the new kubeadm.
+  if is_controller; then sed -E "s/^(kubernetesVersion:).*/\1 v$1/" "$INIT_CONFIG" | replace_file "$INIT_CONFIG" 0600; fi
+  sed -E "s/^(KUBERNETES_VERSION=).*/\1$1/" "$CONFIG/node.env" | replace_file "$CONFIG/node.env" 0600
+  sync
+  systemctl restart kubelet
+}

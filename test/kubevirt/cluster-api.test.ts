@@ -1,0 +1,74 @@
+import { unzipped } from '../support/seed';
+import { Description, faultsOf, filesIn, synthesized, yamlDocuments } from '../support/synth';
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
+
+const EXTERNAL = { secretName: 'infra', namespace: 'vms' };
+const pool = (props: object) => ({ workerPools: { w: props } });
+
+test.each<[Description, string]>([
+  [{ controllers: { count: 2 } }, 'Cluster API takes only an odd number of controllers'],
+  [pool({ names: ['a'] }), 'workerPools.w.names: Cluster API names its machines itself'],
+  [pool({ overrides: { 'w-0': {} } }), 'workerPools.w.overrides: Cluster API names its machines itself'],
+  [pool({ cloudInit: {} }), 'Cluster API writes the cloud-config itself'],
+  [pool({ files: [{ path: '/a: b', content: '' }] }), 'Cluster API does not quote paths'],
+  [{ image: { os: 'flatcar' } }, 'Ignition support is an alpha feature'],
+  [{ etcdSnapshots: { keep: 2 } }, 'Cluster API replaces the controllers with their disks'],
+  [{ patches: { kubeadm: { init: { timeouts: {} } } } }, 'patches.kubeadm.init.timeouts: Cluster API has no such field'],
+  [{ apiEndpoint: { port: 443 } }, 'CAPK\'s Service has port 6443'],
+  [{ apiEndpoint: { host: '127.0.0.1' } }, 'Cluster API and the nodes dial it too'],
+  [{ clusterApi: { apiService: { type: 'NodePort' as any } } }, 'CAPK can neither set a node port nor use it'],
+  [{ clusterApi: { externalInfra: EXTERNAL } }, 'the management cluster cannot reach a ClusterIP of externalInfra'],
+  [{ clusterApi: { externalInfra: EXTERNAL }, apiEndpoint: { host: 'a.vms.svc.cluster.local' } }, 'cannot reach a Service of externalInfra by its name'],
+  [{ clusterApi: { networks: [] } as any }, 'platform.networks: no such prop'],
+  [{ clusterApi: { pools: { controllers: { autoscale: { min: 1, max: 3 } } } } }, 'only workers can be autoscaled'],
+  [{ ...pool({ count: 2 }), clusterApi: { pools: { w: { autoscale: { min: 1, max: 3 } } } } }, 'leaves the size to the autoscaler'],
+  [{ clusterApi: { patch: { spec: { running: true } } } }, 'either running or a runStrategy'],
+  [{ workerPools: { ['w'.repeat(43)]: { count: 0 } } }, 'too long for its machines\' names'],
+])('refuses %j', (description, message) => {
+  expect(faultsOf('cluster-api', description)).toContain(message);
+});
+
+test('a change renames the templates that it touches, and no others', () => {
+  const names = (description: Description) => synthesized('cluster-api', description).manifests
+    .filter(({ kind }) => kind.endsWith('Template')).map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+  const before = names(pool({}));
+  const renamed = (description: Description) => names(description).filter(name => !before.includes(name)).map(name => name.replace(/ dev-\w+-(\w+)-\w+$/, ' $1'));
+  expect(renamed(pool({ memory: '8Gi' }))).toEqual(['KubevirtMachineTemplate w']);
+  expect(renamed(pool({ files: [{ path: '/a', content: '' }] }))).toEqual(['KubeadmConfigTemplate w']);
+  expect(renamed({ ...pool({}), kubernetesVersion: '1.35.8' })).toEqual(['KubeadmConfigTemplate w']);
+  expect(renamed({ ...pool({ count: 5 }), ingress: true, clusterApi: { csi: true } })).toEqual([]);
+});
+
+test('the CAs, the files and the addons are Secrets, and each file that a machine names is in its own', () => {
+  const files = [{ path: '/etc/a', content: 'my-password' }];
+  const project = synthesized('cluster-api', { ...pool({ files }), addons: [{ name: 'a', manifest: 'apiVersion: v1\nkind: my-password\n' }] });
+  const secrets = Object.fromEntries(project.secrets.map(({ metadata, data }) => [metadata.name, data]));
+  const decoded = (name: string, key: string) => Buffer.from(secrets[name][key], 'base64').toString();
+  const contents = (config: any) => Object.fromEntries(config.files
+    .map(({ path, contentFrom: { secret } }) => [path, unzipped(decoded(secret.name, secret.key))]));
+  const [controller, worker] = [project.object('KubeadmControlPlane').spec.kubeadmConfigSpec, project.object('KubeadmConfigTemplate').spec.template.spec].map(contents);
+  expect(decoded(`${project.record.infraId}-ca`, 'tls.crt')).toBe(project.record.certificates.kubernetes);
+  expect([worker['/etc/a'], controller['/etc/kubernetes/pki/encryption.yaml']]).toEqual(['my-password', expect.stringContaining('secretbox')]);
+  expect(Object.keys(worker).filter(path => /PRIVATE KEY|secretbox/.test(worker[path]))).toEqual(['/etc/virt-cluster/ssh_host_key']);
+  expect(Object.values(filesIn(project.output)).join()).not.toMatch(/PRIVATE KEY|my-password/);
+});
+
+test('an autoscaled pool has bounds and a capacity, and no size to apply', () => {
+  const { metadata, spec } = synthesized('cluster-api', { ...pool({ cpus: 4 }), clusterApi: { pools: { w: { autoscale: { min: 0, max: 3 } } } } }).object('MachineDeployment');
+  expect([spec.replicas, Object.values(metadata.annotations).sort()]).toEqual([undefined, ['0', '3', '4', '4Gi', 'kubernetes.io/arch=amd64']]);
+});
+
+test('with external infra, all that belongs beside the VMs is in a chart and a namespace of its own', () => {
+  const project = synthesized('cluster-api', {
+    ...pool({}),
+    ingress: true,
+    clusterApi: { namespace: 'clusters', externalInfra: EXTERNAL, apiService: { type: 'LoadBalancer' }, imageCache: true, cloudProvider: true },
+  });
+  const { infraId } = project.record;
+  const infra = [...project.chart(`${infraId}-infra`), ...yamlDocuments(project.asset('secrets.infra.k8s.yaml'))];
+  const sideOf = (objects: any[]) => [...new Set(objects.map(({ metadata }) => `${metadata.namespace} ${metadata.labels[INFRA_ID_LABEL]}`))];
+  expect([sideOf(infra), sideOf([...project.manifests, ...project.secrets])]).toEqual([[`vms ${infraId}`], [`clusters ${infraId}`]]);
+  expect(project.manifests.filter(({ apiVersion }) => !/x-k8s.io|^v1$/.test(apiVersion))).toEqual([]);
+  const { spec } = project.object('KubevirtMachineTemplate', project.object('MachineDeployment').spec.template.spec.infrastructureRef.name).spec.template;
+  expect([spec.virtualMachineTemplate.metadata.namespace, project.object('KubevirtCluster').spec.controlPlaneServiceTemplate.metadata.namespace]).toEqual(['vms', 'vms']);
+});
