@@ -1,0 +1,102 @@
+import readline from 'node:readline/promises';
+import { ClientError, ClusterClient, Via } from '../client';
+
+export const EXIT = { done: 0, failed: 1, usage: 2, pending: 3 };
+
+/** What it does, after the name of its value if it takes one. */
+export type Option = readonly [help: string] | readonly [value: string, help: string];
+
+export interface Command {
+  /** Its words, then its arguments: `NODE`, `[NODE]` or `[-- COMMAND...]`. */
+  readonly usage: string;
+  readonly summary: string;
+  readonly options?: Record<string, Option>;
+  /** It has no cluster to find. */
+  readonly isStandalone?: boolean;
+  /** Gives the exit code, unless that is 0. */
+  run(call: Call): Promise<number | void>;
+}
+
+export const JSON_OPTION = { json: ['Print JSON'] } as const;
+export const YES_OPTION = { yes: ['Do not ask first'] } as const;
+
+export const CLUSTER_OPTIONS: Record<string, Option> = {
+  'assets': ['DIR', 'The cluster\'s asset folder (default: the only one in clusters/)'],
+  'kubeconfig': ['FILE', 'The infra cluster\'s kubeconfig (default: as kubectl finds it)'],
+  'context': ['NAME', 'The infra cluster\'s context (default: the current one)'],
+  'management-context': ['NAME', 'Cluster API\'s context, with externalInfra (default: the current one)'],
+  'via': ['WAY', 'How SSH gets there: direct, bastion, host or port-forward'],
+};
+
+const SECONDS: Record<string, number> = { '': 1, 's': 1, 'm': 60, 'h': 3600, 'd': 86400 };
+
+export function print(text: string): void {
+  process.stdout.write(text.endsWith('\n') || text === '' ? text : `${text}\n`);
+}
+
+/** On standard error, so that standard output holds the answer alone. */
+export function note(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+/** One run of a command. */
+export class Call {
+  private opened?: ClusterClient;
+
+  constructor(readonly args: string[], private readonly values: Record<string, (string | boolean)[] | undefined>) {}
+
+  get cluster(): ClusterClient {
+    return this.opened ??= new ClusterClient({
+      assets: this.text('assets'),
+      kubeconfig: this.text('kubeconfig'),
+      context: this.text('context'),
+      managementContext: this.text('management-context'),
+      via: this.choice<Via>('via', ['direct', 'bastion', 'host', 'port-forward']),
+      onProgress: note,
+    });
+  }
+
+  has(option: string): boolean {
+    return this.values[option] !== undefined;
+  }
+
+  all(option: string): string[] {
+    return (this.values[option] ?? []).map(String);
+  }
+
+  text(option: string): string | undefined {
+    return this.all(option).at(-1);
+  }
+
+  choice<T extends string>(option: string, choices: T[]): T | undefined {
+    const given = this.text(option);
+    if (given === undefined || choices.includes(given as T)) return given as T | undefined;
+    throw new ClientError(`--${option} is one of ${choices.join(', ')}, and not "${given}"`, 'usage');
+  }
+
+  /** @param most keeps a timer from overflowing */
+  seconds(option: string, most: number = 7 * SECONDS.d): number | undefined {
+    const given = this.text(option);
+    if (given === undefined) return undefined;
+    const [, amount, unit] = /^(\d+)([smhd]?)$/.exec(given) ?? [];
+    const seconds = Number(amount) * SECONDS[unit];
+    if (seconds > 0 && seconds <= most) return seconds;
+    throw new ClientError(`--${option} is a time such as 90s, 10m, 8h or 7d, of at most ${most / SECONDS.d}d, and not "${given}"`, 'usage');
+  }
+
+  /** Prints the value as JSON if that was asked for, and otherwise the text. */
+  answer(value: unknown, text: () => string): void {
+    print(this.has('json') ? JSON.stringify(value, undefined, 2) : text());
+  }
+
+  async confirm(consequence: string): Promise<void> {
+    if (this.has('yes')) return;
+    if (!process.stdin.isTTY) throw new ClientError(`${consequence} There is no terminal to ask on, so give --yes`, 'usage');
+    const terminal = readline.createInterface({ input: process.stdin, output: process.stderr });
+    const answer = await new Promise<string>(resolve => {
+      terminal.once('close', () => resolve('')).question(`${consequence} Go on? [y/N] `).then(resolve, () => resolve(''));
+    });
+    terminal.close();
+    if (!/^y(es)?$/i.test(answer.trim())) throw new ClientError('Nothing was changed');
+  }
+}

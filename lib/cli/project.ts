@@ -1,0 +1,63 @@
+import fs from 'node:fs';
+import { Command, EXIT, JSON_OPTION, note, print, YES_OPTION } from './command';
+import { table } from './table';
+import { ClientError, initProject, PlatformName } from '../client';
+
+export const init: Command = {
+  usage: 'init PLATFORM [DIR]',
+  summary: 'Write a small project for libvirt, kubevirt or cluster-api',
+  options: { name: ['NAME', 'The cluster\'s name (default: dev)'] },
+  isStandalone: true,
+  async run(call) {
+    const [platform, folder = '.'] = call.args;
+    print(`Next:\n${initProject(folder, platform as PlatformName, call.text('name')).map(step => `  ${step}`).join('\n')}`);
+  },
+};
+
+export const doctor: Command = {
+  usage: 'doctor',
+  summary: 'Check the tools and the platform before a deploy',
+  options: JSON_OPTION,
+  async run(call) {
+    const checks = await call.cluster.doctor();
+    call.answer(checks, () => table(checks.flatMap(({ result, name, detail, fix }) => [[result, name, detail], ...fix ? [['', '', `Fix: ${fix}`]] : []])));
+    return checks.some(({ result }) => result === 'failed') ? EXIT.failed : EXIT.done;
+  },
+};
+
+export const apply: Command = {
+  usage: 'apply',
+  summary: 'On KubeVirt, apply the last synth after a dry run, and keep attached volumes',
+  run: async call => print(await call.cluster.apply()),
+};
+
+export const logs: Command = {
+  usage: 'logs [NODE]',
+  summary: 'Print a node\'s bootstrap log or console, or save a bundle without secrets',
+  options: { console: ['Print its console instead'], bundle: ['FILE', 'Save the status and every node\'s logs to a new file'] },
+  async run(call) {
+    const [[node], bundle] = [call.args, call.text('bundle')];
+    if (!node === !bundle || (bundle && call.has('console'))) throw new ClientError('Give either a node, or --bundle FILE', 'usage');
+    if (!bundle) return print(await call.cluster.logs(node, call.has('console') ? 'console' : 'bootstrap'));
+    if (fs.existsSync(bundle)) throw new ClientError(`${bundle} exists. Give a new file`, 'usage');
+    fs.writeFileSync(bundle, await call.cluster.logBundle(), { flag: 'wx' });
+    return print(`Saved ${bundle}. It has names and addresses, so read it before you pass it on.`);
+  },
+};
+
+export const leftovers: Command = {
+  usage: 'leftovers',
+  summary: 'List all on the infra side that carries the infra-id, or delete it',
+  options: { ...JSON_OPTION, ...YES_OPTION, delete: ['Delete it all, running VMs and their disks included'] },
+  async run(call) {
+    const { infraId } = call.cluster.description;
+    const found = await call.cluster.leftovers();
+    call.answer(found, () => found.length === 0
+      ? `Nothing carries the infra-id ${infraId}.`
+      : table([['KIND', 'NAME', 'WHERE'], ...found.map(({ kind, name, location }) => [kind, name, location])]));
+    if (!call.has('delete') || found.length === 0) return;
+    await call.confirm(`This deletes these ${found.length}, and with them the cluster ${infraId} and its data.`);
+    await call.cluster.deleteLeftovers(found);
+    note('Deleted.');
+  },
+};

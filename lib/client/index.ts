@@ -1,0 +1,15 @@
+export { ClusterClient } from './client';
+export type { AddressOptions } from './client';
+export type { DrainOptions } from './control-plane';
+export { ClientError } from './errors';
+export type { ErrorKind } from './errors';
+export type { Check, Leftover, Via, VmState } from './infra';
+export type { KubeconfigOptions } from './kubeconfig';
+export type { Connection } from './proxy';
+export { initProject } from './scaffold';
+export type { PlatformName } from './scaffold';
+export type { ClientOptions } from './session';
+export type { ClusterStatus, NodeStatus } from './status';
+export type { UpgradeStep } from './upgrade';
+export type { CertificateStatus, NodeOutcome } from './upkeep';
+export type { ClusterDescription, DescribedVm, KubeVirtDescription, LibvirtDescription } from '../cluster/description';

@@ -1,0 +1,55 @@
+import { spawn } from 'node:child_process';
+import net from 'node:net';
+import { hostAndPort } from './addresses';
+import { ClientError } from './errors';
+import { Route } from './infra';
+import { startError } from './process';
+import { Session } from './session';
+import { asArguments, KEEP_ALIVE } from './ssh';
+import { SSH_PORT } from '../cluster/ports';
+
+const CONNECT_MS = 10_000;
+const KEEP_ALIVE_MS = 15_000;
+
+/** A connection to a node's sshd. */
+export interface Connection {
+  readonly input: NodeJS.WritableStream;
+  readonly output: NodeJS.ReadableStream;
+  /** Settles when the other side has ended it, or it has failed. */
+  readonly ended: Promise<void>;
+  /** Ends it at once, with every process that it needed. */
+  close(): void;
+}
+
+function overStream(stream: NodeJS.ReadWriteStream & { destroy?(): void }, what: string): Connection {
+  const ended = new Promise<void>((resolve, reject) => {
+    stream.on('end', resolve).on('close', resolve).on('error', (error: Error) => reject(new ClientError(`${what}: ${error.message}`)));
+  });
+  return { input: stream, output: stream, ended, close: () => stream.destroy?.() };
+}
+
+function direct(host: string, port: number): Connection {
+  const socket = net.connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS, timeout: CONNECT_MS });
+  socket.once('connect', () => socket.setTimeout(0)).once('timeout', () => socket.destroy(new Error(`no answer in ${CONNECT_MS / 1000} s`)));
+  return overStream(socket, hostAndPort(host, port));
+}
+
+/** On pipes of this process, so that ssh ends with it however it dies. */
+function throughSsh(args: string[], cwd?: string): Connection {
+  const child = spawn('ssh', args, { cwd, stdio: ['pipe', 'pipe', 'inherit'] });
+  child.stdin.on('error', () => {});
+  const ended = new Promise<void>((resolve, reject) => {
+    child.on('error', error => reject(startError('ssh', error)))
+      .on('close', code => code ? reject(new ClientError('The connection through the jump host failed')) : resolve());
+  });
+  return { input: child.stdin, output: child.stdout, ended, close: () => child.kill() };
+}
+
+export async function connect(session: Session, route: Route): Promise<Connection> {
+  if (route.via === 'direct') return direct(route.host, route.port);
+  if (route.via === 'port-forward') return overStream(await route.open(), 'KubeVirt\'s port forwarding');
+  const forward = ['-W', hostAndPort(route.host, SSH_PORT)];
+  // The user's own configuration and keys, as libvirt uses them.
+  if (route.via === 'host') return throughSsh([...asArguments(KEEP_ALIVE), ...forward, ...route.jump]);
+  return throughSsh(await session.ssh.argumentsFor(await session.vm('bastion'), ...forward), session.assets.folder);
+}

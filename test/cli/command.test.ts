@@ -1,0 +1,82 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { command } from '../support/command';
+import { attempt, run } from '../support/process';
+import { filesIn, Project, synthesized, temporaryFolder } from '../support/synth';
+
+jest.setTimeout(120_000);
+
+const project = synthesized('libvirt', {
+  ingress: true,
+  workerPools: { db: { cpus: 4, dataDisks: [{ name: 'data', size: '100Gi' }] } },
+  libvirt: { network: { cidr: '10.77.0.0/24' } },
+});
+
+/** With no tool on the PATH, so that nothing can be reached. */
+function virtCluster(args: string[], cwd = project.root) {
+  return attempt(command(...args), { cwd, env: { PATH: temporaryFolder() } });
+}
+
+test('--help lists every command, and loads no CDK', async () => {
+  const [node, main] = command();
+  const script = 'process.on("exit", () => console.error(Object.keys(require.cache).join())); process.argv = ["", "", "--help"]; require(process.env.MAIN)';
+  const { code, stdout, stderr } = await attempt([node, '-e', script], { env: { MAIN: main } });
+  expect([code, stderr]).toEqual([0, expect.stringContaining('cli/main.js')]);
+  expect(stderr).not.toMatch(/node_modules\/(cdk|constructs)/);
+  const manual = fs.readFileSync(path.join(__dirname, '../../docs/command.md'), 'utf8');
+  const commands = [...stdout.matchAll(/^ {2}([a-z-]+(?: [a-z]+)?)/gm)].map(([, name]) => name);
+  expect(commands).toHaveLength(23);
+  expect(commands.filter(name => !manual.includes(`\`${name}`))).toEqual([]);
+});
+
+test.each([
+  [[], 2, 'Usage: virt-cluster COMMAND'],
+  [['statsu'], 2, 'did you mean "status"?'],
+  [['status', '--jsno'], 2, 'did you mean --json?'],
+  [['node'], 2, 'node restart NODE'],
+  [['ip'], 2, 'Usage: virt-cluster ip NODE'],
+  [['ip', 'a', 'b'], 2, 'Usage: virt-cluster ip NODE'],
+  [['ip', 'db-1; reboot'], 2, 'The cluster has no node "db-1; reboot"'],
+  [['ip', 'db-0', '--family', '5'], 2, '--family is one of 4, 6'],
+  [['wait', '--timeout', 'soon'], 2, '--timeout is a time such as'],
+  [['node', 'replace', 'db-0'], 2, 'There is no terminal to ask on, so give --yes'],
+  [['etcd', 'restore', 'package.json', '--yes'], 1, 'package.json is no snapshot of etcd'],
+  [['--assets', 'nowhere', 'describe'], 2, 'is no asset folder'],
+  [['apply'], 2, 'This is for the plain KubeVirt platform'],
+  [['ip', 'db-0'], 1, 'virsh is not installed'],
+  [['wait', '--timeout', '1s'], 3, 'Waited 1 s in vain for the cluster: it still waits for controller-0, db-0, the API'],
+])('%j ends with %i', async (args, code, message) => {
+  expect(await virtCluster(args)).toMatchObject({ code, stderr: expect.stringContaining(message) });
+});
+
+test('the cluster is found from a subfolder, and among several must be named', async () => {
+  const own = synthesized('kubevirt');
+  expect((await virtCluster(['describe'], own.output)).stdout).toContain('on kubevirt');
+  new Project('libvirt', own.root).synth();
+  expect(await virtCluster(['describe'], own.root)).toMatchObject({ code: 2, stderr: expect.stringMatching(/--assets clusters\/dev.kubevirt\n.*dev.libvirt/) });
+});
+
+test('describe gives a table, JSON, a picture and names', async () => {
+  const outputs = await Promise.all([[], ['--mermaid'], ['--names'], ['--json']].map(async options => (await virtCluster(['describe', ...options])).stdout));
+  expect(JSON.parse(outputs.pop()!).totals).toEqual({ cpus: 6, memoryMiB: 8192, diskMiB: 140 * 1024 });
+  expect(outputs.join('\n')).toMatchSnapshot();
+});
+
+test('doctor names the fix for each missing tool', async () => {
+  const { code, stdout } = await virtCluster(['doctor', '--json']);
+  expect([code, JSON.parse(stdout).map(({ result, fix }) => [result, fix.split(' ')[0]])]).toEqual([1, Array(3).fill(['failed', 'Install'])]);
+});
+
+test('init overwrites nothing', async () => {
+  const folder = temporaryFolder();
+  fs.writeFileSync(path.join(folder, 'package.json'), '{"name":"mine"}');
+  expect((await virtCluster(['init', 'libvirt'], folder)).stdout).toMatch(/npm install .*cdktf@/);
+  const written = filesIn(folder);
+  expect(written['package.json']).toBe('{"name":"mine"}');
+  expect(await virtCluster(['init', 'kubevirt'], folder)).toMatchObject({ code: 1, stderr: expect.stringContaining('main.ts already') });
+  expect(filesIn(folder)).toEqual(written);
+});
+
+test('ssh-config checks host keys, and goes through the proxy', async () => {
+  expect(await run(command('ssh-config'), { cwd: project.root })).toMatch(/^Host controller-0.dev.example.test\n(.*\n)* {2}StrictHostKeyChecking yes\n(.*\n)* {2}ProxyCommand .* proxy controller-0 /);
+});

@@ -1,0 +1,74 @@
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { inspectSnapshot } from '../../lib/client/etcd';
+import { redact } from '../../lib/client/logs';
+import { checkQuorum } from '../../lib/client/nodes';
+import { planUpgrade } from '../../lib/client/upgrade';
+import { SEED } from '../support/arbitraries';
+import { temporaryFolder } from '../support/synth';
+
+/** A letter for each member: healthy, down or a learner. The first is the one in question. */
+function members(letters: string) {
+  return [...letters].map((letter, index) => ({ id: String(index), name: `c${index}`, isVoter: letter !== 'l', isHealthy: letter === 'h' }));
+}
+
+test.each([
+  ['h', true, false], ['hh', true, true], ['hd', false, false], ['hl', true, false], ['lh', true, true],
+  ['hhh', true, true], ['hhd', false, false], ['dhh', true, true], ['hhhd', false, true], ['hhhhd', true, true], ['hhhdd', false, false],
+])('with the members %s, the first may restart: %s, and may leave: %s', (letters, ...expected) => {
+  const allowed = (isLeaving: boolean) => {
+    try {
+      checkQuorum(members(letters), 'c0', isLeaving);
+      return true;
+    } catch (error) {
+      expect((error as Error).message).toMatch(/quorum|only copy/);
+      return false;
+    }
+  };
+  expect([allowed(false), allowed(true)]).toEqual(expected);
+});
+
+function plan(described: string[], running: string[], drained = -1) {
+  const vms = described.map((kubernetesVersion, index) => ({ name: `n${index}`, role: index === 0 ? 'controller' : 'worker', kubernetesVersion }));
+  return planUpgrade(vms as any, running.map((version, index) => ({ name: `n${index}`, version, isDrainedByClient: index === drained })) as any).map(({ node }) => node);
+}
+
+test('an upgrade takes the nodes that differ, and one that an interrupted upgrade left drained', () => {
+  expect(plan(['1.34.11', '1.34.11', '1.33.4', '1.34.11'], ['1.34.9', '1.34.11', '1.33.4'])).toEqual(['n0']);
+  expect(plan(['1.36.5', '1.36.5'], ['1.36.5', '1.33.4'])).toEqual(['n1']);
+  expect(plan(['1.34.3', '1.34.3'], ['1.34.3', '1.34.3'], 1)).toEqual(['n1']);
+});
+
+test.each([
+  [['1.34.9'], ['1.34.11'], 'cannot go back to 1.34.9'],
+  [['1.36.5'], ['1.34.3'], 'Set kubernetesVersion to a release of 1.35 first'],
+  [['1.37.2', '1.37.2'], ['1.36.5', '1.33.4'], 'n1 runs 1.33.4, too old for a control plane of 1.37.2'],
+])('an upgrade to %j from %j is refused', (described, running, message) => {
+  expect(() => plan(described, running)).toThrow(message);
+});
+
+test('a snapshot is known by its hash and its cluster\'s name, wherever the chunks of the file end', async () => {
+  const file = path.join(temporaryFolder(), 'snapshot');
+  await fc.assert(fc.asyncProperty(fc.integer({ min: 65_500, max: 65_540 }), fc.nat(70), fc.nat(), async (before, after, damaged) => {
+    const data = Buffer.concat([Buffer.alloc(before), Buffer.from('clusterName: dev-a\n'), Buffer.alloc(after)]);
+    const whole = Buffer.concat([data, createHash('sha256').update(data).digest()]);
+    fs.writeFileSync(file, whole);
+    expect([await inspectSnapshot(file, 'dev-a'), await inspectSnapshot(file, 'dev')]).toEqual([{ isWhole: true, isOfCluster: true }, { isWhole: true, isOfCluster: false }]);
+    fs.writeFileSync(file, whole.subarray(0, damaged % whole.length));
+    expect((await inspectSnapshot(file, 'dev-a')).isWhole).toBe(false);
+  }), { seed: SEED, numRuns: 40 });
+});
+
+test.each([
+  'a -----BEGIN EC PRIVATE KEY-----\nhunter2\n-----END EC PRIVATE KEY----- z',
+  'a http://me:hunter2@proxy.test z',
+  'a abcdef.hunter2hunter2ab z',
+  'a eyJhunter2.e30.c2ln z',
+  'a password="hunter2" z',
+  'a \\"token\\":\\"hunter2\\" z',
+  `a ${'hunter2'.repeat(20)} z`,
+])('a bundle keeps the text around the secret in %j', text => {
+  expect(redact(text)).toMatch(/^a (?![^]*hunter2).* z$/);
+});
