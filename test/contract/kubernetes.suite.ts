@@ -1,42 +1,50 @@
 import fc from 'fast-check';
-import { ApiServer } from './api-server';
+import { installCrds, KINDS } from './crds';
+import { ApiServer } from '../support/api-server';
 import { hostileText, SEED } from '../support/arbitraries';
-import { EXAMPLES, runExample } from '../support/examples';
-import { run } from '../support/process';
+import { examplesOn, runExample } from '../support/examples';
 import { seedOf } from '../support/seed';
-import { Description, Project, synthesized } from '../support/synth';
-import { schemaFile } from '../support/tools';
+import { Description, Project, synthesized, yamlDocuments } from '../support/synth';
+import { EVERY_FEATURE } from '../support/tenants';
 import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
-const KINDS = 'virtualmachines,datavolumes,services,secrets,configmaps';
 const server = new ApiServer();
 
 beforeAll(async () => {
   await server.start();
-  for (const crd of ['kubevirt/kubevirt.io_virtualmachines.yaml', 'cdi/cdi.kubevirt.io_datavolumes.yaml']) await server.kubectl(['create', '-f', schemaFile(crd)]);
-  await server.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
-  await server.kubectl(['create', 'namespace', 'tenants']);
+  await installCrds(server);
 });
 afterAll(() => server.stop());
 
-/** Runs the very line that synth printed. kubectl validates fields strictly unless told otherwise. */
-async function applyAsPrinted(project: Project) {
-  await run(['bash', '-ec', project.printed.split('\n').find(line => line.includes('kubectl apply'))!], { cwd: project.root, env: server.env });
-  const selector = `${INFRA_ID_LABEL}=${project.record.infraId}`;
-  return JSON.parse(await server.kubectl(['get', KINDS, '--all-namespaces', '--selector', selector, '--output', 'json'])).items;
+async function applied(project: Project) {
+  const lines = project.printed.split('\n').filter(line => / apply /.test(line));
+  for (const index of lines.keys()) await server.applyAsPrinted(project, index);
+  return (await server.get(KINDS, '--all-namespaces', '--selector', `${INFRA_ID_LABEL}=${project.record.infraId}`)).items;
+}
+
+/** What a GitOps tool compares: each field as it was written, and each entry of a custom resource's lists whole. */
+function expectNoDifference(written: any, stored: any, isCustom: boolean) {
+  expect(stored).toMatchObject(written);
+  const lists = (value: any): any[] => Array.isArray(value) ? [value] : typeof value === 'object' && value ? Object.values(value).flatMap(lists) : [];
+  if (isCustom) expect(lists(stored.spec)).toEqual(expect.arrayContaining(lists(written.spec)));
 }
 
 async function expectAccepted(project: Project) {
-  const names = (objects: any[]) => [...new Set(objects.map(({ kind, metadata }) => `${metadata.namespace}/${kind}/${metadata.name}`))].sort();
-  const stored = await applyAsPrinted(project);
-  expect(names(stored)).toEqual(names([...project.manifests, ...project.secrets]));
-  expect(await applyAsPrinted(project)).toEqual(stored);
+  const stored = await applied(project);
+  const keyOf = ({ kind, metadata }: any) => `${metadata.namespace || ''}/${kind}/${metadata.name}`;
+  const byKey = new Map<string, any>(stored.map(object => [keyOf(object), object]));
+  const written = project.everything;
+  expect([...byKey.keys()].sort()).toEqual([...new Set(written.map(keyOf))].sort());
+  for (const object of written) expectNoDifference(object, byKey.get(keyOf(object)), /kubevirt|openshift|gateway|x-k8s/.test(object.apiVersion));
+  expect(await applied(project)).toEqual(stored);
   return stored;
 }
 
-test.each(EXAMPLES.filter(([, platform]) => platform === 'kubevirt'))('the printed line applies the %s example, and a second time changes nothing', async example => {
-  await expectAccepted(runExample(example, 'kubevirt'));
+test.each(examplesOn('kubevirt', 'cluster-api'))('the printed lines apply the %s example on %s, and a second time change nothing', async (example, platform) => {
+  await expectAccepted(runExample(example, platform, platform.slice(0, 5)));
 });
+
+const WITH_INGRESS = { ingress: true, workerPools: { w: {} } };
 
 test.each<[string, Description]>([
   ['a NodePort Service', { kubevirt: { apiService: { type: 'NodePort' } }, apiEndpoint: { host: 'infra.test' } }],
@@ -45,11 +53,91 @@ test.each<[string, Description]>([
     image: { os: 'debian-13', url: 'docker://quay.io/containerdisks/debian:13' },
     extraCaCertificates: [synthesized('libvirt').record.certificates.etcd],
   }],
-  ['the longest names', { infraId: 'i'.repeat(36), controllers: { names: ['c'.repeat(20)] } }],
+  ['the longest names', { infraId: 'i'.repeat(36), controllers: { names: ['c'.repeat(20)] }, kubevirt: { ssh: { via: 'services' }, cloudProvider: true } }],
+  ['a DataSource and a TLSRoute', {
+    ...WITH_INGRESS, image: { os: 'debian-13', url: 'datasource://a/b' }, kubevirt: { ingressRoute: { kind: 'TLSRoute', gateway: { name: 'shared', namespace: 'gateways' } } },
+  }],
+  ['an Ingress', { ...WITH_INGRESS, kubevirt: { ingressRoute: { kind: 'Ingress', ingressClassName: 'haproxy' } } }],
 ])('accepts %s', async (_, description) => {
   const project = new Project('kubevirt');
   project.synth(description);
   await expectAccepted(project);
+});
+
+test('two clusters with every feature share a namespace and no name, each selects its own VMs alone, and each can be deleted alone', async () => {
+  const projects = [new Project('kubevirt'), new Project('kubevirt')];
+  projects.forEach(project => project.synth(EVERY_FEATURE));
+  const [first, second] = [await expectAccepted(projects[0]), await expectAccepted(projects[1])];
+  const namesOf = (objects: any[]) => objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`).sort();
+  expect(namesOf(first).filter(name => namesOf(second).includes(name))).toEqual([]);
+
+  // A pod as KubeVirt labels it for each VM, as CDI does for each disk, and one for each Deployment.
+  const podLabels = ({ kind, metadata, spec }: any) => kind === 'DataVolume' ? metadata.labels : { ...spec.template.metadata.labels, ...kind === 'VirtualMachine' && { 'kubevirt.io': 'virt-launcher' } };
+  await server.create(...[...first, ...second].filter(({ kind }) => /^(VirtualMachine|DataVolume|Deployment)$/.test(kind)).map(owner => ({
+    apiVersion: 'v1', kind: 'Pod', metadata: { name: owner.metadata.name, namespace: 'tenants', labels: podLabels(owner) }, spec: { containers: [{ name: 'a', image: 'a' }] },
+  })));
+  const { infraId } = projects[0].record;
+  const selections = await Promise.all(first.filter(({ kind }) => /^(Service|NetworkPolicy|PodDisruptionBudget)$/.test(kind)).map(async ({ kind, metadata, spec }) => {
+    const selector = Object.entries(spec.podSelector?.matchLabels ?? spec.selector.matchLabels ?? spec.selector).map(pair => pair.join('=')).join();
+    const pods = await server.kubectl(['get', 'pods', '--namespace=tenants', '--selector', selector, '--output=jsonpath={.items[*].metadata.name}']);
+    return `${kind} ${metadata.name}: ${pods}`.replaceAll(`${infraId}-`, '');
+  }));
+  const [controllers, workers] = ['controller-0 controller-1 controller-2', 'db-a general-0 general-1'];
+  expect(selections.sort()).toEqual([
+    `NetworkPolicy api: ${controllers}`,
+    'NetworkPolicy bastion: bastion',
+    `NetworkPolicy ingress: ${workers}`,
+    `NetworkPolicy isolation: bastion ${controllers} ${workers}`,
+    `NetworkPolicy nodes: ${controllers} ${workers}`,
+    `PodDisruptionBudget controllers: ${controllers}`,
+    `Service api: ${controllers}`,
+    'Service bastion-ssh: bastion',
+    ...controllers.split(' ').map(name => `Service ${name}: ${name}`),
+    `Service ingress: ${workers}`,
+    `Service nodes: ${controllers} ${workers}`,
+  ]);
+
+  // As the cloud controller and the CSI driver would make them.
+  const labelled = (name: string, project: Project) => ({ name: `${name}-${project.record.infraId}`, namespace: 'tenants', labels: { [INFRA_ID_LABEL]: project.record.infraId } });
+  await server.create(...projects.flatMap(project => [
+    { apiVersion: 'v1', kind: 'Service', metadata: labelled('a', project), spec: { ports: [{ port: 80 }] } },
+    { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: labelled('pvc', project), spec: {} },
+  ]));
+  const all = async () => namesOf((await server.get(KINDS, '--all-namespaces')).items);
+  const [before, own] = [await all(), [...namesOf(first), `Service/a-${infraId}`, `DataVolume/pvc-${infraId}`].sort()];
+  const listed = JSON.parse(await server.virtCluster(projects[0], 'leftovers', '--json', '--delete', '--yes'));
+  expect(listed.map(({ kind, name }) => `${kind}/${name}`).sort()).toEqual(own);
+  expect(await all()).toEqual(before.filter(name => !own.includes(name)));
+});
+
+test.each<[string, Description]>([
+  ['dns-domain', { dnsDomain: 'other.test' }],
+  ['pod-cidrs', { podCidrs: ['10.1.0.0/16'] }],
+  ['service-cidrs', { serviceCidrs: ['10.2.0.0/16'] }],
+  ['cluster-domain', { clusterDomain: 'other.local' }],
+  ['api-service-port', { apiEndpoint: { port: 443 } }],
+  ['api-endpoint-certificate-names', { apiEndpoint: { certificateNames: ['a.test'] } }],
+  ['infra-cluster-domain', { kubevirt: { infraClusterDomain: 'cozy.local' } }],
+  ['cni', { cni: 'none' }],
+  ['addons', { addons: [{ name: 'a', manifest: 'apiVersion: v1\nkind: A\n' }] }],
+  ['patches', { patches: { kubelet: { maxPods: 9 } } }],
+])('the server refuses a change of %s, and nothing else of that apply is made', async (guard, change) => {
+  const project = synthesized('kubevirt');
+  await server.applyAsPrinted(project);
+  project.synth({ ...change, workerPools: { w: {} } });
+  await expect(server.applyAsPrinted(project)).rejects.toThrow(new RegExp(`-frozen-${guard}" is invalid: data: Forbidden`));
+  await expect(server.get('virtualmachine', `${project.record.infraId}-w-0`)).rejects.toThrow('not found');
+});
+
+test('another identity under a deployed infra-id is refused, the command shows both values, and a guard that is deleted lets go', async () => {
+  const [first, second] = [new Project('kubevirt'), new Project('kubevirt')];
+  [first, second].forEach(project => project.synth({ infraId: 'same' }));
+  await server.applyAsPrinted(first);
+  await expect(server.virtCluster(second, 'apply')).rejects.toThrow(/identity is deployed as "CA \w+", and is now wanted as "CA \w+".*Restore that folder/);
+  first.synth({ infraId: 'same', cni: { mtu: 1300 } });
+  await expect(server.virtCluster(first, 'apply')).rejects.toThrow('and then delete this ConfigMap');
+  await server.kubectl(['delete', 'configmap', 'same-frozen-cni']);
+  await server.virtCluster(first, 'apply');
 });
 
 function hostileMap(texts = fc.sample(hostileText, { seed: SEED, numRuns: 1000 })) {
@@ -62,20 +150,30 @@ test('an addon\'s objects reach the API server as they were written', async () =
   expect(JSON.parse(await server.kubectl(['create', '-f', '-', '-o', 'json'], { input })).data).toEqual(manifest[0].data);
 });
 
-test('so do annotations, but for those that synth refuses', async () => {
+test.each([false, true])('so do annotations, but for those that synth refuses (through the command: %s)', async csi => {
   const annotations = hostileMap(Object.values(hostileMap()).filter(text => !/[\x7f\x85\u2028\ufeff]|^\s|^-?0o7+$/.test(text)));
   const project = new Project('kubevirt');
-  project.synth({ kubevirt: { apiService: { annotations } } });
-  expect((await expectAccepted(project)).find(({ metadata }) => metadata.name.endsWith('-api')).metadata.annotations).toEqual(annotations);
+  project.synth({ kubevirt: { csi, apiService: { annotations }, vmMetadata: { annotations } } });
+  const stored = await applied(project);
+  const [service, vm] = [['Service', '-api'], ['VirtualMachine', '-0']].map(([wanted, end]) => stored.find(({ kind, metadata }) => kind === wanted && metadata.name.endsWith(end)));
+  for (const { metadata } of [service, vm, vm.spec.template]) expect(metadata.annotations).toEqual(annotations);
 });
 
 test('the server would have noticed a field that the CRD lacks', async () => {
-  const vm = synthesized('kubevirt').manifests.at(-1);
+  const vm = synthesized('kubevirt').object('VirtualMachine');
   vm.spec.template.spec.domain.cpu.corse = 2;
   await expect(server.kubectl(['apply', '--server-side', '-f', '-'], { input: JSON.stringify(vm) })).rejects.toThrow(/corse/);
 });
 
-test('flannel\'s objects are accepted', async () => {
-  const input = seedOf(synthesized('libvirt', { cni: { mtu: 1400 } }), 'controller-0').files['/etc/virt-cluster/addons/0000-flannel.yaml'];
-  expect(await server.kubectl(['apply', '--server-side', '--validate=strict', '--warnings-as-errors', '-f', '-'], { input })).toContain('daemonset.apps/flannel');
+test('the objects for the cluster itself are accepted: flannel, the ingress\'s lease, kube-vip, and the tenant side of the cloud controller and CSI', async () => {
+  const { files } = seedOf(synthesized('libvirt', { cni: { mtu: 1400 }, image: { os: 'flatcar' } }), 'controller-0');
+  const inputs = [
+    ...Object.keys(files).filter(name => /\/(addons|manifests)\//.test(name)).map(name => files[name]),
+    ...synthesized('kubevirt', EVERY_FEATURE).manifests.flatMap(({ data }) => data?.['tenant.yaml'] ?? []),
+  ];
+  expect(inputs).toHaveLength(5);
+  for (const input of inputs) {
+    const report = await server.kubectl(['apply', '--server-side', '--validate=strict', '--warnings-as-errors', '-f', '-'], { input });
+    expect(report.trim().split('\n')).toHaveLength(yamlDocuments(input).length);
+  }
 });

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { hostileText, SEED } from '../support/arbitraries';
-import { EXAMPLES, runExample } from '../support/examples';
+import { examplesOn, runExample } from '../support/examples';
+import { IGNITION } from '../support/ignition';
 import { PUBLIC_KEY } from '../support/keys';
 import { attempt, run, shell } from '../support/process';
 import { rawSeed, seedOf } from '../support/seed';
@@ -36,16 +37,23 @@ async function expectKubeadmToAccept(project: Project, node: string, version: st
   }
 }
 
-describe.each(EXAMPLES)('the %s example on %s', (example, platform) => {
+/** It only warns of a key that it does not know. */
+async function expectIgnitionToAccept(config: string) {
+  expect(await attempt([path.join(IGNITION, 'usr/bin/ignition-validate'), saved(config)])).toEqual({ code: 0, stdout: '', stderr: '' });
+}
+
+describe.each(examplesOn(...PLATFORMS))('the %s example on %s', (example, platform) => {
   const project = runExample(example, platform);
 
-  test.each(['controller-0', 'general-0'])('cloud-init accepts the seed of %s', async node => {
+  test.each(['controller-0', ...example === 'full' ? ['db-a', 'bastion'] : ['general-0']])('its provisioner accepts the seed of %s', async node => {
     const seed = rawSeed(project, node);
+    if (example === 'flatcar') return expectIgnitionToAccept(seed['user-data']);
     for (const [type, name] of [['cloud-config', 'user-data'], ['network-config', 'network-config']]) {
       const { code, stdout, stderr } = await inDebian(['cloud-init', 'schema', '--schema-type', type, '--config-file'], seed[name]);
       expect([code, stdout + stderr]).toEqual([0, expect.stringMatching(/^Valid schema/m)]);
       expect(stdout + stderr).not.toMatch(/deprecat/i);
     }
+    return undefined;
   });
 
   test.each(['controller-0', 'general-0'])('kubeadm accepts the configuration of %s', node => expectKubeadmToAccept(project, node, '1.34.3'));
@@ -68,7 +76,14 @@ describe.each(PLATFORMS)('on %s', platform => {
     expectKubeadmToAccept(synthesized(platform, { kubernetesVersion, libvirt: { accelerator: 'tcg' } }), 'controller-0', kubeadm));
 });
 
-test('kubeadm and cloud-init would have noticed a misspelt key', async () => {
+test.each(PLATFORMS)('Ignition accepts Fedora CoreOS on %s, with a file of the user\'s over a generated one', platform => expectIgnitionToAccept(rawSeed(synthesized(platform, {
+  image: { os: 'fedora-coreos', url: 'https://a.test/b' },
+  ingress: { pool: 'controllers', httpPort: 30080 },
+  controllers: { files: [{ path: '/etc/systemd/zram-generator.conf', content: '' }] },
+}), 'controller-0')['user-data']));
+
+test('kubeadm, cloud-init and Ignition would have noticed a misspelt key', async () => {
+  await expect(expectIgnitionToAccept('{"ignition":{"version":"3.3.0"},"storge":{}}')).rejects.toThrow(/storge/);
   await expect(expectKubeadmToAccept(synthesized('libvirt', { patches: { kubelet: { maxPod: 1 } } }), 'controller-0', '1.34.3')).rejects.toThrow(/maxPod/);
   expect((await inDebian(['cloud-init', 'schema', '--config-file'], '#cloud-config\nwrite_file: []\n')).code).toBe(1);
 });
@@ -84,12 +99,12 @@ from cloudinit import util
 from cloudinit.config.cc_write_files import canonicalize_extraction, extract_contents
 config = util.load_yaml(open(sys.argv[1], "rb").read())
 text = lambda entry: util.decode_binary(extract_contents(entry["content"], canonicalize_extraction(entry.get("encoding"))))
-print(json.dumps([config["ssh_authorized_keys"][0], [{"path": entry["path"], "content": text(entry)} for entry in config["write_files"]]]))`;
+print(json.dumps([{"path": entry["path"], "content": text(entry)} for entry in config["write_files"]]))`;
   const project = synthesized('libvirt', { controllers: { files }, sshAuthorizedKeys: [key] });
   const { stdout, stderr } = await inDebian(['python3', '-c', read], rawSeed(project, 'controller-0')['user-data']);
   expect(stderr).toBe('');
-  const [readKey, readFiles] = JSON.parse(stdout);
-  expect([readKey, readFiles.slice(-files.length)]).toEqual([key, files]);
+  const readFiles = JSON.parse(stdout);
+  expect([readFiles.find(file => file.path.endsWith('/debian')).content.split('\n')[0], readFiles.slice(-files.length)]).toEqual([key, files]);
 });
 
 test('bash reads the node\'s data as it was written', async () => {
@@ -121,7 +136,7 @@ test('a disk that is really full leaves the asset folder absent, or as it was', 
   try {
     expect(() => project.synth()).toThrow(/ENOSPC.*No identity was created/);
     expect(fs.readdirSync(clusters)).toEqual([]);
-    await shell('mount -o remount,size=256k "$1"', clusters);
+    await shell('mount -o remount,size=320k "$1"', clusters);
     project.synth();
     const before = filesIn(clusters);
     expect(() => project.synth({ workerPools: { general: { count: 5 } } })).toThrow(/ENOSPC.*unharmed/);

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { EXAMPLES, runExample } from '../support/examples';
+import { examplesOn, runExample } from '../support/examples';
 import { attempt } from '../support/process';
 import { Project, synthesized } from '../support/synth';
 import { CACHE, schemaFile } from '../support/tools';
@@ -30,7 +30,7 @@ function faultsIn({ resource: { terraform_data: _, ...resources }, provider: { l
   ];
 }
 
-test.each(EXAMPLES.filter(([, platform]) => platform === 'libvirt'))('every attribute of the %s example is in the provider\'s schema', example => {
+test.each(examplesOn('libvirt'))('every attribute of the %s example is in the provider\'s schema', example => {
   expect(faultsIn(runExample(example, 'libvirt').terraform)).toEqual([]);
 });
 

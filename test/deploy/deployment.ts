@@ -1,8 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { Session } from '../../lib/client/session';
+import { command } from '../support/command';
 import { run } from '../support/process';
 import { Description, Project, temporaryFolder } from '../support/synth';
 import { CACHE, PROGRAMS } from '../support/tools';
+
+export const TOOLS = ['terraform', 'tofu'] as const;
 
 function providerSettings() {
   const folder = temporaryFolder();
@@ -15,48 +19,80 @@ function providerSettings() {
   return path.join(folder, 'settings');
 }
 
-/** A user's cdktf project, whose app reads its description from a file. */
+/** Gives the path of an image that no guest boots from. */
+export async function blankImage(name = 'blank.qcow2') {
+  const file = path.join(temporaryFolder(), name);
+  await run(['qemu-img', 'create', '-f', 'qcow2', file, '1M']);
+  return file;
+}
+
+/** A user's cdktf project. */
 export class Deployment {
-  readonly project = new Project('libvirt');
   private readonly env: Record<string, string>;
 
-  constructor(private readonly tool: 'terraform' | 'tofu') {
-    const app = `${path.join(__dirname, '../../node_modules/.bin/tsx')} --tsconfig ${path.join(__dirname, '../tsconfig.json')} ${path.join(__dirname, 'app.ts')}`;
-    fs.writeFileSync(path.join(this.project.root, 'cdktf.json'), JSON.stringify({ language: 'typescript', app, projectId: 'test', sendCrashReports: 'false' }));
+  constructor(private readonly tool: typeof TOOLS[number], readonly project = new Project('libvirt')) {
     this.env = { TERRAFORM_BINARY_NAME: path.join(CACHE, 'terraform/bin', tool), TF_CLI_CONFIG_FILE: providerSettings(), HOME: temporaryFolder(), GOGC: '400', CI: '1' };
   }
 
-  get state() {
-    return fs.readFileSync(path.join(this.project.root, 'terraform.main.tfstate'), 'utf8');
+  get stateFile(): string {
+    return this.project.terraform.terraform.backend.local.path;
   }
 
-  describe(description: Description) {
+  /** Without a lock file, cdktf would ask the registry for one. */
+  async initWithCdktf(description: Description) {
+    const app = `${path.join(__dirname, '../../node_modules/.bin/tsx')} --tsconfig ${path.join(__dirname, '../tsconfig.json')} ${path.join(__dirname, 'app.ts')}`;
+    fs.writeFileSync(path.join(this.project.root, 'cdktf.json'), JSON.stringify({ language: 'typescript', app, projectId: 'test', sendCrashReports: 'false' }));
     fs.writeFileSync(path.join(this.project.root, 'description.json'), JSON.stringify(description));
+    await this.cdktf('synth');
+    await this.terraform('init');
+  }
+
+  /** cdktf does not recognize OpenTofu's lock file. */
+  async deployWithCdktf(description: Description) {
+    await this.initWithCdktf(description);
+    await (this.tool === 'terraform' ? this.cdktf('deploy', '--auto-approve') : this.apply());
   }
 
   cdktf(...args: string[]) {
     return run([path.join(CACHE, 'cdktf-cli/node_modules/.bin/cdktf'), ...args], { cwd: this.project.root, env: this.env });
   }
 
-  terraform(...args: string[]) {
-    return run([this.env.TERRAFORM_BINARY_NAME, ...args], { cwd: this.project.output, env: this.env });
+  async terraform(...args: string[]): Promise<string> {
+    if (args[0] !== 'init' && !fs.existsSync(path.join(this.project.output, '.terraform'))) await this.terraform('init');
+    return run([this.env.TERRAFORM_BINARY_NAME, ...args], { cwd: this.project.output, env: { ...this.env, TF_CLI_ARGS: '-no-color' }, mostErrorLength: 60_000 });
   }
 
-  /** Without a lock file, cdktf would ask the registry for one. It does not recognize OpenTofu's, so that applies by itself. */
-  async deploy() {
-    await this.cdktf('synth');
-    await this.terraform('init');
-    await (this.tool === 'terraform' ? this.cdktf('deploy', '--auto-approve') : this.terraform('apply', '-auto-approve'));
+  virtCluster(...args: string[]) {
+    return run(command(...args), { cwd: this.project.root, env: this.env });
   }
 
-  /** What an apply would do after a new synth, as lines of action and address. */
+  /** The platform's part of `node replace` and `node remove`. Blank VMs have no cluster to be taken out of. */
+  client() {
+    const session = new Session({ assets: this.project.assets });
+    const act = (verb: 'wipe' | 'retire') => async (name: string) => session.infra[verb](await session.vm(name));
+    return { wipe: act('wipe'), retire: act('retire') };
+  }
+
+  apply(...options: string[]) {
+    return this.terraform('apply', '-auto-approve', ...options);
+  }
+
+  destroy() {
+    return this.terraform('destroy', '-auto-approve');
+  }
+
+  /** What an apply would do, as lines of action and address. */
   async plan(): Promise<string[]> {
-    await this.cdktf('synth');
     await this.terraform('plan', '-input=false', '-out=plan');
     const { resource_changes: resources, output_changes: outputs } = JSON.parse(await this.terraform('show', '-json', 'plan'));
     return [...resources.map(({ address, change }) => [address, change]), ...Object.entries(outputs)]
       .map(([name, { actions }]) => `${actions.join('+')} ${name}`)
       .filter(line => !line.startsWith('no-op'))
       .sort();
+  }
+
+  /** All that a plan which must fail says, on one line. */
+  refusal() {
+    return this.terraform('plan', '-input=false').then(() => 'no refusal', (error: Error) => error.message.replace(/\s+/g, ' '));
   }
 }

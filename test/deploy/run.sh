@@ -9,7 +9,7 @@ stock_disk() {
   local root=$1/root boot_sectors=262144
   mkdir "$1"
   cp -a "$CACHE/stock" "$root"
-  in_debian "$root" apt-get install -y -qq --no-install-recommends linux-image-cloud-amd64 fdisk apparmor >/dev/null 2>&1
+  install_in_debian "$root" linux-image-cloud-amd64 fdisk apparmor qemu-guest-agent
   echo '/dev/vda2 / ext4 defaults 0 1' >"$root/etc/fstab"
 
   cd "$1"
@@ -29,15 +29,10 @@ stock_disk() {
   cd - >/dev/null
 }
 
-cdk_commands() {
-  npm install --silent --prefix "$1" cdktf-cli@0.21.0
-}
-
 [[ -x ${VIRT_CLUSTER_PROGRAMS:-}/terraform-provider-libvirt ]] ||
   lacks 'terraform-provider-libvirt 0.9.7 and the lab'\''s programs in the folder VIRT_CLUSTER_PROGRAMS; see docs/testing.md'
 bash test/lab/image/build.sh
-install_packages libvirt-daemon-system libvirt-clients qemu-system-x86 qemu-utils syslinux syslinux-common mtools dosfstools fdisk
-install_terraform
-cached cdktf-cli 1 cdk_commands
-cached stock-disk 1 stock_disk
+install_libvirt
+install_packages qemu-system-arm ovmf qemu-efi-aarch64 openssh-server syslinux syslinux-common mtools dosfstools fdisk
+cached stock-disk 2 stock_disk
 run_suite deploy "$@"

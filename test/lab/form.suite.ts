@@ -1,7 +1,5 @@
 import fs from 'node:fs';
-import path from 'node:path';
 import { CONTROLLERS, inLab } from './harness/lab';
-import { run } from '../support/process';
 import { PLATFORMS } from '../support/synth';
 
 const HOSTILE = '${x} %{x} $(x) `x` "a" \'b\' <&> \\n\n\tno\r\n1e3 \u0085\u2028 é😀 ';
@@ -31,10 +29,7 @@ test.each(PLATFORMS)('%s: 3 controllers and 2 workers, started at once, form a w
   // The image has everything.
   expect(lab.mirror.requests).toEqual([]);
 
-  // The host key is known before the first connection.
-  const ssh = path.join(lab.project.assets, 'ssh');
-  const options = ['StrictHostKeyChecking=yes', `UserKnownHostsFile=${ssh}/known_hosts`, 'HostKeyAlias=db-a.dev.example.test', 'BatchMode=yes'];
-  expect(await run(['ssh', '-F', 'none', '-i', `${ssh}/id_ed25519`, ...options.map(option => `-o${option}`), `debian@${lab.addressOf('db-a')}`, 'sudo hostname'])).toBe('db-a\n');
+  expect(await lab.ssh('db-a', 'debian', 'sudo hostname')).toBe('db-a\n');
 
   if (platform === 'libvirt') {
     const { dev_endpoint: endpoint, 'dev_db-a_address': address } = lab.project.terraform.output;

@@ -6,7 +6,7 @@ source test/tools/common.sh
 
 bash test/lab/image/build.sh
 if [[ -z ${VIRT_CLUSTER_PROGRAMS:-} ]]; then
-  echo 'NOT TESTED: flannel, CoreDNS and etcd 3.6. Static routes stand in for flannel; set VIRT_CLUSTER_PROGRAMS to run the real ones.' >&2
+  echo 'NOT TESTED: flannel, CoreDNS, kube-vip and etcd 3.6. Static routes stand in for flannel; set VIRT_CLUSTER_PROGRAMS to run the real ones.' >&2
 fi
 # A run that was killed leaves its nodes' cgroups, empty.
 find /sys/fs/cgroup -depth -type d -path '*/virt-cluster-lab*' -delete

@@ -15,6 +15,12 @@ export function daemonSet(name: string, podSpec: object) {
   };
 }
 
+/** A web server on port 8080 of each node stands in for an ingress controller. It answers with this variable. */
+export function ingress(answer: object): Description {
+  const pod = { hostNetwork: true, containers: [{ name: 'web', image: 'registry.lab.test/web:1', env: [answer] }] };
+  return { ingress: { httpPort: 8080 }, addons: [{ name: 'ingress', manifest: [daemonSet('ingress', pod)] }] };
+}
+
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** Stands in for flannel, through the props that a user with another pod network would use. */

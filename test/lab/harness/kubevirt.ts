@@ -1,62 +1,68 @@
 import https from 'node:https';
+import net from 'node:net';
 import { Infra } from './infra';
-import { Network, OUTSIDE } from './network';
+import { BRIDGE, Network, OUTSIDE } from './network';
+import { Endpoint, policyRules } from './policies';
 import { run, shell, sleep } from '../../support/process';
+import { launcherLabels, matches } from '../../support/selectors';
 import { Project } from '../../support/synth';
 
-const DNS_ADDRESS = '10.96.0.10';
+/** The infra node, from which the probes come. No policy holds it back. */
+export const INFRA_NODE = '10.244.0.1';
+export const INFRA_CIDRS = ['10.244.0.0/24', '10.96.0.0/16'];
+const DNS: Endpoint = { address: '10.96.0.10', namespace: 'kube-system', labels: {} };
+const BALANCERS = '198.18.1';
 
-interface Pod {
+interface Pod extends Endpoint {
   vm: any;
-  address: string;
   mac: string;
   ready: boolean;
 }
 
-function selects(service: any, { vm }: Pod) {
-  return vm.metadata.namespace === service.metadata.namespace
-    && Object.entries(service.spec.selector).every(([key, value]) => vm.spec.template.metadata.labels[key] === value);
-}
-
-function probe(address: string, { httpGet, timeoutSeconds }: any) {
+function probe(host: string, { httpGet, tcpSocket, timeoutSeconds }: any) {
   return new Promise<boolean>(resolve => {
-    const options = { host: address, port: httpGet.port, path: httpGet.path, rejectUnauthorized: false, agent: false };
-    https.get({ ...options, signal: AbortSignal.timeout(timeoutSeconds * 1000) }, answer => resolve(answer.resume().statusCode! < 400))
-      .on('error', () => resolve(false));
+    const signal = AbortSignal.timeout(timeoutSeconds * 1000);
+    const attempt = tcpSocket
+      ? net.connect({ host, port: tcpSocket.port, signal }, () => resolve(Boolean(attempt.destroy())))
+      : https.get({ host, port: httpGet.port, path: httpGet.path, rejectUnauthorized: false, agent: false, signal },
+        answer => resolve(answer.resume().statusCode! < 400));
+    attempt.on('error', () => resolve(false));
   });
 }
 
 /**
  * A VM is a pod with a new address and MAC at each start. Services are DNAT rules that follow their selectors, ports
- * and the VMs' readiness probes. As on some pod networks, a VM cannot reach itself through a Service.
+ * and the VMs' readiness probes, and NetworkPolicies are enforced. As on some pod networks, a VM cannot reach itself
+ * through a Service.
  */
 export class KubeVirtInfra implements Infra {
-  private objects: any[] = [];
+  private readonly applied = new Map<Project, any[]>();
   private readonly clusterIps = new Map<string, string>();
   private readonly pods = new Map<string, Pod>();
   private podsStarted = 0;
   private programming: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly project: Project, private readonly network: Network) {}
+  constructor(private readonly network: Network) {}
 
-  async apply() {
-    const first = this.objects.length === 0;
-    this.objects = [...this.project.manifests, ...this.project.secrets];
+  async apply(project: Project) {
+    const first = this.applied.size === 0;
+    this.applied.set(project, [...project.manifests, ...project.secrets]);
     if (first) {
-      await this.network.start('10.244.0.1/24', [
-        `dhcp-option=option:dns-server,${DNS_ADDRESS}`,
+      await this.network.start(`${INFRA_NODE}/24`, [
+        `dhcp-option=option:dns-server,${DNS.address}`,
         `dhcp-option=option:domain-search,${this.all('VirtualMachine')[0].metadata.namespace}.svc.cluster.local,svc.cluster.local,cluster.local`,
         'dhcp-option=option:mtu,1450',
         'local=/cluster.local/',
       ]);
       // Replies between two pods on the bridge must pass the firewall too, to be translated back.
-      await shell(`ip address replace ${DNS_ADDRESS}/32 dev lo; sysctl -qw net.bridge.bridge-nf-call-iptables=1`);
+      await shell(`ip address replace ${DNS.address}/32 dev lo; sysctl -qw net.bridge.bridge-nf-call-iptables=1
+        ip route add ${BALANCERS}.0/24 dev ${BRIDGE} src ${OUTSIDE}`);
     }
     for (const { metadata: { name } } of this.all('Service')) {
       if (!this.clusterIps.has(name)) this.clusterIps.set(name, `10.96.1.${this.clusterIps.size + 1}`);
     }
     await this.publishServices();
-    return this.all('VirtualMachine').map(vm => vm.metadata.name);
+    return project.manifests.filter(({ kind }) => kind === 'VirtualMachine').map(vm => vm.metadata.name);
   }
 
   /** As when a Service is deleted and made again. */
@@ -67,25 +73,32 @@ export class KubeVirtInfra implements Infra {
     return before;
   }
 
+  balancerOf(service: string) {
+    return this.clusterIps.get(service)!.replace('10.96.1', BALANCERS);
+  }
+
   async powerOn(name: string) {
     const vm = this.all('VirtualMachine').find(({ metadata }) => metadata.name === name);
     const { hostname, domain, volumes, readinessProbe } = vm.spec.template.spec;
     const number = 10 + this.podsStarted++;
-    const pod = { vm, address: `10.244.0.${number}`, mac: `0a:58:0a:f4:00:${number.toString(16).padStart(2, '0')}`, ready: !readinessProbe };
+    const mac = `0a:58:0a:f4:00:${number.toString(16).padStart(2, '0')}`;
+    const pod = { vm, mac, address: `10.244.0.${number}`, namespace: vm.metadata.namespace, labels: launcherLabels(vm), ready: !readinessProbe };
     this.pods.set(name, pod);
-    this.network.reserve([...this.pods.values()].map(({ mac, address }) => `${mac},${address}`));
-    await this.program();
+    this.network.reserve([...this.pods.values()].map(other => `${other.mac},${other.address}`));
+    await this.publishServices();
     if (readinessProbe) void this.keepProbing(pod, readinessProbe);
 
-    const { secretRef, networkDataSecretRef } = volumes.find(volume => volume.cloudInitNoCloud).cloudInitNoCloud;
     const read = (reference: any, key: string) => Buffer.from(this.all('Secret')
       .find(({ metadata }) => metadata.name === reference.name && metadata.namespace === vm.metadata.namespace).data[key], 'base64').toString();
+    const { cloudInitNoCloud: noCloud, cloudInitConfigDrive: configDrive } = volumes.find(volume => volume.name === 'seed');
+    const hardware = { nics: [{ mac, bridge: BRIDGE }], disks: domain.devices.disks.flatMap(({ serial }) => serial ?? []) };
+    if (configDrive) return { ...hardware, ignition: read(configDrive.secretRef, 'userdata') };
     const seed = {
-      'user-data': read(secretRef, 'userdata'),
-      'network-config': read(networkDataSecretRef, 'networkdata'),
+      'user-data': read(noCloud.secretRef, 'userdata'),
+      'network-config': read(noCloud.networkDataSecretRef, 'networkdata'),
       'meta-data': JSON.stringify({ 'instance-id': domain.firmware.uuid, 'local-hostname': hostname }),
     };
-    return { seed, mac: pod.mac };
+    return { ...hardware, seed };
   }
 
   addressOf(vm: string) {
@@ -99,11 +112,23 @@ export class KubeVirtInfra implements Infra {
   }
 
   private all(kind: string) {
-    return this.objects.filter(object => object.kind === kind);
+    return [...this.applied.values()].flat().filter(object => object.kind === kind);
+  }
+
+  private endpointsOf({ metadata, spec }: any) {
+    return [...this.pods.values()]
+      .filter(pod => pod.namespace === metadata.namespace && matches({ matchLabels: spec.selector }, pod.labels))
+      .filter(pod => pod.ready || spec.publishNotReadyAddresses);
   }
 
   private publishServices() {
-    this.network.publish(this.all('Service').map(({ metadata: { name, namespace } }) => `${this.clusterIps.get(name)} ${name}.${namespace}.svc.cluster.local`));
+    this.network.publish(this.all('Service').flatMap(service => {
+      const { name, namespace } = service.metadata;
+      const host = `${name}.${namespace}.svc.cluster.local`;
+      if (service.spec.clusterIP !== 'None') return `${this.clusterIps.get(name)} ${host}`;
+      return this.endpointsOf(service)
+        .map(({ address, vm: { spec: { template: { spec } } } }) => `${address} ${host} ${spec.subdomain === name ? `${spec.hostname}.${host}` : ''}`);
+    }));
     return this.program();
   }
 
@@ -120,25 +145,40 @@ export class KubeVirtInfra implements Infra {
     }
   }
 
-  private rules() {
-    return this.all('Service').flatMap(service => service.spec.ports.flatMap(({ port, targetPort, nodePort }) => {
-      const endpoints = [...this.pods.values()].filter(pod => selects(service, pod) && (pod.ready || service.spec.publishNotReadyAddresses));
+  private serviceRules() {
+    return this.all('Service').filter(({ spec }) => spec.clusterIP !== 'None').flatMap(service => service.spec.ports.flatMap(({ port, targetPort, nodePort }) => {
+      const { name } = service.metadata;
+      const endpoints = this.endpointsOf(service);
       const choices = endpoints.map(({ address }, index) => `${index} : ${address}`).join(', ');
       const action = `dnat to numgen random mod ${endpoints.length} map { ${choices} } : ${targetPort}`;
-      const fronts = [[this.clusterIps.get(service.metadata.name), port], ...nodePort ? [[OUTSIDE, nodePort]] : []];
+      const fronts = [
+        [this.clusterIps.get(name), port],
+        ...nodePort ? [[OUTSIDE, nodePort]] : [],
+        ...service.spec.type === 'LoadBalancer' ? [[this.balancerOf(name), port]] : [],
+      ];
       return endpoints.length === 0 ? [] : fronts.map(([address, frontPort]) => `ip daddr ${address} tcp dport ${frontPort} ${action}`);
     }));
   }
 
   private program() {
+    const policies = (direction: 'Ingress' | 'Egress') => policyRules(this.all('NetworkPolicy'), [...this.pods.values(), DNS], direction).join('\n');
+    // KubeVirt answers a guest's DHCP inside its pod, where no policy applies.
+    const exempt = `ct state established,related accept; ip saddr ${INFRA_NODE} accept; udp dport 67 accept`;
     return this.programming = this.programming.then(() => run(['nft', '-f', '-'], {
       input: `flush ruleset
         table ip infra {
           chain services {
-            ${this.rules().join('\n')}
+            ${this.serviceRules().join('\n')}
+          }
+          chain leaving {
+            ${policies('Egress')}
+          }
+          chain arriving {
+            ${policies('Ingress')}
           }
           chain prerouting { type nat hook prerouting priority -100; jump services; }
           chain output { type nat hook output priority -100; jump services; }
+          ${['input', 'forward', 'output'].map(hook => `chain filter_${hook} { type filter hook ${hook} priority 0; ${exempt}; jump leaving; jump arriving; }`).join('\n')}
         }`,
     }));
   }

@@ -8,9 +8,11 @@ import { LibvirtInfra } from './libvirt';
 import { Machine } from './machine';
 import { Mirror } from './mirror';
 import { Network } from './network';
+import { VirshStandIn } from './virsh';
 import { Writer } from './writer';
 import { AssetFolder } from '../../../lib/identity/asset-folder';
-import { eventually, sleep } from '../../support/process';
+import { command } from '../../support/command';
+import { eventually, run, sleep } from '../../support/process';
 import { BASE, Description, PlatformName, Project, temporaryFolder } from '../../support/synth';
 
 const LOGS = path.join(__dirname, '../../../artifacts/lab');
@@ -26,20 +28,44 @@ export class Lab {
   readonly mirror: Mirror;
   readonly infra: Infra;
   private readonly folder = temporaryFolder();
+  readonly tools: VirshStandIn = new VirshStandIn(this.folder, this);
   private readonly machines = new Map<string, Machine>();
   private readonly vms = new Map<string, string>();
   private writer?: Writer;
+  private readonly neighbours: Lab[] = [];
 
-  constructor(readonly platform: PlatformName) {
-    this.project = new Project(platform);
+  constructor(readonly platform: PlatformName, private readonly cluster = 'dev', shared?: Lab) {
+    this.project = new Project(platform, undefined, cluster);
     this.client = new Client(this.project);
-    this.network = new Network(this.folder);
-    this.mirror = new Mirror(this.folder);
-    this.infra = platform === 'kubevirt' ? new KubeVirtInfra(this.project, this.network) : new LibvirtInfra(this.project, this.network);
+    this.network = shared?.network ?? new Network(this.folder);
+    this.mirror = shared?.mirror ?? new Mirror(this.folder);
+    this.infra = shared?.infra ?? (platform === 'kubevirt' ? new KubeVirtInfra(this.network) : new LibvirtInfra(this.network));
   }
 
-  get names() {
+  /** A further cluster on the same infra cluster. */
+  neighbour(cluster: string) {
+    this.neighbours.push(new Lab(this.platform, cluster, this));
+    return this.neighbours.at(-1)!;
+  }
+
+  get vmNames() {
     return [...this.vms.keys()];
+  }
+
+  /** Of the nodes, and not the bastion. */
+  get names() {
+    return this.vmNames.filter(name => name !== 'bastion');
+  }
+
+  /** Runs `virt-cluster` in the project. */
+  command(...args: string[]) {
+    return run(command(...args), { cwd: this.project.root, env: this.tools.env, timeoutMs: 900_000 });
+  }
+
+  /** With plain OpenSSH, and the host key known before the first connection. */
+  ssh(name: string, user: string, script: string) {
+    const options = ['StrictHostKeyChecking=yes', 'UserKnownHostsFile=ssh/known_hosts', `HostKeyAlias=${name}.dev.example.test`, 'BatchMode=yes'];
+    return run(['ssh', '-F', 'none', '-i', 'ssh/id_ed25519', ...options.map(option => `-o${option}`), `${user}@${this.addressOf(name)}`, script], { cwd: this.project.assets });
   }
 
   node(name: string) {
@@ -53,7 +79,7 @@ export class Lab {
   /** Synthesizes and applies. New VMs stay off. */
   async deploy(description: Description) {
     const { infraId } = this.project.synth(labDescription(this.platform, { ...this.mirror.props(), ...description }));
-    for (const vm of await this.infra.apply()) {
+    for (const vm of await this.infra.apply(this.project)) {
       const name = vm.replace(`${infraId}-`, '');
       if (this.vms.has(name)) continue;
       this.vms.set(name, vm);
@@ -61,11 +87,8 @@ export class Lab {
     }
   }
 
-  async start(names = this.names) {
-    await Promise.all(names.map(async name => {
-      const { seed, mac } = await this.infra.powerOn(this.vms.get(name)!);
-      await this.node(name).start(seed, mac);
-    }));
+  async start(names = this.vmNames) {
+    await Promise.all(names.map(async name => this.node(name).start(await this.infra.powerOn(this.vms.get(name)!))));
   }
 
   async kill(names = this.names) {
@@ -155,16 +178,18 @@ export class Lab {
   }
 
   /** Keeps the nodes' journals, and gives what each last said. */
-  async saveLogs() {
-    const folder = path.join(LOGS, expect.getState().currentTestName!.replace(/\W+/g, '-').slice(0, 100));
+  async saveLogs(): Promise<string> {
+    const neighbours = await Promise.all(this.neighbours.map(lab => lab.saveLogs()));
+    const folder = path.join(LOGS, expect.getState().currentTestName!.replace(/\W+/g, '-').slice(0, 100), this.cluster);
     fs.mkdirSync(folder, { recursive: true });
     for (const [name, machine] of this.machines) fs.writeFileSync(path.join(folder, `${name}.log`), await machine.journal('--output', 'short-precise'));
-    return [...[...this.machines].map(([name, { status }]) => `${name}: ${JSON.stringify(status)}`), `Journals: ${folder}`].join('\n');
+    return [...[...this.machines].map(([name, { status }]) => `${name}: ${JSON.stringify(status)}`), `Journals: ${folder}`, ...neighbours].join('\n');
   }
 
   async close() {
     await this.writer?.stop();
-    await Promise.all([...this.machines.values()].map(machine => machine.wipe()));
+    await Promise.all([this, ...this.neighbours].flatMap(lab => [...lab.machines.values()]).map(machine => machine.destroy()));
+    this.tools.stop();
     await this.infra.stop();
     await this.network.stop();
     await this.mirror.stop();

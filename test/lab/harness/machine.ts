@@ -1,14 +1,26 @@
 import { ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { BRIDGE } from './network';
+import { ignite } from '../../support/ignition';
 import { attempt, eventually, run, shell, stop } from '../../support/process';
 import { CACHE, PROGRAMS } from '../../support/tools';
 
 export const FLAVOUR = PROGRAMS ? '-by-hand' : '';
 
-/** A NoCloud seed, by file name. */
-export type Seed = Record<string, string>;
+export interface Hardware {
+  /** A NoCloud seed, by file name. */
+  seed?: Record<string, string>;
+  ignition?: string;
+  nics: { mac: string; bridge: string }[];
+  /** The serials of its data disks. */
+  disks: string[];
+}
+
+/** The kubelet reports it, and a container would have that of the machine that it runs on. */
+const OWN_BOOT_ID = 'cat /proc/sys/kernel/random/uuid >/run/boot-id; mount --bind /run/boot-id /proc/sys/kernel/random/boot_id';
+
+/** netplan matches a MAC as the permanent one, which a VM's interface has and a veth lacks. */
+const MATCH_ANY_MAC = '[Service]\nExecStartPre=-+/bin/sh -c "sed -i s/^PermanentMAC/MAC/ /run/systemd/network/*.network"\n';
 
 /** They act on the kernel or the devices, which a container shares with the machine that it runs on. */
 const MASKED_UNITS = ['systemd-udevd', 'systemd-udev-trigger', 'systemd-sysctl', 'systemd-modules-load', 'systemd-binfmt', 'getty@tty1', 'console-getty'];
@@ -43,6 +55,9 @@ export class Machine {
   private readonly id = `lab${machinesMade++}`;
   private readonly folder: string;
   private terminal?: ChildProcess;
+  private links: string[] = [];
+  /** The loop device of each data disk, by serial. */
+  private readonly disks = new Map<string, string>();
 
   constructor(readonly name: string, private readonly labFolder: string) {
     this.folder = path.join(labFolder, name);
@@ -74,14 +89,21 @@ export class Machine {
     return (await attempt(['chroot', this.path(''), 'journalctl', '--directory', '/var/log/journal', '--no-pager', ...options])).stdout;
   }
 
-  async start(seed: Seed, mac: string) {
-    if (!fs.existsSync(this.folder)) await this.createDisk();
-    const seedFolder = this.path('/var/lib/cloud/seed/nocloud');
-    fs.mkdirSync(seedFolder, { recursive: true });
-    Object.entries(seed).forEach(([name, content]) => fs.writeFileSync(path.join(seedFolder, name), content));
-    // cloud-init reads a seed disk at every boot, but a seed folder only while it has no cache.
-    await shell('rm -f "$1"/*/obj.pkl', this.path('/var/lib/cloud/instances'));
-    await shell(`ip netns add "$1"; ip link add "$1" type veth peer name enp1s0 address "$2" netns "$1"; ip link set "$1" master ${BRIDGE} up`, this.id, mac);
+  async start({ seed, ignition, nics, disks }: Hardware) {
+    if (!fs.existsSync(this.folder)) {
+      await this.createDisk();
+      if (ignition) await this.ignite(ignition);
+    }
+    if (seed) await this.insertSeed(seed);
+    await run(['ip', 'netns', 'add', this.id]);
+    this.links = nics.map((_, index) => `${this.id}-${index}`);
+    for (const [index, { mac, bridge }] of nics.entries()) {
+      await shell('ip link add "$1" type veth peer name "$2" address "$3" netns "$4"; ip link set "$1" master "$5" up',
+        this.links[index], `enp${index + 1}s0`, mac, this.id, bridge);
+    }
+    for (const serial of disks.filter(name => !this.disks.has(name))) {
+      this.disks.set(serial, (await shell('truncate --size 320M "$1"; losetup --find --show "$1"; rm "$1"', `${this.folder}.${serial}`)).trim());
+    }
 
     await this.openConsole();
     fs.writeFileSync(path.join(this.folder, 'config.json'), JSON.stringify(await this.containerConfig()));
@@ -97,10 +119,10 @@ export class Machine {
   async kill() {
     if (!this.running) return;
     this.running = false;
-    await run(['ip', 'link', 'set', this.id, 'nomaster']);
+    for (const link of this.links) await run(['ip', 'link', 'set', link, 'nomaster']);
     await attempt(this.runc('kill', this.id, 'KILL'));
     await eventually(`${this.name} to stop`, async () => (await attempt(this.runc('delete', '--force', this.id))).code === 0, 60, 200);
-    await shell('ip link delete "$1"; ip netns delete "$1"', this.id);
+    await shell('for link in "${@:2}"; do ip link delete "$link"; done; ip netns delete "$1"', this.id, ...this.links);
     await stop(this.terminal!, 'SIGTERM');
   }
 
@@ -115,6 +137,29 @@ export class Machine {
     await this.kill();
     if (fs.existsSync(this.folder)) await shell('umount "$1/root"; rm -rf --one-file-system "$1"', this.folder);
     this.console = '';
+  }
+
+  /** With its data disks too. */
+  async destroy() {
+    await this.wipe();
+    for (const device of this.disks.values()) await run(['losetup', '--detach', device]);
+  }
+
+  private async insertSeed(seed: Record<string, string>) {
+    const seedFolder = this.path('/var/lib/cloud/seed/nocloud');
+    fs.mkdirSync(seedFolder, { recursive: true });
+    Object.entries(seed).forEach(([name, content]) => fs.writeFileSync(path.join(seedFolder, name), content));
+    // cloud-init reads a seed disk at every boot, but a seed folder only while it has no cache.
+    await shell('rm -f "$1"/*/obj.pkl', this.path('/var/lib/cloud/instances'));
+  }
+
+  /** Gives Debian what Flatcar has: the user core, networkd, no cloud-init, and a first boot that enables what Ignition's presets name. */
+  private async ignite(config: string) {
+    await shell(`cd "$1"; touch etc/cloud/cloud-init.disabled; chroot . useradd --create-home --shell /bin/bash --password '*' core
+      echo 'core ALL=(ALL) NOPASSWD:ALL' >etc/sudoers.d/core; chroot . systemctl --quiet enable systemd-networkd`, this.path(''));
+    await ignite(this.path(''), config);
+    await shell(`cd "$1"; echo 'disable *' >etc/systemd/system-preset/30-default.preset
+      chroot . systemctl --quiet --root / preset-all --preset-mode enable-only`, this.path(''));
   }
 
   private runc(...args: string[]) {
@@ -133,7 +178,8 @@ export class Machine {
     await shell(`mkdir "$1"; cd "$1"; mkdir upper work root kubelet containerd
       mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
       : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
-      for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done`, this.folder, layers.join(':'), MASKED_UNITS.join(' '));
+      for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done
+      install -D -m 0644 <(echo "$4") root/etc/systemd/system/systemd-networkd.service.d/lab.conf`, this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
     // containerd's overlays cannot lie on another. The images' files are shared by hard links, and only the databases are copied.
     if (this.installed) {
       await shell('cp -al "$1/." "$2"; cd "$1"; find . -name \'*.db\' -exec cp --remove-destination {} "$2/{}" \';\'',
@@ -146,6 +192,7 @@ export class Machine {
     const mount = (destination: string, type: string, ...options: string[]) => ({ destination, type, source: type, options });
     const bind = (destination: string, source: string) => ({ destination, type: 'bind', source: path.resolve(this.folder, source), options: ['rbind'] });
     const sysctls = Object.entries(KUBELET_SYSCTLS).map(([name, value], index) => `echo ${value} >/run/sysctl${index}; mount --bind /run/sysctl${index} /proc/sys/${name}`);
+    const diskLinks = [...this.disks].map(([serial, device]) => `mkdir -p /dev/disk/by-id; mknod /dev/disk/by-id/virtio-${serial} b 7 ${/\d+$/.exec(device)}`);
     return {
       ociVersion: '1.0.2',
       root: { path: 'root' },
@@ -164,7 +211,7 @@ export class Machine {
         bind('/var/lib/kubelet', 'kubelet'),
       ],
       process: {
-        args: ['/bin/sh', '-ec', [...sysctls, 'mount --make-rshared /', 'exec /sbin/init SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'].join('\n')],
+        args: ['/bin/sh', '-ec', [...sysctls, ...diskLinks, OWN_BOOT_ID, 'mount --make-rshared /', 'exec /sbin/init SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'].join('\n')],
         env: ['container=oci', 'PATH=/usr/sbin:/usr/bin'],
         cwd: '/',
         user: { uid: 0, gid: 0 },

@@ -12,10 +12,8 @@ source "$IMAGE_SOURCES/mirror.sh"
 # The stock system plus the packages that a node would otherwise download.
 installed_debian() {
   cp -a "$CACHE/stock" "$1"
-  in_debian "$1" true
+  install_in_debian "$1" containerd runc containernetworking-plugins keepalived nftables conntrack busybox qemu-guest-agent
   copy_apt_files "$1" "$1.apt"
-  in_debian "$1" apt-get install -y -qq --no-install-recommends \
-    containerd runc containernetworking-plugins keepalived nftables conntrack busybox >/dev/null 2>&1
 }
 
 kubernetes_layer() {
@@ -24,12 +22,13 @@ kubernetes_layer() {
 }
 
 need_root
-install_packages runc nftables iptables iproute2 dnsmasq-base conntrack libarchive-tools gcc libc6-dev curl openssh-client socat libcap2-bin
+install_packages runc nftables iptables iproute2 dnsmasq-base conntrack libarchive-tools gcc libc6-dev curl openssh-client socat libcap2-bin python3-paramiko
 install_kubernetes
 install_etcd
 install_stock_debian
-cached installed 1 installed_debian
+cached installed 2 installed_debian
 install_containerd
+install_ignition
 for version in $KUBERNETES_VERSIONS; do cached "layer-$version" 1 kubernetes_layer "$version"; done
 
 FLAVOUR=${VIRT_CLUSTER_PROGRAMS:+-by-hand}

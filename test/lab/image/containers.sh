@@ -53,7 +53,8 @@ images_by_hand() {
   image ghcr.io/flannel-io/flannel:v0.28.9 "$programs/flanneld=/opt/bin/flanneld" "$programs/install-conf=/opt/bin/install-conf"
   image ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3 "$programs/flannel=/flannel"
   for tag in v1.12.0 v1.12.1; do image "registry.k8s.io/coredns/coredns:$tag" "$programs/coredns=/coredns"; done
-  image registry.k8s.io/etcd:3.6.5-0 "$programs/etcd=/usr/local/bin/etcd"
+  image registry.k8s.io/etcd:3.6.5-0 "$programs/etcd=/usr/local/bin/etcd" "$programs/etcdutl=/usr/local/bin/etcdutl"
+  image ghcr.io/kube-vip/kube-vip:v1.2.3 "$programs/kube-vip=/kube-vip"
 }
 
 container_images() {
@@ -65,7 +66,7 @@ container_images() {
       image "registry.k8s.io/$program:v$version" "$CACHE/kubernetes-$version/bin/$program=/usr/local/bin/$program"
     done
   done
-  image registry.k8s.io/etcd:3.5.16-0 "$CACHE/etcd/usr/bin/etcd=/usr/local/bin/etcd"
+  image registry.k8s.io/etcd:3.5.16-0 "$CACHE/etcd/usr/bin/etcd=/usr/local/bin/etcd" "$CACHE/etcd/usr/bin/etcdctl=/usr/local/bin/etcdctl"
   gcc -static -Os "$IMAGE_SOURCES/pause.c" -o "$layout/pause"
   for tag in 3.10 3.10.1; do image "registry.k8s.io/pause:$tag" "$layout/pause=/pause"; done
   rm "$layout/pause"

@@ -37,13 +37,14 @@ mirror_files() {
   ln -s "$CACHE/installed.apt" "$1/debian"
 }
 
-# copy_apt_files ROOT FOLDER: Debian's own signed index, and the packages that keepalived needs on that system.
+# copy_apt_files ROOT FOLDER: Debian's own signed index, as ROOT knows it, and the packages that keepalived needs on the stock system.
 copy_apt_files() {
   local url
   rm -rf "$2"
+  cp "$CACHE/stock/var/lib/dpkg/status" "$1/tmp/stock-status"
   {
     chroot "$1" apt-get update --print-uris
-    chroot "$1" apt-get install --print-uris -qq --no-install-recommends keepalived
+    chroot "$1" apt-get install --print-uris -qq --no-install-recommends -o Dir::State::status=/tmp/stock-status keepalived
   } | cut -d"'" -f2 | grep -E '/debian/(pool/|dists/trixie/(InRelease|main/binary-amd64/))' | while read -r url; do
     curl -fsS --retry 3 --create-dirs -o "$2/$(printf '%b' "${url//%/\\x}" | sed 's,.*/debian/,,')" "$url"
   done

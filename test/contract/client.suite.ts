@@ -1,0 +1,116 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { parse } from 'yaml';
+import { installCrds } from './crds';
+import { ApiServer } from '../support/api-server';
+import { command } from '../support/command';
+import { attempt, sleep } from '../support/process';
+import { synthesized } from '../support/synth';
+
+const server = new ApiServer();
+const project = synthesized('kubevirt', {
+  workerPools: { w: { dataDisks: [{ name: 'data', size: '1Gi' }] } },
+  kubevirt: { namespace: 'tenants', apiService: { type: 'LoadBalancer' }, networks: [{ name: 'lan', networkName: 'lan' }] },
+});
+const { infraId } = project.record;
+const virtCluster = (...args: string[]) => server.virtCluster(project, ...args);
+
+beforeAll(async () => {
+  await server.start();
+  await installCrds(server);
+  await server.applyAsPrinted(project);
+});
+afterAll(() => server.stop());
+
+/** As KubeVirt would report them. */
+function report(...interfaces: object[]) {
+  const { spec } = project.object('VirtualMachine', 'w-0').spec.template;
+  const instance = { apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance', metadata: { name: `${infraId}-w-0`, namespace: 'tenants' }, spec, status: { interfaces } };
+  return server.kubectl(['apply', '--server-side', '-f', '-'], { input: JSON.stringify(instance) });
+}
+
+const LAN = { name: 'lan', ipAddress: '192.0.2.5', ipAddresses: ['192.0.2.5'] };
+const CNI = { interfaceName: 'cni0', ipAddress: '172.16.0.1' };
+
+test('ip says "not yet" while there is no instance, and --wait sees the address come', async () => {
+  await expect(virtCluster('ip', 'w-0')).rejects.toThrow(/ended with 3:\nw-0 has no address on the network default yet/);
+  const [address] = await Promise.all([virtCluster('ip', 'w-0', '--wait', '1m'), sleep(2000).then(() => report({ name: 'default', ipAddress: '10.244.0.7' }))]);
+  expect(address).toBe('10.244.0.7\n');
+});
+
+test.each<[string, object[], string[], string | number]>([
+  ['a changed address', [{ name: 'default', ipAddress: '10.244.0.8' }], [], '10.244.0.8'],
+  ['an empty address', [{ name: 'default', ipAddress: '' }, LAN, CNI], [], 3],
+  ['IPv6 first', [{ name: 'default', ipAddress: 'fd00::8', ipAddresses: ['fd00::8', '10.244.0.8'] }], [], '10.244.0.8'],
+  ['IPv6 on request', [{ name: 'default', ipAddress: '10.244.0.8', ipAddresses: ['10.244.0.8', 'fe80::1', 'fd00::8'] }], ['--family=6'], 'fd00::8'],
+  ['link-local alone', [{ name: 'default', ipAddress: 'fe80::1', ipAddresses: ['fe80::1', '169.254.0.9'] }], [], 3],
+  ['a pod\'s address first', [{ name: 'default', ipAddresses: ['10.216.0.1', '10.244.0.8'] }], [], '10.244.0.8'],
+  ['a second network first', [LAN, CNI, { name: 'default', ipAddress: '10.244.0.8' }], [], '10.244.0.8'],
+  ['the second network on request', [{ name: 'default', ipAddress: '10.244.0.8' }, LAN], ['--network=lan'], '192.0.2.5'],
+  ['a network that it lacks', [LAN], ['--network=lna'], 2],
+])('ip with %s', async (_, interfaces, options, expected) => {
+  await report(...interfaces);
+  const { code, stdout } = await attempt(command('ip', 'w-0', ...options), { cwd: project.root, env: server.env });
+  expect(code || stdout.trim()).toBe(expected);
+});
+
+test('ip needs no secret of the cluster', async () => {
+  const folder = path.join(project.root, 'public');
+  fs.mkdirSync(folder);
+  for (const name of ['identity.json', 'cluster.json']) fs.copyFileSync(path.join(project.assets, name), path.join(folder, name));
+  await report({ name: 'default', ipAddress: '10.244.0.8' });
+  expect(JSON.parse(await virtCluster('ip', 'w-0', '--json', '--assets', folder))).toEqual({ node: 'w-0', address: '10.244.0.8' });
+});
+
+test('the kubeconfig has the ClusterIP, with a note, until the load balancer has a name or an address', async () => {
+  const dialled = async () => {
+    const { stdout, stderr } = await attempt(command('kubeconfig'), { cwd: project.root, env: server.env });
+    return [parse(stdout).clusters[0].cluster.server, stderr.slice(0, 36)];
+  };
+  const { spec } = await server.get('service', `${infraId}-api`, '--namespace=tenants');
+  expect(await dialled()).toEqual([`https://${spec.clusterIP}:6443`, 'The load balancer has no address yet']);
+  for (const [entry, host] of [[{ hostname: 'lb.test' }, 'lb.test'], [{ ip: 'fd00::7' }, '[fd00::7]']]) {
+    await server.kubectl(['patch', 'service', `${infraId}-api`, '--namespace=tenants', '--subresource=status', `--patch=${JSON.stringify({ status: { loadBalancer: { ingress: [entry] } } })}`]);
+    expect(await dialled()).toEqual([`https://${host}:6443`, '']);
+  }
+});
+
+test('kubectl reads a merged kubeconfig, and still talks to the infra cluster', async () => {
+  await virtCluster('kubeconfig', '--merge');
+  expect(await server.kubectl(['config', 'get-contexts', '--output=name'])).toBe(`admin@${infraId}\ntest\n`);
+  expect(await server.kubectl(['get', 'namespace', 'tenants', '--output=name'])).toBe('namespace/tenants\n');
+});
+
+test('status names what KubeVirt says of a VM that does not run', async () => {
+  await server.kubectl(['patch', 'virtualmachine', `${infraId}-w-0`, '--namespace=tenants', '--subresource=status', '--type=merge', '--patch={"status":{"printableStatus":"ErrorUnschedulable"}}']);
+  await expect(virtCluster('status')).rejects.toThrow(/ended with 3:[^]*w-0 .*waiting for its VM, which is ErrorUnschedulable/);
+});
+
+test('doctor finds a missing storage class, an overlap and missing rights, each with its fix', async () => {
+  const failed = async (...options: string[]) => JSON.parse((await attempt(command('doctor', '--json', ...options), { cwd: project.root, env: server.env })).stdout)
+    .filter(({ result }) => result === 'failed').map(({ detail, fix }) => `${detail}: ${fix}`);
+  await server.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'a' }, spec: { podCIDR: '10.217.0.0/24' } });
+  expect(await failed()).toEqual([
+    expect.stringMatching(/^there is no default class: Set platform.storageClassName/),
+    expect.stringMatching(/^10.216.0.0\/14 overlaps 10.217.0.0\/24 of the infra cluster: .* set podCidrs/),
+  ]);
+  await server.kubectl(['delete', 'node', 'a']);
+  await server.create({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'a', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } }, provisioner: 'a' });
+  expect(await failed()).toEqual([]);
+  const nobody = server.kubeconfigOf('nobody', (await server.kubectl(['create', 'token', 'default', '--namespace=tenants'])).trim());
+  expect(await failed('--kubeconfig', nobody)).toEqual([expect.stringMatching(/^in tenants you may not .*create virtualmachines.kubevirt.io/)]);
+});
+
+test('the platform\'s part of replace and remove deletes that node\'s objects alone, and keeps its data disk', async () => {
+  const names = async () => (await server.kubectl(['get', 'virtualmachines,datavolumes,secrets', '--namespace=tenants', '--output=name'])).trim().split('\n');
+  const act = (verb: string) => attempt([command()[0], '-e', `const session = new (require(process.argv[1]).Session)({});
+    session.vm('w-0').then(vm => session.infra.${verb}(vm)).then(steps => console.log(steps.join('\\n')))`, command()[1].replace('cli/main', 'client/session')], { cwd: project.root, env: server.env });
+  const before = await names();
+  const gone = async () => names().then(now => before.filter(name => !now.includes(name)).map(name => name.replace(/(\.\S*)?\/dev-\w+-/, ' ')));
+  expect((await act('wipe')).stdout).toContain('virt-cluster apply');
+  expect(await gone()).toEqual(['virtualmachine w-0', 'datavolume w-0-root']);
+  await virtCluster('apply');
+  expect(await gone()).toEqual([]);
+  expect((await act('retire')).stdout).toContain('Its data disks are kept');
+  expect(await gone()).toEqual(['virtualmachine w-0', 'datavolume w-0-root', 'secret w-0-seed']);
+});

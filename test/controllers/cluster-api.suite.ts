@@ -1,0 +1,150 @@
+import fs from 'node:fs';
+import { installClusterApi, installKubeVirt, saveLogs, standInForStorage, startControllerManager } from './install';
+import { Client } from '../lab/harness/client';
+import { labDescription } from '../lab/harness/description';
+import { Machine } from '../lab/harness/machine';
+import { BRIDGE, Network } from '../lab/harness/network';
+import { ApiServer } from '../support/api-server';
+import { command } from '../support/command';
+import { runExample } from '../support/examples';
+import { attempt, eventually, run } from '../support/process';
+import { Project, temporaryFolder } from '../support/synth';
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
+
+const KINDS = 'clusters,kubevirtclusters,kubeadmcontrolplanes,machinedeployments,kubevirtmachinetemplates,kubeadmconfigtemplates,machinehealthchecks,clusterresourcesets';
+
+const infra = new ApiServer();
+let stopStorage: () => unknown;
+
+beforeAll(async () => {
+  await infra.start();
+  await installKubeVirt(infra);
+  stopStorage = standInForStorage(infra);
+});
+afterAll(async () => {
+  await stopStorage?.();
+  await infra.stop();
+});
+afterEach(() => saveLogs(infra, 'cluster-api'));
+
+async function itemsOf(server: ApiServer, project: Project, kinds: string) {
+  return (await server.get(kinds, '--all-namespaces', `--selector=${INFRA_ID_LABEL}=${project.record.infraId}`)).items;
+}
+
+async function firstVm(project: Project) {
+  const [pod] = await eventually('the first VM\'s pod', async () => (await itemsOf(infra, project, 'pods')).length > 0 && itemsOf(infra, project, 'pods'), 180) || [];
+  const { spec } = await infra.get('service', `${project.record.infraId}-lb`, `--namespace=${pod.metadata.namespace}`);
+  expect(pod.metadata.labels).toMatchObject(spec.selector);
+  return infra.get('virtualmachine', pod.metadata.ownerReferences[0].name, `--namespace=${pod.metadata.namespace}`);
+}
+
+async function expectSettled(management: ApiServer, project: Project, line: number) {
+  const specs = async () => (await itemsOf(management, project, KINDS)).map(({ metadata, spec }) => [metadata.name, metadata.generation, spec]);
+  const before = await specs();
+  await management.applyAsPrinted(project, line);
+  expect(await specs()).toEqual(before);
+}
+
+test('with external infra and its least-privileged account, CAPK creates the Service and the first VM there, and deletes them again', async () => {
+  const management = new ApiServer('127.0.0.2');
+  await management.start();
+  try {
+    startControllerManager(management);
+    // CAPK watches these in its own cluster whether or not it runs VMs there.
+    await management.create(...(await infra.get('crds', 'virtualmachines.kubevirt.io', 'virtualmachineinstances.kubevirt.io')).items
+      .map(({ apiVersion, kind, metadata: { name }, spec }) => ({ apiVersion, kind, metadata: { name }, spec })));
+    await installClusterApi(management);
+    await management.kubectl(['create', 'namespace', 'clusters']);
+    const project = runExample('full', 'cluster-api');
+    const { infraId } = project.record;
+    await infra.applyAsPrinted(project, 0);
+    const token = await eventually('the token', async () => (await infra.get('secret', `${infraId}-capk`, '--namespace=tenants')).data.token);
+    const account = infra.kubeconfigOf('capk', Buffer.from(token, 'base64').toString());
+    await management.kubectl(['create', 'secret', 'generic', 'prod-infra', '--namespace=clusters', `--from-file=kubeconfig=${account}`]);
+    await management.applyAsPrinted(project, 1);
+    const address = '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.7"}]}}}';
+    await eventually('the Service', () => infra.kubectl(['patch', 'service', `${infraId}-lb`, '--namespace=tenants', '--subresource=status', address]), 90);
+    expect((await firstVm(project)).metadata.namespace).toBe('tenants');
+    await expectSettled(management, project, 1);
+    const sizes = (await itemsOf(management, project, 'machinedeployments')).map(({ metadata, spec }) => [metadata.name, spec.replicas]);
+    expect(sizes).toEqual([[`${infraId}-db`, 2], [`${infraId}-general`, 1]]);
+
+    const both = `${management.folder}/both`;
+    fs.writeFileSync(`${both}.infra`, fs.readFileSync(infra.env.KUBECONFIG, 'utf8').replaceAll('"test"', '"infra"'));
+    const env = { ...management.env, KUBECONFIG: `${management.env.KUBECONFIG}:${both}.infra` };
+    const checks = JSON.parse((await attempt(command('doctor', '--json', '--context=infra'), { cwd: project.root, env })).stdout);
+    expect(checks.filter(({ name }) => /^(external infra|Cluster API)$/.test(name)).map(({ result }) => result)).toEqual(['ok', 'ok']);
+
+    await management.kubectl(['delete', 'cluster', infraId, '--namespace=clusters', '--timeout=180s']);
+    expect((await itemsOf(infra, project, 'virtualmachines,services')).map(({ metadata }) => metadata.name)).toEqual([`${infraId}-ingress`]);
+    expect(management.log('capk').split('\n').filter(line => /forbidden/i.test(line))).toEqual([]);
+  } finally {
+    await management.stop();
+    saveLogs(management, 'management');
+  }
+});
+
+describe('in one cluster', () => {
+  beforeAll(() => installClusterApi(infra));
+
+  test('Cluster API and CAPK create the Service and the first VM of the minimal example, and a second apply changes nothing', async () => {
+    const project = runExample('minimal', 'cluster-api');
+    await infra.applyAsPrinted(project);
+    await firstVm(project);
+    await expectSettled(infra, project, 0);
+  });
+
+  test('the user data that they make boots a controller in the lab, which takes the addons, and then a worker', async () => {
+    const folder = temporaryFolder();
+    const network = new Network(folder);
+    const project = new Project('cluster-api');
+    const addresses = ['10.244.0.10', '10.244.0.11'];
+    const machines: Machine[] = [];
+    project.synth(labDescription('cluster-api', {
+      apiEndpoint: { host: addresses[0] },
+      workerPools: { general: { nodeLabels: { tier: 'db' }, files: [{ path: '/etc/note', content: '{{ x }} {# y\n' }] } },
+      patches: { kubelet: { maxPods: 77 } },
+      clusterApi: { namespace: 'tenants' },
+    }));
+    const boot = async (role: string) => {
+      const index = machines.length;
+      const vm = await eventually(`the ${role}'s VM`, async () => (await itemsOf(infra, project, 'virtualmachines')).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/role'] === role));
+      const { metadata: { name }, spec: { template: { spec: { volumes } } } } = vm;
+      const { data } = await infra.get('secret', volumes.at(-1).cloudInitConfigDrive.secretRef.name, '--namespace=tenants');
+      // KubeVirt gives no network data, and cloud-init would then look for an interface that is no veth.
+      const seed = {
+        'user-data': Buffer.from(data.userdata, 'base64').toString(),
+        'meta-data': JSON.stringify({ 'instance-id': name, 'local-hostname': name }),
+        'network-config': 'version: 2\nethernets: { enp1s0: { dhcp4: true } }\n',
+      };
+      machines.push(Object.assign(new Machine(name, folder), { installed: '1.34.3' }));
+      await machines[index].start({ seed, nics: [{ mac: `02:00:00:00:01:0${index}`, bridge: BRIDGE }], disks: [] });
+      await eventually(`${name} to finish`, () => machines[index].exec('test -e /run/cluster-api/bootstrap-success.complete; echo yes'))
+        .catch(error => Promise.reject(new Error(`${error.message}\n${machines[index].read('/var/log/cloud-init-output.log').slice(-3000)}`)));
+      // What the kubelet and virt-handler would report.
+      const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }], interfaces: [{ name: 'default', ipAddress: addresses[index] }] };
+      await infra.kubectl(['patch', 'pods', (await itemsOf(infra, project, 'pods')).find(({ metadata }) => metadata.ownerReferences[0].name === name).metadata.name,
+        '--namespace=tenants', '--subresource=status', '--patch={"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}']);
+      await eventually('the instance to take the status', async () => {
+        const instance = await infra.get('virtualmachineinstance', name, '--namespace=tenants');
+        return infra.kubectl(['replace', '--token=system:serviceaccount:kubevirt:kubevirt-controller', '-f', '-'], { input: JSON.stringify({ ...instance, status: { ...instance.status, ...status } }) });
+      }, 30);
+      return name;
+    };
+    try {
+      await network.start('10.244.0.1/24', []);
+      network.reserve(addresses.map((address, index) => `02:00:00:00:01:0${index},${address}`));
+      await infra.applyAsPrinted(project);
+      const names = [await boot('controller'), await boot('worker')];
+      const client = new Client(project);
+      await client.nodesReady(Object.fromEntries(names.map((name, index) => [name, addresses[index]])));
+      await client.podsReachEachOther(names);
+      const { metadata, status } = await client.get('node', names[1]);
+      expect([metadata.labels.tier, status.capacity.pods, machines[1].read('/etc/note')]).toEqual(['db', '77', '{{ x }} {# y\n']);
+      expect(await run(command('wait', '--timeout=2m', '--via=direct'), { cwd: project.root, env: infra.env })).toContain('The cluster is up');
+    } finally {
+      for (const machine of machines) await machine.destroy();
+      await network.stop();
+    }
+  });
+});

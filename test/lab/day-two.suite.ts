@@ -1,0 +1,147 @@
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { CONTROLLERS, inLab, Lab, THREE_AND_ONE } from './harness/lab';
+import { command } from '../support/command';
+import { attempt, eventually, run, shell, sleep, stop } from '../support/process';
+
+async function json(lab: Lab, ...args: string[]) {
+  return JSON.parse(await lab.command(...args, '--json'));
+}
+
+test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupted, resumes, and loses no write', () => inLab('libvirt', async lab => {
+  await lab.up({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4' });
+  const writer = lab.startWriting();
+  await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.35.8' });
+  await expect(lab.command('upgrade', '--yes')).rejects.toThrow('a control plane cannot skip to 1.35.8');
+  await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.34.3' });
+  await lab.client.kubectl(['cordon', 'controller-2']);
+
+  // Its own process group, as at a terminal, so that its ssh dies with it.
+  const [program, ...args] = command('upgrade', '--yes');
+  const first = spawn(program, args, { cwd: lab.project.root, detached: true });
+  let told = '';
+  first.stderr.on('data', text => told += text);
+  await eventually('the second controller\'s turn', () => first.exitCode !== null || told.includes('control plane of controller-1'), 600);
+  expect([first.exitCode, told]).toEqual([null, expect.stringContaining('Saved a snapshot')]);
+  await sleep(8000);
+  process.kill(-first.pid!, 'SIGKILL');
+
+  expect((await json(lab, 'upgrade', '--yes')).map(({ node }) => node)).toEqual(lab.names);
+  const nodes = (await lab.client.get('nodes')).items;
+  expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion.slice(0, 7), spec.unschedulable])).toEqual([undefined, undefined, true, undefined].map(cordoned => ['v1.34.3', cordoned]));
+  const images = (await lab.client.get('pods', '--namespace', 'kube-system')).items.map(({ spec }) => spec.containers[0].image).filter(image => image.includes('/kube-'));
+  expect([...new Set(images.map(image => image.split(':')[1]))]).toEqual(['v1.34.3']);
+  expect(await json(lab, 'upgrade')).toEqual([]);
+  await lab.working();
+  await writer.expectNothingLost(lab.client);
+}));
+
+test('libvirt: a controller is replaced, a worker restarted and a dead controller removed, and the quorum is kept', () => inLab('libvirt', async lab => {
+  await lab.deploy(THREE_AND_ONE);
+  await lab.start(['controller-0']);
+  await lab.says('controller-0', /have not said that they are blank/);
+  const early = await attempt(command('status'), { cwd: lab.project.root, env: lab.tools.env });
+  expect([early.code, early.stdout]).toEqual([3, expect.stringMatching(/controller-0 .* discover .*are blank[^]*general-0 .*its VM, which is shut off/)]);
+  await lab.start(lab.names.slice(1));
+  expect(await lab.command('wait')).toContain('The cluster is up');
+  const writer = lab.startWriting();
+
+  const [{ ID: before }] = await lab.etcdMembers('controller-1');
+  expect(await lab.command('node', 'replace', 'controller-0', '--yes')).toContain('apply -target=libvirt_domain.dev_controller-0_domain');
+  expect((await lab.etcdMembers('controller-1')).map(({ name }) => name)).toEqual(CONTROLLERS.slice(1));
+  await lab.start(['controller-0']);
+  await lab.command('wait');
+  await lab.expectVoters();
+  expect((await lab.etcdMembers('controller-1'))[0].ID).not.toBe(before);
+
+  await lab.command('node', 'restart', 'general-0', '--yes');
+  expect((await lab.client.get('node', 'general-0')).spec.unschedulable).toBeUndefined();
+
+  await lab.kill(['controller-1']);
+  await eventually('its Node to be not Ready', async () => (await lab.client.kubectl(['get', 'node', 'controller-1'])).includes('NotReady'));
+  for (const verb of ['restart', 'replace']) await expect(lab.command('node', verb, 'controller-2', '--yes')).rejects.toThrow('would lose its quorum without controller-2');
+  expect(await lab.command('node', 'remove', 'controller-1', '--yes')).toMatch(/names: \['controller-0', 'controller-2'\][^]*-replace=terraform_data.dev_controller-1_removed/);
+  await lab.expectVoters(['controller-0', 'controller-2']);
+  expect((await lab.client.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual(['controller-0', 'controller-2', 'general-0']);
+  await writer.expectNothingLost(lab.client);
+}));
+
+test('libvirt: a snapshot is restored after every disk is wiped', () => inLab('libvirt', async lab => {
+  await lab.up(THREE_AND_ONE);
+  await lab.client.kubectl(['create', 'secret', 'generic', 'kept', '--from-literal', 'password=hunter2']);
+  await lab.command('etcd', 'snapshot', 'saved.db');
+  for (const name of lab.names) await lab.node(name).wipe();
+  // The worker joins last, which it seldom does otherwise, so it gets another range for its pods than the snapshot has.
+  await lab.start(CONTROLLERS);
+  await lab.done(CONTROLLERS);
+  await lab.start(['general-0']);
+  await lab.command('wait');
+  await expect(lab.client.get('secret', 'kept')).rejects.toThrow('not found');
+
+  await lab.command('etcd', 'restore', 'saved.db', '--yes');
+  await lab.command('wait');
+  await lab.working();
+  await lab.expectVoters();
+  expect((await lab.client.get('secret', 'kept')).data.password).toBe(Buffer.from('hunter2').toString('base64'));
+}));
+
+const PARAMIKO = `
+import paramiko, shlex, sys, time
+client = paramiko.SSHClient()
+client.load_host_keys(sys.argv[1] + "/ssh/known_hosts")
+client.connect("controller-0.dev.example.test", username="debian", key_filename=sys.argv[1] + "/ssh/id_ed25519", sock=paramiko.ProxyCommand(shlex.join(sys.argv[2:])))
+print(client.exec_command("hostname")[1].read().decode(), end="", flush=True)
+time.sleep(600)`;
+
+test('libvirt: OpenSSH, sftp and paramiko go through the proxy, and keys, certificates, kubeconfigs and logs are looked after', () => inLab('libvirt', async lab => {
+  const description = { controllers: { taints: [] } };
+  const { root, assets } = lab.project;
+  await lab.up(description);
+  const [config, host] = [path.join(root, 'ssh_config'), 'controller-0.dev.example.test'];
+  fs.writeFileSync(config, await lab.command('ssh-config'));
+  expect(await run(['ssh', '-F', config, host, 'hostname'])).toBe('controller-0\n');
+  await shell('cd "$1"; head -c 5000000 /dev/urandom >sent; printf "put sent\\nget sent back\\n" | sftp -F ssh_config -b - "$2"; cmp sent back', root, host);
+
+  const proxies = async () => (await attempt(['pgrep', '--full', '^\\S*node .* proxy controller-0'])).stdout;
+  for (const [program, ...args] of [
+    ['/usr/bin/python3', '-c', PARAMIKO, assets, ...command('proxy', 'controller-0', '--assets', assets)],
+    ['ssh', '-F', config, host, 'hostname; sleep 600'],
+  ]) {
+    const parent = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+    expect(String(await new Promise(resolve => parent.on('exit', resolve).stdout.once('data', resolve)))).toBe('controller-0\n');
+    expect(await proxies()).not.toBe('');
+    await stop(parent);
+    await eventually('the proxy to end', async () => await proxies() === '', 10);
+  }
+
+  await shell('cd "$1"; ssh-keygen -q -t ed25519 -N "" -f mine', root);
+  const logIn = () => attempt(['ssh', '-F', 'none', '-i', 'mine', '-oBatchMode=yes', `-oUserKnownHostsFile=${assets}/ssh/known_hosts`, `debian@${lab.addressOf('controller-0')}`, 'true'], { cwd: root });
+  for (const [sshAuthorizedKeys, code] of [[[fs.readFileSync(path.join(root, 'mine.pub'), 'utf8')], 0], [[], 255]] as const) {
+    await lab.deploy({ ...description, sshAuthorizedKeys });
+    await lab.command('keys', 'sync');
+    expect((await logIn()).code).toBe(code);
+  }
+
+  const ends = async () => Object.fromEntries((await json(lab, 'certs')).map(({ name, expiresAt }) => [name, Date.parse(expiresAt)]));
+  const before = await ends();
+  expect(Object.keys(before)).toEqual(expect.arrayContaining(['ca', 'apiserver', 'etcd/peer', 'admin.conf', 'kubelet']));
+  await lab.command('certs', 'renew');
+  expect((await ends()).apiserver).toBeGreaterThan(before.apiserver);
+
+  const [program, ...args] = command('tunnel', '--port', '17443');
+  const tunnel = spawn(program, args, { cwd: root, stdio: 'ignore' });
+  const lesser = path.join(root, 'lesser');
+  fs.writeFileSync(lesser, await lab.command('kubeconfig', '--user', 'ann', '--group', 'dev', '--ttl', '1h', '--server', '127.0.0.1:17443'));
+  const asAnn = (...words: string[]) => lab.client.kubectl(['--kubeconfig', lesser, ...words]);
+  expect(await eventually('the tunnel', () => asAnn('auth', 'whoami'), 30)).toMatch(/ann[^]*\[dev system:authenticated\]/);
+  await expect(asAnn('get', 'nodes')).rejects.toThrow('Forbidden');
+  await stop(tunnel, 'SIGTERM');
+
+  expect(await lab.command('logs', 'controller-0')).toContain('phase: init');
+  await lab.node('controller-0').exec('logger --tag virt-cluster --size 8000 -- "$(cat /etc/virt-cluster/pki/ca.key)"');
+  await lab.command('logs', '--bundle', 'bundle.txt');
+  const bundle = fs.readFileSync(path.join(root, 'bundle.txt'), 'utf8');
+  expect(bundle).toMatch(/phase: init[^]*\[private key\][^]*kubelet\[/);
+  expect(bundle).not.toContain(JSON.parse(lab.project.asset('secrets.json')).keys.kubernetes.split('\n')[3]);
+}));
