@@ -1,0 +1,15 @@
+export function median(values: number[]) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+export async function secondsOf(action: () => Promise<unknown>) {
+  const started = performance.now();
+  await action();
+  return (performance.now() - started) / 1000;
+}
+
+/** Prints a ratio with what it is made of. */
+export function report(figure: string, ours: number, other: number, unit: string, target?: number) {
+  const verdict = target === undefined ? '' : `, ${ours / other <= target ? 'within' : 'OVER'} the target of ${target}`;
+  process.stdout.write(`FIGURE ${figure}: ${(ours / other).toFixed(2)} (${ours.toFixed(2)} ${unit} beside ${other.toFixed(2)} ${unit})${verdict}\n`);
+}

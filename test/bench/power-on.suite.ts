@@ -1,0 +1,58 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { report, secondsOf } from './figures';
+import { toYaml } from '../../lib/identity/yaml';
+import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
+import { Description, yamlDocuments } from '../support/synth';
+
+const FIVE = { controllers: { count: 3 }, workerPools: { general: { count: 2 } } };
+
+/** In place of the bootstrap: what kubeadm's manual asks for before its first command, which is also what Cluster API's nodes run. */
+const PREPARE_ONLY = [
+  { path: '/etc/prepare', content: fs.readFileSync(path.join(__dirname, '../../lib/bootstrap/node/prepare'), 'utf8') },
+  {
+    path: '/etc/systemd/system/virt-cluster-bootstrap.service.d/prepare-only.conf',
+    content: '[Service]\nExecStart=\nExecStart=/bin/bash -c \'source /etc/prepare\' /opt/virt-cluster/prepare\nRemainAfterExit=yes\n',
+  },
+];
+
+/** With kubeadm's own CA, tokens and defaults. What stays of the synthesized configuration is what container nodes need. */
+async function followKubeadmManual(lab: Lab) {
+  await lab.done();
+  await Promise.all(CONTROLLERS.map(name => lab.node(name).exec('systemctl start virt-cluster-floating-address')));
+  const founder = lab.node(CONTROLLERS[0]);
+  const [init, { apiVersion, kubernetesVersion, networking, etcd, dns, controllerManager }, ...components] = yamlDocuments(founder.read('/etc/virt-cluster/kubeadm-init.yaml'));
+  const controlPlaneEndpoint = new URL(lab.project.terraform.output.dev_endpoint.value).host;
+  fs.writeFileSync(founder.path('/etc/init.yaml'), toYaml(
+    { apiVersion, kind: init.kind, nodeRegistration: { ignorePreflightErrors: ['SystemVerification'] }, localAPIEndpoint: init.localAPIEndpoint },
+    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns, controllerManager, controlPlaneEndpoint },
+    ...components));
+  const printed = await founder.exec(`kubeadm init --config /etc/init.yaml --upload-certs
+    kubectl --kubeconfig /etc/kubernetes/admin.conf apply --filename /etc/virt-cluster/addons >/dev/null`);
+  fs.copyFileSync(founder.path('/etc/kubernetes/admin.conf'), path.join(lab.project.assets, 'kubeconfig'));
+
+  const [asController, asWorker] = printed.replaceAll('\\\n', '').match(/kubeadm join .*/g)!.map(line => `${line} --ignore-preflight-errors SystemVerification`);
+  for (const name of CONTROLLERS.slice(1)) await lab.node(name).exec(asController);
+  await Promise.all(lab.names.filter(name => !CONTROLLERS.includes(name)).map(name => lab.node(name).exec(asWorker)));
+}
+
+async function powerOn(description: Description, byHand?: (lab: Lab) => Promise<void>) {
+  let seconds = 0;
+  await inLab('libvirt', async lab => {
+    await lab.deploy(description);
+    seconds = await secondsOf(async () => {
+      await lab.start();
+      await byHand?.(lab);
+      await lab.working();
+    });
+  });
+  return seconds;
+}
+
+test('power-on to a working cluster', async () => {
+  const files = PREPARE_ONLY;
+  const byManual = await powerOn({ controllers: { count: 3, files }, workerPools: { general: { count: 2, files } } }, followKubeadmManual);
+  const five = await powerOn(FIVE);
+  report('five nodes, beside kubeadm by its manual', five, byManual, 's', 0.8);
+  report('five nodes, beside one controller', five, await powerOn({}), 's', 2.2);
+});

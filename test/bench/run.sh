@@ -1,0 +1,20 @@
+#!/bin/bash
+# Prints the figures of docs/speed.md. Arguments go to jest.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source test/tools/common.sh
+
+kcli_environment() {
+  /usr/bin/python3 -m venv --system-site-packages "$1"
+  "$1/bin/pip" install --quiet kcli
+}
+
+bash test/lab/image/build.sh
+if [[ ${VIRT_CLUSTER_PROGRAMS:-} ]]; then
+  install_libvirt
+  install_packages python3-venv python3-libvirt genisoimage
+  cached kcli 1 kcli_environment
+else
+  echo 'NOT MEASURED: the deploy, which needs the provider in VIRT_CLUSTER_PROGRAMS.' >&2
+fi
+run_suite bench "$@"
