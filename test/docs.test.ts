@@ -1,25 +1,34 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import ts from 'typescript';
+import { PAGES } from './support/manual';
+import { REFERENCE, reference, TYPES } from './tools/reference';
 
 const ROOT = path.join(__dirname, '..');
-const PROPS_FILES = ['cluster/props.ts', 'cluster/pool-props.ts', 'kubevirt/props.ts', 'libvirt/props.ts'];
-
-const props = PROPS_FILES.flatMap(file => ts.createSourceFile(file, fs.readFileSync(path.join(ROOT, 'lib', file), 'utf8'), ts.ScriptTarget.Latest, true)
-  .statements.filter(ts.isInterfaceDeclaration)
-  .flatMap(({ name, members }) => members.map(member => ({ owner: name.text, name: member.name!.getText(), member }))));
 
 test('every prop is documented, and every optional one with its default', () => {
-  expect(props.length).toBeGreaterThan(50);
-  const lacking = props.filter(({ member }) => {
-    const [comment] = ts.getJSDocCommentsAndTags(member);
-    return !comment?.comment || Boolean(member.questionToken) !== ts.getJSDocTags(member).some(tag => tag.tagName.text === 'default');
-  });
-  expect(lacking.map(({ owner, name }) => `${owner}.${name}`)).toEqual([]);
+  const props = TYPES.flatMap(type => type.props.map(prop => ({ ...prop, name: `${type.name}.${prop.name}` })));
+  expect(props.length).toBeGreaterThan(150);
+  expect(props.filter(({ text, optional, fallback }) => !text || optional !== Boolean(fallback)).map(({ name }) => name)).toEqual([]);
 });
 
-test('the manual names every prop of the cluster, its pools and the platforms', () => {
-  const manual = fs.readdirSync(path.join(ROOT, 'docs')).map(name => fs.readFileSync(path.join(ROOT, 'docs', name), 'utf8')).join();
-  const named = props.filter(({ owner }) => /Props$|^NodeOptions$/.test(owner));
-  expect(named.map(({ name }) => name).filter(name => !manual.includes(`\`${name}\``))).toEqual([]);
+test('every prop of the cluster, a pool or a platform says when a change takes effect', () => {
+  const propsOf = (name: string) => TYPES.filter(type => type.name === name).flatMap(({ props, bases }) => [...props, ...bases.flatMap(propsOf)]);
+  const props = TYPES.filter(({ name }) => name.endsWith('Props')).flatMap(({ name }) => propsOf(name));
+  expect(props.length).toBeGreaterThan(100);
+  expect(props.filter(({ change }) => !change).map(({ name }) => name)).toEqual([]);
+});
+
+test('the reference is what "npm run docs" writes', () => {
+  expect(fs.readFileSync(REFERENCE, 'utf8')).toBe(reference());
+});
+
+test.each(PAGES)('the links of %s lead somewhere', page => {
+  const links = [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)];
+  const broken = links.filter(([, file, anchor]) => {
+    const target = path.join(ROOT, file ? path.dirname(page) : page, file);
+    if (!fs.existsSync(target) || !anchor) return !fs.existsSync(target);
+    const headings = [...fs.readFileSync(target, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    return !headings.includes(anchor);
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
 });
