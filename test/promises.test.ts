@@ -28,6 +28,14 @@ function partsOf(project: Project, nodes: readonly { name: string }[]): Record<s
   return Object.fromEntries([...objects, ...seeds].map(([name, part]) => [name, JSON.stringify(part)]));
 }
 
+test('on Cluster API, a new asset folder opens again and gives the same bytes', () => {
+  const project = new Project('cluster-api');
+  project.synth({ workerPools: { w: {} } });
+  const first = filesIn(project.root);
+  project.synth({ workerPools: { w: {} } });
+  expect(filesIn(project.root)).toEqual(first);
+});
+
 describe.each(PLATFORMS)('on %s', platform => {
   test('synthesizing again gives the same bytes', () => {
     fc.assert(fc.property(descriptions, description => {

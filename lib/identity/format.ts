@@ -154,7 +154,8 @@ export function parseRecord(text: string): IdentityRecord {
     platform: isText,
     infraId: isLabel,
     createdAt: value => isText(value) && !Number.isNaN(Date.parse(value)),
-    founder: isLabel,
+    // Cluster API chooses its own.
+    founder: value => value === undefined || isLabel(value),
     // Two branches that each add a node can give both the same slot.
     slots: value => isObject(value) && Object.values(value).every(isSlot) && new Set(Object.values(value)).size === Object.keys(value).length,
     placements: value => value === undefined || (isObject(value) && Object.values(value).every(isLabel)),

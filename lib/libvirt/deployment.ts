@@ -223,7 +223,8 @@ export class LibvirtDeployment implements Deployment {
         subject: vm.name,
         frozen: { host: host.name },
         wayThrough: (_, address) => 'VMs do not move. Pin it to the deployed host, or let it start anew on the other: run '
-          + `"virt-cluster node replace ${vm.name}", and confirm with "terraform apply -replace=${address}".`,
+          + `"virt-cluster node replace ${vm.name}", and confirm with "terraform apply -replace=${address}".`
+          + (vm.dataDisks.length > 0 ? ' It gets blank data disks there. The old ones stay behind, for you to copy and delete.' : ''),
       }));
     }
     module.resource('libvirt_domain', `${vm.name}_domain`, attributes, {

@@ -17,9 +17,11 @@ stdio_handler = "file"
 max_core = 0
 `;
 
+const FOLDERS = '/etc/libvirt /var/lib/libvirt /var/log/libvirt /var/cache/libvirt';
+
 /** Mounts a host's folders over the machine's, which so stay as they are. It gets its own folder as $1. */
 const MOUNT_FOLDERS = `cd "$1"
-  for folder in /etc/libvirt /var/lib/libvirt /var/log/libvirt /var/cache/libvirt; do mkdir -p ".$folder"; mount --bind ".$folder" "$folder"; done
+  for folder in ${FOLDERS}; do mkdir -p ".$folder"; mount --bind ".$folder" "$folder"; done
   mkdir /var/lib/libvirt/images /var/log/libvirt/qemu; echo '${QEMU_CONF}' >/etc/libvirt/qemu.conf`;
 
 export const LAN_ADDRESSES = { 'host-a': '192.168.1.11', 'host-b': '192.168.1.12' };
@@ -77,7 +79,7 @@ export class LibvirtHost {
 
   async stop() {
     await Promise.all(this.processes.map(child => stop(child, this.remote ? 'SIGKILL' : 'SIGTERM')));
-    await (this.remote ? shell('ip link delete "$1"; ip netns delete "$1"', this.remote) : shell('ip link delete br0; umount /etc/ssh/ssh_config.d'));
+    await (this.remote ? shell('ip link delete "$1"; ip netns delete "$1"', this.remote) : shell(`ip link delete br0; umount --lazy ${FOLDERS} /etc/{hosts,resolv.conf,ssh/ssh_config.d}`));
   }
 }
 

@@ -6,20 +6,27 @@ import { PLATFORMS, synthesized, yamlDocuments } from '../support/synth';
 
 const AS_STORED = { controllers: { count: 3 }, workerPools: { general: { count: 2 } } };
 
+const hash = (text: string) => createHash('sha256').update(text).digest('hex');
+
+test.each([...PLATFORMS, 'cluster-api'] as const)('a %s folder of format 1 opens unchanged', platform => {
+  const project = synthesized(platform, AS_STORED);
+  for (const name of ['identity.json', 'secrets.json']) {
+    expect(project.asset(name)).toBe(fs.readFileSync(path.join(__dirname, 'format-1', platform, name), 'utf8'));
+  }
+});
+
+test('a cluster-api folder of format 1 gives the keys that it has always given', () => {
+  const project = synthesized('cluster-api', AS_STORED);
+  expect([hash(project.asset('kubeconfig')), project.asset('ssh/known_hosts'), project.asset('ssh/id_ed25519.pub')]).toMatchSnapshot();
+});
+
 describe.each(PLATFORMS)('a %s folder of format 1', platform => {
   const project = synthesized(platform, AS_STORED);
   const [controller, worker] = ['controller-0', 'general-1'].map(node => seedOf(project, node));
   const file = (name: string) => controller.files[`/etc/virt-cluster/${name}`];
 
-  test('opens unchanged', () => {
-    for (const name of ['identity.json', 'secrets.json']) {
-      expect(project.asset(name)).toBe(fs.readFileSync(path.join(__dirname, 'format-1', platform, name), 'utf8'));
-    }
-  });
-
   // A deployed cluster holds these. Updating this snapshot breaks every one of them.
   test('gives the keys that it has always given', () => {
-    const hash = (text: string) => createHash('sha256').update(text).digest('hex');
     expect({
       kubeconfig: hash(project.asset('kubeconfig')),
       knownHosts: project.asset('ssh/known_hosts'),

@@ -130,8 +130,7 @@ export class Project {
 /** A project that starts from the stored asset folder, which is quicker than making keys. */
 export function synthesized(platform: PlatformName, description: Description = {}) {
   const project = new Project(platform);
-  fs.cpSync(path.join(__dirname, `../identity/format-1/${platform === 'libvirt' ? platform : 'kubevirt'}`), project.assets, { recursive: true });
-  if (platform === 'cluster-api') fs.writeFileSync(path.join(project.assets, 'identity.json'), JSON.stringify({ ...project.record, platform }));
+  fs.cpSync(path.join(__dirname, `../identity/format-1/${platform}`), project.assets, { recursive: true });
   project.synth(description);
   return project;
 }

@@ -78,13 +78,13 @@ export class LibvirtInfra implements Infra {
     await virsh.run('start', '--domain', vm.vmName);
   }
 
-  /** Terraform then finds both missing, and a missing disk frees the node's guard. */
+  /** A missing disk frees the node's guard. The seed goes too, which Terraform would forget if the node came back on another host. */
   async wipe(vm: DescribedVm): Promise<string[]> {
     const virsh = await this.find(vm) ?? this.hostOf(vm);
     const pool = virsh.host.storagePool ?? this.assets.description.infraId;
-    const disk = `${vm.vmName}.qcow2`;
+    const own = ['qcow2', 'seed.iso', 'seed.ign'].map(ending => `${vm.vmName}.${ending}`);
     if ((await virsh.states()).has(vm.vmName)) await virsh.deleteDomain(vm.vmName);
-    if ((await virsh.volumes(pool)).includes(disk)) await virsh.run('vol-delete', '--pool', pool, '--vol', disk);
+    for (const volume of (await virsh.volumes(pool)).filter(name => own.includes(name))) await virsh.run('vol-delete', '--pool', pool, '--vol', volume);
     return ['# Synthesize, and create it anew:', this.apply(`-target=libvirt_domain.${this.logicalId(vm, 'domain')}`)];
   }
 
