@@ -14,7 +14,8 @@ test('every TypeScript snippet of the manual compiles', () => {
   const host = ts.createCompilerHost(options);
   host.readFile = file => files.get(file) ?? ts.sys.readFile(file);
   const program = ts.createProgram([...files.keys()], options, host);
-  const faults = [...files.keys()].map(file => program.getSourceFile(file)).flatMap(file => [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)]);
+  const faults = [...files.keys()].map(file => program.getSourceFile(file))
+    .flatMap(file => [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)]);
   expect(ts.formatDiagnostics(faults, host)).toBe('');
 });
 

@@ -1,4 +1,4 @@
-export const RBAC_GROUP = 'rbac.authorization.k8s.io';
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
 export interface Rule {
   readonly apiGroups: string[];

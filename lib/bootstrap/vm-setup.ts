@@ -21,7 +21,7 @@ export interface VmSetup {
   readonly fragment?: JsonObject;
 }
 
-export const SSHD_CONFIG = '/etc/ssh/sshd_config.d/10-virt-cluster.conf';
+const SSHD_CONFIG = '/etc/ssh/sshd_config.d/10-virt-cluster.conf';
 
 export function identityOf(vm: VmSpec, credentials: Credentials): Pick<VmSetup, 'hostname' | 'instanceId' | 'sshHostKey'> {
   return { hostname: vm.name, instanceId: vm.vmName, sshHostKey: credentials.sshHostKey(vm.name) };

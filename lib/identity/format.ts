@@ -3,7 +3,7 @@ import { CertificateAuthority } from './certificates';
 import { digest } from './digest';
 import { privateKeyPem } from './keys';
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';
 export const SECRETS_FILE = 'secrets.json';
 export const KUBECONFIG_FILE = 'kubeconfig';

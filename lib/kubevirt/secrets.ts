@@ -12,7 +12,7 @@ import { PUBLIC_ONLY_VARIABLE } from '../identity/environment';
 import { base64 } from '../identity/kubeconfig';
 import { toYaml } from '../identity/yaml';
 
-export const SECRETS_MANIFEST = 'secrets.k8s.yaml';
+const SECRETS_MANIFEST = 'secrets.k8s.yaml';
 const LARGEST_SECRET_BYTES = 1024 * 1024;
 
 export interface SecretRequest {

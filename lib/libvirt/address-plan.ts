@@ -1,6 +1,6 @@
 import { NetworkInput } from './input';
 import { Nic, PRIMARY_NIC } from '../bootstrap/nics';
-import { Cidr, cidr } from '../cluster/cidr';
+import { Cidr, cidr as readCidr } from '../cluster/cidr';
 import { Field } from '../cluster/input/faults';
 import { accepts } from '../cluster/input/readers';
 import { PlatformContext } from '../cluster/platform';
@@ -76,8 +76,8 @@ export class AddressPlan {
     if (this.isOwn) checkOwn(input, field);
     else checkShared(input, dualStack, field);
 
-    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(cidr(4, [20, 28]))));
-    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(cidr(6, [64, 64])))) : undefined);
+    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(readCidr(4, [20, 28]))));
+    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(readCidr(6, [64, 64])))) : undefined);
     this.gateway = input.gateway ?? this.range.at(1);
     this.gateway6 = input.ipv6Gateway ?? this.range6?.at(1);
     // A faulty range has been reported, and the whole network stands in for it.

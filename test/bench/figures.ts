@@ -1,5 +1,5 @@
 export function median(values: number[]) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }
 
 export async function secondsOf(action: () => Promise<unknown>) {

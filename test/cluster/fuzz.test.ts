@@ -66,7 +66,8 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
     for (const { place, value } of places.filter(each => !isFreeForm(each.place))) {
       for (const junk of [null, typeof value === 'number' ? '1' : 7, Array.isArray(value) ? {} : [[]]]) {
         const name = place.findLast(key => !/^\d+$/.test(key))!.replace(platform, 'platform');
-        expect([place, junk, faultOf(platform, changed(description, place, (parent, key) => parent[key] = junk))]).toEqual([place, junk, expect.stringContaining(name)]);
+        expect([place, junk, faultOf(platform, changed(description, place, (parent, key) => parent[key] = junk))])
+          .toEqual([place, junk, expect.stringContaining(name)]);
       }
     }
   });

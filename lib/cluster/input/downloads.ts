@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { list, matching, object, Output, Reader, record, refine, Shape, text } from './readers';
 import { Mirrors, ProxyOptions } from '../props';
 
-export const httpUrl: Reader<string> = refine(text, (value, field) =>
+const httpUrl: Reader<string> = refine(text, (value, field) =>
   URL.canParse(value) && /^https?:$/.test(new URL(value).protocol)
     ? new URL(value).href
     : field.refuse(value, 'give a URL that starts with http:// or https://'));

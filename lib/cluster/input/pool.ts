@@ -8,7 +8,7 @@ import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props
 import { kubernetesVersion } from '../versions';
 
 export const MOST_NODES = 4000;
-export const LONGEST_NODE_NAME = 48;
+const LONGEST_NODE_NAME = 48;
 const MOST_DATA_DISKS = 24;
 const LARGEST_FILE_BYTES = 16 * 1024 * 1024;
 
