@@ -88,7 +88,10 @@ export class Lab {
   }
 
   async start(names = this.vmNames) {
-    await Promise.all(names.map(async name => this.node(name).start(await this.infra.powerOn(this.vms.get(name)!))));
+    const starts = names.map(async name => this.node(name).start(await this.infra.powerOn(this.vms.get(name)!)));
+    // A node that started after the lab was cleared away would keep the run alive.
+    await Promise.allSettled(starts);
+    await Promise.all(starts);
   }
 
   async kill(names = this.names) {

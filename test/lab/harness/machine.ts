@@ -157,9 +157,14 @@ export class Machine {
   private async ignite(config: string) {
     await shell(`cd "$1"; touch etc/cloud/cloud-init.disabled; chroot . useradd --create-home --shell /bin/bash --password '*' core
       echo 'core ALL=(ALL) NOPASSWD:ALL' >etc/sudoers.d/core; chroot . systemctl --quiet enable systemd-networkd`, this.path(''));
-    await ignite(this.path(''), config);
+    // For an instance of a unit, Ignition asks a running systemd for its version, and there is none yet.
+    const parsed = JSON.parse(config);
+    const instances = parsed.systemd.units.filter(({ name }) => name.includes('@'));
+    parsed.systemd.units = parsed.systemd.units.filter(unit => !instances.includes(unit));
+    await ignite(this.path(''), instances.length > 0 ? JSON.stringify(parsed) : config);
     await shell(`cd "$1"; echo 'disable *' >etc/systemd/system-preset/30-default.preset
-      chroot . systemctl --quiet --root / preset-all --preset-mode enable-only`, this.path(''));
+      chroot . systemctl --quiet --root / preset-all --preset-mode enable-only
+      for unit in "\${@:2}"; do chroot . systemctl --quiet --root / enable "$unit"; done`, this.path(''), ...instances.map(({ name }) => name));
   }
 
   private runc(...args: string[]) {
