@@ -18,7 +18,7 @@ const SELF_ASSIGNABLE = /^(([^/]+\.)?(kubelet|node)\.kubernetes\.io\/.*|topology
 /** What the bootstrap writes itself, and what does not survive a boot. */
 const RESERVED_PATHS = [
   /^\/(etc|opt|var\/lib)\/virt-cluster(\/|$)/,
-  /^\/etc\/systemd\/system\/(virt-cluster-.*|(kubelet|containerd)\.service|kubelet\.service\.d\/10-kubeadm\.conf)$/,
+  /^\/etc\/systemd\/system\/(virt-cluster-[^/]*|(kubelet|containerd)\.service|kubelet\.service\.d\/10-kubeadm\.conf)$/,
   /^\/etc\/ssh\/(virt-cluster(\/|$)|sshd_config\.d\/10-virt-cluster\.conf$)/,
   /^\/etc\/containerd\/config\.toml$/,
   /^\/(dev|proc|sys)(\/|$)/,
