@@ -3,7 +3,7 @@ import { applyPatch } from './merge';
 import { netplanConfig } from './nics';
 import { nodeSource } from './scripts';
 import { VmSetup } from './vm-setup';
-import { base64 } from '../identity/kubeconfig';
+import { base64 } from '../identity/keys';
 import { toYaml } from '../identity/yaml';
 
 /** The three files of a NoCloud seed. */

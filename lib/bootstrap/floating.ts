@@ -1,6 +1,6 @@
 import { privateFile } from './files';
+import { grant, group, rule } from './objects';
 import { CONFIG } from './paths';
-import { grant, group, rule } from './rbac';
 import { BootContext, FloatingAddress } from './wiring';
 import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';

@@ -2,7 +2,7 @@ import { gzip, perFile } from './files';
 import { networkdFile, networkManagerFile, Nic } from './nics';
 import { VmSetup } from './vm-setup';
 import { NodeFile, OperatingSystem } from '../cluster/pool-props';
-import { base64 } from '../identity/kubeconfig';
+import { base64 } from '../identity/keys';
 
 export interface IgnitionSeed {
   readonly format: 'ignition';

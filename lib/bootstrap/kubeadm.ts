@@ -2,7 +2,8 @@ import { applyPatch } from './merge';
 import { CONFIG, KUBERNETES_PKI } from './paths';
 import { BootContext } from './wiring';
 import { isPlainObject, JsonObject } from '../cluster/input/readers';
-import { NodeSpec } from '../cluster/pools';
+import { labelList } from '../cluster/labels';
+import { NodeSpec, taintList } from '../cluster/pools';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../cluster/ports';
 import { ClusterSpec } from '../cluster/spec';
 import { toYaml } from '../identity/yaml';
@@ -59,7 +60,8 @@ export function controlPlaneSettings({ spec, wiring }: BootContext): JsonObject 
       certSANs: [...new Set([spec.apiName, spec.apiEndpoint.host ?? [], wiring.apiAliases, spec.apiEndpoint.certificateNames ?? []].flat())],
       extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
     },
-    controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR }) },
+    // At its default rate it spends seconds on its controllers' accounts, and no kubelet gets a certificate before that.
+    controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR, 'kube-api-qps': '100', 'kube-api-burst': '200' }) },
   };
 }
 
@@ -72,12 +74,15 @@ export function componentConfigurations({ patches }: ClusterSpec): JsonObject[] 
 }
 
 export function nodeRegistration(node: NodeSpec): JsonObject {
-  const labels = Object.entries(node.labels).map(pair => pair.join('=')).join(',');
+  const labels = labelList(node.labels);
+  // kubeadm taints a controller only at the end of its join, when it is long Ready.
+  const taints = node.role === 'controller' && taintList(node);
+  const kubeletExtraArgs = flags({ ...labels && { 'node-labels': labels }, ...taints && { 'register-with-taints': taints } });
   return {
     criSocket: 'unix:///run/containerd/containerd.sock',
     imagePullSerial: false,
     taints: node.taints.map(taint => ({ ...taint })),
-    ...labels && { kubeletExtraArgs: flags({ 'node-labels': labels }) },
+    ...kubeletExtraArgs.length > 0 && { kubeletExtraArgs },
   };
 }
 
@@ -91,6 +96,8 @@ function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject 
       kubernetesVersion: `v${node.kubernetesVersion.full}`,
       controlPlaneEndpoint: `${wiring.api.host}:${wiring.api.port}`,
       networking: { dnsDomain: spec.clusterDomain, podSubnet: spec.podCidrs.join(','), serviceSubnet: spec.serviceCidrs.join(',') },
+      // kubeadm makes a dozen keys on each controller, and RSA ones take seconds.
+      encryptionAlgorithm: 'ECDSA-P256',
       ...controlPlaneSettings(context),
     },
     wiring.locate(node).stableName ? etcdBehindService(context) : undefined,

@@ -19,7 +19,7 @@ function pemFile(name: string, { certificate, key }: Certified): NodeFile {
 }
 
 function addonFiles({ spec, wiring }: BootContext): NodeFile[] {
-  const network = spec.flannel ? [{ name: 'flannel', manifest: toYaml(...flannelObjects(spec, spec.flannel)) }] : [];
+  const network = spec.flannel ? [{ name: 'flannel', manifest: toYaml(...flannelObjects(spec, spec.flannel, wiring.api)) }] : [];
   const lease = wiring.floating ? [{ name: 'ingress-lease', manifest: toYaml(...ingressLeaseObjects()) }] : [];
   return [...network, ...spec.addons, ...lease]
     .map(({ name, manifest }, index) => privateFile(`addons/${String(index).padStart(4, '0')}-${name}.yaml`, manifest));

@@ -1,6 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ClientError } from './errors';
+import { clusterName } from '../cluster/input/names';
+import { accepts } from '../cluster/input/readers';
 import { shellQuote } from '../cluster/paths';
 import { EXAMPLE_VERSION } from '../cluster/versions';
 
@@ -54,7 +56,7 @@ app.synth();
 /** Writes a small project, and overwrites nothing. Gives what to run next. */
 export function initProject(folder: string, platform: PlatformName, name: string = 'dev'): string[] {
   if (!Object.hasOwn(KITS, platform)) throw new ClientError(`There is no platform "${platform}"; use one of: ${Object.keys(KITS).join(', ')}`, 'usage');
-  if (!/^[a-z]([a-z0-9-]{0,28}[a-z0-9])?$/.test(name)) throw new ClientError('A cluster\'s name has at most 30 lower-case letters, digits and "-", and starts with a letter', 'usage');
+  if (!accepts(clusterName)(name)) throw new ClientError('A cluster\'s name has at most 30 lower-case letters, digits and "-", and starts with a letter', 'usage');
   const exists = (file: string): boolean => fs.existsSync(path.join(folder, file));
   const { packages, files: { '.gitignore': ignored, ...settings } } = KITS[platform];
   const files = { 'main.ts': program(platform, name), ...settings };

@@ -8,6 +8,7 @@ import { AssetFile } from '../identity/atomic-files';
 import { Credentials } from '../identity/credentials';
 import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
+import { Asset, Recipe } from '../identity/recipes';
 
 function describeVm(spec: ClusterSpec, vm: VmSpec & Partial<Pick<NodeSpec, 'kubernetesVersion'>>, deployment: Deployment): DescribedVm {
   const { name, vmName, role, pool, cpus, memoryMiB, diskMiB, image: { os, user } } = vm;
@@ -43,9 +44,11 @@ export function descriptionFile(description: ClusterDescription): AssetFile {
 }
 
 /** The files that let the user into the cluster and its VMs. */
-export function accessFiles({ infraId, apiName, dnsDomain, endpoint, vms }: ClusterDescription, credentials: Credentials): AssetFile[] {
-  const knownHost = ({ hostKeyName, addresses }: DescribedVm): string =>
-    `${[hostKeyName, ...addresses].join(',')} ${credentials.sshHostKey(hostKeyName.slice(0, -dnsDomain.length - 1)).publicKey}\n`;
+export function accessFiles({ infraId, apiName, dnsDomain, endpoint, vms }: ClusterDescription, credentials: Credentials): Asset[] {
+  const knownHost = ({ hostKeyName, addresses }: DescribedVm): Recipe<string> => ({
+    inputs: [hostKeyName, addresses, dnsDomain],
+    render: () => `${[hostKeyName, ...addresses].join(',')} ${credentials.sshHostKey(hostKeyName.slice(0, -dnsDomain.length - 1)).publicKey}\n`,
+  });
   return [
     {
       path: KUBECONFIG_FILE,
@@ -60,7 +63,7 @@ export function accessFiles({ infraId, apiName, dnsDomain, endpoint, vms }: Clus
     },
     { path: SSH_KEY_FILE, content: credentials.sshClientKey.privateKey },
     { path: `${SSH_KEY_FILE}.pub`, content: `${credentials.sshClientKey.publicKey}\n` },
-    { path: KNOWN_HOSTS_FILE, content: [...new Set(vms.map(knownHost))].join('') },
+    { path: KNOWN_HOSTS_FILE, parts: [...new Map(vms.map(vm => [vm.hostKeyName, vm])).values()].map(knownHost) },
   ];
 }
 

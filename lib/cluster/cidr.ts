@@ -53,6 +53,10 @@ export class Cidr {
   toString(): string {
     return `${this.at(0)}/${this.prefix}`;
   }
+
+  toJSON(): string {
+    return this.toString();
+  }
 }
 
 const UNUSABLE = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '224.0.0.0/4', '::/8', 'fe80::/10', 'ff00::/8'].map(range => new Cidr(range));

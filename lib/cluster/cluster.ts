@@ -1,7 +1,8 @@
 import { Construct } from 'constructs';
 import { accessFiles, describeCluster, descriptionFile } from './access';
-import * as input from './input/cluster';
+import { cluster as readCluster } from './input/cluster';
 import { Field } from './input/faults';
+import { clusterName } from './input/names';
 import { pool as readPool, poolName } from './input/pool';
 import { claimIdentity, openIdentity } from './open-identity';
 import { Deployment } from './platform';
@@ -29,17 +30,17 @@ export class Cluster extends Construct {
   private readonly deployment: Deployment;
   private readonly pools: Pool[] = [];
   private readonly field: Field = Field.root();
-  private announced: boolean = false;
+  private assetsAreWritten: boolean = false;
 
   constructor(scope: Construct, id: string, props: ClusterProps) {
     super(scope, id);
     const { field } = this;
-    const given = input.cluster(props, field) ?? {};
+    const given = readCluster(props, field) ?? {};
     if (!given.platform) field.throwIfFaulty(this.node.path);
     const platform = given.platform!;
 
     // Stand-ins for faulty props keep the checks going. They are never used: the faults are thrown below.
-    const name = given.name ?? (props.name === undefined ? input.clusterName(nameFromId(id), field.at('name')) : undefined) ?? 'unnamed';
+    const name = given.name ?? (props.name === undefined ? clusterName(nameFromId(id), field.at('name')) : undefined) ?? 'unnamed';
     const dnsDomain = given.dnsDomain ?? 'unnamed.invalid';
     const kubernetesVersion = given.kubernetesVersion ?? given.controllers?.kubernetesVersion ?? versionOf(EXAMPLE_VERSION);
 
@@ -81,10 +82,13 @@ export class Cluster extends Construct {
 
   private add(pool: Pool): void {
     this.pools.push(pool);
+    this.assetsAreWritten = false;
     this.deployment.addPool(pool);
   }
 
   private writeAssets(): string[] {
+    // cdk8s validates the app once more for each chart.
+    if (this.assetsAreWritten) return [];
     const { identity } = this.poolContext;
     try {
       checkIngress(this.spec, this.pools, this.field);
@@ -95,8 +99,8 @@ export class Cluster extends Construct {
     } catch (error) {
       return [(error as Error).message];
     }
-    if (identity.folder && identity.hasSecrets && !this.announced) {
-      this.announced = true;
+    this.assetsAreWritten = true;
+    if (identity.folder && identity.hasSecrets) {
       this.deployment.saved?.();
       this.announce(this.deployment.nextSteps(identity.folder));
     }

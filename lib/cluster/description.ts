@@ -3,11 +3,6 @@
 export const DESCRIPTION_FILE = 'cluster.json';
 export const DESCRIPTION_VERSION = 1;
 
-/** Where a libvirt host keeps what a VM wrote to its console. */
-export function consoleLog(vmName: string): string {
-  return `/var/log/libvirt/qemu/${vmName}-console.log`;
-}
-
 /** A VM as it is described, whether or not it exists. */
 export interface DescribedVm {
   /** The node's name, or `bastion`. */

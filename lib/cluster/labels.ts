@@ -8,3 +8,8 @@ export const POOL_LABEL = `${LABEL_DOMAIN}/pool`;
 export const NODE_LABEL = `${LABEL_DOMAIN}/node`;
 /** What an object is for: `node`, `bastion`, `guard`, `image`, `volume` and so on. */
 export const COMPONENT_LABEL = `${LABEL_DOMAIN}/component`;
+
+/** As a flag takes them. */
+export function labelList(labels: Record<string, string>): string {
+  return Object.entries(labels).map(pair => pair.join('=')).join(',');
+}

@@ -4,8 +4,8 @@ import { Hypervisor } from './images';
 import { Field } from './input/faults';
 import { Pool, PoolContext, VmSpec } from './pools';
 import { ClusterSpec } from './spec';
-import { AssetFile } from '../identity/atomic-files';
 import { Credentials } from '../identity/credentials';
+import { Asset } from '../identity/recipes';
 
 /** Where a cluster's VMs run. Use one of the library's own: this is not an extension point. */
 export interface Platform {
@@ -64,7 +64,7 @@ export interface Deployment {
   /** At synth, when every pool has been added: reports what can be known only then, and adds what depends on it. */
   finish(pools: Pool[]): void;
   /** The platform's secret files, for the asset folder. */
-  assets(credentials: Credentials): AssetFile[];
+  assets(credentials: Credentials): Asset[];
   /** Called when the asset folder has been written, secrets included. */
   saved?(): void;
   describe(assetFolder: string): ClusterDescription['platform'];

@@ -69,7 +69,9 @@ export function checkIngress(spec: ClusterSpec, pools: Pool[], props: Field): vo
   if (!spec.ingress) return;
   const { pool: name } = spec.ingress;
   const field = props.at('ingress');
-  if (name && !pools.some(pool => pool.name === name)) {field.at('pool').refuse(name, `use one of: ${pools.map(pool => pool.name).join(', ')}`);} else if (!name && pools.length === 1) {
+  if (name && !pools.some(pool => pool.name === name)) {
+    field.at('pool').refuse(name, `use one of: ${pools.map(pool => pool.name).join(', ')}`);
+  } else if (!name && pools.length === 1) {
     field.report(`the cluster has no workers to take it; add a pool, or set ingress.pool to "${CONTROLLER_POOL}"`);
   }
 }

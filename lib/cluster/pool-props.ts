@@ -107,7 +107,7 @@ export interface NodeOptions {
   /**
    * Further disks.
    * @default - none
-   * @change A new one at restart; a size is frozen
+   * @change A new one is attached at restart, and mounted on new nodes; a size is frozen
    */
   readonly dataDisks?: readonly DataDisk[];
 

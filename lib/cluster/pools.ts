@@ -80,6 +80,11 @@ const CONTROL_PLANE_TAINT: Taint = { key: 'node-role.kubernetes.io/control-plane
 /** What kubeadm insists on, with room for what the guest's kernel keeps. */
 const CONTROLLER_LEAST = { cpus: 2, memoryMiB: 2048 };
 
+/** As a flag takes them. */
+export function taintList({ taints }: NodeSpec): string {
+  return taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).join(',');
+}
+
 function nodeNames(prefix: string, input: PoolInput, field: Field): string[] {
   if (input.names && input.count !== undefined) field.at('count').refuse(input.count, 'names is set too, so leave one of them out');
   const names = input.names ?? Array.from({ length: input.count ?? 1 }, (_, index) => `${prefix}-${index}`);

@@ -1,6 +1,6 @@
-import { Cidr, cidrPair, refuseOverlap } from './cidr';
+import { Cidr, refuseOverlap } from './cidr';
 import { AddonSpec } from './input/addons';
-import { ClusterInput } from './input/cluster';
+import { ClusterInput, ranges } from './input/cluster';
 import { Proxy } from './input/downloads';
 import { Field } from './input/faults';
 import { domain } from './input/names';
@@ -53,8 +53,8 @@ export interface ClusterSpec {
 export function resolveSpec(
   input: ClusterInput & { readonly name: string; readonly dnsDomain: string }, defaults: PlatformDefaults, identity: ClusterIdentity, props: Field,
 ): ClusterSpec {
-  const recordedRanges = (key: string, today: string): Cidr[] => identity.recorded(key, [today], accepts(cidrPair([8, 24], [48, 120])))
-    .map(range => new Cidr(range));
+  const recordedRanges = (key: keyof typeof ranges, today: string): Cidr[] =>
+    identity.recorded(key, [today], accepts(ranges[key])).map(range => new Cidr(range));
   const spec: ClusterSpec = {
     name: input.name,
     infraId: identity.infraId,

@@ -7,6 +7,8 @@ import {
   IdentityRecord, Ledger, randomSecrets, RECORD_FILE, Seal, sealOf, Secrets, SECRETS_FILE, serializeRecord, serializeSecrets,
 } from './format';
 import { loadRecord, loadSecrets } from './load';
+import { Asset } from './recipes';
+import { RenderCache } from './render-cache';
 import { IdentityError, IdentityStore, OpenRequest, SealedSecrets } from './store';
 
 /** Holds one file for each node, and nothing else. */
@@ -56,7 +58,7 @@ export class AssetFolder implements IdentityStore {
     return this.record ?? this.secrets().seal;
   }
 
-  save(ledger: Ledger, render: () => AssetFile[], plain: AssetFile[] = []): void {
+  save(ledger: Ledger, render: () => Asset[], plain: AssetFile[] = []): void {
     try {
       if (this.record || !this.create(ledger, [...plain, ...render()])) this.update(ledger, render, plain);
     } catch (error) {
@@ -83,10 +85,10 @@ export class AssetFolder implements IdentityStore {
     }
   }
 
-  private create(ledger: Ledger, assets: AssetFile[]): boolean {
+  private create(ledger: Ledger, assets: Asset[]): boolean {
     const { secrets, seal } = this.secrets();
     const record = { ...this.request, infraId: this.infraId, ...seal, ...structuredClone(ledger) };
-    const created = createFolder(this.folder, [GITIGNORE, recordFile(record), secretsFile(secrets), ...assets]);
+    const created = createFolder(this.folder, [GITIGNORE, recordFile(record), secretsFile(secrets), ...new RenderCache(this.folder, seal).render(assets)]);
     forgetDraft(this.folder);
     if (created) {
       this.record = record;
@@ -97,7 +99,7 @@ export class AssetFolder implements IdentityStore {
     return created;
   }
 
-  private update(ledger: Ledger, render: () => AssetFile[], plain: AssetFile[]): void {
+  private update(ledger: Ledger, render: () => Asset[], plain: AssetFile[]): void {
     const loaded = this.record!;
     const record = { ...loaded, ...structuredClone(ledger) };
     const changed = serializeRecord(record) !== serializeRecord(loaded);
@@ -105,19 +107,20 @@ export class AssetFolder implements IdentityStore {
     if (!this.hasSecrets) return updateFiles(this.folder, plain);
 
     const assets = [...plain, ...render()];
+    const files = new RenderCache(this.folder, loaded).render(assets);
     const onDisk = loadRecord(this.folder, this.request);
     if (!onDisk || ![loaded, record].some(known => serializeRecord(known) === serializeRecord(onDisk))) throw this.overtaken();
     updateFiles(this.folder, [
       // The user's own edits to .gitignore stay.
       ...fs.existsSync(path.join(this.folder, GITIGNORE.path)) ? [] : [GITIGNORE],
       ...changed ? [recordFile(record)] : [],
-      ...assets,
+      ...files,
     ]);
     this.record = record;
     this.removeSeedsExcept(assets);
   }
 
-  private removeSeedsExcept(assets: AssetFile[]): void {
+  private removeSeedsExcept(assets: Asset[]): void {
     const current = new Set(assets.map(asset => asset.path));
     const seeds = ifExists(() => fs.readdirSync(path.join(this.folder, SEEDS_FOLDER))) ?? [];
     for (const seed of seeds.map(name => `${SEEDS_FOLDER}/${name}`)) {

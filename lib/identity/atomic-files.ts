@@ -88,10 +88,14 @@ export function createFolder(folder: string, files: AssetFile[]): boolean {
   });
 }
 
+export function isPrivate(file: string): boolean {
+  return process.platform === 'win32' || fs.statSync(file).mode % 0o100 === 0;
+}
+
 function isCurrent(folder: string, file: AssetFile): boolean {
   const target = path.join(folder, file.path);
-  if (!ifExists(() => fs.readFileSync(target))?.equals(typeof file.content === 'string' ? Buffer.from(file.content) : file.content)) return false;
-  return file.public || process.platform === 'win32' || fs.statSync(target).mode % 0o100 === 0;
+  const content = typeof file.content === 'string' ? Buffer.from(file.content) : file.content;
+  return ifExists(() => fs.statSync(target).size) === content.length && fs.readFileSync(target).equals(content) && (file.public || isPrivate(target));
 }
 
 /** Replaces the files that differ, in their order. None is replaced until all are on disk, so a full disk changes nothing. */

@@ -2,6 +2,7 @@ import { AssetFile } from './atomic-files';
 import { Credentials } from './credentials';
 import { digest } from './digest';
 import { RECORD_FILE, RecordedValue } from './format';
+import { Asset } from './recipes';
 import { IdentityError, IdentityStore, SealedSecrets } from './store';
 
 function isCount(value: unknown): boolean {
@@ -94,7 +95,7 @@ export class ClusterIdentity {
     return [...this.guarded].filter(id => !guarded.has(id)).sort();
   }
 
-  save(render: (credentials: Credentials) => AssetFile[], plain: AssetFile[]): void {
+  save(render: (credentials: Credentials) => Asset[], plain: AssetFile[]): void {
     this.store.save({
       founder: this.founder,
       slots: Object.fromEntries(this.slots),

@@ -1,7 +1,8 @@
-import { createPrivateKey, generateKeyPairSync, KeyObject, randomBytes, X509Certificate } from 'node:crypto';
+import { createPrivateKey, KeyObject, randomBytes, X509Certificate } from 'node:crypto';
 import { CertificateAuthority } from './certificates';
 import { digest } from './digest';
 import { privateKeyPem } from './keys';
+import { randomRsaKey } from './rsa';
 
 const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';
@@ -68,7 +69,7 @@ export function makeSecrets(infraId: string, seed: Buffer, rsaKey: (name: KeyNam
 }
 
 export function randomSecrets(infraId: string): Secrets {
-  return makeSecrets(infraId, randomBytes(32), () => generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey);
+  return makeSecrets(infraId, randomBytes(32), randomRsaKey);
 }
 
 export function authorityOf(secrets: Secrets, name: Authority, createdAt: string): CertificateAuthority {

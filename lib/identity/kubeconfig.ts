@@ -1,4 +1,5 @@
 import { Certified } from './credentials';
+import { base64 } from './keys';
 import { toYaml } from './yaml';
 
 export interface KubeconfigOptions {
@@ -8,10 +9,6 @@ export interface KubeconfigOptions {
   readonly tlsServerName?: string;
   readonly caCertificate: string;
   readonly user: Certified;
-}
-
-export function base64(content: string | Buffer): string {
-  return Buffer.from(content).toString('base64');
 }
 
 export function kubeconfig({ clusterName, userName, server, tlsServerName, caCertificate, user }: KubeconfigOptions): string {

@@ -1,5 +1,6 @@
 import { AssetFile } from './atomic-files';
 import { IdentityRecord, Ledger, Seal, Secrets } from './format';
+import { Asset } from './recipes';
 
 export interface SealedSecrets {
   readonly secrets: Secrets;
@@ -22,7 +23,7 @@ export interface IdentityStore {
    * @param render runs again if another process has created the identity in the meantime
    * @param plain files that are written without the secrets too
    */
-  save(ledger: Ledger, render: () => AssetFile[], plain?: AssetFile[]): void;
+  save(ledger: Ledger, render: () => Asset[], plain?: AssetFile[]): void;
 }
 
 export type OpenRequest = Pick<IdentityRecord, 'name' | 'platform'> & {

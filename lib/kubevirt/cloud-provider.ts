@@ -1,7 +1,7 @@
 import { CONFIG_FOLDER, InfraComponent, TENANT_KUBECONFIG } from './infra-component';
 import { CloudProviderOptions } from './props';
 import { Labels, Tenant } from './tenant';
-import { rule } from '../bootstrap/rbac';
+import { rule } from '../bootstrap/objects';
 import { COMPONENT_LABEL } from '../cluster/labels';
 import { toYaml } from '../identity/yaml';
 

@@ -1,9 +1,8 @@
 import { Container, InfraComponent, SOCKET_FOLDER, TENANT_KUBECONFIG } from './infra-component';
 import { CsiOptions, CsiStorageClass } from './props';
 import { Labels, Tenant } from './tenant';
-import { fromField } from '../bootstrap/flannel';
-import { grant, rule, serviceAccount } from '../bootstrap/rbac';
-import { COMPONENT_LABEL } from '../cluster/labels';
+import { fromField, grant, rule, serviceAccount } from '../bootstrap/objects';
+import { COMPONENT_LABEL, labelList } from '../cluster/labels';
 import { VmSpec } from '../cluster/pools';
 
 const DRIVER = 'csi.kubevirt.io';
@@ -83,7 +82,7 @@ export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
   const infraClasses = csiStorageClasses(options).map(([, { infraStorageClassName }]) => infraStorageClassName);
   const enforcement = { allowList: [...new Set(infraClasses.filter(Boolean))], allowDefault: infraClasses.includes(undefined), allowAll: false };
   // The driver touches only volumes with these labels, so they can never change.
-  const labels = Object.entries({ ...tenant.labels, [COMPONENT_LABEL]: 'volume' }).map(pair => pair.join('=')).join(',');
+  const labels = labelList({ ...tenant.labels, [COMPONENT_LABEL]: 'volume' });
   const common = [`--csi-address=${SOCKET_FOLDER}/csi.sock`, `--kubeconfig=${TENANT_KUBECONFIG}`, '--timeout=3m'];
   const forExpansion = <T>(...entries: T[]): T[] => volumeExpansion ? entries : [];
   return {

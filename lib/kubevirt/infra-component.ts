@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { Secrets } from './secrets';
 import { Tenant } from './tenant';
-import { grant, group, Rule, serviceAccount } from '../bootstrap/rbac';
+import { grant, group, Rule, serviceAccount } from '../bootstrap/objects';
 import { COMPONENT_LABEL } from '../cluster/labels';
 import { ClusterSpec } from '../cluster/spec';
 import { ADMIN_GROUP, Credentials } from '../identity/credentials';

@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import { TenantInput } from './input';
 import { families, serviceObject, tcpPort, withType } from './services';
 import { Tenant } from './tenant';
-import { KubernetesObject } from '../bootstrap/rbac';
+import { KubernetesObject } from '../bootstrap/objects';
 import { Field } from '../cluster/input/faults';
 import { POOL_LABEL, ROLE_LABEL } from '../cluster/labels';
 import { ClusterSpec } from '../cluster/spec';

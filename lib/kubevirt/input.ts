@@ -8,6 +8,7 @@ import { freePort } from '../cluster/input/cluster';
 import { Field } from '../cluster/input/faults';
 import { dnsLabel, domain, labelValue, objectName, qualifiedName } from '../cluster/input/names';
 import { MANAGED, patchExcept } from '../cluster/input/patches';
+import { taintShape } from '../cluster/input/pool';
 import {
   boolean, isPlainObject, list, matching, object, oneOf, Output, passedThrough, Reader, record, refine, Shape, switchable, text, whole,
 } from '../cluster/input/readers';
@@ -72,11 +73,7 @@ export const vmShape = {
   instancetype: reference,
   preference: reference,
   nodeSelector: record(qualifiedName, labelValue),
-  tolerations: list(whole({
-    key: qualifiedName,
-    value: labelValue,
-    effect: oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute'),
-  } satisfies Shape<Toleration>, 'key')),
+  tolerations: list(whole(taintShape satisfies Shape<Toleration>, 'key')),
   spread: whole({ topologyKey: qualifiedName, required: boolean } satisfies Shape<SpreadOptions>, 'topologyKey'),
   liveMigration: boolean,
   patch: patchExcept({ ...OBJECT, 'metadata': 'use vmMetadata', 'spec.template.metadata': 'use vmMetadata' }),

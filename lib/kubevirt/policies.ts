@@ -2,7 +2,7 @@ import { k8s } from 'cdk8s-plus-27';
 import { ingressSelector } from './ingress';
 import { TenantInput } from './input';
 import { Labels, Tenant } from './tenant';
-import { KubernetesObject } from '../bootstrap/rbac';
+import { KubernetesObject } from '../bootstrap/objects';
 import { Cidr } from '../cluster/cidr';
 import { Field } from '../cluster/input/faults';
 import { COMPONENT_LABEL } from '../cluster/labels';

@@ -3,13 +3,13 @@ import { Construct } from 'constructs';
 import { TenantInput } from './input';
 import { ExternalSecretsOptions, SecretManifest } from './props';
 import { Metadata, Tenant } from './tenant';
-import { KubernetesObject } from '../bootstrap/rbac';
+import { KubernetesObject } from '../bootstrap/objects';
 import { Field } from '../cluster/input/faults';
-import { AssetFile } from '../identity/atomic-files';
 import { ClusterIdentity } from '../identity/cluster-identity';
 import { Credentials } from '../identity/credentials';
 import { PUBLIC_ONLY_VARIABLE } from '../identity/environment';
-import { base64 } from '../identity/kubeconfig';
+import { base64 } from '../identity/keys';
+import { Asset, Part } from '../identity/recipes';
 import { toYaml } from '../identity/yaml';
 
 const SECRETS_MANIFEST = 'secrets.k8s.yaml';
@@ -21,6 +21,8 @@ export interface SecretRequest {
   /** For a message, as in "The seed of worker-0". */
   readonly what: string;
   values(credentials: Credentials): Record<string, string>;
+  /** As those of a `Recipe` for the values. Without them, the Secret is rendered at each synth. */
+  inputs?(credentials: Credentials): unknown;
 }
 
 export function checkSecretOptions({ secretsInChart, externalSecrets }: TenantInput, identity: ClusterIdentity, field: Field): void {
@@ -57,9 +59,11 @@ function secret({ metadata, type = 'Opaque' }: SecretRequest, data: unknown): Ku
   return { apiVersion: 'v1', kind: 'Secret', metadata, type, data };
 }
 
-/** Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out. */
-function secretYaml(request: SecretRequest, data: Record<string, string>): string {
-  return `${toYaml(secret(request, undefined))}data:\n${Object.entries(data).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`).join('')}`;
+function manifestOf(request: SecretRequest, credentials: Credentials): SecretManifest {
+  const data = encode(request, credentials);
+  // Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out.
+  const lines = Object.entries(data).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`);
+  return { name: request.metadata.name, data, yaml: `${toYaml(secret(request, undefined))}data:\n${lines.join('')}` };
 }
 
 /** The Secrets for one Kubernetes cluster. They go into a file of the asset folder, and on request into the chart. */
@@ -91,15 +95,13 @@ export class Secrets {
     if (secretsInChart) this.tenant.add(scope, id, secret(request, Lazy.any({ produce: () => this.rendered[index]?.data })));
   }
 
-  asset(credentials: Credentials): AssetFile[] {
-    this.rendered = [];
-    const documents = this.requests.map((request, index) => {
-      const data = encode(request, credentials);
-      const yaml = secretYaml(request, data);
-      // Kept only where it is asked for: it is most of a large synth's memory.
-      if (this.options.secretsInChart || this.options.onSecrets) this.rendered.push({ name: request.metadata.name, data, yaml });
-      return Buffer.from(index > 0 ? `---\n${yaml}` : yaml);
+  asset(credentials: Credentials): Asset[] {
+    // Only where they are asked for: they are most of a large synth's time and memory.
+    this.rendered = this.options.secretsInChart || this.options.onSecrets ? this.requests.map(request => manifestOf(request, credentials)) : [];
+    const parts = this.requests.map((request, index): Part => {
+      const render = (): string => `---\n${(this.rendered[index] ?? manifestOf(request, credentials)).yaml}`;
+      return request.inputs ? { inputs: [request.metadata, request.type, request.inputs(credentials)], render } : render();
     });
-    return documents.length > 0 ? [{ path: this.file, content: Buffer.concat(documents) }] : [];
+    return this.isEmpty ? [] : [{ path: this.file, parts }];
   }
 }

@@ -1,7 +1,7 @@
 import { ServiceInput } from './input';
 import { Labels, Tenant } from './tenant';
 import { applyPatch } from '../bootstrap/merge';
-import { KubernetesObject } from '../bootstrap/rbac';
+import { KubernetesObject } from '../bootstrap/objects';
 import { Field } from '../cluster/input/faults';
 import { JsonObject } from '../cluster/input/readers';
 

@@ -1,7 +1,7 @@
 import { ApiObject, Chart, JsonPatch } from 'cdk8s';
 import { Construct } from 'constructs';
 import { MetadataOptions } from './vm-props';
-import { KubernetesObject } from '../bootstrap/rbac';
+import { KubernetesObject } from '../bootstrap/objects';
 import { Field } from '../cluster/input/faults';
 import { dnsLabel } from '../cluster/input/names';
 import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../cluster/labels';

@@ -1,4 +1,4 @@
-import { NetworkInput } from './input';
+import { ipv6Cidr, NetworkInput } from './input';
 import { Nic, PRIMARY_NIC } from '../bootstrap/nics';
 import { Cidr, cidr as readCidr } from '../cluster/cidr';
 import { Field } from '../cluster/input/faults';
@@ -11,7 +11,7 @@ const DEFAULT_PREFIX = 24;
 /** On a network of the cluster's own. The addresses below the nodes' are for things that are not nodes. */
 const OWN_OFFSETS = { api: 2, bastion: 4, nodes: 10 };
 /** Every reservation of such a network is listed, so it cannot be large. */
-const OWN_PREFIXES = { shortest: 20, longest: 28 };
+const ownCidr = readCidr(4, [20, 28]);
 /** A MAC has three digits for it. The last two are the bastion's. */
 const MOST_SLOTS = 0xffe;
 
@@ -33,9 +33,7 @@ function checkOwn(input: NetworkInput, field: Field): void {
   for (const prop of (['range', 'gateway', 'ipv6Gateway', 'bridge'] as const).filter(name => input[name])) {
     field.at(prop).report('is for a network that the cluster does not create; leave it out, or set mode to "bridge"');
   }
-  if (input.cidr && (input.cidr.prefix < OWN_PREFIXES.shortest || input.cidr.prefix > OWN_PREFIXES.longest)) {
-    field.at('cidr').refuse(String(input.cidr), `use a prefix from /${OWN_PREFIXES.shortest} to /${OWN_PREFIXES.longest}`);
-  }
+  if (input.cidr) ownCidr(String(input.cidr), field.at('cidr'));
 }
 
 function checkShared(input: NetworkInput, dualStack: boolean, field: Field): void {
@@ -76,8 +74,8 @@ export class AddressPlan {
     if (this.isOwn) checkOwn(input, field);
     else checkShared(input, dualStack, field);
 
-    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(readCidr(4, [20, 28]))));
-    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(readCidr(6, [64, 64])))) : undefined);
+    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(ownCidr)));
+    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr))) : undefined);
     this.gateway = input.gateway ?? this.range.at(1);
     this.gateway6 = input.ipv6Gateway ?? this.range6?.at(1);
     // A faulty range has been reported, and the whole network stands in for it.

@@ -24,10 +24,10 @@ import { Deployment, HostAndPort, PlatformContext } from '../cluster/platform';
 import { NodeSpec, Pool, resolveBastion, VmSpec } from '../cluster/pools';
 import { DEFAULT_API_PORT } from '../cluster/ports';
 import { takesIngress } from '../cluster/spec';
-import { AssetFile } from '../identity/atomic-files';
 import { Credentials } from '../identity/credentials';
 import { shortDigest } from '../identity/digest';
 import { KUBECONFIG_FILE, RECORD_FILE } from '../identity/format';
+import { Asset } from '../identity/recipes';
 
 export class LibvirtDeployment implements Deployment {
   readonly clientEndpoint: HostAndPort;
@@ -158,7 +158,7 @@ export class LibvirtDeployment implements Deployment {
     this.shared.guards.finish();
   }
 
-  assets(credentials: Credentials): AssetFile[] {
+  assets(credentials: Credentials): Asset[] {
     const { bastion, input, plan, seeds, context: { spec } } = this;
     const wiring = input.bastion && bastionWiring(input.bastion, spec, plan, this.clientEndpoint.port);
     return [

@@ -3,9 +3,9 @@ import { metadataXml } from './metadata';
 import { Volumes } from './storage';
 import { literal } from './terraform';
 import { applyPatch } from '../bootstrap/merge';
-import { consoleLog } from '../cluster/description';
 import { machineName } from '../cluster/images';
 import { JsonObject } from '../cluster/input/readers';
+import { consoleLog } from '../cluster/libvirt-names';
 import { VmSpec } from '../cluster/pools';
 
 export interface DomainRequest extends Volumes {

@@ -13,6 +13,8 @@ const bridge = matching(/^\w[\w.-]{0,14}$/, 'give the name of a bridge, of at mo
 const libvirtName = matching(/^[^\p{Cc}/]+$/u, 'give its name, as virsh lists it');
 const hostPath = matching(/^(\/[^/\p{Cc}]+)+$/u, 'give an absolute path on the host, with no "/" at its end');
 
+export const ipv6Cidr = cidr(6, [64, 64]);
+
 const storageShape = { storagePool: libvirtName, storageFolder: hostPath } satisfies Shape<StorageOptions>;
 
 const pciAddress = refine(matching(/^([0-9a-f]{4}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$/i, 'give a PCI address, such as "0000:01:00.0"'),
@@ -38,7 +40,7 @@ export const libvirtProps = object({
   network: object({
     mode: oneOf('nat', 'route', 'bridge'),
     cidr: cidr(4, [8, 29]),
-    ipv6Cidr: cidr(6, [64, 64]),
+    ipv6Cidr,
     bridge,
     existing: libvirtName,
     range: whole({ first: address4, last: address4 } satisfies Shape<AddressRange>, 'first', 'last'),

@@ -4,25 +4,27 @@ import { App, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import { isoImage } from './iso';
 import { Seed } from '../bootstrap/seeds';
+import { SEED_EXTENSIONS } from '../cluster/libvirt-names';
 import { projectRoot, relativePath, resolvePath } from '../cluster/paths';
 import { PlatformContext } from '../cluster/platform';
 import { VmSpec } from '../cluster/pools';
 import { SEEDS_FOLDER } from '../identity/asset-folder';
-import { AssetFile } from '../identity/atomic-files';
+import { Asset, Recipe } from '../identity/recipes';
 
 export function seedExtension(vm: VmSpec): string {
-  return vm.image.provisioner === 'ignition' ? 'ign' : 'iso';
+  return SEED_EXTENSIONS[vm.image.provisioner];
 }
 
 function seedFile(vm: VmSpec): string {
   return `${SEEDS_FOLDER}/${vm.name}.${seedExtension(vm)}`;
 }
 
-export function seedAsset(vm: VmSpec, seed: Seed): AssetFile {
-  const content = seed.format === 'ignition'
-    ? seed.config
-    : isoImage('cidata', { 'user-data': seed.userData, 'meta-data': seed.metaData, 'network-config': seed.networkConfig });
-  return { path: seedFile(vm), content };
+function seedContent(seed: Seed): string | Buffer {
+  return seed.format === 'ignition' ? seed.config : isoImage('cidata', { 'user-data': seed.userData, 'meta-data': seed.metaData, 'network-config': seed.networkConfig });
+}
+
+export function seedAsset(vm: VmSpec, { inputs, render }: Recipe<Seed>): Asset {
+  return { path: seedFile(vm), parts: [{ inputs, render: () => seedContent(render()) }] };
 }
 
 /** The absolute path of an image that is a file. */

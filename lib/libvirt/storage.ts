@@ -3,6 +3,7 @@ import { Host } from './hosts';
 import { seedExtension, Sources } from './sources';
 import { literal, Module, quoted, Resource } from './terraform';
 import { quantity } from '../cluster/input/sizes';
+import { dataVolume, imageVolume, rootVolume, seedVolume } from '../cluster/libvirt-names';
 import { DataDiskSpec, VmSpec } from '../cluster/pools';
 import { shortDigest } from '../identity/digest';
 
@@ -56,7 +57,7 @@ export class Storage {
   addVolumes(vm: VmSpec, frozen: Record<string, string>): Volumes {
     const { guards, module } = this.context;
     // Only -replace, or its loss, makes a disk anew. A changed prop meets the guard.
-    const root = this.volume(`${vm.name}_root`, `${vm.vmName}.qcow2`, {
+    const root = this.volume(`${vm.name}_root`, rootVolume(vm.vmName), {
       capacity: vm.diskMiB * MEBIBYTE,
       target: { format: QCOW2 },
       backing_store: { path: this.base(vm).ref('path'), format: QCOW2 },
@@ -74,7 +75,7 @@ export class Storage {
     return {
       root,
       data: data.map(([volume]) => volume),
-      seedPath: `\${trimsuffix(${root.address}.path, ".qcow2")}.seed.${seedExtension(vm)}`,
+      seedPath: seedVolume(`\${trimsuffix(${root.address}.path, "${rootVolume('')}")}`, seedExtension(vm)),
       prerequisites: [this.addSeed(vm, guard), guard, ...data.map(([, own]) => own)],
     };
   }
@@ -93,7 +94,7 @@ export class Storage {
     const { infraId, sources } = this.context;
     const tag = shortDigest(vm.image.url);
     // With the host's name, because hosts may share a pool.
-    const base = this.bases.get(tag) ?? this.volume(`image_${tag}${this.suffix}`, `${infraId}-image.${tag}${this.suffix}.qcow2`, {
+    const base = this.bases.get(tag) ?? this.volume(`image_${tag}${this.suffix}`, imageVolume(infraId, tag + this.suffix), {
       target: { format: QCOW2 },
       create: { content: { url: literal(sources.image(vm)) } },
     }, ['create']);
@@ -104,7 +105,7 @@ export class Storage {
   private addDataDisk(vm: VmSpec, { name, sizeMiB }: DataDiskSpec): [volume: Resource, guard: Resource] {
     const { guards } = this.context;
     const id = `${vm.name}_data_${name}`;
-    const volume = this.volume(id, `${vm.vmName}.data.${name}.qcow2`, { capacity: sizeMiB * MEBIBYTE, target: { format: QCOW2 } }, ['capacity']);
+    const volume = this.volume(id, dataVolume(vm.vmName, name), { capacity: sizeMiB * MEBIBYTE, target: { format: QCOW2 } }, ['capacity']);
     guards.keep(id);
     return [volume, guards.freeze(id, {
       subject: `the data disk ${name} of ${vm.name}`,
@@ -135,6 +136,6 @@ export class Storage {
       },
     });
     guards.noteSeedChanges(vm, content, guard);
-    return this.volume(`${vm.name}_seed`, `${vm.vmName}.seed.${seedExtension(vm)}`, { create: { content: { url: literal(source) } } }, ['create'], [content.address]);
+    return this.volume(`${vm.name}_seed`, seedVolume(vm.vmName, seedExtension(vm)), { create: { content: { url: literal(source) } } }, ['create'], [content.address]);
   }
 }

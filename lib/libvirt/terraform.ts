@@ -1,6 +1,7 @@
 import { TerraformElement, TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import { isPlainObject } from '../cluster/input/readers';
+import { logicalId } from '../cluster/libvirt-names';
 import { shortDigest } from '../identity/digest';
 
 type Attributes = Record<string, unknown>;
@@ -54,8 +55,9 @@ export interface ResourceOptions {
 
 /** A resource with the provider's own attribute names. The contract tests hold them against its schema. */
 export class Resource extends TerraformResource {
-  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, { uri, ...options }: ResourceOptions) {
-    super(scope, id, { terraformResourceType: type, ...options, provider: uri ? providerFor(scope, uri) : undefined });
+  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, { uri, lifecycle, dependsOn }: ResourceOptions) {
+    super(scope, id, { terraformResourceType: type, lifecycle, provider: uri ? providerFor(scope, uri) : undefined });
+    this.dependsOn = dependsOn?.map(resource => resource.address);
   }
 
   /** As expressions and the command line name it. */
@@ -92,7 +94,7 @@ export class Module {
   }
 
   logicalId(id: string): string {
-    return `${this.clusterName}_${id}`;
+    return logicalId(this.clusterName, id);
   }
 
   has(id: string): boolean {

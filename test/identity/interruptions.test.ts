@@ -40,8 +40,8 @@ function settledFiles(project: Project) {
 describe.each(['killed', 'disk full'] as const)('%s at every write', fault => {
   test('a first synth leaves the folder whole or absent, and a whole one keeps its CA', () => {
     // Making four RSA keys for each of some forty synths would be slow.
-    const pair = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
-    jest.spyOn(crypto, 'generateKeyPairSync').mockReturnValue(pair as any);
+    const primes = [1, 2].map(() => crypto.generatePrimeSync(1024, { bigint: true }));
+    jest.spyOn(crypto, 'generatePrimeSync').mockImplementation(() => primes.reverse()[0] as any);
     let allowed = 0;
     for (let interrupted = true; interrupted; allowed++) {
       const project = new Project('libvirt');

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { CONTROLLERS, inLab } from './harness/lab';
 import { PLATFORMS } from '../support/synth';
+import { PROGRAMS } from '../support/tools';
 
 const HOSTILE = '${x} %{x} $(x) `x` "a" \'b\' <&> \\n\n\tno\r\n1e3 \u0085\u2028 é😀 ';
 
@@ -21,6 +22,15 @@ test.each(PLATFORMS)('%s: 3 controllers and 2 workers, started at once, form a w
   expect(db.status.capacity.pods).toBe('77');
   const controllers = (await lab.client.get('nodes', '--selector', 'node-role.kubernetes.io/control-plane')).items;
   expect(controllers.map(({ metadata, spec }) => [metadata.name, spec.taints[0].effect])).toEqual(CONTROLLERS.map(name => [name, 'NoSchedule']));
+  for (const name of CONTROLLERS) {
+    const [kubelet, scheduler] = ['kubelet', 'scheduler'].map(client => /server: .*/.exec(lab.node(name).read(`/etc/kubernetes/${client}.conf`))![0]);
+    expect(kubelet).toBe(scheduler);
+  }
+
+  // Each of these costs ten seconds or more.
+  const flannel = (await lab.client.get('pods', '--namespace', 'kube-flannel')).items;
+  expect(flannel.map(pod => pod.status.containerStatuses[0].restartCount)).toEqual(PROGRAMS ? lab.names.map(() => 0) : []);
+  for (const name of lab.names) expect(await lab.node(name).journal('--unit', 'kubelet')).not.toContain('subnet.env');
 
   const worker = lab.node('general-0');
   expect(worker.read('/etc/hostile $(x).txt')).toBe(HOSTILE);

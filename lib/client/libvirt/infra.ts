@@ -1,7 +1,8 @@
 import { libvirtChecks } from './doctor';
 import { leftoversOn } from './leftovers';
 import { Virsh } from './virsh';
-import { consoleLog, DescribedVm, LibvirtDescription } from '../../cluster/description';
+import { DescribedVm, LibvirtDescription } from '../../cluster/description';
+import { consoleLog, logicalId, rootVolume, SEED_EXTENSIONS, seedVolume } from '../../cluster/libvirt-names';
 import { typedPath } from '../../cluster/paths';
 import { SSH_PORT } from '../../cluster/ports';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
@@ -82,7 +83,7 @@ export class LibvirtInfra implements Infra {
   async wipe(vm: DescribedVm): Promise<string[]> {
     const virsh = await this.find(vm) ?? this.hostOf(vm);
     const pool = virsh.host.storagePool ?? this.assets.description.infraId;
-    const own = ['qcow2', 'seed.iso', 'seed.ign'].map(ending => `${vm.vmName}.${ending}`);
+    const own = [rootVolume(vm.vmName), ...Object.values(SEED_EXTENSIONS).map(extension => seedVolume(vm.vmName, extension))];
     if ((await virsh.states()).has(vm.vmName)) await virsh.deleteDomain(vm.vmName);
     for (const volume of (await virsh.volumes(pool)).filter(name => own.includes(name))) await virsh.run('vol-delete', '--pool', pool, '--vol', volume);
     return ['# Synthesize, and create it anew:', this.apply(`-target=libvirt_domain.${this.logicalId(vm, 'domain')}`)];
@@ -124,7 +125,7 @@ export class LibvirtInfra implements Infra {
   }
 
   private logicalId(vm: DescribedVm, part: string): string {
-    return `${this.assets.description.name}_${vm.name}_${part}`;
+    return logicalId(this.assets.description.name, `${vm.name}_${part}`);
   }
 
   private apply(...options: string[]): string {

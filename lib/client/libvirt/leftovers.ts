@@ -1,4 +1,5 @@
 import { Virsh } from './virsh';
+import { ownerOfVolume } from '../../cluster/libvirt-names';
 import { Infra } from '../infra';
 import { mapFew } from '../process';
 
@@ -17,7 +18,7 @@ export async function leftoversOn(virsh: Virsh, infraId: string, nodes: string[]
 
   // Volumes have no metadata, and a pool may be shared, so only the exact forms of their names count.
   const owners = new Set([...['image', ...nodes].map(name => `${infraId}-${name}`), ...domains]);
-  const isOwn = (volume: string): boolean => owners.has(/^([^.]+)\.(qcow2|seed\.(iso|ign)|data\.[^.]+\.qcow2|[0-9a-f]{8}(_[^.]+)?\.qcow2)$/.exec(volume)?.[1] ?? '');
+  const isOwn = (volume: string): boolean => owners.has(ownerOfVolume(volume) ?? '');
   const pool = virsh.host.storagePool ?? infraId;
   const poolIsActive = pools.includes(pool) && await virsh.isActive('pool', pool);
   const volumes = poolIsActive ? await virsh.run('pool-refresh', pool).then(() => virsh.volumes(pool)) : [];

@@ -1,6 +1,6 @@
 import { addons } from './addons';
 import { certificates, mirrors, proxy } from './downloads';
-import { domain, host, name } from './names';
+import { clusterName, domain, host, name } from './names';
 import { patches } from './patches';
 import { pool, poolName } from './pool';
 import { integer, isPlainObject, list, matching, object, oneOf, Output, Reader, record, refine, Shape, switchable } from './readers';
@@ -12,8 +12,6 @@ import { Platform } from '../platform';
 import { port, TAKEN_PORTS } from '../ports';
 import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions } from '../props';
 import { kubernetesVersion } from '../versions';
-
-export const clusterName: Reader<string> = name(30);
 
 // Not instanceof: a project can hold two copies of this package.
 const platform: Reader<Platform> = (value, field) => typeof (value as Platform | null)?.configure === 'function'
@@ -41,6 +39,8 @@ export const freePort: Reader<number> = refine(port, (value, field) => TAKEN_POR
   ? field.refuse(value, `${TAKEN_PORTS.get(value)} uses this port on the nodes, so choose another`)
   : value);
 
+export const ranges = { podCidrs: cidrPair([8, 24], [48, 64]), serviceCidrs: cidrPair([12, 27], [108, 124]) };
+
 export const cluster = object({
   platform,
   kubernetesVersion,
@@ -53,8 +53,7 @@ export const cluster = object({
   workerPools: record(poolName, pool),
   image,
   sshAuthorizedKeys,
-  podCidrs: cidrPair([8, 24], [48, 64]),
-  serviceCidrs: cidrPair([12, 27], [108, 124]),
+  ...ranges,
   clusterDomain: domain,
   apiEndpoint: object({ host, port: freePort, certificateNames: list(host) } satisfies Shape<ApiEndpoint>),
   ingress: switchable(object({ httpPort: freePort, httpsPort: freePort, pool: poolName } satisfies Shape<IngressOptions>)),

@@ -1,6 +1,7 @@
 import { isToken } from './tokens';
 
 const LONGEST_SHOWN = 80;
+export const PRIVATE_KEY = /PRIVATE KEY|PuTTY-User-Key/;
 
 function show(value: unknown): string {
   if (typeof value === 'function') return 'a function';
@@ -10,7 +11,7 @@ function show(value: unknown): string {
   } catch {
     text = 'an object that is not plain data';
   }
-  if (/PRIVATE KEY|PuTTY-User-Key/.test(text)) return 'a private key (not shown)';
+  if (PRIVATE_KEY.test(text)) return 'a private key (not shown)';
   text = text.replace(/(\/\/)[^/\s]*@/g, '$1***@');
   return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}...` : text;
 }

@@ -15,6 +15,8 @@ export function name(longest: number): Reader<string> {
   );
 }
 
+export const clusterName: Reader<string> = name(30);
+
 export const dnsLabel: Reader<string> = matching(new RegExp(`^${LABEL}$`), 'use at most 63 lower-case letters, digits and "-", with no "-" at either end');
 
 export const objectName: Reader<string> = matching(SUBDOMAIN, 'give the name of a Kubernetes object: lower-case letters, digits, "-" and "."');

@@ -31,11 +31,7 @@ const nodeLabelKey: Reader<string> = refine(qualifiedName, (key, field) => {
     : key;
 });
 
-const taint = whole({
-  key: qualifiedName,
-  value: labelValue,
-  effect: oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute'),
-} satisfies Shape<Taint>, 'key', 'effect');
+export const taintShape = { key: qualifiedName, value: labelValue, effect: oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute') } satisfies Shape<Taint>;
 
 const filePath: Reader<string> = refine(text, (value, field) => {
   if (!/^(\/[^/\p{Cc}\u2028\u2029]+)+$/u.test(value) || path.posix.normalize(value) !== value) {
@@ -89,7 +85,7 @@ const nodeShape = {
   image,
   kubernetesVersion,
   nodeLabels: record(nodeLabelKey, labelValue),
-  taints: unique(list(taint), ({ key, effect }) => `${key}:${effect}`),
+  taints: unique(list(whole(taintShape, 'key', 'effect')), ({ key, effect }) => `${key}:${effect}`),
   files: unique(list(file), entry => entry.path),
   cloudInit: secret(cloudInit),
   ignition: secret(ignition),

@@ -1,4 +1,4 @@
-import { Field } from './faults';
+import { Field, PRIVATE_KEY } from './faults';
 import { list, Reader, refine, text } from './readers';
 
 const KEY_LINE = /^(?:(.+?)\s+)?((?:sk-)?(?:ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+)[\w@.-]*)\s+([A-Za-z0-9+/]+=*)(?:\s+(.*))?$/;
@@ -25,7 +25,7 @@ function keyLine(line: string, field: Field): string | undefined {
 }
 
 const keyText: Reader<string[]> = refine(text, (value, field) => {
-  if (/PRIVATE KEY|PuTTY-User-Key/.test(value)) return field.report('is a private key (not shown); give the public one, from the .pub file');
+  if (PRIVATE_KEY.test(value)) return field.report('is a private key (not shown); give the public one, from the .pub file');
   const lines = value.split(/[\r\n]+/).map(line => line.trim()).filter(line => line !== '' && !line.startsWith('#'));
   if (lines.length === 0) return field.report('holds no key; give the content of a .pub file');
   return lines.flatMap(line => keyLine(line, field) ?? []);

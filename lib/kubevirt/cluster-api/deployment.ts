@@ -17,9 +17,9 @@ import { Layers } from '../../cluster/layers';
 import { Deployment, HostAndPort, PlatformContext } from '../../cluster/platform';
 import { NodeSpec, Pool, VmSpec } from '../../cluster/pools';
 import { DEFAULT_API_PORT } from '../../cluster/ports';
-import { AssetFile } from '../../identity/atomic-files';
 import { Credentials } from '../../identity/credentials';
 import { shortDigest } from '../../identity/digest';
+import { Asset } from '../../identity/recipes';
 import { addGuards } from '../guards';
 import { infraDomainOf, InfraSide } from '../infra-side';
 import { applyLine } from '../next-steps';
@@ -109,7 +109,7 @@ export class ClusterApiDeployment implements Deployment {
     this.layers.refuseUnknown(pools);
   }
 
-  assets(credentials: Credentials): AssetFile[] {
+  assets(credentials: Credentials): Asset[] {
     return this.allSecrets.flatMap(secrets => secrets.asset(credentials));
   }
 

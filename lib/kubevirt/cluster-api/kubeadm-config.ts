@@ -7,7 +7,7 @@ import { JsonObject } from '../../cluster/input/readers';
 import { NodeSpec } from '../../cluster/pools';
 import { Credentials } from '../../identity/credentials';
 import { digest, shortDigest } from '../../identity/digest';
-import { base64 } from '../../identity/kubeconfig';
+import { base64 } from '../../identity/keys';
 
 function keyOf(path: string): string {
   return digest(path).toString('hex', 0, 8);

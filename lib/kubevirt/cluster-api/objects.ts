@@ -1,9 +1,10 @@
 /* Cluster API's v1beta2 objects, and CAPK's. */
 
 import { ClusterApiInput, MachineInput } from './input';
-import { grant, KubernetesObject, rule, serviceAccount } from '../../bootstrap/rbac';
+import { grant, KubernetesObject, rule, serviceAccount } from '../../bootstrap/objects';
 import { quantity } from '../../cluster/input/sizes';
-import { NodeSpec } from '../../cluster/pools';
+import { labelList } from '../../cluster/labels';
+import { NodeSpec, taintList } from '../../cluster/pools';
 import { DEFAULT_API_PORT } from '../../cluster/ports';
 import { ClusterSpec } from '../../cluster/spec';
 import { CLUSTER_NAME_LABEL } from '../cloud-provider';
@@ -84,8 +85,8 @@ function autoscalerAnnotations({ node, options: { autoscale, instancetype } }: P
   // What a node would offer. The autoscaler needs it to start the first of a pool.
   const capacity = {
     ...!instancetype && { cpu: String(node.cpus), memory: quantity(node.memoryMiB) },
-    labels: Object.entries({ ...node.labels, 'kubernetes.io/arch': node.image.architecture }).map(pair => pair.join('=')).join(','),
-    ...node.taints.length > 0 && { taints: node.taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).join(',') },
+    labels: labelList({ ...node.labels, 'kubernetes.io/arch': node.image.architecture }),
+    ...node.taints.length > 0 && { taints: taintList(node) },
   };
   return autoscale && {
     [`${CORE}/cluster-api-autoscaler-node-group-min-size`]: String(autoscale.min),

@@ -1,6 +1,6 @@
 import { isIPv4 } from 'node:net';
 import { KubeVirtInput } from './input';
-import { KubernetesObject } from '../../bootstrap/rbac';
+import { KubernetesObject } from '../../bootstrap/objects';
 import { Field } from '../../cluster/input/faults';
 import { HostAndPort, PlatformContext } from '../../cluster/platform';
 import { NodeSpec } from '../../cluster/pools';

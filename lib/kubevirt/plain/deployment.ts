@@ -14,8 +14,8 @@ import { Layers } from '../../cluster/layers';
 import { relativePath, typedPath } from '../../cluster/paths';
 import { Deployment, HostAndPort, PlatformContext } from '../../cluster/platform';
 import { NodeSpec, Pool, resolveBastion, VmSpec } from '../../cluster/pools';
-import { AssetFile } from '../../identity/atomic-files';
 import { Credentials } from '../../identity/credentials';
+import { Asset, Recipe } from '../../identity/recipes';
 import { balancedLabels } from '../cloud-provider';
 import { csiNodeAnnotations } from '../csi';
 import { DATA_VOLUME } from '../disks';
@@ -112,7 +112,7 @@ export class KubeVirtDeployment implements Deployment {
     this.layers.refuseUnknown(pools);
   }
 
-  assets(credentials: Credentials): AssetFile[] {
+  assets(credentials: Credentials): Asset[] {
     return this.infra.secrets.asset(credentials);
   }
 
@@ -156,13 +156,14 @@ export class KubeVirtDeployment implements Deployment {
     this.addVm(group, node, this.layers.of(node), credentials => this.seeds.ofNode(node, credentials));
   }
 
-  private addVm(group: Construct, vm: VmSpec, options: PlainVmInput, seed: (credentials: Credentials) => Seed): void {
+  private addVm(group: Construct, vm: VmSpec, options: PlainVmInput, seed: (credentials: Credentials) => Recipe<Seed>): void {
     const { tenant, infra, input } = this;
     const labels = tenant.vmLabels(vm);
     infra.secrets.add(group, 'Seed', {
       metadata: tenant.metadata(seedName(vm), { labels }),
       what: `The seed of ${vm.name}`,
-      values: credentials => seedValues(seed(credentials)),
+      values: credentials => seedValues(seed(credentials).render()),
+      inputs: credentials => seed(credentials).inputs,
     });
     if (this.sshService && (vm.role === 'bastion' || !this.bastion)) tenant.add(group, 'SshService', sshService(tenant, vm, this.sshService));
 

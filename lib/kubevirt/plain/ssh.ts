@@ -1,5 +1,5 @@
 import { KubeVirtInput } from './input';
-import { KubernetesObject } from '../../bootstrap/rbac';
+import { KubernetesObject } from '../../bootstrap/objects';
 import { Field } from '../../cluster/input/faults';
 import { VmSpec } from '../../cluster/pools';
 import { SSH_PORT } from '../../cluster/ports';

@@ -65,6 +65,13 @@ set_etcd_data_aside() {
   point_api_name
 }
 
+# From its next start, as kubeadm would have it, so that a controller needs no balancer that is up.
+point_kubelet_at_own_api() {
+  local server
+  server=$(grep -m 1 ' server: ' "$KUBERNETES/scheduler.conf")
+  sed "s|^ *server: .*|$server|" "$KUBERNETES/kubelet.conf" | replace_file "$KUBERNETES/kubelet.conf" 0600
+}
+
 start_blank() {
   set_etcd_data_aside
   say_if_blank
@@ -82,6 +89,7 @@ start_blank() {
   else
     phase join
     run_join
+    point_kubelet_at_own_api
   fi
 }
 

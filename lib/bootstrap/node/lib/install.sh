@@ -157,6 +157,6 @@ start_containerd() {
   pause=$(kubeadm config images list --kubernetes-version "$KUBERNETES_VERSION" --image-repository "$IMAGE_REPOSITORY" | grep /pause:)
   format=$(($(containerd_major) > 1 ? 3 : 2))
   sed "s|__PAUSE_IMAGE__|$pause|" "$CONFIG/containerd-$format.toml" | replace_file /etc/containerd/config.toml 0600
-  systemctl --quiet enable containerd
+  systemctl --quiet --no-reload enable containerd
   systemctl restart containerd || fail "containerd does not start: $(journalctl --unit containerd --output cat | grep -E '^containerd: |level=fatal' | tail -n 1)"
 }

@@ -1,3 +1,5 @@
+/* Kubernetes objects as plain data, for the guest cluster and the infra cluster alike. */
+
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
 export interface Rule {
@@ -12,6 +14,11 @@ export interface KubernetesObject {
   readonly kind: string;
   readonly metadata: { readonly name: string; readonly namespace?: string };
   readonly [field: string]: unknown;
+}
+
+/** A container's variable. */
+export function fromField(name: string, fieldPath: string): object {
+  return { name, valueFrom: { fieldRef: { fieldPath } } };
 }
 
 /** @param resources and `verbs` are lists with spaces between their entries */

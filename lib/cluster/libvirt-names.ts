@@ -1,0 +1,34 @@
+/* What things are called on a libvirt host and in Terraform. Synth gives these names, and the client finds the things by them. */
+
+export const SEED_EXTENSIONS = { 'cloud-init': 'iso', 'ignition': 'ign' };
+
+export function logicalId(clusterName: string, id: string): string {
+  return `${clusterName}_${id}`;
+}
+
+/** Where the host keeps what a VM wrote to its console. */
+export function consoleLog(vmName: string): string {
+  return `/var/log/libvirt/qemu/${vmName}-console.log`;
+}
+
+export function rootVolume(vmName: string): string {
+  return `${vmName}.qcow2`;
+}
+
+export function seedVolume(vmName: string, extension: string): string {
+  return `${vmName}.seed.${extension}`;
+}
+
+export function dataVolume(vmName: string, disk: string): string {
+  return `${vmName}.data.${disk}.qcow2`;
+}
+
+/** @param tag eight hex digits, and where there are several hosts `_` and the host's name */
+export function imageVolume(infraId: string, tag: string): string {
+  return `${infraId}-image.${tag}.qcow2`;
+}
+
+/** The VM's name in that of any of these volumes, or `<infraId>-image`. */
+export function ownerOfVolume(volume: string): string | undefined {
+  return /^([^.]+)\.(qcow2|seed\.(iso|ign)|data\.[^.]+\.qcow2|[0-9a-f]{8}(_[^.]+)?\.qcow2)$/.exec(volume)?.[1];
+}
