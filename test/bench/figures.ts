@@ -1,3 +1,12 @@
+const ROUNDS = 3;
+
+/** Each side's results. They take turns, so that a busy machine slows all of them. */
+export async function takingTurns<T>(...sides: (() => Promise<T>)[]) {
+  const results = sides.map((): T[] => []);
+  for (let round = 0; round < ROUNDS; round++) for (const [index, side] of sides.entries()) results[index].push(await side());
+  return results;
+}
+
 export function median(values: number[]) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { report, secondsOf } from './figures';
+import { median, report, secondsOf, takingTurns } from './figures';
 import { toYaml } from '../../lib/identity/yaml';
 import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
 import { Description, yamlDocuments } from '../support/synth';
@@ -19,13 +19,15 @@ const PREPARE_ONLY = [
 /** With kubeadm's own CA, tokens and defaults. What stays of the synthesized configuration is what container nodes need. */
 async function followKubeadmManual(lab: Lab) {
   await lab.done();
+  for (const name of lab.names) fs.rmSync(lab.node(name).path('/etc/virt-cluster/node.conf'));
   await Promise.all(CONTROLLERS.map(name => lab.node(name).exec('systemctl start virt-cluster-floating-address')));
   const founder = lab.node(CONTROLLERS[0]);
-  const [init, { apiVersion, kubernetesVersion, networking, etcd, dns, controllerManager }, ...components] = yamlDocuments(founder.read('/etc/virt-cluster/kubeadm-init.yaml'));
+  const [init, { apiVersion, kubernetesVersion, networking, etcd, dns, apiServer }, ...components] = yamlDocuments(founder.read('/etc/virt-cluster/kubeadm-init.yaml'));
   const controlPlaneEndpoint = new URL(lab.project.terraform.output.dev_endpoint.value).host;
+  const controllerManager = { extraArgs: [{ name: 'flex-volume-plugin-dir', value: components[0].volumePluginDir }] };
   fs.writeFileSync(founder.path('/etc/init.yaml'), toYaml(
     { apiVersion, kind: init.kind, nodeRegistration: { ignorePreflightErrors: ['SystemVerification'] }, localAPIEndpoint: init.localAPIEndpoint },
-    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns, controllerManager, controlPlaneEndpoint },
+    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns, controllerManager, controlPlaneEndpoint, apiServer: { certSANs: apiServer.certSANs } },
     ...components));
   const printed = await founder.exec(`kubeadm init --config /etc/init.yaml --upload-certs
     kubectl --kubeconfig /etc/kubernetes/admin.conf apply --filename /etc/virt-cluster/addons >/dev/null`);
@@ -51,8 +53,11 @@ async function powerOn(description: Description, byHand?: (lab: Lab) => Promise<
 
 test('power-on to a working cluster', async () => {
   const files = PREPARE_ONLY;
-  const byManual = await powerOn({ controllers: { count: 3, files }, workerPools: { general: { count: 2, files } } }, followKubeadmManual);
-  const five = await powerOn(FIVE);
+  const [byManual, five, one] = (await takingTurns(
+    () => powerOn({ controllers: { count: 3, files }, workerPools: { general: { count: 2, files } } }, followKubeadmManual),
+    () => powerOn(FIVE),
+    () => powerOn({}),
+  )).map(median);
   report('five nodes, beside kubeadm by its manual', five, byManual, 's', 0.8);
-  report('five nodes, beside one controller', five, await powerOn({}), 's', 2.2);
+  report('five nodes, beside one controller', five, one, 's', 2.2);
 });

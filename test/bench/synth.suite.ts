@@ -1,11 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { median, report, secondsOf } from './figures';
+import { median, report, secondsOf, takingTurns } from './figures';
 import { compiled } from '../support/command';
 import { run } from '../support/process';
 import { PLATFORMS, Project } from '../support/synth';
-
-const ROUNDS = 3;
 
 /** A whole process, from its start to its end. */
 async function synth(project: Project, nodes: number | 'bare') {
@@ -16,11 +14,9 @@ async function synth(project: Project, nodes: number | 'bare') {
   return { seconds, megabytes };
 }
 
-/** Takes turns, so that a busy machine slows both. */
 async function medians(...sides: (() => ReturnType<typeof synth>)[]) {
-  const runs = sides.map(() => [] as Awaited<ReturnType<typeof synth>>[]);
-  for (let round = 0; round < ROUNDS; round++) for (const [index, side] of sides.entries()) runs[index].push(await side());
-  return runs.map(each => ({ seconds: median(each.map(({ seconds }) => seconds)), megabytes: median(each.map(({ megabytes }) => megabytes)) }));
+  return (await takingTurns(...sides))
+    .map(each => ({ seconds: median(each.map(({ seconds }) => seconds)), megabytes: median(each.map(({ megabytes }) => megabytes)) }));
 }
 
 beforeAll(() => void compiled());
@@ -29,19 +25,30 @@ describe.each(PLATFORMS)('synth for %s', platform => {
   async function later(nodes: number) {
     const project = new Project(platform);
     await synth(project, nodes);
-    return { project, again: () => synth(project, nodes) };
+    const again = () => synth(project, nodes);
+    const uncached = () => {
+      fs.rmSync(path.join(project.assets, 'cache.json'));
+      return again();
+    };
+    return { project, again, uncached };
   }
 
   test('of 500 nodes', async () => {
-    const { project, again } = await later(500);
+    const { project, again, uncached } = await later(500);
     fs.writeFileSync(path.join(project.root, 'output.json'), JSON.stringify(platform === 'libvirt' ? project.terraform : project.manifests));
-    const [ours, bare] = await medians(again, () => synth(project, 'bare'));
+    const grown = await later(499);
+    const withNewWorker = async () => await grown.again() && synth(grown.project, 500);
+    const [ours, bare, ...others] = await medians(again, () => synth(project, 'bare'), withNewWorker, uncached);
     report(`${platform}, 500 nodes beside the bare CDK, time`, ours.seconds, bare.seconds, 's', 2);
     report(`${platform}, 500 nodes beside the bare CDK, memory`, ours.megabytes, bare.megabytes, 'MB', 2);
+    for (const [index, when] of ['one of them new', 'every seed rendered anew'].entries()) {
+      report(`${platform}, 500 nodes, ${when}, time`, others[index].seconds, bare.seconds, 's');
+      report(`${platform}, 500 nodes, ${when}, memory`, others[index].megabytes, bare.megabytes, 'MB');
+    }
   });
 
-  test('of 1,000 nodes', async () => {
-    const [large, small] = await medians((await later(1000)).again, (await later(100)).again);
+  test('of 1,000 nodes, every seed rendered anew', async () => {
+    const [large, small] = await medians((await later(1000)).uncached, (await later(100)).uncached);
     report(`${platform}, 1,000 nodes beside 100, time`, large.seconds, small.seconds, 's', 10);
     report(`${platform}, 1,000 nodes beside the limit, memory`, large.megabytes, 500, 'MB', 1);
   });
