@@ -97,7 +97,7 @@ project.package.file.addOverride('jest.testMatch', ['<rootDir>/test/**/*.test.ts
 project.testTask.reset('jest --ci', { receiveArgs: true });
 project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
 // Scripts and not tasks, which would split an argument such as -t 'scenario 5'.
-for (const suite of ['contract', 'lab', 'deploy', 'controllers']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
+for (const suite of ['contract', 'lab', 'deploy', 'controllers', 'tutorials']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
 project.package.setScript('test:package', 'jest --ci --runInBand --verbose --testTimeout 600000 --testMatch \'<rootDir>/test/package/*.suite.ts\' --no-watchman');
 project.package.setScript('bench', 'bash test/bench/run.sh');
 project.addTask('docs', { description: 'Write the reference from the props', exec: 'tsx test/tools/reference.ts' });

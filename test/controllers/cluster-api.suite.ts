@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { installClusterApi, installKubeVirt, saveLogs, standInForStorage, startControllerManager } from './install';
+import { infraCluster, installClusterApi, saveLogs, startControllerManager } from './install';
 import { Client } from '../lab/harness/client';
 import { labDescription } from '../lab/harness/description';
 import { Machine } from '../lab/harness/machine';
@@ -13,19 +13,7 @@ import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const KINDS = 'clusters,kubevirtclusters,kubeadmcontrolplanes,machinedeployments,kubevirtmachinetemplates,kubeadmconfigtemplates,machinehealthchecks,clusterresourcesets';
 
-const infra = new ApiServer();
-let stopStorage: () => unknown;
-
-beforeAll(async () => {
-  await infra.start();
-  await installKubeVirt(infra);
-  stopStorage = standInForStorage(infra);
-});
-afterAll(async () => {
-  await stopStorage?.();
-  await infra.stop();
-});
-afterEach(() => saveLogs(infra, 'cluster-api'));
+const infra = infraCluster('cluster-api');
 
 async function itemsOf(server: ApiServer, project: Project, kinds: string) {
   return (await server.get(kinds, '--all-namespaces', `--selector=${INFRA_ID_LABEL}=${project.record.infraId}`)).items;

@@ -51,7 +51,7 @@ function cdiWebhooks() {
 }
 
 /** virt-api, virt-controller and CDI's API server. There is no virt-handler, so no guest boots. */
-export async function installKubeVirt(server: ApiServer) {
+async function installKubeVirt(server: ApiServer) {
   const { crds, mutating, validating, apiservices } = JSON.parse(fs.readFileSync(schemaFile('kubevirt/operator-objects.json'), 'utf8'));
   // KubeVirt logs each change in its certificate's folder, and so must not log into it.
   const certificates = temporaryFolder();
@@ -97,7 +97,7 @@ export async function installClusterApi(server: ApiServer) {
 }
 
 /** Stands in for CDI's controller and the storage behind it: each DataVolume gets a bound claim, and has succeeded. Gives what stops it. */
-export function standInForStorage(server: ApiServer) {
+function standInForStorage(server: ApiServer) {
   let stopped = false;
   const fill = async ({ metadata: { name, namespace: own, labels, uid }, spec: { storage } }: any) => {
     const ownerReferences = [{ apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', name, uid, controller: true }];
@@ -121,4 +121,21 @@ export function standInForStorage(server: ApiServer) {
 /** Keeps the programs' logs, which go with the suite's temp folder. */
 export function saveLogs(server: ApiServer, name: string) {
   fs.cpSync(server.folder, path.join(__dirname, '../../artifacts/controllers', name), { recursive: true, filter: file => file === server.folder || file.endsWith('.log') });
+}
+
+/** An API server with KubeVirt and storage, for the length of a file. */
+export function infraCluster(logName: string) {
+  const server = new ApiServer();
+  let stopStorage: (() => unknown) | undefined;
+  beforeAll(async () => {
+    await server.start();
+    await installKubeVirt(server);
+    stopStorage = standInForStorage(server);
+  });
+  afterAll(async () => {
+    await stopStorage?.();
+    await server.stop();
+  });
+  afterEach(() => saveLogs(server, logName));
+  return server;
 }

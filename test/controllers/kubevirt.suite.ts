@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import net from 'node:net';
-import { installKubeVirt, KUBEVIRT_CONTROLLER, saveLogs, standInForStorage, startControllerManager } from './install';
+import { infraCluster, KUBEVIRT_CONTROLLER, startControllerManager } from './install';
 import { runPod } from './pod';
 import { applyPatch } from '../../lib/bootstrap/merge';
 import { ApiServer } from '../support/api-server';
@@ -14,19 +14,7 @@ import { Description, Project, synthesized } from '../support/synth';
 import { BAD_PATCHES, GOOD_PATCH } from '../support/vm-patches';
 import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
-const server = new ApiServer();
-let stopStorage: () => unknown;
-
-beforeAll(async () => {
-  await server.start();
-  await installKubeVirt(server);
-  stopStorage = standInForStorage(server);
-});
-afterAll(async () => {
-  await stopStorage?.();
-  await server.stop();
-});
-afterEach(() => saveLogs(server, 'kubevirt'));
+const server = infraCluster('kubevirt');
 
 async function itemsOf(project: Project, kinds: string) {
   return (await server.get(kinds, '--all-namespaces', `--selector=${INFRA_ID_LABEL}=${project.record.infraId}`)).items;

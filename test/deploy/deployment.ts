@@ -8,7 +8,8 @@ import { CACHE, PROGRAMS } from '../support/tools';
 
 export const TOOLS = ['terraform', 'tofu'] as const;
 
-function providerSettings() {
+/** Terraform's variables, with which it finds the provider and nothing else. */
+export function terraformSettings() {
   const folder = temporaryFolder();
   for (const registry of ['registry.terraform.io', 'registry.opentofu.org']) {
     const target = path.join(folder, registry, 'dmacvicar/libvirt/0.9.7/linux_amd64');
@@ -16,7 +17,7 @@ function providerSettings() {
     fs.symlinkSync(path.join(PROGRAMS!, 'terraform-provider-libvirt'), path.join(target, 'terraform-provider-libvirt_v0.9.7'));
   }
   fs.writeFileSync(path.join(folder, 'settings'), `provider_installation {\n  filesystem_mirror { path = "${folder}" }\n}\n`);
-  return path.join(folder, 'settings');
+  return { TF_CLI_CONFIG_FILE: path.join(folder, 'settings'), HOME: temporaryFolder(), GOGC: '400', CI: '1' };
 }
 
 /** Gives the path of an image that no guest boots from. */
@@ -31,7 +32,7 @@ export class Deployment {
   private readonly env: Record<string, string>;
 
   constructor(private readonly tool: typeof TOOLS[number], readonly project = new Project('libvirt')) {
-    this.env = { TERRAFORM_BINARY_NAME: path.join(CACHE, 'terraform/bin', tool), TF_CLI_CONFIG_FILE: providerSettings(), HOME: temporaryFolder(), GOGC: '400', CI: '1' };
+    this.env = { TERRAFORM_BINARY_NAME: path.join(CACHE, 'terraform/bin', tool), ...terraformSettings() };
   }
 
   get stateFile(): string {

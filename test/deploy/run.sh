@@ -29,8 +29,7 @@ stock_disk() {
   cd - >/dev/null
 }
 
-[[ -x ${VIRT_CLUSTER_PROGRAMS:-}/terraform-provider-libvirt ]] ||
-  lacks 'terraform-provider-libvirt 0.9.7 and the lab'\''s programs in the folder VIRT_CLUSTER_PROGRAMS; see docs/testing.md'
+need_provider
 bash test/lab/image/build.sh
 install_libvirt
 install_packages qemu-system-arm ovmf qemu-efi-aarch64 openssh-server syslinux syslinux-common mtools dosfstools fdisk

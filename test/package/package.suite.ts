@@ -1,17 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { snippetsOf } from '../support/manual';
+import { pack, QUIET as env, snippetsOf, startTutorial } from '../support/manual';
 import { attempt, run, shell } from '../support/process';
 import { filesIn, temporaryFolder } from '../support/synth';
 
 const ROOT = path.join(__dirname, '../..');
 const OUTPUTS = { kubevirt: 'dist/dev.k8s.yaml', libvirt: 'cdktf.out/stacks/dev/cdk.tf.json' };
-const env = { CHECKPOINT_DISABLE: '1', CDK8S_CHECK_UPGRADE: 'false', npm_config_audit: 'false', npm_config_update_notifier: 'false', npm_config_prefer_offline: 'true' };
-const [packed, repository] = [temporaryFolder(), temporaryFolder()];
-const SOURCES = { 'npm pack': () => path.join(packed, fs.readdirSync(packed)[0]), 'a git URL': () => `git+file://${repository}` };
+const repository = temporaryFolder();
+const SOURCES = { 'npm pack': '', 'a git URL': `git+file://${repository}` };
 
 beforeAll(async () => {
-  await run(['npm', 'pack', '--pack-destination', packed], { cwd: ROOT, env });
+  SOURCES['npm pack'] = await pack(temporaryFolder());
   // The working tree, so that the test needs no commit.
   await shell(`git init -q "$2"; git -C "$1" --git-dir "$2/.git" add --all
     git -C "$2" -c user.name=test -c user.email=test@example.test commit -q -m test`, ROOT, repository);
@@ -21,7 +20,7 @@ async function projectWith(source: keyof typeof SOURCES, ...packages: string[]) 
   const folder = path.join(temporaryFolder(), 'my prøject');
   fs.mkdirSync(folder);
   fs.writeFileSync(path.join(folder, 'package.json'), '{}');
-  await run(['npm', 'install', SOURCES[source](), ...packages], { cwd: folder, env });
+  await run(['npm', 'install', SOURCES[source], ...packages], { cwd: folder, env });
   return folder;
 }
 
@@ -47,11 +46,7 @@ test.each([
   ['kubevirt', 'npx cdk8s synth'],
   ['libvirt', 'npx cdktf synth'],
 ] as const)('the tutorial for %s and the lines that init prints give a project that synthesizes, also with "%s"', async (platform, synth) => {
-  const parent = temporaryFolder();
-  const cwd = path.join(parent, 'dev');
-  const printed = await run(['bash', '-euc', snippetsOf(`docs/start-${platform}.md`, 'sh')[0]], { cwd: parent, env: { ...env, PACKAGE: SOURCES['npm pack']() } });
-  const lines = printed.split('\n').map(line => line.trim()).filter(line => /^np[mx] /.test(line) && !line.includes('doctor'));
-  expect(lines).toHaveLength(2);
-  await run(['bash', '-euc', [...lines, `rm ${OUTPUTS[platform]}`, synth].join('\n')], { cwd, env });
+  const cwd = await startTutorial(platform, temporaryFolder(), SOURCES['npm pack']);
+  await run(['bash', '-euc', `rm ${OUTPUTS[platform]}; ${synth}`], { cwd, env });
   expect(fs.existsSync(path.join(cwd, OUTPUTS[platform]))).toBe(true);
 });

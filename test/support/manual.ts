@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { run } from './process';
 
 const ROOT = path.join(__dirname, '../..');
 
@@ -7,4 +8,23 @@ export const PAGES = ['README.md', ...fs.readdirSync(path.join(ROOT, 'docs')).ma
 
 export function snippetsOf(page: string, language: 'ts' | 'sh') {
   return [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```(\w+)\n([^]*?)^```/gm)].filter(match => match[1] === language).map(match => match[2]);
+}
+
+/** No tool calls home. */
+export const QUIET = {
+  CHECKPOINT_DISABLE: '1', CDK8S_CHECK_UPGRADE: 'false', npm_config_audit: 'false', npm_config_update_notifier: 'false', npm_config_prefer_offline: 'true',
+};
+
+/** Gives the file's path. */
+export async function pack(folder: string) {
+  await run(['npm', 'pack', '--pack-destination', folder], { cwd: ROOT, env: QUIET });
+  return path.join(folder, fs.readdirSync(folder)[0]);
+}
+
+/** Runs a tutorial's first snippet in an empty folder, and the lines that it prints up to the check of the platform. Gives the project's folder. */
+export async function startTutorial(platform: string, folder: string, packed: string) {
+  const printed = await run(['bash', '-euc', snippetsOf(`docs/start-${platform}.md`, 'sh')[0]], { cwd: folder, env: { ...QUIET, PACKAGE: packed } });
+  const cwd = path.join(folder, 'dev');
+  await run(['bash', '-euc', /^Next:\n([^]*)^ *npx virt-cluster doctor\n$/m.exec(printed)![1]], { cwd, env: QUIET });
+  return cwd;
 }

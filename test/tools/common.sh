@@ -21,6 +21,17 @@ need_schemas() {
   [[ -d $VIRT_CLUSTER_SCHEMAS/kubevirt ]] || lacks "the upstream schemas in $VIRT_CLUSTER_SCHEMAS. Set VIRT_CLUSTER_SCHEMAS; docs/testing.md lists the files"
 }
 
+need_provider() {
+  [[ -x ${VIRT_CLUSTER_PROGRAMS:-}/terraform-provider-libvirt ]] ||
+    lacks 'terraform-provider-libvirt 0.9.7 and the lab'\''s programs in the folder VIRT_CLUSTER_PROGRAMS; see docs/testing.md'
+}
+
+need_controllers() {
+  [[ -x ${VIRT_CLUSTER_PROGRAMS:-}/virt-api && -f ${VIRT_CLUSTER_MANIFESTS:-}/cdi.yaml ]] ||
+    lacks 'the controllers in the folder VIRT_CLUSTER_PROGRAMS, and their manifests in VIRT_CLUSTER_MANIFESTS; see docs/testing.md'
+  need_schemas
+}
+
 install_packages() {
   local package missing=()
   for package; do

@@ -79,12 +79,15 @@ export function labImages(version = '1.34.3'): Description {
   };
 }
 
+export function onContainers(version?: string): Description {
+  return applyPatch(labImages(version) as any, { patches: CONTAINER_PATCHES });
+}
+
 /** The description with what the lab needs, all of it set through public props. */
 export function labDescription(platform: PlatformName, description: Description): Description {
   const reachable = { apiEndpoint: { host: OUTSIDE }, kubevirt: { namespace: 'tenants', apiService: { type: 'NodePort' } } };
   return applyPatch(
-    labImages(description.kubernetesVersion) as any,
-    { patches: CONTAINER_PATCHES },
+    onContainers(description.kubernetesVersion) as any,
     platform === 'kubevirt' ? reachable : {},
     JSON.parse(JSON.stringify(description)),
   );

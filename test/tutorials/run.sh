@@ -1,0 +1,14 @@
+#!/bin/bash
+# Follows both tutorials from an empty folder to a running pod and back. Arguments go to jest.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+source test/tools/common.sh
+
+need_provider
+need_controllers
+bash test/lab/image/build.sh
+install_libvirt
+# Here, because the suite cannot reach npm's registry.
+rm -rf "$CACHE/tutorials"
+node_modules/.bin/tsx test/tutorials/make-projects.ts "$CACHE/tutorials"
+run_suite tutorials "$@"
