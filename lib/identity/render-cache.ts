@@ -6,8 +6,8 @@ import { Seal } from './format';
 import { Asset, ComposedFile, Part, renderPart } from './recipes';
 
 const INDEX_FILE = 'cache.json';
-/** The code that runs, and the scripts that it ships. */
-const LIBRARY_FOLDERS = ['..', '../../lib/bootstrap/node'];
+/** The scripts that the library ships, and the code that runs. */
+const LIBRARY_FOLDERS = ['../../lib/bootstrap/node', '..'];
 
 /** A file's parts. */
 interface Layout {

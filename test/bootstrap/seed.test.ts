@@ -30,6 +30,11 @@ describe.each(PLATFORMS)('on %s', platform => {
       .toEqual([['yes', '(controller-1 controller-2)'], ['\'\'', '()'], ['\'\'', '()']]);
   });
 
+  test('a joining controller, which is Ready long before kubeadm taints it, registers with its taints', () => {
+    const { kubeletExtraArgs } = seedOf(project, 'controller-1').kubeadm.JoinConfiguration.nodeRegistration;
+    expect(flagsOf(kubeletExtraArgs)['register-with-taints']).toBe('node-role.kubernetes.io/control-plane=:NoSchedule');
+  });
+
   test('the proxy is not used for the cluster\'s own addresses', () => {
     const { env, kubeadm: { ClusterConfiguration: { networking } } } = seedOf(project, 'controller-0');
     expect(env.NO_PROXY_LIST.split(',')).toEqual(expect.arrayContaining([
