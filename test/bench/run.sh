@@ -17,4 +17,5 @@ if [[ ${VIRT_CLUSTER_PROGRAMS:-} ]]; then
 else
   echo 'NOT MEASURED: the deploy, which needs the provider in VIRT_CLUSTER_PROGRAMS.' >&2
 fi
-run_suite bench "$@"
+# Go's default, as a user has it.
+GOGC=100 run_suite bench "$@"

@@ -17,7 +17,8 @@ export function terraformSettings() {
     fs.symlinkSync(path.join(PROGRAMS!, 'terraform-provider-libvirt'), path.join(target, 'terraform-provider-libvirt_v0.9.7'));
   }
   fs.writeFileSync(path.join(folder, 'settings'), `provider_installation {\n  filesystem_mirror { path = "${folder}" }\n}\n`);
-  return { TF_CLI_CONFIG_FILE: path.join(folder, 'settings'), HOME: temporaryFolder(), GOGC: '400', CI: '1' };
+  // The provider spends much of its time on collecting garbage.
+  return { TF_CLI_CONFIG_FILE: path.join(folder, 'settings'), HOME: temporaryFolder(), GOGC: process.env.GOGC ?? '400', CI: '1' };
 }
 
 /** Gives the path of an image that no guest boots from. */
