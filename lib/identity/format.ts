@@ -2,7 +2,7 @@ import { createPrivateKey, KeyObject, randomBytes, X509Certificate } from 'node:
 import { CertificateAuthority } from './certificates';
 import { digest } from './digest';
 import { privateKeyPem } from './keys';
-import { randomRsaKey } from './rsa';
+import { randomRsaKeys } from './rsa';
 
 const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';
@@ -69,7 +69,8 @@ export function makeSecrets(infraId: string, seed: Buffer, rsaKey: (name: KeyNam
 }
 
 export function randomSecrets(infraId: string): Secrets {
-  return makeSecrets(infraId, randomBytes(32), randomRsaKey);
+  const keys = randomRsaKeys(KEY_NAMES.length);
+  return makeSecrets(infraId, randomBytes(32), name => keys[KEY_NAMES.indexOf(name)]);
 }
 
 export function authorityOf(secrets: Secrets, name: Authority, createdAt: string): CertificateAuthority {

@@ -1,8 +1,10 @@
 import { createPrivateKey, generatePrimeSync, KeyObject } from 'node:crypto';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { toBytes } from './keys';
 
 const EXPONENT = 65537n;
 export const PRIME_BITS = 1024;
+const SEARCH = `for (;;) require('node:worker_threads').workerData.postMessage(require('node:crypto').generatePrimeSync(${PRIME_BITS}, { bigint: true }))`;
 
 function inverse(value: bigint, modulus: bigint): bigint {
   let [remainder, next, factor, nextFactor] = [modulus, value % modulus, 0n, 1n];
@@ -25,13 +27,22 @@ export function rsaKeyOf(p: bigint, q: bigint): KeyObject {
   return createPrivateKey({ format: 'jwk', key: { kty: 'RSA', ...Object.fromEntries(encoded) } });
 }
 
-/** OpenSSL sets the two highest bits, so the product of two has its full length. */
-function randomPrime(): bigint {
-  const prime = generatePrimeSync(PRIME_BITS, { bigint: true });
-  return suitsRsa(prime) ? prime : randomPrime();
+/** OpenSSL sets the two highest bits of each, so the product of two has its full length. */
+function randomPrimes(count: number): bigint[] {
+  const { port1: found, port2: port } = new MessageChannel();
+  // Constructs cannot await. So this thread searches too, and takes what the other has found meanwhile, if anything.
+  const helper = new Worker(SEARCH, { eval: true, execArgv: [], workerData: port, transferList: [port] }).on('error', () => {});
+  const primes: bigint[] = [];
+  while (primes.length < count) {
+    const prime: bigint = receiveMessageOnPort(found)?.message ?? generatePrimeSync(PRIME_BITS, { bigint: true });
+    if (suitsRsa(prime)) primes.push(prime);
+  }
+  void helper.terminate();
+  return primes;
 }
 
-/** From two of OpenSSL's random primes. `generateKeyPair` searches for auxiliary primes too, which takes most of a first synth. */
-export function randomRsaKey(): KeyObject {
-  return rsaKeyOf(randomPrime(), randomPrime());
+/** From OpenSSL's random primes. `generateKeyPair` searches for auxiliary primes too, which would be most of a first synth. */
+export function randomRsaKeys(count: number): KeyObject[] {
+  const primes = randomPrimes(2 * count);
+  return Array.from({ length: count }, (_, index) => rsaKeyOf(primes[2 * index], primes[2 * index + 1]));
 }

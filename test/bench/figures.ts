@@ -1,9 +1,7 @@
-const ROUNDS = 3;
-
 /** Each side's results. They take turns, so that a busy machine slows all of them. */
-export async function takingTurns<T>(...sides: (() => Promise<T>)[]) {
+export async function takingTurns<T>(rounds: number, ...sides: (() => Promise<T>)[]) {
   const results = sides.map((): T[] => []);
-  for (let round = 0; round < ROUNDS; round++) for (const [index, side] of sides.entries()) results[index].push(await side());
+  for (let round = 0; round < rounds; round++) for (const [index, side] of sides.entries()) results[index].push(await side());
   return results;
 }
 

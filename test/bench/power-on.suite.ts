@@ -5,6 +5,7 @@ import { toYaml } from '../../lib/identity/yaml';
 import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
 import { Description, yamlDocuments } from '../support/synth';
 
+const ROUNDS = 3;
 const FIVE = { controllers: { count: 3 }, workerPools: { general: { count: 2 } } };
 
 /** In place of the bootstrap: what kubeadm's manual asks for before its first command, which is also what Cluster API's nodes run. */
@@ -53,7 +54,7 @@ async function powerOn(description: Description, byHand?: (lab: Lab) => Promise<
 
 test('power-on to a working cluster', async () => {
   const files = PREPARE_ONLY;
-  const [byManual, five, one] = (await takingTurns(
+  const [byManual, five, one] = (await takingTurns(ROUNDS,
     () => powerOn({ controllers: { count: 3, files }, workerPools: { general: { count: 2, files } } }, followKubeadmManual),
     () => powerOn(FIVE),
     () => powerOn({}),

@@ -14,8 +14,8 @@ async function synth(project: Project, nodes: number | 'bare') {
   return { seconds, megabytes };
 }
 
-async function medians(...sides: (() => ReturnType<typeof synth>)[]) {
-  return (await takingTurns(...sides))
+async function medians(rounds: number, ...sides: (() => ReturnType<typeof synth>)[]) {
+  return (await takingTurns(rounds, ...sides))
     .map(each => ({ seconds: median(each.map(({ seconds }) => seconds)), megabytes: median(each.map(({ megabytes }) => megabytes)) }));
 }
 
@@ -38,23 +38,24 @@ describe.each(PLATFORMS)('synth for %s', platform => {
     fs.writeFileSync(path.join(project.root, 'output.json'), JSON.stringify(platform === 'libvirt' ? project.terraform : project.manifests));
     const grown = await later(499);
     const withNewWorker = async () => await grown.again() && synth(grown.project, 500);
-    const [ours, bare, ...others] = await medians(again, () => synth(project, 'bare'), withNewWorker, uncached);
+    const [ours, bare, ...others] = await medians(3, again, () => synth(project, 'bare'), withNewWorker, uncached);
     report(`${platform}, 500 nodes beside the bare CDK, time`, ours.seconds, bare.seconds, 's', 2);
     report(`${platform}, 500 nodes beside the bare CDK, memory`, ours.megabytes, bare.megabytes, 'MB', 2);
     for (const [index, when] of ['one of them new', 'every seed rendered anew'].entries()) {
-      report(`${platform}, 500 nodes, ${when}, time`, others[index].seconds, bare.seconds, 's');
-      report(`${platform}, 500 nodes, ${when}, memory`, others[index].megabytes, bare.megabytes, 'MB');
+      report(`${platform}, 500 nodes, ${when}, time`, others[index].seconds, bare.seconds, 's', 2);
+      report(`${platform}, 500 nodes, ${when}, memory`, others[index].megabytes, bare.megabytes, 'MB', 2);
     }
   });
 
   test('of 1,000 nodes, every seed rendered anew', async () => {
-    const [large, small] = await medians((await later(1000)).uncached, (await later(100)).uncached);
+    const [large, small] = await medians(3, (await later(1000)).uncached, (await later(100)).uncached);
     report(`${platform}, 1,000 nodes beside 100, time`, large.seconds, small.seconds, 's', 10);
     report(`${platform}, 1,000 nodes beside the limit, memory`, large.megabytes, 500, 'MB', 1);
   });
 
   test('for the first time', async () => {
-    const [first, second] = await medians(() => synth(new Project(platform), 5), (await later(5)).again);
+    // The search for primes takes a random time.
+    const [first, second] = await medians(11, () => synth(new Project(platform), 5), (await later(5)).again);
     report(`${platform}, a first synth of 5 nodes beside a later one`, first.seconds, second.seconds, 's', 2);
   });
 });

@@ -1,8 +1,8 @@
 import { createPublicKey, sign, verify } from 'node:crypto';
-import { randomRsaKey } from '../../lib/identity/rsa';
+import { randomRsaKeys } from '../../lib/identity/rsa';
 
 test('a new RSA key has 2048 bits and consistent parts, and is like no other', () => {
-  const keys = Array.from({ length: 6 }, randomRsaKey);
+  const keys = randomRsaKeys(6);
   const primes = keys.flatMap(key => {
     expect(key.asymmetricKeyDetails).toEqual({ modulusLength: 2048, publicExponent: 65537n });
     expect(verify('sha256', Buffer.from('text'), createPublicKey(key), sign('sha256', Buffer.from('text'), key))).toBe(true);
