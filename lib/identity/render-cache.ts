@@ -2,6 +2,7 @@ import { createHash, Hash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { AssetFile, ifExists, isPrivate } from './atomic-files';
+import { digest } from './digest';
 import { Seal } from './format';
 import { Asset, ComposedFile, Part, renderPart } from './recipes';
 
@@ -78,7 +79,7 @@ export class RenderCache {
   constructor(private readonly folder: string, { createdAt, certificates, secretsDigest }: Seal) {
     // Not its version, which is the same for every install from git.
     libraryDigest ??= LIBRARY_FOLDERS.reduce((hash, name) => hashFolder(hash, path.join(__dirname, name)), sha256()).digest('hex');
-    this.origin = sha256().update([libraryDigest, createdAt, secretsDigest, ...Object.values(certificates).sort()].join()).digest('hex');
+    this.origin = digest(libraryDigest, createdAt, secretsDigest, ...Object.values(certificates).sort()).toString('hex');
     this.stored = readIndex(folder);
   }
 

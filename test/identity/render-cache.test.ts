@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { applyPatch } from '../../lib/bootstrap/merge';
+import { SEED } from '../support/arbitraries';
 import { compiled } from '../support/command';
 import { PUBLIC_KEY } from '../support/keys';
 import { run } from '../support/process';
@@ -50,7 +51,7 @@ describe.each(PLATFORMS)('on %s', platform => {
     const project = synthesized(platform, START);
     const examples = EDITS.flatMap((edit): [Description[]][] => [[[edit]], [[]]]);
     fc.assert(fc.property(fc.subarray(EDITS, { maxLength: 4 }), edits => expectAsFresh(project, applyPatch(START, ...edits as any))),
-      { seed: 8, examples, numRuns: examples.length + 10, endOnFailure: true });
+      { seed: SEED, examples, numRuns: examples.length + 10, endOnFailure: true });
   }, 120_000);
 
   test('one more worker costs one certificate', () => {

@@ -46,7 +46,8 @@ test.each([
   ['kubevirt', 'npx cdk8s synth'],
   ['libvirt', 'npx cdktf synth'],
 ] as const)('the tutorial for %s and the lines that init prints give a project that synthesizes, also with "%s"', async (platform, synth) => {
-  const cwd = await startTutorial(platform, temporaryFolder(), SOURCES['npm pack']);
+  const { cwd, lines } = await startTutorial(platform, temporaryFolder(), SOURCES['npm pack']);
+  expect(lines).toHaveLength(2);
   await run(['bash', '-euc', `rm ${OUTPUTS[platform]}; ${synth}`], { cwd, env });
   expect(fs.existsSync(path.join(cwd, OUTPUTS[platform]))).toBe(true);
 });

@@ -21,10 +21,11 @@ export async function pack(folder: string) {
   return path.join(folder, fs.readdirSync(folder)[0]);
 }
 
-/** Runs a tutorial's first snippet in an empty folder, and the lines that it prints up to the check of the platform. Gives the project's folder. */
+/** Runs a tutorial's first snippet in an empty folder, and the lines that it prints but for the check of the platform. */
 export async function startTutorial(platform: string, folder: string, packed: string) {
   const printed = await run(['bash', '-euc', snippetsOf(`docs/start-${platform}.md`, 'sh')[0]], { cwd: folder, env: { ...QUIET, PACKAGE: packed } });
   const cwd = path.join(folder, 'dev');
-  await run(['bash', '-euc', /^Next:\n([^]*)^ *npx virt-cluster doctor\n$/m.exec(printed)![1]], { cwd, env: QUIET });
-  return cwd;
+  const lines = printed.split('\n').map(line => line.trim()).filter(line => /^np[mx] /.test(line) && !line.includes('doctor'));
+  await run(['bash', '-euc', lines.join('\n')], { cwd, env: QUIET });
+  return { cwd, lines };
 }
