@@ -113,23 +113,31 @@ project.eslint!.addOverride({
   rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }], '@typescript-eslint/no-explicit-any': 'error' },
 });
 
-// Imports run one way, and each CDK stays behind its own entry.
+// Imports run one way, and each CDK stays behind its platform's constructs.
+const SYNTH = ['bootstrap', 'cluster', 'identity', 'description', 'util', 'constructs'];
+const COMMAND = ['client', 'identity', 'description', 'util'];
 const ALLOWED_IMPORTS: Record<string, string[]> = {
-  identity: [],
-  cluster: ['identity', 'constructs'],
-  bootstrap: ['cluster', 'identity'],
-  kubevirt: ['bootstrap', 'cluster', 'identity', 'constructs', 'cdk8s', 'cdk8s-plus-27'],
-  libvirt: ['bootstrap', 'cluster', 'identity', 'constructs', 'cdktf'],
-  client: ['cluster', 'identity'],
-  cli: ['client'],
+  'util': [],
+  'description': ['util'],
+  'identity': ['util'],
+  'cluster': ['identity', 'description', 'util', 'constructs'],
+  'bootstrap': ['cluster', 'identity', 'description', 'util'],
+  'kubevirt/constructs': [...SYNTH, 'cdk8s', 'cdk8s-plus-27'],
+  'libvirt/constructs': [...SYNTH, 'cdktf'],
+  'kubevirt/driver': COMMAND,
+  'libvirt/driver': COMMAND,
+  'client': [...COMMAND, 'cluster', ...PLATFORMS.map(platform => `${platform}/driver`)],
+  'cli': ['client', 'util'],
 };
 const FOLDERS = Object.keys(ALLOWED_IMPORTS);
-const zones = FOLDERS.flatMap(folder => FOLDERS.filter(other => other !== folder && !ALLOWED_IMPORTS[folder].includes(other))
+const zones = FOLDERS.flatMap(folder => FOLDERS
+  .filter(other => other !== folder && !ALLOWED_IMPORTS[folder].includes(other))
   .map(other => ({ target: `./lib/${folder}`, from: `./lib/${other}` })));
 project.eslint!.addRules({ 'import/no-restricted-paths': ['error', { zones }] });
 for (const [folder, allowed] of Object.entries(ALLOWED_IMPORTS)) {
   const paths = ['constructs', ...OPTIONAL_PEERS].filter(peer => !allowed.includes(peer));
-  project.eslint!.addOverride({ files: [`lib/${folder}/**/*.ts`], rules: { 'no-restricted-imports': ['error', { paths }] } });
+  const rules = { 'no-restricted-imports': ['error', { paths }] };
+  project.eslint!.addOverride({ files: [`lib/${folder}/**/*.ts`], rules });
 }
 
 project.synth();

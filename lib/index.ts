@@ -1,5 +1,5 @@
 export { Cluster } from './cluster/cluster';
-export { INFRA_ID_LABEL } from './cluster/labels';
+export { INFRA_ID_LABEL } from './description/labels';
 export type { Platform } from './cluster/platform';
 export type { Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint } from './cluster/pool-props';
 export type { ClusterNode, NodeRole } from './cluster/pools';

@@ -1,10 +1,10 @@
 import { gzip, perFile } from './files';
-import { applyPatch } from './merge';
 import { netplanConfig } from './nics';
 import { nodeSource } from './scripts';
 import { VmSetup } from './vm-setup';
-import { base64 } from '../identity/keys';
-import { toYaml } from '../identity/yaml';
+import { base64 } from '../util/encoding';
+import { applyPatch } from '../util/merge';
+import { toYaml } from '../util/yaml';
 
 /** The three files of a NoCloud seed. */
 export interface CloudInitSeed {

@@ -1,9 +1,9 @@
 import { stringify } from 'smol-toml';
-import { applyPatch } from './merge';
 import { CONFIG } from './paths';
-import { JsonObject } from '../cluster/input/readers';
 import { NodeFile } from '../cluster/pool-props';
 import { ClusterSpec } from '../cluster/spec';
+import { JsonObject } from '../util/json';
+import { applyPatch } from '../util/merge';
 
 const HOSTS_FOLDER = '/etc/containerd/certs.d';
 /** The node fills it in. */

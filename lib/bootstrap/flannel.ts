@@ -1,7 +1,7 @@
 import { fromField, grant, rule, serviceAccount } from './objects';
 import { HostAndPort } from '../cluster/platform';
-import { FLANNEL_HEALTH_PORT } from '../cluster/ports';
 import { ClusterSpec, FlannelSpec } from '../cluster/spec';
+import { FLANNEL_HEALTH_PORT } from '../description/ports';
 
 const IMAGE = 'ghcr.io/flannel-io/flannel:v0.28.9';
 const PLUGIN_IMAGE = 'ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3';

@@ -7,7 +7,7 @@ import { NodeSpec } from '../cluster/pools';
 import { takesIngress } from '../cluster/spec';
 import { Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
-import { toYaml } from '../identity/yaml';
+import { toYaml } from '../util/yaml';
 
 type Purpose = 'api' | 'ingress';
 

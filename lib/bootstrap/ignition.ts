@@ -2,7 +2,7 @@ import { gzip, perFile } from './files';
 import { networkdFile, networkManagerFile, Nic } from './nics';
 import { VmSetup } from './vm-setup';
 import { NodeFile, OperatingSystem } from '../cluster/pool-props';
-import { base64 } from '../identity/keys';
+import { base64 } from '../util/encoding';
 
 export interface IgnitionSeed {
   readonly format: 'ignition';

@@ -1,12 +1,12 @@
-import { applyPatch } from './merge';
 import { CONFIG, KUBERNETES_PKI } from './paths';
 import { BootContext } from './wiring';
-import { isPlainObject, JsonObject } from '../cluster/input/readers';
-import { labelList } from '../cluster/labels';
 import { NodeSpec, taintList } from '../cluster/pools';
-import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../cluster/ports';
 import { ClusterSpec } from '../cluster/spec';
-import { toYaml } from '../identity/yaml';
+import { labelList } from '../description/labels';
+import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../description/ports';
+import { isPlainObject, JsonObject } from '../util/json';
+import { applyPatch } from '../util/merge';
+import { toYaml } from '../util/yaml';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 /** Its default is below /usr. */

@@ -1,6 +1,6 @@
 import { containerdFiles } from './containerd';
 import { privateFile, publicFile } from './files';
-import { componentConfigurations, encryptionConfiguration, ENCRYPTION_FILE } from './kubeadm';
+import { componentConfigurations, ENCRYPTION_FILE, encryptionConfiguration } from './kubeadm';
 import { nodeData } from './node-data';
 import { CONFIG, KUBERNETES_PKI, SCRIPTS } from './paths';
 import { scriptFiles } from './scripts';
@@ -9,7 +9,7 @@ import { BootContext } from './wiring';
 import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
-import { toYaml } from '../identity/yaml';
+import { toYaml } from '../util/yaml';
 
 /** cloud-init runs these and kubeadm as one shell script. */
 export const PREPARE_COMMANDS = [`${SCRIPTS}/prepare || exit`, 'export PATH=/opt/bin:$PATH'];

@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { NodeFile } from '../cluster/pool-props';
-import { toYaml } from '../identity/yaml';
+import { toYaml } from '../util/yaml';
 
 /** A network interface of a VM, in no system's format yet. */
 export interface Nic {

@@ -2,11 +2,11 @@ import { isIP } from 'node:net';
 import { floatingAddresses, usesKubeVip } from './floating';
 import { imageRepository } from './kubeadm';
 import { BootContext } from './wiring';
-import { shellQuote } from '../cluster/paths';
 import { NodeSpec } from '../cluster/pools';
-import { HANDSHAKE_PORT } from '../cluster/ports';
 import { KUBELET_SKEW } from '../cluster/versions';
+import { HANDSHAKE_PORT } from '../description/ports';
 import { blankServerName } from '../identity/credentials';
+import { shellQuote } from '../util/shell';
 
 type Variables = Record<string, string | number | boolean | string[] | undefined>;
 

@@ -12,7 +12,7 @@ import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
 import { Certified, Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
-import { toYaml } from '../identity/yaml';
+import { toYaml } from '../util/yaml';
 
 function pemFile(name: string, { certificate, key }: Certified): NodeFile {
   return privateFile(name, certificate + key);

@@ -6,8 +6,8 @@ import { BootContext, Wiring } from './wiring';
 import { PlatformContext } from '../cluster/platform';
 import { NodeSpec, VmSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
-import { digest } from '../identity/digest';
 import { Recipe } from '../identity/recipes';
+import { digest } from '../util/digest';
 
 export type Seed = CloudInitSeed | IgnitionSeed;
 

@@ -1,12 +1,12 @@
 import { publicFile } from './files';
 import { Nic } from './nics';
 import { nodeSource } from './scripts';
-import { JsonObject } from '../cluster/input/readers';
 import { NodeFile } from '../cluster/pool-props';
 import { VmSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
 import { Credentials } from '../identity/credentials';
 import { authorizedKeys, SshKeyPair } from '../identity/ssh';
+import { JsonObject } from '../util/json';
 
 /** What a VM needs at its first boot, in no provisioner's format yet. */
 export interface VmSetup {

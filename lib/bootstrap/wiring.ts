@@ -1,8 +1,8 @@
 import { Nic } from './nics';
-import { Cidr } from '../cluster/cidr';
 import { HostAndPort } from '../cluster/platform';
 import { NodeSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
+import { Cidr } from '../util/cidr';
 
 /** An address that a group of nodes pass among themselves. */
 export interface FloatingAddress {

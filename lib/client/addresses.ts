@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
-import { Cidr } from '../cluster/cidr';
-import { ClusterDescription } from '../cluster/description';
+import { ClusterDescription } from '../description/cluster';
+import { Cidr } from '../util/cidr';
 
 const NEVER = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '::/127', 'fe80::/10'];
 

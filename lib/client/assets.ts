@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { ClientError } from './errors';
-import { ClusterDescription, DESCRIPTION_FILE, DESCRIPTION_VERSION } from '../cluster/description';
-import { projectRoot, typedPath } from '../cluster/paths';
-import { ifExists } from '../identity/atomic-files';
+import { ClusterDescription, DESCRIPTION_FILE, DESCRIPTION_VERSION } from '../description/cluster';
 import { RECORD_FILE } from '../identity/format';
+import { ifExists } from '../util/atomic-files';
+import { projectRoot, typedPath } from '../util/paths';
 
 /** The one asset folder below the project's `clusters/`. */
 function onlyFolder(): string {

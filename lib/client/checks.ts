@@ -1,5 +1,5 @@
+import { Check } from './driver';
 import { ClientError, orError } from './errors';
-import { Check } from './infra';
 import { run } from './process';
 
 /** `find` gives what it found, and throws for what is wrong. */

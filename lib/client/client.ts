@@ -1,10 +1,9 @@
 import { ownAddresses } from './addresses';
 import { DrainOptions } from './control-plane';
+import { Check, Leftover } from './driver';
 import { ClientError } from './errors';
 import { restoreSnapshot, saveSnapshot } from './etcd';
-import { Check, Leftover } from './infra';
 import { KubeconfigOptions, mergeKubeconfig, renderKubeconfig, usersKubeconfig } from './kubeconfig';
-import { KubeVirtInfra } from './kubevirt/infra';
 import { bootstrapLog, logBundle } from './logs';
 import { removeNode, replaceNode, restartNode } from './nodes';
 import { until } from './process';
@@ -13,7 +12,8 @@ import { ClientOptions, Session } from './session';
 import { clusterStatus, ClusterStatus, waitForCluster } from './status';
 import { pendingUpgrade, upgrade, UpgradeStep } from './upgrade';
 import { certificates, CertificateStatus, NodeOutcome, renewCertificates, syncKeys } from './upkeep';
-import { ClusterDescription } from '../cluster/description';
+import { ClusterDescription } from '../description/cluster';
+import { KubeVirtDriver } from '../kubevirt/driver/driver';
 
 /** Which of a VM's addresses. */
 export interface AddressOptions {
@@ -52,13 +52,13 @@ export class ClusterClient {
 
   /** Checks the tools and the platform before a deploy. */
   doctor(): Promise<Check[]> {
-    return this.session.infra.checks();
+    return this.session.driver.checks();
   }
 
   /** On the plain KubeVirt platform, applies the last synth after a dry run, and keeps attached volumes attached. Gives kubectl's report. */
   async apply(): Promise<string> {
-    const { infra } = this.session;
-    if (infra instanceof KubeVirtInfra && !this.session.isManaged) return infra.apply();
+    const { driver } = this.session;
+    if (driver instanceof KubeVirtDriver && !this.session.isManaged) return driver.apply();
     throw new ClientError('This is for the plain KubeVirt platform. Deploy as synth has printed', 'usage');
   }
 
@@ -75,7 +75,7 @@ export class ClusterClient {
   /** The VM's address, as its platform knows it now. It may not be reachable from here. */
   async ip(node: string, { network = 'default', family, waitSeconds = 0 }: AddressOptions = {}): Promise<string> {
     const find = async (): Promise<string> => {
-      const [address] = ownAddresses(await this.session.infra.addresses(await this.session.vm(node), network), this.description, family);
+      const [address] = ownAddresses(await this.session.driver.addresses(await this.session.vm(node), network), this.description, family);
       if (!address) throw new ClientError(`${node} has no ${family ? `IPv${family} ` : ''}address on the network ${network} yet`, 'pending');
       return address;
     };
@@ -94,8 +94,8 @@ export class ClusterClient {
 
   /** A connection to the node's SSH port, by whichever way there is. */
   async connect(node: string): Promise<Connection> {
-    const { infra, options } = this.session;
-    return connect(this.session, await infra.route(await this.session.vm(node), options.via));
+    const { driver, options } = this.session;
+    return connect(this.session, await driver.route(await this.session.vm(node), options.via));
   }
 
   /** Offers the API on a port of 127.0.0.1, through SSH to a controller, until ssh ends. Gives its exit code. */
@@ -169,7 +169,7 @@ export class ClusterClient {
   /** The node's bootstrap log, or what its VM wrote to the console. */
   async logs(node: string, source: 'bootstrap' | 'console' = 'bootstrap'): Promise<string> {
     const vm = await this.session.vm(node);
-    return source === 'console' ? this.session.infra.console(vm) : bootstrapLog(this.session, vm);
+    return source === 'console' ? this.session.driver.console(vm) : bootstrapLog(this.session, vm);
   }
 
   /** The description, the status and every node's logs as one text, with keys, tokens and passwords taken out. */
@@ -179,14 +179,14 @@ export class ClusterClient {
 
   /** All on the infra side that carries the infra-id, whether or not it is described. */
   async leftovers(): Promise<Leftover[]> {
-    return (await this.session.infra.leftovers()).map(({ kind, name, location }) => ({ kind, name, location }));
+    return (await this.session.driver.leftovers()).map(({ kind, name, location }) => ({ kind, name, location }));
   }
 
   /** Deletes those of them that `leftovers` has given, running VMs and their disks included. */
   async deleteLeftovers(chosen: readonly Leftover[]): Promise<void> {
     const keyOf = ({ kind, name, location }: Leftover): string => `${kind} ${name} in ${location}`;
     const keys = new Set(chosen.map(keyOf));
-    for (const leftover of (await this.session.infra.leftovers()).filter(found => keys.has(keyOf(found)))) {
+    for (const leftover of (await this.session.driver.leftovers()).filter(found => keys.has(keyOf(found)))) {
       this.session.report(`Deleting ${keyOf(leftover)}`);
       await leftover.remove();
     }

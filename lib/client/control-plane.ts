@@ -2,8 +2,8 @@ import { ClientError, orError } from './errors';
 import { ExitError, RunOptions, until } from './process';
 import { Session } from './session';
 import { SSH_FAILED } from './ssh';
-import { DescribedVm } from '../cluster/description';
-import { LABEL_DOMAIN } from '../cluster/labels';
+import { DescribedVm } from '../description/cluster';
+import { LABEL_DOMAIN } from '../description/labels';
 
 /** On a Node that the client has cordoned, so that it opens no other again, and finds its own after an interruption. */
 const DRAINED = `${LABEL_DOMAIN}/drained`;

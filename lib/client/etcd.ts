@@ -5,7 +5,7 @@ import { ControlPlane, STEP_SECONDS } from './control-plane';
 import { ClientError, orError } from './errors';
 import { mapFew, until } from './process';
 import { Session } from './session';
-import { DescribedVm } from '../cluster/description';
+import { DescribedVm } from '../description/cluster';
 
 const HASH_BYTES = 32;
 const TRANSFER_SECONDS = 1800;

@@ -5,13 +5,13 @@ import { isMap, isSeq, parse, parseDocument } from 'yaml';
 import { hostAndPort } from './addresses';
 import { ClientError } from './errors';
 import { Session } from './session';
-import { errorCode, ifExists } from '../identity/atomic-files';
 import { Certified, Credentials } from '../identity/credentials';
 import { readEnvironment } from '../identity/environment';
 import { IdentityRecord, KUBECONFIG_FILE, RECORD_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
 import { loadSecrets } from '../identity/load';
 import { IdentityError } from '../identity/store';
+import { errorCode, ifExists } from '../util/atomic-files';
 
 /** Whose kubeconfig it is, and what it dials. */
 export interface KubeconfigOptions {
@@ -67,7 +67,7 @@ export async function renderKubeconfig(session: Session, options: KubeconfigOpti
   const user = options.user === undefined ? storedAdmin(session) : issue(session, record, options);
   let { server } = options;
   if (!server) {
-    const { host, port, note } = await session.infra.endpoint();
+    const { host, port, note } = await session.driver.endpoint();
     if (note) session.report(note);
     server = hostAndPort(host, port);
   }

@@ -2,7 +2,7 @@ import { ClientError, orError } from './errors';
 import { mapFew } from './process';
 import { Session } from './session';
 import { clusterStatus } from './status';
-import { DescribedVm } from '../cluster/description';
+import { DescribedVm } from '../description/cluster';
 
 const BUNDLED_LINES = 2000;
 
@@ -35,7 +35,7 @@ export async function logBundle(session: Session): Promise<string> {
     await section(`${vm.name}: bootstrap`, bootstrapLog(session, vm)),
     await section(`${vm.name}: kubelet and containerd`,
       session.ssh.run(vm, ['journalctl', '--no-pager', '--output', 'short-iso', `--lines=${BUNDLED_LINES}`, '--unit', 'kubelet', '--unit', 'containerd'])),
-    await section(`${vm.name}: console`, session.infra.console(vm).then(text => text.split('\n').slice(-BUNDLED_LINES).join('\n'))),
+    await section(`${vm.name}: console`, session.driver.console(vm).then(text => text.split('\n').slice(-BUNDLED_LINES).join('\n'))),
   ]);
   return [
     await section('description', Promise.resolve(json(session.description))),

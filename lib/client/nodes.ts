@@ -2,7 +2,7 @@ import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from './control-
 import { ClientError, orError } from './errors';
 import { until } from './process';
 import { Session } from './session';
-import { DescribedVm } from '../cluster/description';
+import { DescribedVm } from '../description/cluster';
 
 function quorumOf(voters: number): number {
   return Math.floor(voters / 2) + 1;
@@ -27,14 +27,14 @@ export async function restartNode(session: Session, name: string, options: Drain
   session.refuseIfManaged('A machine that stops is replaced, so use "virt-cluster node replace".');
   const { timeoutSeconds = STEP_SECONDS } = options;
   const vm = await session.vm(name);
-  if (vm.role === 'bastion') return session.infra.restart(vm);
+  if (vm.role === 'bastion') return session.driver.restart(vm);
   const controlPlane = new ControlPlane(session, vm.name);
   const node = await controlPlane.node(vm.name);
   if (vm.role === 'controller') checkQuorum(await controlPlane.members(), vm.name, false);
   if (node) await controlPlane.drain(node, options);
 
   session.report(`Restarting ${vm.name}`);
-  await session.infra.restart(vm);
+  await session.driver.restart(vm);
   await until(`${vm.name} to be Ready again`, timeoutSeconds, async () => {
     const now = await controlPlane.node(vm.name);
     return now?.isReady && now.bootId !== node?.bootId;
@@ -74,8 +74,8 @@ async function takeOut(session: Session, vm: DescribedVm, options: DrainOptions,
 export async function replaceNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
   const vm = await session.vm(name);
   // Cluster API drains its machines and sees to etcd itself.
-  if (session.isManaged || vm.role === 'bastion') return session.infra.wipe(vm);
-  return takeOut(session, vm, options, () => session.infra.wipe(vm));
+  if (session.isManaged || vm.role === 'bastion') return session.driver.wipe(vm);
+  return takeOut(session, vm, options, () => session.driver.wipe(vm));
 }
 
 /** One that has already left the description, where the cluster or the platform still has it. */
@@ -99,5 +99,5 @@ export async function removeNode(session: Session, name: string, options: DrainO
   const vm = described instanceof ClientError ? await formerNode(session, name) : described;
   if (!vm) throw described;
   if (vm.role === 'bastion') throw new ClientError('The bastion is no node. Take it out of the description', 'usage');
-  return [...editFor(session, vm), ...await takeOut(session, vm, options, () => session.infra.retire(vm))];
+  return [...editFor(session, vm), ...await takeOut(session, vm, options, () => session.driver.retire(vm))];
 }

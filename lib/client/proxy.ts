@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import net from 'node:net';
 import { hostAndPort } from './addresses';
+import { Route } from './driver';
 import { ClientError } from './errors';
-import { Route } from './infra';
 import { startError } from './process';
 import { Session } from './session';
 import { asArguments, KEEP_ALIVE } from './ssh';
-import { SSH_PORT } from '../cluster/ports';
+import { SSH_PORT } from '../description/ports';
 
 const CONNECT_MS = 10_000;
 const KEEP_ALIVE_MS = 15_000;

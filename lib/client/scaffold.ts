@@ -3,8 +3,8 @@ import path from 'node:path';
 import { ClientError } from './errors';
 import { clusterName } from '../cluster/input/names';
 import { accepts } from '../cluster/input/readers';
-import { shellQuote } from '../cluster/paths';
 import { EXAMPLE_VERSION } from '../cluster/versions';
+import { shellQuote } from '../util/shell';
 
 /** The platforms, as their asset folders name them. */
 export type PlatformName = 'libvirt' | 'kubevirt' | 'cluster-api';

@@ -1,12 +1,12 @@
 import path from 'node:path';
 import { Assets } from './assets';
+import { Driver, Via } from './driver';
 import { ClientError } from './errors';
-import { Infra, Via } from './infra';
-import { KubeVirtInfra } from './kubevirt/infra';
-import { LibvirtInfra } from './libvirt/infra';
 import { Ssh } from './ssh';
-import { ClusterDescription, DescribedVm } from '../cluster/description';
-import { suggest } from '../cluster/input/readers';
+import { ClusterDescription, DescribedVm } from '../description/cluster';
+import { KubeVirtDriver } from '../kubevirt/driver/driver';
+import { LibvirtDriver } from '../libvirt/driver/driver';
+import { suggest } from '../util/suggest';
 
 /** How to find a cluster and its platform. */
 export interface ClientOptions {
@@ -51,7 +51,7 @@ export interface ClientOptions {
 export class Session {
   readonly assets: Assets;
   readonly description: ClusterDescription;
-  readonly infra: Infra;
+  readonly driver: Driver;
   readonly ssh: Ssh;
   readonly report: (line: string) => void;
 
@@ -62,9 +62,9 @@ export class Session {
     // The proxy runs in another folder.
     const kubeconfig = options.kubeconfig && path.resolve(options.kubeconfig);
     const { platform } = this.description;
-    this.infra = platform.kind === 'libvirt' ? new LibvirtInfra(this.assets, platform) : new KubeVirtInfra(this.assets, platform, { ...options, kubeconfig });
+    this.driver = platform.kind === 'libvirt' ? new LibvirtDriver(this.assets, platform) : new KubeVirtDriver(this.assets, platform, { ...options, kubeconfig });
     const flags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context });
-    this.ssh = new Ssh(this.assets, this.infra, flags.flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []), options.via);
+    this.ssh = new Ssh(this.assets, this.driver, flags.flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []), options.via);
   }
 
   get isManaged(): boolean {
@@ -73,7 +73,7 @@ export class Session {
 
   /** With the bastion. Only Cluster API must be asked for their names. */
   async vms(): Promise<readonly DescribedVm[]> {
-    return this.isManaged ? this.infra.vms() : this.description.vms;
+    return this.isManaged ? this.driver.vms() : this.description.vms;
   }
 
   async nodes(): Promise<DescribedVm[]> {

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { Assets } from './assets';
+import { Driver, Via } from './driver';
 import { ClientError } from './errors';
-import { Infra, Via } from './infra';
 import { absoluteKubeconfig, run, RunOptions, startError } from './process';
-import { DescribedVm } from '../cluster/description';
-import { shellQuote } from '../cluster/paths';
+import { DescribedVm } from '../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../identity/format';
+import { shellQuote } from '../util/shell';
 
 const COMMAND = path.join(__dirname, '../cli/main.js');
 const OPERATE = '/opt/virt-cluster/operate';
@@ -26,13 +26,13 @@ function withoutTokens(text: string): string {
 /** The system's ssh, with the cluster's own key and with each host key known beforehand. */
 export class Ssh {
   /** @param proxyOptions what the command needs to find this cluster and its platform again */
-  constructor(private readonly assets: Assets, private readonly infra: Infra, private readonly proxyOptions: string[], private readonly via?: Via) {}
+  constructor(private readonly assets: Assets, private readonly driver: Driver, private readonly proxyOptions: string[], private readonly via?: Via) {}
 
   /** To be run in the asset folder, whose path ssh could misread. */
   async argumentsFor(vm: DescribedVm, ...options: string[]): Promise<string[]> {
     [SSH_KEY_FILE, KNOWN_HOSTS_FILE].forEach(name => this.assets.existing(name));
     // A bastion is where the other ways start.
-    const route = await this.infra.route(vm, vm.role === 'bastion' && this.via === 'bastion' ? undefined : this.via);
+    const route = await this.driver.route(vm, vm.role === 'bastion' && this.via === 'bastion' ? undefined : this.via);
     const way = route.via === 'direct' ? { HostName: route.host, Port: String(route.port) } : this.proxied(vm);
     return ['-F', 'none', ...asArguments({ ...this.settings(vm, SSH_KEY_FILE, KNOWN_HOSTS_FILE), ...way }), ...options, '--', vm.name];
   }

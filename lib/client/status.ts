@@ -1,6 +1,6 @@
 import { ControlPlane, KubeNode } from './control-plane';
+import { LiveVm, VmState } from './driver';
 import { ClientError, orError } from './errors';
-import { LiveVm, VmState } from './infra';
 import { mapFew, until } from './process';
 import { Session } from './session';
 
@@ -42,7 +42,7 @@ interface Workload {
 }
 
 async function liveNodes(session: Session): Promise<LiveVm[]> {
-  const vms = await orError(session.infra.vms());
+  const vms = await orError(session.driver.vms());
   if (vms instanceof ClientError && session.isManaged) throw vms;
   // Those who may not ask the platform can still ask the nodes.
   return (vms instanceof ClientError ? session.description.vms.map((vm): LiveVm => ({ ...vm, state: 'unknown' })) : vms).filter(vm => vm.role !== 'bastion');

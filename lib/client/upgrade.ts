@@ -3,8 +3,8 @@ import { ClientError } from './errors';
 import { saveSnapshot } from './etcd';
 import { until } from './process';
 import { Session } from './session';
-import { DescribedVm } from '../cluster/description';
 import { KUBELET_SKEW } from '../cluster/versions';
+import { DescribedVm } from '../description/cluster';
 
 /** kubeadm itself gives each of four components five minutes. */
 const KUBEADM_SECONDS = 1800;

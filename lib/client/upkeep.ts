@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { ClientError, orError } from './errors';
 import { mapFew } from './process';
 import { Session } from './session';
-import { DescribedVm } from '../cluster/description';
+import { DescribedVm } from '../description/cluster';
 import { IdentityRecord, RECORD_FILE, SSH_KEY_FILE } from '../identity/format';
 import { authorizedKeys } from '../identity/ssh';
 

@@ -1,14 +1,14 @@
-import { ClusterDescription, DescribedVm, DESCRIPTION_FILE, DESCRIPTION_VERSION } from './description';
+import { ClusterDescription, DescribedVm, DESCRIPTION_FILE, DESCRIPTION_VERSION } from '../description/cluster';
 import { valueAt } from './input/patches';
-import { typedPath } from './paths';
 import { Deployment } from './platform';
 import { NodeSpec, VmSpec } from './pools';
 import { ClusterSpec, takesIngress } from './spec';
-import { AssetFile } from '../identity/atomic-files';
 import { Credentials } from '../identity/credentials';
 import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
 import { Asset, Recipe } from '../identity/recipes';
+import { AssetFile } from '../util/atomic-files';
+import { typedPath } from '../util/paths';
 
 function describeVm(spec: ClusterSpec, vm: VmSpec & Partial<Pick<NodeSpec, 'kubernetesVersion'>>, deployment: Deployment): DescribedVm {
   const { name, vmName, role, pool, cpus, memoryMiB, diskMiB, image: { os, user } } = vm;

@@ -1,5 +1,5 @@
 import { ClusterSpec } from './spec';
-import { digest } from '../identity/digest';
+import { digest } from '../util/digest';
 
 /** Too short to help in guessing a password in the value, and long enough to notice a change. */
 function tag(value: unknown): string {

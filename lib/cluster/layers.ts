@@ -1,6 +1,7 @@
 import { Field } from './input/faults';
-import { isPlainObject, suggest } from './input/readers';
 import { Pool, VmSpec } from './pools';
+import { isPlainObject } from '../util/json';
+import { suggest } from '../util/suggest';
 
 type Layered<T> = T & { readonly pools?: Record<string, T>; readonly nodes?: Record<string, T> };
 

@@ -2,11 +2,11 @@ import { Construct } from 'constructs';
 import { ClusterInput } from './input/cluster';
 import { Field } from './input/faults';
 import { Neighbours } from './neighbours';
-import { resolvePath } from './paths';
 import { AssetFolder } from '../identity/asset-folder';
 import { ClusterIdentity } from '../identity/cluster-identity';
 import { IdentityError, IdentityStore } from '../identity/store';
 import { TestingStore } from '../identity/testing-store';
+import { resolvePath } from '../util/paths';
 
 const neighbours = new Neighbours<{ readonly folder?: string; readonly infraId: string }>();
 

@@ -1,9 +1,9 @@
 import { Construct } from 'constructs';
-import { ClusterDescription, DescribedVm } from './description';
 import { Hypervisor } from './images';
 import { Field } from './input/faults';
 import { Pool, PoolContext, VmSpec } from './pools';
 import { ClusterSpec } from './spec';
+import { ClusterDescription, DescribedVm } from '../description/cluster';
 import { Credentials } from '../identity/credentials';
 import { Asset } from '../identity/recipes';
 

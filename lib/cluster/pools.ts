@@ -1,7 +1,8 @@
 import { Hypervisor, Image, ImageInput, refuseSmallDisk, resolveImage } from './images';
 import { Field } from './input/faults';
 import { NodeInput, PoolInput } from './input/pool';
-import { JsonObject, suggest } from './input/readers';
+import { JsonObject } from '../util/json';
+import { suggest } from '../util/suggest';
 import { quantity } from './input/sizes';
 import { NodeFile, Taint } from './pool-props';
 import { KubernetesVersion } from './versions';

@@ -1,5 +1,6 @@
-import { Cidr, refuseOverlap } from './cidr';
+import { Cidr } from '../util/cidr';
 import { AddonSpec } from './input/addons';
+import { refuseOverlap } from './input/addresses';
 import { ClusterInput, ranges } from './input/cluster';
 import { Proxy } from './input/downloads';
 import { Field } from './input/faults';

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { AssetFile, createFolder, errorCode, ifExists, updateFiles } from './atomic-files';
 import { draftSuffix, forgetDraft } from './draft-suffix';
 import { Environment, PUBLIC_ONLY_VARIABLE, readEnvironment } from './environment';
 import {
@@ -10,6 +9,7 @@ import { loadRecord, loadSecrets } from './load';
 import { Asset } from './recipes';
 import { RenderCache } from './render-cache';
 import { IdentityError, IdentityStore, OpenRequest, SealedSecrets } from './store';
+import { AssetFile, createFolder, errorCode, ifExists, updateFiles } from '../util/atomic-files';
 
 /** Holds one file for each node, and nothing else. */
 export const SEEDS_FOLDER = 'seeds';

@@ -1,7 +1,7 @@
 import { createHash, createPublicKey, KeyObject, sign } from 'node:crypto';
 import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
 import * as x509 from '@peculiar/asn1-x509';
-import { pem } from './keys';
+import { pem } from '../util/encoding';
 
 const SHA256_WITH_RSA = new x509.AlgorithmIdentifier({ algorithm: '1.2.840.113549.1.1.11', parameters: null });
 const COMMON_NAME = '2.5.4.3';

@@ -1,9 +1,9 @@
-import { AssetFile } from './atomic-files';
 import { Credentials } from './credentials';
-import { digest } from './digest';
 import { RECORD_FILE, RecordedValue } from './format';
 import { Asset } from './recipes';
 import { IdentityError, IdentityStore, SealedSecrets } from './store';
+import { AssetFile } from '../util/atomic-files';
+import { digest } from '../util/digest';
 
 function isCount(value: unknown): boolean {
   return Number.isInteger(value) && Number(value) > 0;

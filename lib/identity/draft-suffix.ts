@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { digest } from './digest';
+import { digest } from '../util/digest';
 
 /** No vowels, so that a suffix spells no word. */
 const ALPHABET = 'bcdfghjklmnpqrstvwxz23456789';

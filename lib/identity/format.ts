@@ -1,8 +1,8 @@
 import { createPrivateKey, KeyObject, randomBytes, X509Certificate } from 'node:crypto';
 import { CertificateAuthority } from './certificates';
-import { digest } from './digest';
 import { privateKeyPem } from './keys';
 import { randomRsaKeys } from './rsa';
+import { digest } from '../util/digest';
 
 const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';

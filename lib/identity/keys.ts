@@ -36,11 +36,3 @@ export function ed25519Key(secret: Buffer): KeyObject {
 export function privateKeyPem(key: KeyObject): string {
   return key.export({ format: 'pem', type: key.asymmetricKeyType === 'rsa' ? 'pkcs1' : 'sec1' }).toString();
 }
-
-export function base64(content: string | Buffer): string {
-  return Buffer.from(content).toString('base64');
-}
-
-export function pem(label: string, bytes: Buffer): string {
-  return `-----BEGIN ${label}-----\n${bytes.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
-}

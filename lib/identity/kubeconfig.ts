@@ -1,6 +1,6 @@
 import { Certified } from './credentials';
-import { base64 } from './keys';
-import { toYaml } from './yaml';
+import { base64 } from '../util/encoding';
+import { toYaml } from '../util/yaml';
 
 export interface KubeconfigOptions {
   readonly clusterName: string;

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { errorCode, ifExists } from './atomic-files';
 import { Environment, PUBLIC_ONLY_VARIABLE, SECRETS_VARIABLE } from './environment';
 import {
   IdentityRecord, NewerFormat, parseRecord, parseSecrets, RECORD_FILE, Secrets, SECRETS_FILE, secretsDigest, UnreadableFile,
 } from './format';
 import { IdentityError, OpenRequest } from './store';
+import { errorCode, ifExists } from '../util/atomic-files';
 
 function startOver(folder: string): string {
   return `To start a new cluster instead, destroy the old one if it is deployed, and delete ${folder}.`;

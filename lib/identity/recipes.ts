@@ -1,4 +1,4 @@
-import { AssetFile } from './atomic-files';
+import { AssetFile } from '../util/atomic-files';
 
 /** Something that is costly to render, and is taken from the last synth while its inputs stay the same. */
 export interface Recipe<T> {

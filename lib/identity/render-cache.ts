@@ -1,10 +1,10 @@
 import { createHash, Hash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { AssetFile, ifExists, isPrivate } from './atomic-files';
-import { digest } from './digest';
 import { Seal } from './format';
 import { Asset, ComposedFile, Part, renderPart } from './recipes';
+import { AssetFile, ifExists, isPrivate } from '../util/atomic-files';
+import { digest } from '../util/digest';
 
 const INDEX_FILE = 'cache.json';
 /** The scripts that the library ships, and the code that runs. */

@@ -1,5 +1,6 @@
 import { createPublicKey } from 'node:crypto';
-import { deriveBytes, ed25519Key, pem } from './keys';
+import { deriveBytes, ed25519Key } from './keys';
+import { pem } from '../util/encoding';
 
 export interface SshKeyPair {
   readonly privateKey: string;

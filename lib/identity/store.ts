@@ -1,6 +1,6 @@
-import { AssetFile } from './atomic-files';
 import { IdentityRecord, Ledger, Seal, Secrets } from './format';
 import { Asset } from './recipes';
+import { AssetFile } from '../util/atomic-files';
 
 export interface SealedSecrets {
   readonly secrets: Secrets;

@@ -1,11 +1,11 @@
-export { ClusterApiPlatform } from './cluster-api/platform';
+export { ClusterApiPlatform } from './constructs/cluster-api/platform';
 export type {
   AutoscaleOptions, ClusterApiPlatformProps, ClusterApiServiceOptions, ExternalInfra, HealthCheckOptions, MachineOptions, MachinePoolOptions,
-} from './cluster-api/props';
-export { KubeVirtPlatform } from './plain/platform';
-export type { ApiServiceOptions, KubeVirtPlatformProps, KubeVirtVmOptions, MultusNetwork, SshOptions } from './plain/props';
+} from './constructs/cluster-api/props';
+export { KubeVirtPlatform } from './constructs/plain/platform';
+export type { ApiServiceOptions, KubeVirtPlatformProps, KubeVirtVmOptions, MultusNetwork, SshOptions } from './constructs/plain/props';
 export type {
   CloudProviderOptions, CsiOptions, CsiStorageClass, ExternalSecretsOptions, GatewayReference, ImageCacheOptions, IngressRouteOptions,
   NetworkPolicyOptions, SecretManifest, ServiceOptions, TenantOptions,
-} from './props';
-export type { InstancetypeReference, MetadataOptions, SpreadOptions, Toleration, VmOptions } from './vm-props';
+} from './constructs/props';
+export type { InstancetypeReference, MetadataOptions, SpreadOptions, Toleration, VmOptions } from './constructs/vm-props';

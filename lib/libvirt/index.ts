@@ -1,4 +1,4 @@
-export { LibvirtPlatform } from './platform';
+export { LibvirtPlatform } from './constructs/platform';
 export type {
   AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps, StorageOptions, UefiOptions,
-} from './props';
+} from './constructs/props';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { median, report, secondsOf, takingTurns } from './figures';
-import { toYaml } from '../../lib/identity/yaml';
+import { toYaml } from '../../lib/util/yaml';
 import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
 import { Description, yamlDocuments } from '../support/synth';
 

@@ -1,5 +1,5 @@
 import { parse as parseToml } from 'smol-toml';
-import { applyPatch } from '../../lib/bootstrap/merge';
+import { applyPatch } from '../../lib/util/merge';
 import { flagsOf, rawSeed, seedOf } from '../support/seed';
 import { PLATFORMS, synthesized } from '../support/synth';
 

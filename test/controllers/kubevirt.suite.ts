@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { infraCluster, KUBEVIRT_CONTROLLER, startControllerManager } from './install';
 import { runPod } from './pod';
-import { applyPatch } from '../../lib/bootstrap/merge';
+import { applyPatch } from '../../lib/util/merge';
 import { ApiServer } from '../support/api-server';
 import { command } from '../support/command';
 import { examplesOn, runExample } from '../support/examples';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { blankImage, Deployment, TOOLS } from './deployment';
 import { localHost } from './host';
-import { applyPatch } from '../../lib/bootstrap/merge';
+import { applyPatch } from '../../lib/util/merge';
 
 const host = localHost();
 

@@ -2,7 +2,7 @@ import crypto from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { applyPatch } from '../../lib/bootstrap/merge';
+import { applyPatch } from '../../lib/util/merge';
 import { SEED } from '../support/arbitraries';
 import { compiled } from '../support/command';
 import { PUBLIC_KEY } from '../support/keys';

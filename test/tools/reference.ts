@@ -7,8 +7,8 @@ const ROOT = path.join(__dirname, '../..');
 export const REFERENCE = path.join(ROOT, 'docs/reference.md');
 const SECTIONS = {
   'The cluster': ['cluster/props.ts', 'cluster/pool-props.ts'],
-  'KubeVirt and Cluster API': ['kubevirt/plain/props.ts', 'kubevirt/cluster-api/props.ts', 'kubevirt/props.ts', 'kubevirt/vm-props.ts'],
-  'libvirt': ['libvirt/props.ts'],
+  'KubeVirt and Cluster API': ['kubevirt/constructs/plain/props.ts', 'kubevirt/constructs/cluster-api/props.ts', 'kubevirt/constructs/props.ts', 'kubevirt/constructs/vm-props.ts'],
+  'libvirt': ['libvirt/constructs/props.ts'],
 };
 
 function documentation(node: ts.Node) {

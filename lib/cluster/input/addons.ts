@@ -1,8 +1,9 @@
 import { parseAllDocuments } from 'yaml';
 import { Field } from './faults';
 import { dnsLabel } from './names';
-import { isPlainObject, jsonObject, list, Reader, refine, secret, Shape, text, unique, whole } from './readers';
-import { toYaml } from '../../identity/yaml';
+import { jsonObject, list, Reader, refine, secret, Shape, text, unique, whole } from './readers';
+import { isPlainObject } from '../../util/json';
+import { toYaml } from '../../util/yaml';
 import { Addon } from '../props';
 
 export interface AddonSpec {

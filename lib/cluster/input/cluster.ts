@@ -1,15 +1,16 @@
 import { addons } from './addons';
+import { cidrPair } from './addresses';
 import { certificates, mirrors, proxy } from './downloads';
 import { clusterName, domain, host, name } from './names';
 import { patches } from './patches';
 import { pool, poolName } from './pool';
-import { integer, isPlainObject, list, matching, object, oneOf, Output, Reader, record, refine, Shape, switchable } from './readers';
+import { integer, list, matching, object, oneOf, Output, port, Reader, record, refine, Shape, switchable } from './readers';
 import { sshAuthorizedKeys } from './ssh-keys';
+import { TAKEN_PORTS } from '../../description/ports';
 import { Identity } from '../../identity/identity';
-import { cidrPair } from '../cidr';
+import { isPlainObject } from '../../util/json';
 import { image } from '../images';
 import { Platform } from '../platform';
-import { port, TAKEN_PORTS } from '../ports';
 import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions } from '../props';
 import { kubernetesVersion } from '../versions';
 

@@ -1,5 +1,6 @@
 import { Field } from './faults';
-import { isPlainObject, JsonObject, jsonObject, object, Output, Reader, refine, Shape } from './readers';
+import { jsonObject, object, Output, Reader, refine, Shape } from './readers';
+import { isPlainObject, JsonObject } from '../../util/json';
 import { KubeadmPatches, Patches } from '../props';
 
 export const MANAGED = 'the nodes depend on it, so leave it out';

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { isWithinDomain, labelValue, name, qualifiedName } from './names';
 import { MANAGED, patchExcept } from './patches';
-import { integer, isPlainObject, JsonObject, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, whole } from './readers';
+import { integer, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, whole } from './readers';
 import { size } from './sizes';
+import { isPlainObject, JsonObject } from '../../util/json';
 import { image } from '../images';
 import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props';
 import { kubernetesVersion } from '../versions';

@@ -1,6 +1,7 @@
-import { closest, distance } from 'fastest-levenshtein';
 import { Field } from './faults';
 import { isToken } from './tokens';
+import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
+import { suggest } from '../../util/suggest';
 
 /** Turns what the user gave into a clean value. For a faulty one it reports the fault and gives undefined. */
 export type Reader<T> = (value: unknown, field: Field) => T | undefined;
@@ -10,26 +11,7 @@ export type Output<R> = R extends Reader<infer T> ? T : never;
 export type Shape<Props> = Record<keyof Props, Reader<unknown>>;
 type Fields<S> = { readonly [K in keyof S]?: Output<S[K]> };
 
-export type JsonValue = string | number | boolean | null | JsonValue[] | JsonObject;
-export interface JsonObject {
-  [key: string]: JsonValue;
-}
-
 const DEEPEST_JSON = 100;
-
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype = Object.getPrototypeOf(value);
-  // Not a comparison with Object.prototype, of which a test runner's sandbox has its own.
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
-
-export function suggest(word: string, choices: readonly string[]): string {
-  const nearest = closest(word, choices);
-  return distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, word.length / 3)
-    ? `did you mean "${nearest}"?`
-    : `use one of: ${choices.join(', ')}`;
-}
 
 /** Checks or converts further what `reader` accepted. */
 export function refine<T, U>(reader: Reader<T>, next: (value: T, field: Field) => U | undefined): Reader<U> {
@@ -73,6 +55,8 @@ export function integer(least: number, most: number): Reader<number> {
     ? value
     : field.refuse(value, `give a whole number from ${least} to ${most}`);
 }
+
+export const port: Reader<number> = integer(1, 65535);
 
 export function oneOf<const T extends string>(...choices: T[]): Reader<T> {
   return refine(text, (value, field) => choices.find(choice => choice === value) ?? field.refuse(value, suggest(value, choices)));

@@ -1,5 +1,5 @@
 import { OUTSIDE } from './network';
-import { applyPatch } from '../../../lib/bootstrap/merge';
+import { applyPatch } from '../../../lib/util/merge';
 import { Description, PlatformName } from '../../support/synth';
 import { PROGRAMS } from '../../support/tools';
 

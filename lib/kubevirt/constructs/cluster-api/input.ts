@@ -1,0 +1,36 @@
+import {
+  AutoscaleOptions, ClusterApiPlatformProps, ClusterApiServiceOptions, ExternalInfra, HealthCheckOptions, MachineOptions, MachinePoolOptions,
+} from './props';
+import { dnsLabel, objectName } from '../../../cluster/input/names';
+import { MOST_NODES } from '../../../cluster/input/pool';
+import { integer, object, oneOf, Output, Reader, record, refine, Shape, switchable, text, whole } from '../../../cluster/input/readers';
+import { metadataShape, tenantShape, vmShape } from '../input';
+
+const minutes = integer(1, 24 * 60);
+
+const machineShape = {
+  ...vmShape,
+  healthCheck: switchable(object({ startupMinutes: minutes, unhealthyMinutes: minutes } satisfies Shape<HealthCheckOptions>)),
+} satisfies Shape<MachineOptions>;
+
+const poolOptions = object({
+  ...machineShape,
+  autoscale: refine(whole({ min: integer(0, MOST_NODES), max: integer(1, MOST_NODES) } satisfies Shape<AutoscaleOptions>, 'min', 'max'), (bounds, field) =>
+    bounds.max < bounds.min ? field.at('max').refuse(bounds.max, `give at least min, ${bounds.min}`) : bounds),
+} satisfies Shape<MachinePoolOptions>);
+
+const serviceType: Reader<'ClusterIP' | 'LoadBalancer'> = (value, field) => value === 'NodePort'
+  ? field.refuse(value, 'CAPK can neither set a node port nor use it as the endpoint, so use "LoadBalancer"')
+  : oneOf('ClusterIP', 'LoadBalancer')(value, field);
+
+export const clusterApiProps = object({
+  ...tenantShape,
+  ...machineShape,
+  namespace: dnsLabel,
+  apiService: object({ ...metadataShape, type: serviceType } satisfies Shape<ClusterApiServiceOptions>),
+  externalInfra: whole({ secretName: objectName, namespace: dnsLabel } satisfies Shape<ExternalInfra>, 'secretName', 'namespace'),
+  pools: record(text, poolOptions),
+} satisfies Shape<ClusterApiPlatformProps>);
+
+export type ClusterApiInput = Output<typeof clusterApiProps>;
+export type MachineInput = Output<typeof poolOptions>;

@@ -1,0 +1,150 @@
+/* Cluster API's v1beta2 objects, and CAPK's. */
+
+import { ClusterApiInput, MachineInput } from './input';
+import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstrap/objects';
+import { quantity } from '../../../cluster/input/sizes';
+import { NodeSpec, taintList } from '../../../cluster/pools';
+import { ClusterSpec } from '../../../cluster/spec';
+import { labelList } from '../../../description/labels';
+import { DEFAULT_API_PORT } from '../../../description/ports';
+import { CLUSTER_NAME_LABEL } from '../cloud-provider';
+import { Labels, Metadata, Tenant } from '../tenant';
+
+export const CORE = 'cluster.x-k8s.io';
+const VERSIONS: Record<string, string> = {
+  KubevirtCluster: `infrastructure.${CORE}/v1alpha1`,
+  KubevirtMachineTemplate: `infrastructure.${CORE}/v1alpha1`,
+  KubeadmControlPlane: `controlplane.${CORE}/v1beta2`,
+  KubeadmConfigTemplate: `bootstrap.${CORE}/v1beta2`,
+  ClusterResourceSet: `addons.${CORE}/v1beta2`,
+};
+/** Cluster API replaces a controller this long before its certificates end. */
+const RENEWAL_DAYS = 30;
+
+/** Cluster API finds a cluster's objects by this label. */
+export function clusterMetadata(tenant: Tenant, name: string, labels: Labels = {}, annotations?: Labels): Metadata {
+  return tenant.metadata(name, { labels: { ...labels, [CLUSTER_NAME_LABEL]: tenant.infraId }, annotations });
+}
+
+export function capiObject(kind: string, metadata: Metadata, spec: object): KubernetesObject {
+  return { apiVersion: VERSIONS[kind] ?? `${CORE}/v1beta2`, kind, metadata, spec };
+}
+
+function reference(kind: string, name: string): object {
+  return { apiGroup: VERSIONS[kind].split('/')[0], kind, name };
+}
+
+export function infraSecretRef(tenant: Tenant, { externalInfra }: ClusterApiInput): object | undefined {
+  return externalInfra && { apiVersion: 'v1', kind: 'Secret', name: externalInfra.secretName, namespace: tenant.namespace };
+}
+
+export function clusterObjects(tenant: Tenant, infra: Tenant, spec: ClusterSpec, input: ClusterApiInput): KubernetesObject[] {
+  const metadata = clusterMetadata(tenant, spec.infraId);
+  const { host, port = DEFAULT_API_PORT } = spec.apiEndpoint;
+  const { type = 'ClusterIP', ...own } = input.apiService ?? {};
+  const { name: _, ...serviceMetadata } = infra.metadata('', own);
+  return [
+    capiObject('KubevirtCluster', metadata, {
+      controlPlaneEndpoint: host && { host, port },
+      // CAPK chooses the namespace of the Service and that of the VMs separately, so both are spelt out.
+      controlPlaneServiceTemplate: { metadata: serviceMetadata, spec: { type } },
+      infraClusterSecretRef: infraSecretRef(tenant, input),
+    }),
+    capiObject('Cluster', metadata, {
+      clusterNetwork: {
+        pods: { cidrBlocks: spec.podCidrs.map(String) },
+        services: { cidrBlocks: spec.serviceCidrs.map(String) },
+        serviceDomain: spec.clusterDomain,
+      },
+      infrastructureRef: reference('KubevirtCluster', spec.infraId),
+      controlPlaneRef: reference('KubeadmControlPlane', tenant.name('controllers')),
+    }),
+  ];
+}
+
+export interface PoolParts {
+  /** Stands for all of the pool's. */
+  readonly node: NodeSpec;
+  readonly count: number;
+  readonly options: MachineInput;
+  readonly machineTemplate: string;
+}
+
+export function controlPlane(tenant: Tenant, { node, count, machineTemplate }: PoolParts, kubeadmConfigSpec: object): KubernetesObject {
+  const labels = tenant.poolLabels(node);
+  return capiObject('KubeadmControlPlane', clusterMetadata(tenant, tenant.name(node.pool), labels), {
+    replicas: count,
+    version: `v${node.kubernetesVersion.full}`,
+    rollout: { before: { certificatesExpiryDays: RENEWAL_DAYS } },
+    machineTemplate: { metadata: { labels }, spec: { infrastructureRef: reference('KubevirtMachineTemplate', machineTemplate) } },
+    kubeadmConfigSpec,
+  });
+}
+
+function autoscalerAnnotations({ node, options: { autoscale, instancetype } }: PoolParts): Labels | undefined {
+  // What a node would offer. The autoscaler needs it to start the first of a pool.
+  const capacity = {
+    ...!instancetype && { cpu: String(node.cpus), memory: quantity(node.memoryMiB) },
+    labels: labelList({ ...node.labels, 'kubernetes.io/arch': node.image.architecture }),
+    ...node.taints.length > 0 && { taints: taintList(node) },
+  };
+  return autoscale && {
+    [`${CORE}/cluster-api-autoscaler-node-group-min-size`]: String(autoscale.min),
+    [`${CORE}/cluster-api-autoscaler-node-group-max-size`]: String(autoscale.max),
+    ...Object.fromEntries(Object.entries(capacity).map(([key, value]) => [`capacity.cluster-autoscaler.kubernetes.io/${key}`, value])),
+  };
+}
+
+export function machineDeployment(tenant: Tenant, parts: PoolParts, configTemplate: string): KubernetesObject {
+  const { node, count, options, machineTemplate } = parts;
+  const metadata = clusterMetadata(tenant, tenant.name(node.pool), tenant.poolLabels(node), autoscalerAnnotations(parts));
+  // Cluster API adds these two. Left out, they would be a conflict at the next apply.
+  const labels = { ...metadata.labels, [`${CORE}/deployment-name`]: metadata.name };
+  return capiObject('MachineDeployment', metadata, {
+    clusterName: tenant.infraId,
+    replicas: options.autoscale ? undefined : count,
+    remediation: { maxInFlight: 1 },
+    selector: { matchLabels: labels },
+    template: {
+      metadata: { labels },
+      spec: {
+        clusterName: tenant.infraId,
+        version: `v${node.kubernetesVersion.full}`,
+        bootstrap: { configRef: reference('KubeadmConfigTemplate', configTemplate) },
+        infrastructureRef: reference('KubevirtMachineTemplate', machineTemplate),
+      },
+    },
+  });
+}
+
+export function healthCheck(tenant: Tenant, { node, options }: PoolParts): KubernetesObject[] {
+  if (options.healthCheck === false) return [];
+  const { startupMinutes = 30, unhealthyMinutes = 5 } = options.healthCheck ?? {};
+  const metadata = clusterMetadata(tenant, tenant.name(node.pool), tenant.poolLabels(node));
+  return [capiObject('MachineHealthCheck', metadata, {
+    clusterName: tenant.infraId,
+    selector: { matchLabels: metadata.labels },
+    checks: {
+      nodeStartupTimeoutSeconds: startupMinutes * 60,
+      unhealthyNodeConditions: ['False', 'Unknown'].map(status => ({ type: 'Ready', status, timeoutSeconds: unhealthyMinutes * 60 })),
+    },
+  })];
+}
+
+/** What CAPK needs in the namespace of an external infra cluster. The API server fills the token in. */
+export function infraAccount(infra: Tenant): KubernetesObject[] {
+  const metadata = infra.metadata(infra.name('capk'));
+  const token = infra.metadata(metadata.name, { annotations: { 'kubernetes.io/service-account.name': metadata.name } });
+  return [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+    { apiVersion: 'v1', kind: 'Secret', metadata: token, type: 'kubernetes.io/service-account-token' },
+    ...grant(metadata, serviceAccount(metadata), [
+      rule('kubevirt.io', 'virtualmachines', 'get create update delete'),
+      rule('kubevirt.io', 'virtualmachineinstances', 'get delete'),
+      rule('cdi.kubevirt.io', 'datavolumes', 'get'),
+      rule('', 'secrets', 'get create update delete'),
+      rule('', 'services', 'create'),
+      rule('', 'services', 'get delete', [infra.name('lb')]),
+    ]),
+  ];
+}

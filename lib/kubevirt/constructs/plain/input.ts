@@ -1,0 +1,33 @@
+import { ApiServiceOptions, KubeVirtPlatformProps, KubeVirtVmOptions, MultusNetwork, SshOptions } from './props';
+import { image } from '../../../cluster/images';
+import { interfaceAddress } from '../../../cluster/input/addresses';
+import { freePort } from '../../../cluster/input/cluster';
+import { dnsLabel, name } from '../../../cluster/input/names';
+import { list, matching, object, oneOf, Output, port, record, refine, Shape, text, unique, whole } from '../../../cluster/input/readers';
+import { service, serviceShape, tenantShape, vmShape } from '../input';
+
+const plainVmShape = {
+  ...vmShape,
+  networks: unique(list(whole({
+    name: refine(name(32), (value, field) => ['default', 'primary'].includes(value) ? field.refuse(value, 'that is the pod network, so use another') : value),
+    networkName: matching(/^([a-z0-9][a-z0-9-]*\/)?[a-z0-9][a-z0-9.-]*$/, 'give a NetworkAttachmentDefinition, as "name" or "namespace/name"'),
+    address: interfaceAddress,
+  } satisfies Shape<MultusNetwork>, 'name', 'networkName')), network => network.name),
+} satisfies Shape<KubeVirtVmOptions>;
+
+const vmOptions = object(plainVmShape);
+
+export const kubeVirtProps = object({
+  ...tenantShape,
+  ...plainVmShape,
+  namespace: dnsLabel,
+  apiService: object({ ...serviceShape, port: freePort, nodePort: port } satisfies Shape<ApiServiceOptions>),
+  ssh: whole({ via: oneOf('services', 'bastion'), service, image } satisfies Shape<SshOptions>, 'via'),
+  // KubeVirt names a volume of the pod after it.
+  sshKeysSecret: matching(/^[a-z0-9]([a-z0-9-]{0,49}[a-z0-9])?$/, 'give the name of a Secret, of at most 51 characters and with no dot, or the VMs get no pod'),
+  pools: record(text, vmOptions),
+  nodes: record(text, vmOptions),
+} satisfies Shape<KubeVirtPlatformProps>);
+
+export type KubeVirtInput = Output<typeof kubeVirtProps>;
+export type PlainVmInput = Output<typeof vmOptions>;

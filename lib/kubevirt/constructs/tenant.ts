@@ -1,0 +1,109 @@
+import { ApiObject, Chart, JsonPatch } from 'cdk8s';
+import { Construct } from 'constructs';
+import { MetadataOptions } from './vm-props';
+import { KubernetesObject } from '../../bootstrap/objects';
+import { Field } from '../../cluster/input/faults';
+import { dnsLabel } from '../../cluster/input/names';
+import { VmSpec } from '../../cluster/pools';
+import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../../description/labels';
+
+export type Labels = Record<string, string>;
+
+export type Metadata = {
+  readonly name: string;
+  readonly namespace: string;
+  readonly labels: Labels;
+  readonly annotations?: Labels;
+};
+
+/** For what cannot be made again: a disk, and the Service whose address etcd knows a controller by. */
+export const NEVER_PRUNE: Labels = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+};
+
+/** Kinds whose names end up in labels or DNS. */
+const SHORT_NAMED = ['Service', 'DataVolume', 'VirtualMachine'];
+const LONGEST_LABEL = 63;
+
+export function chartOf(scope: Construct): Chart | undefined {
+  return scope.node.scopes.findLast(Chart.isChart);
+}
+
+/** The namespace that the platform's prop names, or else the chart's. */
+export function resolveNamespace(scope: Construct, given: string | undefined, platform: string, field: Field): string {
+  const chart = chartOf(scope);
+  if (!chart) field.report(`${platform} needs the Cluster to be inside a cdk8s Chart`);
+  return given ?? dnsLabel(chart?.namespace ?? 'default', field.at('namespace')) ?? 'default';
+}
+
+/** One cluster's names, labels and objects in one namespace. */
+export class Tenant {
+  readonly labels: Labels;
+  /** What has been added, as kubectl names it, by API version. */
+  readonly resources: Record<string, string[]> = {};
+  private readonly taken: Set<string> = new Set();
+
+  constructor(readonly infraId: string, readonly namespace: string, readonly infraDomain: string, private readonly field: Field) {
+    this.labels = { [INFRA_ID_LABEL]: infraId };
+  }
+
+  name(suffix: string): string {
+    return `${this.infraId}-${suffix}`;
+  }
+
+  /** Selects VMs' pods. CDI's pods carry the labels of the disks that they fill, and must not be taken for those. */
+  selector(labels: Labels = {}): Labels {
+    return { ...this.labels, ...labels, 'kubevirt.io': 'virt-launcher' };
+  }
+
+  get nodesSelector(): Labels {
+    return this.selector({ [COMPONENT_LABEL]: 'node' });
+  }
+
+  get controllersSelector(): Labels {
+    return this.selector({ [ROLE_LABEL]: 'controller' });
+  }
+
+  vmSelector(vm: VmSpec): Labels {
+    return this.selector({ [NODE_LABEL]: vm.name });
+  }
+
+  /** What all VMs of a pool have. */
+  poolLabels({ role, pool }: VmSpec): Labels {
+    return { ...this.labels, [COMPONENT_LABEL]: role === 'bastion' ? role : 'node', [ROLE_LABEL]: role, ...pool && { [POOL_LABEL]: pool } };
+  }
+
+  vmLabels(vm: VmSpec): Labels {
+    return { ...this.poolLabels(vm), [NODE_LABEL]: vm.name };
+  }
+
+  metadata(name: string, { labels, annotations }: MetadataOptions = {}): Metadata {
+    return { name, namespace: this.namespace, labels: { ...labels, ...this.labels }, annotations };
+  }
+
+  /** In full, because a guest does not get its pod's `ndots`. */
+  serviceHost(service: string): string {
+    return `${service}.${this.namespace}.svc.${this.infraDomain}`;
+  }
+
+  /** Names are put together from users' names, so two can meet. That is reported at synth. */
+  add(scope: Construct, id: string, object: KubernetesObject): void {
+    const { apiVersion, kind, metadata: { name } } = object;
+    const resource = [kind.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se') + 's', ...apiVersion.split('/').slice(0, -1)].join('.');
+    this.resources[apiVersion] = [...new Set([...this.resources[apiVersion] ?? [], resource])];
+    if (this.taken.has(`${kind}/${name}`)) this.field.report(`two objects would be the ${kind} "${name}"; rename the node, pool or disk that it is named after`);
+    if (SHORT_NAMED.includes(kind) && name.length > LONGEST_LABEL) {
+      this.field.report(`the ${kind} "${name}" has over ${LONGEST_LABEL} characters; shorten the name of the cluster, the node or the disk`);
+    }
+    this.taken.add(`${kind}/${name}`);
+    const added = new ApiObject(scope, id, object);
+    // cdk8s would give a cluster-wide object the chart's namespace.
+    if (object.metadata.namespace === '') added.addJsonPatch(JsonPatch.remove('/metadata/namespace'));
+  }
+
+  /** Each under its kind as its id. */
+  addAll(scope: Construct, objects: KubernetesObject[]): void {
+    objects.forEach(object => this.add(scope, object.kind, object));
+  }
+}

@@ -1,8 +1,0 @@
-import { INFRA_ID_LABEL } from '../cluster/labels';
-import { typedPath } from '../cluster/paths';
-
-/** The dry run meets every guard before anything is changed. */
-export function applyLine(infraId: string, paths: string[]): string {
-  const options = `--server-side -l ${INFRA_ID_LABEL}=${infraId} -R ${paths.map(part => `-f ${typedPath(part)}`).join(' ')}`;
-  return `kubectl apply --dry-run=server ${options} && kubectl apply ${options}`;
-}

@@ -1,0 +1,131 @@
+import { ipv6Cidr, NetworkInput } from './input';
+import { Nic, PRIMARY_NIC } from '../../bootstrap/nics';
+import { cidr as readCidr } from '../../cluster/input/addresses';
+import { Field } from '../../cluster/input/faults';
+import { accepts } from '../../cluster/input/readers';
+import { PlatformContext } from '../../cluster/platform';
+import { Cidr } from '../../util/cidr';
+import { digest, pickBelow } from '../../util/digest';
+
+const DEFAULT_RANGES = new Cidr('10.160.0.0/11');
+const DEFAULT_PREFIX = 24;
+/** On a network of the cluster's own. The addresses below the nodes' are for things that are not nodes. */
+const OWN_OFFSETS = { api: 2, bastion: 4, nodes: 10 };
+/** Every reservation of such a network is listed, so it cannot be large. */
+const ownCidr = readCidr(4, [20, 28]);
+/** A MAC has three digits for it. The last two are the bastion's. */
+const MOST_SLOTS = 0xffe;
+
+export interface Reservation {
+  readonly mac: string;
+  readonly ip: string;
+}
+
+function defaultRange(infraId: string): string {
+  const index = pickBelow(2 ** (DEFAULT_PREFIX - DEFAULT_RANGES.prefix), 'network', infraId);
+  return `${DEFAULT_RANGES.at(index * 2 ** (32 - DEFAULT_PREFIX))}/${DEFAULT_PREFIX}`;
+}
+
+function defaultRange6(infraId: string): string {
+  return new Cidr(`fd${digest('network6', infraId).toString('hex', 0, 5)}`.replace(/.{4}/g, '$&:') + ':/64').toString();
+}
+
+function checkOwn(input: NetworkInput, field: Field): void {
+  for (const prop of (['range', 'gateway', 'ipv6Gateway', 'bridge'] as const).filter(name => input[name])) {
+    field.at(prop).report('is for a network that the cluster does not create; leave it out, or set mode to "bridge"');
+  }
+  if (input.cidr) ownCidr(String(input.cidr), field.at('cidr'));
+}
+
+function checkShared(input: NetworkInput, dualStack: boolean, field: Field): void {
+  const { cidr, range, gateway = cidr?.at(1) } = input;
+  if (input.bridge && input.existing) field.at('bridge').refuse(input.bridge, 'existing is set too, so leave one of them out');
+  if (!cidr) field.at('cidr').report('is required on a bridge or an existing network; give the range of that whole network');
+  if (!range) field.at('range').report('is required on a bridge or an existing network; give addresses that nothing else uses, as { first, last }');
+  if (dualStack && !input.ipv6Cidr) field.at('ipv6Cidr').report('is required for a dual-stack cluster here; give the network\'s /64');
+  if (input.ipv6Gateway && !input.ipv6Cidr) field.at('ipv6Gateway').report('needs ipv6Cidr; give that, or leave it out');
+  if (!cidr || !range || !gateway) return;
+  const [first, last, router] = [range.first, range.last, gateway].map(address => cidr.offsetOf(address));
+  if (!cidr.has(gateway)) field.at('gateway').refuse(gateway, `give an address in ${cidr}`);
+  if (first < 1 || last > cidr.size - 2 || first > last) field.at('range').refuse(range, `give addresses from ${cidr.at(1)} to ${cidr.at(cidr.size - 2)}, the lower one first`);
+  else if (first <= router && router <= last) field.at('range').refuse(range, `it holds the gateway, ${gateway}, so leave that out`);
+}
+
+/** Every address on a cluster's network. They follow from its props, its infra-id and the nodes' slots alone. */
+export class AddressPlan {
+  /** Whether the cluster creates the network, and has its DHCP and DNS. */
+  readonly isOwn: boolean;
+  readonly mode: NonNullable<NetworkInput['mode']>;
+  readonly range: Cidr;
+  readonly range6?: Cidr;
+  readonly gateway: string;
+  readonly gateway6?: string;
+  readonly api: string;
+  readonly ingress: string;
+  /** How many nodes fit. */
+  readonly room: number;
+  /** Of VRRP, for the API's address. The ingress has the next. */
+  readonly routerId: number;
+  private readonly firstNode: number;
+  private readonly macPrefix: string;
+
+  constructor({ spec: { infraId, dualStack }, identity }: PlatformContext, readonly input: NetworkInput, field: Field) {
+    this.mode = input.mode ?? 'nat';
+    this.isOwn = this.mode !== 'bridge' && !input.existing;
+    if (this.isOwn) checkOwn(input, field);
+    else checkShared(input, dualStack, field);
+
+    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(ownCidr)));
+    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr))) : undefined);
+    this.gateway = input.gateway ?? this.range.at(1);
+    this.gateway6 = input.ipv6Gateway ?? this.range6?.at(1);
+    // A faulty range has been reported, and the whole network stands in for it.
+    const shared = input.range && this.range.has(input.range.first) ? input.range : undefined;
+    const api = shared ? this.range.offsetOf(shared.first) : OWN_OFFSETS.api;
+    this.api = this.range.at(api);
+    this.ingress = this.range.at(api + 1);
+    this.firstNode = shared ? api + 2 : OWN_OFFSETS.nodes;
+    this.room = Math.min(MOST_SLOTS, Math.max(0, (shared ? this.range.offsetOf(shared.last) : this.range.size - 2) - this.firstNode + 1));
+    this.routerId = input.routerId ?? identity.recorded('network.routerId', 1 + 2 * pickBelow(127, 'vrrp', infraId));
+    // Locally administered, as QEMU's 52:54:00 is. That prefix would leave too few bits to tell clusters apart.
+    this.macPrefix = `52${digest('mac', infraId).toString('hex').slice(0, 7)}`;
+  }
+
+  get bastion(): Reservation {
+    return { mac: this.mac(MOST_SLOTS + 1), ip: this.range.at(OWN_OFFSETS.bastion) };
+  }
+
+  get bastionLanMac(): string {
+    return this.mac(MOST_SLOTS);
+  }
+
+  get lastNode(): string {
+    return this.range.at(this.firstNode + this.room - 1);
+  }
+
+  reservation(slot: number): Reservation {
+    return { mac: this.mac(slot), ip: this.range.at(this.firstNode + slot) };
+  }
+
+  address6(slot: number): string | undefined {
+    return this.range6?.at(this.firstNode + slot);
+  }
+
+  /** Only the cluster's own network has a DHCP server that knows the nodes. */
+  nic(slot: number): Nic {
+    const { mac, ip } = this.reservation(slot);
+    const six = this.range6 ? { addresses: [`${this.address6(slot)}/64`], gateways: [this.gateway6!], dhcp6: false } : undefined;
+    const common = { id: PRIMARY_NIC, mac, mtu: this.input.mtu, ...six };
+    return this.isOwn ? { ...common, dhcp4: true } : {
+      ...common,
+      dhcp4: false,
+      addresses: [`${ip}/${this.range.prefix}`, ...six?.addresses ?? []],
+      gateways: [this.gateway, ...six?.gateways ?? []],
+      dnsServers: this.input.dnsServers ?? [this.gateway],
+    };
+  }
+
+  private mac(slot: number): string {
+    return `${this.macPrefix}${slot.toString(16).padStart(3, '0')}`.replace(/..(?!$)/g, '$&:');
+  }
+}

@@ -1,0 +1,100 @@
+import fs from 'node:fs';
+import { App, TerraformStack } from 'cdktf';
+import { Construct } from 'constructs';
+import { AddressPlan } from './address-plan';
+import { DomainInput, LibvirtInput } from './input';
+import { localImage } from './sources';
+import { refuseSmallDisk } from '../../cluster/images';
+import { refuseOverlap } from '../../cluster/input/addresses';
+import { Field } from '../../cluster/input/faults';
+import { isWithinDomain } from '../../cluster/input/names';
+import { Layers } from '../../cluster/layers';
+import { PlatformContext } from '../../cluster/platform';
+import { CONTROLLER_POOL, NodeSpec, VmSpec } from '../../cluster/pools';
+import { ClusterSpec } from '../../cluster/spec';
+
+const QCOW2_MAGIC = 'QFI\xfb';
+const QCOW2_SIZE_OFFSET = 24;
+
+export function stackOf(scope: Construct): TerraformStack | undefined {
+  return scope.node.scopes.findLast(TerraformStack.isStack);
+}
+
+function checkStack(scope: Construct, field: Field): void {
+  const stack = stackOf(scope);
+  if (!stack) {
+    field.report('LibvirtPlatform needs the Cluster to be inside a cdktf TerraformStack');
+  } else if (App.of(stack).skipValidation) {
+    field.report('the seeds are written when the app is validated; take skipValidation off the App');
+  }
+}
+
+/** The network's DNS answers for the whole domain, and knows the cluster's own names alone. */
+function checkDownloadHosts({ mirrors: { registries, ...mirrors }, proxy, dnsDomain, apiEndpoint }: ClusterSpec, props: Field): void {
+  if (apiEndpoint.host) return;
+  const hosts = [...Object.values(mirrors), ...Object.values(registries ?? {}), proxy?.url ?? []].flat().map(url => new URL(url).hostname);
+  for (const host of hosts.filter(name => isWithinDomain(name, dnsDomain))) {
+    props.at('dnsDomain').refuse(dnsDomain, `the nodes could not resolve ${host} inside it, so give the cluster a subdomain of its own`);
+  }
+}
+
+function checkBastion({ address, gateway = address.range.at(1) }: NonNullable<LibvirtInput['bastion']>, plan: AddressPlan, field: Field): void {
+  if (!plan.isOwn) field.report('is for a network that the cluster creates; leave it out, or take a NAT network');
+  else refuseOverlap(address.range, field.at('address'), { 'the cluster\'s network': [plan.range] });
+  if (!address.range.has(gateway) || gateway === address.host) field.at('gateway').refuse(gateway, `give the LAN's router, another address in ${address.range}`);
+}
+
+export function checkCluster({ scope, spec }: PlatformContext, input: LibvirtInput, plan: AddressPlan, props: Field): void {
+  const field = props.at('platform');
+  const others = { podCidrs: spec.podCidrs, serviceCidrs: spec.serviceCidrs };
+  checkStack(scope, field);
+  if (plan.isOwn) checkDownloadHosts(spec, props);
+  refuseOverlap(plan.range, field.at('network').at('cidr'), others);
+  if (plan.range6) refuseOverlap(plan.range6, field.at('network').at('ipv6Cidr'), others);
+  if (input.bastion) checkBastion(input.bastion, plan, field.at('bastion'));
+  const sharesVm = input.bastion !== undefined || spec.ingress?.pool === CONTROLLER_POOL;
+  if (sharesVm && !spec.apiEndpoint.host && [80, 443].includes(spec.apiEndpoint.port ?? 0)) {
+    props.at('apiEndpoint').at('port').refuse(spec.apiEndpoint.port, 'the ingress has this port on the same VM, so choose another');
+  }
+}
+
+/** The start of a file. Undefined where this machine lacks it, as one that only synthesizes may. */
+function headerOf(file: string): Buffer | undefined {
+  try {
+    const header = Buffer.alloc(QCOW2_SIZE_OFFSET + 8);
+    const descriptor = fs.openSync(file, 'r');
+    try {
+      fs.readSync(descriptor, header);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    return header;
+  } catch {
+    return undefined;
+  }
+}
+
+export function checkImage(vm: VmSpec): void {
+  const { url } = vm.image;
+  const field = vm.origin('image').at('url');
+  if (/^[a-z][a-z0-9+.-]+:\/\//i.test(url) && !/^(https?:\/\/|file:\/\/\/)/.test(url)) return field.refuse(url, 'libvirt takes an http:// or https:// URL, or a path');
+  if (/\.(xz|gz|bz2|zst|zip)$/.test(url)) return field.refuse(url, 'the provider does not decompress, so unpack the image and give its path');
+  const file = localImage(url);
+  const header = file ? headerOf(file) : undefined;
+  if (!header) return undefined;
+  if (header.toString('latin1', 0, 4) !== QCOW2_MAGIC) return field.refuse(url, 'that file is no qcow2 image, so convert it with "qemu-img convert -O qcow2"');
+  return refuseSmallDisk(vm.diskMiB, Math.ceil(Number(header.readBigUInt64BE(QCOW2_SIZE_OFFSET)) / 2 ** 20), vm.origin('diskSize'));
+}
+
+export function checkDomain(node: NodeSpec, layers: Layers<DomainInput>, emulated: boolean): void {
+  const { uefi, cpuMode } = layers.of(node);
+  if (uefi === false && node.image.architecture === 'arm64') layers.origin(node, 'uefi').refuse(false, 'arm64 boots by UEFI alone, so leave it out');
+  if (emulated && cpuMode === 'host-passthrough') layers.origin(node, 'cpuMode').refuse(cpuMode, 'that needs KVM, so use another with accelerator "tcg"');
+}
+
+/** keepalived and kube-vip know nothing of each other, and would both take the address. */
+export function checkHolders(holders: NodeSpec[], address: string): void {
+  const stray = holders.find(node => node.image.provisioner !== holders[0].image.provisioner);
+  stray?.origin('image').at('os').refuse(stray.image.os, `${stray.name} cannot share ${address} with ${holders[0].name}, which runs ${holders[0].image.os}. `
+    + 'Give all of them Debian or Ubuntu, or all Flatcar or Fedora CoreOS');
+}

@@ -1,0 +1,106 @@
+/*
+ * What makes "terraform plan" refuse a harmful change. Each guard is a terraform_data that keeps the input it was created
+ * with, and so knows what is deployed. One that holds the time of its plan also knows whether this plan creates it.
+ */
+
+import { Token } from 'cdktf';
+import { literal, Module, quoted, Resource } from './terraform';
+import { VmSpec } from '../../cluster/pools';
+import { ClusterIdentity } from '../../identity/cluster-identity';
+
+export const PLAN_TIME = '${plantimestamp()}';
+const REMOVED = 'removed';
+
+/** A token here is one of the library's own, for plain text. */
+function text(value: string): string {
+  return Token.isUnresolved(value) ? value : literal(value);
+}
+
+export interface GuardRequest {
+  /** As a message names its owner, such as "the cluster dev". */
+  readonly subject: string;
+  /** By prop. */
+  readonly frozen: Record<string, string>;
+  /** A new one of these frees the guard's props. */
+  readonly volume?: Resource;
+  wayThrough(prop: string, guardAddress: string): string;
+}
+
+export class Guards {
+  private readonly present: Set<string> = new Set();
+  private readonly irreplaceable: Set<string> = new Set();
+  /** For each controller, an expression that gives its name if this plan restarts it. */
+  private readonly restarts: string[] = [];
+
+  constructor(private readonly module: Module, private readonly identity: ClusterIdentity) {}
+
+  /** @param id starts with a node's name, or with "_" so that it cannot be one */
+  freeze(id: string, { subject, frozen, wayThrough, volume }: GuardRequest): Resource {
+    this.present.add(id);
+    const address = `terraform_data.${this.module.logicalId(`${id}_guard`)}`;
+    const postcondition = Object.entries(frozen).map(([prop, wanted]) => {
+      // A guard from an earlier release may lack the prop.
+      const expression = Token.isUnresolved(wanted) ? `"${wanted}"` : quoted(wanted);
+      const deployed = `try(self.input[${quoted(prop)}], ${expression})`;
+      return {
+        condition: `\${${deployed} == ${expression}}`,
+        errorMessage: `${prop} of ${subject} is deployed as "\${${deployed}}", and is now wanted as "${text(wanted)}". ${wayThrough(prop, address)}`,
+      };
+    });
+    return this.module.resource('terraform_data', `${id}_guard`, {
+      input: { ...Object.fromEntries(Object.entries(frozen).map(([prop, wanted]) => [prop, text(wanted)])), createdAt: PLAN_TIME },
+      triggers_replace: volume?.ref('id'),
+    }, { lifecycle: { ignoreChanges: ['input'], postcondition } });
+  }
+
+  /** Makes the plan refuse, from now on, when what has this guard leaves the description. */
+  keep(id: string): void {
+    this.irreplaceable.add(id);
+  }
+
+  /** Gives what the controller's domain must depend on. */
+  watchRestarts(controller: VmSpec, settings: Record<string, unknown>): Resource {
+    const stamp = (id: string, triggers?: object, dependsOn?: Resource[]): Resource => this.module.resource(
+      'terraform_data', `${controller.name}_${id}`, { input: PLAN_TIME, triggers_replace: triggers }, { dependsOn, lifecycle: { ignoreChanges: ['input'] } });
+    const created = stamp('created');
+    const changed = stamp('restart', settings, [created]);
+    this.restarts.push(`${changed.address}.input == plantimestamp() && ${created.address}.input != plantimestamp() ? "${controller.name}" : ""`);
+    return changed;
+  }
+
+  /** Says so, once, in the plan that changes the seed of a VM whose disk stays. */
+  noteSeedChanges(vm: VmSpec, seedStamp: Resource, guard: Resource): void {
+    const message = vm.role === 'bastion'
+      ? 'The seed of the bastion has changed. The bastion takes it at its next start.'
+      : `The seed of ${vm.name} has changed. That reaches new nodes only: if ${vm.name} has joined, it stays as it is until it gets a new disk. `
+        + 'For kubernetesVersion, run "virt-cluster upgrade"; for sshAuthorizedKeys, "virt-cluster keys sync".';
+    const condition = `\${${seedStamp.address}.input != plantimestamp() || ${guard.address}.input.createdAt == plantimestamp()}`;
+    const id = `${vm.name}_seed_changed`;
+    this.module.blocks(id, { check: { [this.module.logicalId(id)]: { assert: [{ condition, error_message: message }] } } });
+  }
+
+  /** At synth, when all is known that the description has. */
+  finish(): void {
+    this.identity.missingFrom(this.irreplaceable).filter(id => !this.present.has(id) && !this.module.has(`${id}_removed`)).forEach(id => this.addTombstone(id));
+    if (this.restarts.length < 2 || this.module.has('one_at_a_time')) return;
+    const restarted = `compact([${this.restarts.join(', ')}])`;
+    const errorMessage = `This plan would restart or replace \${join(", ", ${restarted})} together, and etcd would lose its quorum. `
+      + 'The changes to their "restart" resources above show the deployed and the wanted values. Change one at a time, with '
+      + `"terraform apply -target=libvirt_domain.${this.module.logicalId('CONTROLLER_domain')}", and run "virt-cluster wait" after each.`;
+    // Nothing depends on it, which is what lets -target past it.
+    this.module.resource('terraform_data', 'one_at_a_time', {}, { lifecycle: { precondition: [{ condition: `\${length(${restarted}) < 2}`, errorMessage }] } });
+  }
+
+  /** The guard's state moves here if there is one, and is then found not to be a tombstone's. */
+  private addTombstone(id: string): void {
+    const [node, , disk] = id.split('_');
+    const address = `terraform_data.${this.module.logicalId(`${id}_removed`)}`;
+    const errorMessage = disk
+      ? `The data disk ${disk} of ${node} is deployed, and is now wanted removed, with its data. Put it back, or confirm with "terraform apply -replace=${address}".`
+      : `The controller ${node} is deployed, and is now wanted removed, which etcd must hear of first. Put it back, or run "virt-cluster node remove ${node}" `
+        + `and confirm with "terraform apply -replace=${address}".`;
+    const postcondition = [{ condition: `\${try(self.input.${REMOVED}, false)}`, errorMessage }];
+    this.module.resource('terraform_data', `${id}_removed`, { input: { [REMOVED]: true } }, { lifecycle: { ignoreChanges: ['input', 'triggers_replace'], postcondition } });
+    this.module.blocks(`${id}_moved`, { moved: [{ from: `terraform_data.${this.module.logicalId(`${id}_guard`)}`, to: address }] });
+  }
+}

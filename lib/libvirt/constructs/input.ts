@@ -1,0 +1,66 @@
+import { AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps, StorageOptions, UefiOptions } from './props';
+import { image } from '../../cluster/images';
+import { address, address4, cidr, interfaceAddress } from '../../cluster/input/addresses';
+import { name } from '../../cluster/input/names';
+import { MANAGED, patchExcept } from '../../cluster/input/patches';
+import { integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique, whole } from '../../cluster/input/readers';
+
+const uri = refine(
+  matching(/^qemu(\+[a-z0-9]+)?:\/\/([^\s/-][^\s/]*)?\/\S+$/, 'give a QEMU connection, such as "qemu:///system" or "qemu+sshcmd://me@host/system"'),
+  (value, field) => /\/session(\?|$)/.test(value) ? field.refuse(value, 'a session daemon cannot create a network, so end it with /system') : value,
+);
+const bridge = matching(/^\w[\w.-]{0,14}$/, 'give the name of a bridge, of at most 15 characters');
+const libvirtName = matching(/^[^\p{Cc}/]+$/u, 'give its name, as virsh lists it');
+const hostPath = matching(/^(\/[^/\p{Cc}]+)+$/u, 'give an absolute path on the host, with no "/" at its end');
+
+export const ipv6Cidr = cidr(6, [64, 64]);
+
+const storageShape = { storagePool: libvirtName, storageFolder: hostPath } satisfies Shape<StorageOptions>;
+
+const pciAddress = refine(matching(/^([0-9a-f]{4}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$/i, 'give a PCI address, such as "0000:01:00.0"'),
+  value => value.toLowerCase().padStart(12, '0000:'));
+
+const domainShape = {
+  host: text,
+  cpuMode: oneOf('host-passthrough', 'host-model', 'maximum'),
+  uefi: switchable(object({ loader: hostPath, variables: hostPath } satisfies Shape<UefiOptions>)),
+  pciDevices: unique(list(pciAddress), device => device),
+  patch: passedThrough(patchExcept({
+    name: MANAGED, metadata: MANAGED, lifecycle: MANAGED, provider: 'use host', depends_on: MANAGED, vcpu: 'use the pool\'s cpus', memory: 'use the pool\'s memory',
+  })),
+} satisfies Shape<DomainOptions>;
+
+const domainOptions = object(domainShape);
+
+export const libvirtProps = object({
+  ...domainShape,
+  ...storageShape,
+  uri,
+  hosts: record(name(30), whole({ ...storageShape, uri, bridge } satisfies Shape<LibvirtHost>, 'uri')),
+  network: object({
+    mode: oneOf('nat', 'route', 'bridge'),
+    cidr: cidr(4, [8, 29]),
+    ipv6Cidr,
+    bridge,
+    existing: libvirtName,
+    range: whole({ first: address4, last: address4 } satisfies Shape<AddressRange>, 'first', 'last'),
+    gateway: address4,
+    ipv6Gateway: refine(address, (value, field) => value.includes(':') ? value : field.refuse(value, 'give an IPv6 address')),
+    dnsServers: refine(list(address), (servers, field) => servers.length > 0 ? servers : field.report('is empty; give a server, or leave it out')),
+    mtu: integer(1280, 9000),
+    routerId: integer(1, 254),
+  } satisfies Shape<LibvirtNetworkOptions>),
+  bastion: whole({
+    bridge,
+    address: refine(interfaceAddress, (value, field) => value.range.family === 4 ? value : field.refuse(value.host, 'give an IPv4 address')),
+    gateway: address4,
+    image,
+  } satisfies Shape<BastionOptions>, 'bridge', 'address'),
+  accelerator: oneOf('kvm', 'tcg'),
+  pools: record(text, domainOptions),
+  nodes: record(text, domainOptions),
+} satisfies Shape<LibvirtPlatformProps>);
+
+export type LibvirtInput = Output<typeof libvirtProps>;
+export type NetworkInput = NonNullable<LibvirtInput['network']>;
+export type DomainInput = Output<typeof domainOptions>;

@@ -1,0 +1,235 @@
+import { ImageOptions, Patch } from '../../cluster/pool-props';
+
+/** Addresses from the first to the last, both included. */
+export interface AddressRange {
+  /** The API gets it, the ingress the next, and the nodes those after. */
+  readonly first: string;
+
+  /** It can be raised later. */
+  readonly last: string;
+}
+
+/** The nodes' network: one that is created for the cluster, a bridge of the host, or a libvirt network that exists. */
+export interface LibvirtNetworkOptions {
+  /**
+   * How it reaches the outside. With `route`, your router needs a route to `cidr`. With `bridge`, the nodes are on the LAN.
+   * @default 'nat'
+   */
+  readonly mode?: 'nat' | 'route' | 'bridge';
+
+  /**
+   * Its IPv4 range. For a network that is created, from /20 to /28: the host has the first address, the API the second,
+   * the ingress the third, and nodes start at the tenth. Any other network requires it.
+   * @default - a /24 in `10.160.0.0/11`, picked and recorded at the first synth
+   */
+  readonly cidr?: string;
+
+  /**
+   * Its IPv6 /64. A node's address ends as its IPv4 one does.
+   * @default - none, or for a dual-stack cluster on a network that is created, one in `fd00::/8` that is recorded
+   */
+  readonly ipv6Cidr?: string;
+
+  /**
+   * The host's bridge, for the mode `bridge`.
+   * @default - none
+   */
+  readonly bridge?: string;
+
+  /**
+   * A libvirt network that exists, and is left as it is. `mode` says what kind it is.
+   * @default - none
+   */
+  readonly existing?: string;
+
+  /**
+   * Required on a bridge or an existing network: addresses that nothing else uses, a DHCP server included.
+   * @default - all of a network that is created
+   */
+  readonly range?: AddressRange;
+
+  /**
+   * The router of a bridge or an existing network.
+   * @default - the first address of `cidr`
+   */
+  readonly gateway?: string;
+
+  /**
+   * Its IPv6 router.
+   * @default - the first address of `ipv6Cidr`
+   */
+  readonly ipv6Gateway?: string;
+
+  /**
+   * The DNS servers that names outside the cluster are asked of.
+   * @default - the host's on a network that is created, otherwise `gateway`
+   */
+  readonly dnsServers?: readonly string[];
+
+  /**
+   * The MTU of the nodes' interfaces.
+   * @default 1500
+   */
+  readonly mtu?: number;
+
+  /**
+   * The VRRP id of the API's address. The ingress has the next. Clusters on one LAN need different ones.
+   * @default - picked and recorded at the first synth
+   */
+  readonly routerId?: number;
+}
+
+/** Where a host keeps the cluster's disks. */
+export interface StorageOptions {
+  /**
+   * A directory pool that exists. It is never deleted.
+   * @default - a pool of the cluster's own
+   * @change Frozen
+   */
+  readonly storagePool?: string;
+
+  /**
+   * The folder in which the cluster's own pool gets one. AppArmor or SELinux must let QEMU use it.
+   * @default '/var/lib/libvirt/images'
+   * @change Frozen
+   */
+  readonly storageFolder?: string;
+}
+
+/** One of several libvirt hosts. */
+export interface LibvirtHost extends StorageOptions {
+  /** Such as `qemu+sshcmd://me@host/system` or `qemu+tls://host/system`. */
+  readonly uri: string;
+
+  /**
+   * Its name for the shared bridge.
+   * @default - `network.bridge`
+   */
+  readonly bridge?: string;
+}
+
+/** The firmware's files on the host. */
+export interface UefiOptions {
+  /**
+   * The code.
+   * @default - where Debian and Ubuntu have it: `/usr/share/OVMF/OVMF_CODE_4M.fd`, or `/usr/share/AAVMF/AAVMF_CODE.fd` for arm64
+   */
+  readonly loader?: string;
+
+  /**
+   * The template of its variables.
+   * @default - `OVMF_VARS_4M.fd` or `AAVMF_VARS.fd`, beside the default loader
+   */
+  readonly variables?: string;
+}
+
+/** Settings for VMs on libvirt. */
+export interface DomainOptions {
+  /**
+   * The one of `hosts` that runs it.
+   * @default - picked and recorded when the node first appears, with controllers on different hosts
+   * @change Frozen for each node
+   */
+  readonly host?: string;
+
+  /**
+   * The CPU that the guest sees.
+   * @default - `host-passthrough`, or `maximum` under emulation
+   * @change At restart
+   */
+  readonly cpuMode?: 'host-passthrough' | 'host-model' | 'maximum';
+
+  /**
+   * Boots by UEFI.
+   * @default - false, but arm64 has nothing else
+   * @change At restart
+   */
+  readonly uefi?: boolean | UefiOptions;
+
+  /**
+   * The host's PCI devices to pass through, as `lspci -D` names them: `0000:01:00.0`. One VM can have each.
+   * @default - none
+   * @change At restart
+   */
+  readonly pciDevices?: readonly string[];
+
+  /**
+   * Merged into the attributes of the provider's `libvirt_domain`, for what no prop covers. Its text stays text, but may hold tokens.
+   * @default - none
+   * @change At restart
+   */
+  readonly patch?: Patch;
+}
+
+/** A small VM on both the LAN and the cluster's own network. It forwards SSH, the API and the ingress, and does nothing else. */
+export interface BastionOptions {
+  /** The host's bridge to the LAN. */
+  readonly bridge: string;
+
+  /** Its address there with the prefix, such as `192.168.1.50/24`. The kubeconfig dials it. */
+  readonly address: string;
+
+  /**
+   * The LAN's router.
+   * @default - the LAN's first address
+   */
+  readonly gateway?: string;
+
+  /**
+   * What it runs.
+   * @default - the cluster's image, or Debian if that has no cloud-init
+   */
+  readonly image?: ImageOptions;
+}
+
+/** Settings for a cluster whose VMs run on libvirt hosts. */
+export interface LibvirtPlatformProps extends DomainOptions, StorageOptions {
+  /**
+   * The connection to libvirt, such as `qemu+sshcmd://me@host/system`. Not together with `hosts`.
+   * @default 'qemu:///system'
+   * @change Frozen
+   */
+  readonly uri?: string;
+
+  /**
+   * Hosts by name. Several need a network in the mode `bridge`.
+   * @default - the one at `uri`
+   * @change A new one is live; the rest is frozen
+   */
+  readonly hosts?: Readonly<Record<string, LibvirtHost>>;
+
+  /**
+   * The nodes' network.
+   * @default - NAT, with a range of the cluster's own
+   * @change Frozen, but `range.last` can rise
+   */
+  readonly network?: LibvirtNetworkOptions;
+
+  /**
+   * Makes a cluster on a network of its own reachable from the LAN.
+   * @default - none
+   * @change Frozen, with the address that clients dial
+   */
+  readonly bastion?: BastionOptions;
+
+  /**
+   * `tcg` emulates the CPU where the host has no KVM. It is many times slower, so the cluster's timeouts are raised to match.
+   * @default 'kvm'
+   * @change At restart; the timeouts for new nodes
+   */
+  readonly accelerator?: 'kvm' | 'tcg';
+
+  /**
+   * VM settings for single pools, `controllers` included. Objects merge with the platform's, and the rest replaces.
+   * @default - none
+   * @change By its props
+   */
+  readonly pools?: Readonly<Record<string, DomainOptions>>;
+
+  /**
+   * VM settings for single nodes, over those of their pools.
+   * @default - none
+   * @change By its props
+   */
+  readonly nodes?: Readonly<Record<string, DomainOptions>>;
+}

@@ -1,0 +1,118 @@
+import { TerraformElement, TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack } from 'cdktf';
+import { Construct } from 'constructs';
+import { shortDigest } from '../../util/digest';
+import { isPlainObject } from '../../util/json';
+import { logicalId } from '../names';
+
+type Attributes = Record<string, unknown>;
+
+/** Keeps Terraform from reading the text, or any in the data, as a template. Tokens stay what they are. */
+export function literal<T>(value: T): T {
+  if (typeof value === 'string') return value.replace(/(\$(?=\{(?!TfToken\[[^\]]*\]\}))|%(?=\{))\{/g, '$1$1{') as T;
+  if (Array.isArray(value)) return value.map(literal) as T;
+  return isPlainObject(value) ? Object.fromEntries(Object.entries(value).map(literal)) as T : value;
+}
+
+/** The text as a string inside an expression. */
+export function quoted(text: string): string {
+  return literal(JSON.stringify(text));
+}
+
+class LibvirtProvider extends TerraformProvider {
+  constructor(scope: Construct, id: string, private readonly uri: string, private readonly ownAlias: string) {
+    super(scope, id, {
+      terraformResourceType: 'libvirt',
+      terraformProviderSource: 'dmacvicar/libvirt',
+      terraformGeneratorMetadata: { providerName: 'libvirt', providerVersionConstraint: '>= 0.9.7, < 0.10.0' },
+    });
+  }
+
+  override get alias(): string {
+    return this.ownAlias;
+  }
+
+  protected override synthesizeAttributes(): Attributes {
+    return { uri: literal(this.uri), alias: this.ownAlias };
+  }
+}
+
+/**
+ * One for each host and stack. Terraform needs the provider to destroy a cluster that has left the stack,
+ * and the alias leaves the default one to the user's own resources.
+ */
+function providerFor(scope: Construct, uri: string): TerraformProvider {
+  const stack = TerraformStack.of(scope);
+  const alias = `virt_cluster_${shortDigest(uri)}`;
+  return stack.node.tryFindChild(alias) as TerraformProvider | undefined ?? new LibvirtProvider(stack, alias, uri, alias);
+}
+
+export interface ResourceOptions {
+  /** Of its host. */
+  readonly uri?: string;
+  readonly lifecycle?: TerraformResourceLifecycle;
+  readonly dependsOn?: Resource[];
+}
+
+/** A resource with the provider's own attribute names. The contract tests hold them against its schema. */
+export class Resource extends TerraformResource {
+  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, { uri, lifecycle, dependsOn }: ResourceOptions) {
+    super(scope, id, { terraformResourceType: type, lifecycle, provider: uri ? providerFor(scope, uri) : undefined });
+    this.dependsOn = dependsOn?.map(resource => resource.address);
+  }
+
+  /** As expressions and the command line name it. */
+  get address(): string {
+    return `${this.terraformResourceType}.${this.friendlyUniqueId}`;
+  }
+
+  /** A plain string and not a token, which is most of what cdktf spends a large synth on. */
+  ref(attribute: string): string {
+    return `\${${this.address}.${attribute}}`;
+  }
+
+  protected override synthesizeAttributes(): Attributes {
+    return this.attributes;
+  }
+}
+
+/** Top-level blocks that cdktf has no construct for. */
+class Blocks extends TerraformElement {
+  constructor(scope: Construct, id: string, private readonly blocks: Attributes) {
+    super(scope, id);
+  }
+
+  override toTerraform(): Attributes {
+    return this.blocks;
+  }
+}
+
+/** Adds one cluster's resources and outputs. Their logical ids come from names alone, so that moving the construct replaces nothing. */
+export class Module {
+  /** @param uris of all hosts: Terraform needs the provider of one that has lost its last node, to destroy that node */
+  constructor(private readonly scope: Construct, private readonly clusterName: string, uris: string[]) {
+    uris.forEach(uri => providerFor(scope, uri));
+  }
+
+  logicalId(id: string): string {
+    return logicalId(this.clusterName, id);
+  }
+
+  has(id: string): boolean {
+    return this.scope.node.tryFindChild(id) !== undefined;
+  }
+
+  /** @param id unique in the cluster, whatever the type */
+  resource(type: 'terraform_data' | `libvirt_${string}`, id: string, attributes: Attributes, options: ResourceOptions = {}): Resource {
+    const resource = new Resource(this.scope, id, type, attributes, options);
+    resource.overrideLogicalId(this.logicalId(id));
+    return resource;
+  }
+
+  blocks(id: string, blocks: Attributes): void {
+    new Blocks(this.scope, id, blocks);
+  }
+
+  output(id: string, description: string, value: string | string[]): void {
+    new TerraformOutput(this.scope, id, { description, value: literal(value) }).overrideLogicalId(this.logicalId(id));
+  }
+}

@@ -1,0 +1,56 @@
+import { Address4, Address6 } from 'ip-address';
+
+export type Family = 4 | 6;
+
+export const FAMILIES = {
+  4: { bits: 32, Address: Address4, example: '10.10.0.0/16' },
+  6: { bits: 128, Address: Address6, example: 'fd00:10::/56' },
+};
+
+export function familyOf(notation: string): Family {
+  return notation.includes(':') ? 6 : 4;
+}
+
+/** An IPv4 or IPv6 range. */
+export class Cidr {
+  private readonly first: bigint;
+  private readonly last: bigint;
+  readonly family: Family;
+  readonly prefix: number;
+  readonly size: number;
+
+  constructor(notation: string) {
+    this.family = familyOf(notation);
+    const range = new FAMILIES[this.family].Address(notation);
+    this.first = range.startAddress().bigInt();
+    this.last = range.endAddress().bigInt();
+    this.prefix = range.subnetMask;
+    this.size = 2 ** (FAMILIES[this.family].bits - this.prefix);
+  }
+
+  /** The address `offset` places into the range. */
+  at(offset: number): string {
+    return FAMILIES[this.family].Address.fromBigInt(this.first + BigInt(offset)).correctForm();
+  }
+
+  /** The inverse of `at`. */
+  offsetOf(address: string): number {
+    return Number(new Cidr(address).first - this.first);
+  }
+
+  has(address: string): boolean {
+    return this.overlaps(new Cidr(address));
+  }
+
+  overlaps(other: Cidr): boolean {
+    return this.family === other.family && this.first <= other.last && other.first <= this.last;
+  }
+
+  toString(): string {
+    return `${this.at(0)}/${this.prefix}`;
+  }
+
+  toJSON(): string {
+    return this.toString();
+  }
+}

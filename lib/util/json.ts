@@ -1,0 +1,11 @@
+export type JsonValue = string | number | boolean | null | JsonValue[] | JsonObject;
+export interface JsonObject {
+  [key: string]: JsonValue;
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  // Not a comparison with Object.prototype, of which a test runner's sandbox has its own.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
