@@ -98,6 +98,7 @@ project.testTask.reset('jest --ci', { receiveArgs: true });
 project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveArgs: true });
 // Scripts and not tasks, which would split an argument such as -t 'scenario 5'.
 for (const suite of ['contract', 'lab', 'deploy', 'controllers', 'tutorials']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
+project.package.setScript('test:kubevirt', 'bash test/real-kubevirt/run.sh');
 project.package.setScript('test:package', 'jest --ci --runInBand --verbose --testTimeout 600000 --testMatch \'<rootDir>/test/package/*.suite.ts\' --no-watchman');
 project.package.setScript('bench', 'bash test/bench/run.sh');
 project.addTask('docs', { description: 'Write the reference from the props', exec: 'tsx test/tools/reference.ts' });
@@ -110,7 +111,11 @@ project.eslint!.addRules({
 });
 project.eslint!.addOverride({
   files: ['lib/**/*.ts'],
-  rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }], '@typescript-eslint/no-explicit-any': 'error' },
+  rules: {
+    '@stylistic/max-len': ['error', { code: 120, ignoreStrings: false, ignoreTemplateLiterals: false }],
+    '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+    '@typescript-eslint/no-explicit-any': 'error',
+  },
 });
 
 // Imports run one way, and each CDK stays behind its platform's constructs.

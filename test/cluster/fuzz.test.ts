@@ -80,7 +80,7 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
     }
   });
 
-  test('garbled text in any place is a fault, or gives output that parses and holds no template', () => {
+  test('garbled text in any place is a fault, or stays text in the output', () => {
     const texts = places.filter(({ value }) => typeof value === 'string');
     const edits = fc.constantFrom(...texts).chain(({ place, value }) => fc.tuple(fc.constant(place), garbled(value as string)));
     fc.assert(fc.property(edits, ([place, text]) => {
@@ -88,7 +88,12 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
       if (faultOf(platform, edited) !== 'no fault') return;
       const project = synthesized(platform, { ...edited, libvirt: { ...edited.libvirt, network: { ...edited.libvirt?.network, cidr: undefined } } });
       expect(seedOf(project, 'controller-0').kubeadm.ClusterConfiguration).toBeDefined();
-      expect(JSON.stringify(platform === 'libvirt' ? project.terraform : project.manifests.length)).not.toMatch(/(?<!\$)\$\{x\}|(?<!%)%\{x\}/);
+      if (platform === 'libvirt') {
+        expect(JSON.stringify(project.terraform)).not.toMatch(/(?<!\$)\$\{x\}|(?<!%)%\{x\}/);
+      } else {
+        // What was written must read back as the objects that were built, so no text has become YAML.
+        expect(project.manifests).toEqual(project.built);
+      }
     }), { seed: SEED, numRuns: RUNS });
   });
 });

@@ -70,6 +70,7 @@ export class Project {
   readonly output: string;
   /** What the last synth printed. */
   printed = '';
+  private lastScope?: object;
 
   constructor(readonly platform: PlatformName, readonly root = temporaryFolder(), private readonly cluster = 'dev', private readonly scope = 'main') {
     if (!fs.existsSync(path.join(root, 'package.json'))) fs.writeFileSync(path.join(root, 'package.json'), '{}');
@@ -83,6 +84,7 @@ export class Project {
       const cluster = app.addCluster(description, this.cluster);
       more?.(cluster, app);
       app.app.synth();
+      this.lastScope = app.scope;
       return cluster;
     });
     this.printed = printed;
@@ -99,6 +101,11 @@ export class Project {
 
   get manifests() {
     return this.chart(this.scope);
+  }
+
+  /** The objects of the last synth's chart, before they became YAML. */
+  get built() {
+    return (this.lastScope as cdk8s.Chart).toJson();
   }
 
   chart(name: string) {
