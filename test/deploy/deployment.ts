@@ -94,7 +94,8 @@ export class Deployment {
   }
 
   /** All that a plan which must fail says, on one line. */
-  refusal() {
-    return this.terraform('plan', '-input=false').then(() => 'no refusal', (error: Error) => error.message.replace(/\s+/g, ' '));
+  refusal(...options: string[]) {
+    return this.terraform('plan', '-input=false', ...options)
+      .then(() => 'no refusal', (error: Error) => error.message.replace(/\s+/g, ' '));
   }
 }

@@ -4,6 +4,7 @@ import { Construct } from 'constructs';
 import { AddressPlan } from './address-plan';
 import { DomainInput, LibvirtInput } from './input';
 import { localImage } from './sources';
+import { HCL_REFUSAL } from './terraform';
 import { refuseSmallDisk } from '../../cluster/images';
 import { refuseOverlap } from '../../cluster/input/addresses';
 import { Field } from '../../cluster/input/faults';
@@ -26,6 +27,8 @@ function checkStack(scope: Construct, field: Field): void {
     field.report('LibvirtPlatform needs the Cluster to be inside a cdktf TerraformStack');
   } else if (App.of(stack).skipValidation) {
     field.report('the seeds are written when the app is validated; take skipValidation off the App');
+  } else if (App.of(stack).hclOutput) {
+    field.report(HCL_REFUSAL);
   }
 }
 

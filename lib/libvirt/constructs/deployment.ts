@@ -4,7 +4,7 @@ import { bastionWiring } from './bastion';
 import { checkCluster, checkDomain, checkHolders, checkImage, stackOf } from './checks';
 import { addClaim, checkClaim, Claim, claimDevice } from './claims';
 import { domainAttributes, DomainRequest } from './domain';
-import { Guards } from './guards';
+import { confirmWith, Guards } from './guards';
 import { Host, Hosts } from './hosts';
 import { DomainInput, LibvirtInput } from './input';
 import { addNetwork, bridgeSource, dnsRecord, frozenNetwork, interfaceSource } from './network';
@@ -27,7 +27,8 @@ import { Credentials } from '../../identity/credentials';
 import { KUBECONFIG_FILE, RECORD_FILE } from '../../identity/format';
 import { Asset } from '../../identity/recipes';
 import { shortDigest } from '../../util/digest';
-import { relativePath, typedPath } from '../../util/paths';
+import { relativePath } from '../../util/paths';
+import { terraformCommand } from '../terraform-program';
 
 export class LibvirtDeployment implements Deployment {
   readonly clientEndpoint: HostAndPort;
@@ -111,7 +112,7 @@ export class LibvirtDeployment implements Deployment {
         apiEndpoint: `${spec.apiEndpoint.host ?? plan.api}:${this.clientEndpoint.port}`,
         hosts: input.hosts ? 'by name' : 'one, at uri',
       },
-      wayThrough: (prop, address) => wayThrough(prop, `confirm with "terraform apply -replace=${address}"`),
+      wayThrough: (prop, address) => wayThrough(prop, confirmWith(address)),
     });
     const sources = new Sources(this.context);
     const network = plan.isOwn ? addNetwork(module, hosts.all[0], spec, plan, guard) : undefined;
@@ -195,10 +196,10 @@ export class LibvirtDeployment implements Deployment {
   nextSteps(assetFolder: string): string[] {
     // cdktf's own command is already taking the next step, and shows the outputs.
     if (process.env.CDKTF_OUTDIR) return [];
-    const terraform = `terraform -chdir=${typedPath(workingFolder(this.context.scope))}`;
+    const folder = workingFolder(this.context.scope);
     return [
       `# With access to ${this.hosts.all.map(host => host.uri).join(' and ')}, run "cdktf deploy", or:`,
-      `${terraform} init && ${terraform} apply`,
+      `${terraformCommand(folder, 'init')} && ${terraformCommand(folder, 'apply')}`,
       ...accessSteps(assetFolder),
     ];
   }
@@ -223,7 +224,7 @@ export class LibvirtDeployment implements Deployment {
         subject: vm.name,
         frozen: { host: host.name },
         wayThrough: (_, address) => 'VMs do not move. Pin it to the deployed host, or let it start anew on the other: run '
-          + `"virt-cluster node replace ${vm.name}", and confirm with "terraform apply -replace=${address}".`
+          + `"virt-cluster node replace ${vm.name}", and ${confirmWith(address)}.`
           + (vm.dataDisks.length > 0 ? ' It gets blank data disks there. The old ones stay behind, for you to copy and delete.' : ''),
       }));
     }

@@ -11,6 +11,11 @@ import { ClusterIdentity } from '../../identity/cluster-identity';
 export const PLAN_TIME = '${plantimestamp()}';
 const REMOVED = 'removed';
 
+/** How a message tells the user to accept a change. It names no program, because Terraform or OpenTofu may print it. */
+export function confirmWith(address: string): string {
+  return `confirm by applying with "-replace=${address}"`;
+}
+
 /** A token here is one of the library's own, for plain text. */
 function text(value: string): string {
   return Token.isUnresolved(value) ? value : literal(value);
@@ -60,12 +65,26 @@ export class Guards {
 
   /** Gives what the controller's domain must depend on. */
   watchRestarts(controller: VmSpec, settings: Record<string, unknown>): Resource {
-    const stamp = (id: string, triggers?: object, dependsOn?: Resource[]): Resource => this.module.resource(
-      'terraform_data', `${controller.name}_${id}`, { input: PLAN_TIME, triggers_replace: triggers }, { dependsOn, lifecycle: { ignoreChanges: ['input'] } });
-    const created = stamp('created');
-    const changed = stamp('restart', settings, [created]);
+    const created = this.stamp(`${controller.name}_created`);
+    const changed = this.stamp(`${controller.name}_restart`, settings, [created]);
     this.restarts.push(`${changed.address}.input == plantimestamp() && ${created.address}.input != plantimestamp() ? "${controller.name}" : ""`);
     return changed;
+  }
+
+  /**
+   * Refuses a plan that creates a volume for the second time. Returns what the volume's users must depend on.
+   * The guard is created after the volume, so a first upload that failed can be tried again.
+   */
+  refuseLoss(id: string, volume: Resource, explain: (guardAddress: string) => string): Resource {
+    const uploaded = this.stamp(`${id}_uploaded`, volume.ref('id'));
+    const postcondition = [{
+      condition: `\${${uploaded.address}.input != plantimestamp() || self.input == plantimestamp()}`,
+      errorMessage: explain(`terraform_data.${this.module.logicalId(`${id}_guard`)}`),
+    }];
+    return this.module.resource('terraform_data', `${id}_guard`, { input: PLAN_TIME }, {
+      dependsOn: [uploaded],
+      lifecycle: { ignoreChanges: ['input'], postcondition },
+    });
   }
 
   /** Says so, once, in the plan that changes the seed of a VM whose disk stays. */
@@ -85,10 +104,16 @@ export class Guards {
     if (this.restarts.length < 2 || this.module.has('one_at_a_time')) return;
     const restarted = `compact([${this.restarts.join(', ')}])`;
     const errorMessage = `This plan would restart or replace \${join(", ", ${restarted})} together, and etcd would lose its quorum. `
-      + 'The changes to their "restart" resources above show the deployed and the wanted values. Change one at a time, with '
-      + `"terraform apply -target=libvirt_domain.${this.module.logicalId('CONTROLLER_domain')}", and run "virt-cluster wait" after each.`;
+      + 'The changes to their "restart" resources above show the deployed and the wanted values. Change one at a time, by applying with '
+      + `"-target=libvirt_domain.${this.module.logicalId('CONTROLLER_domain')}", and run "virt-cluster wait" after each.`;
     // Nothing depends on it, which is what lets -target past it.
     this.module.resource('terraform_data', 'one_at_a_time', {}, { lifecycle: { precondition: [{ condition: `\${length(${restarted}) < 2}`, errorMessage }] } });
+  }
+
+  /** A resource whose input is the time of the plan that created it. It is created again when the triggers change. */
+  private stamp(id: string, triggers?: unknown, dependsOn?: Resource[]): Resource {
+    const attributes = { input: PLAN_TIME, triggers_replace: triggers };
+    return this.module.resource('terraform_data', id, attributes, { dependsOn, lifecycle: { ignoreChanges: ['input'] } });
   }
 
   /** The guard's state moves here if there is one, and is then found not to be a tombstone's. */
@@ -96,9 +121,9 @@ export class Guards {
     const [node, , disk] = id.split('_');
     const address = `terraform_data.${this.module.logicalId(`${id}_removed`)}`;
     const errorMessage = disk
-      ? `The data disk ${disk} of ${node} is deployed, and is now wanted removed, with its data. Put it back, or confirm with "terraform apply -replace=${address}".`
+      ? `The data disk ${disk} of ${node} is deployed, and is now wanted removed, with its data. Put it back, or ${confirmWith(address)}.`
       : `The controller ${node} is deployed, and is now wanted removed, which etcd must hear of first. Put it back, or run "virt-cluster node remove ${node}" `
-        + `and confirm with "terraform apply -replace=${address}".`;
+        + `and ${confirmWith(address)}.`;
     const postcondition = [{ condition: `\${try(self.input.${REMOVED}, false)}`, errorMessage }];
     this.module.resource('terraform_data', `${id}_removed`, { input: { [REMOVED]: true } }, { lifecycle: { ignoreChanges: ['input', 'triggers_replace'], postcondition } });
     this.module.blocks(`${id}_moved`, { moved: [{ from: `terraform_data.${this.module.logicalId(`${id}_guard`)}`, to: address }] });

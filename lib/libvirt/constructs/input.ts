@@ -4,11 +4,12 @@ import { address, address4, cidr, interfaceAddress } from '../../cluster/input/a
 import { name } from '../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../cluster/input/patches';
 import { integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique, whole } from '../../cluster/input/readers';
+import { uriFault } from '../uri';
 
-const uri = refine(
-  matching(/^qemu(\+[a-z0-9]+)?:\/\/([^\s/-][^\s/]*)?\/\S+$/, 'give a QEMU connection, such as "qemu:///system" or "qemu+sshcmd://me@host/system"'),
-  (value, field) => /\/session(\?|$)/.test(value) ? field.refuse(value, 'a session daemon cannot create a network, so end it with /system') : value,
-);
+const uri = refine(text, (value, field) => {
+  const remedy = uriFault(value);
+  return remedy ? field.refuse(value, remedy) : value;
+});
 const bridge = matching(/^\w[\w.-]{0,14}$/, 'give the name of a bridge, of at most 15 characters');
 const libvirtName = matching(/^[^\p{Cc}/]+$/u, 'give its name, as virsh lists it');
 const hostPath = matching(/^(\/[^/\p{Cc}]+)+$/u, 'give an absolute path on the host, with no "/" at its end');

@@ -1,10 +1,12 @@
-import { Guards, PLAN_TIME } from './guards';
+import { TerraformResourceLifecycle } from 'cdktf';
+import { confirmWith, Guards, PLAN_TIME } from './guards';
 import { Host } from './hosts';
 import { seedExtension, Sources } from './sources';
 import { literal, Module, quoted, Resource } from './terraform';
 import { quantity } from '../../cluster/input/sizes';
 import { DataDiskSpec, VmSpec } from '../../cluster/pools';
 import { shortDigest } from '../../util/digest';
+import { shellQuote } from '../../util/shell';
 import { dataVolume, imageVolume, rootVolume, seedVolume } from '../names';
 
 const QCOW2 = { type: 'qcow2' };
@@ -28,12 +30,18 @@ export interface StorageContext {
   readonly guard: Resource;
 }
 
+/** The image that root disks are overlays of, and the guard that notices when the host no longer shows it. */
+interface BaseImage {
+  readonly volume: Resource;
+  readonly guard: Resource;
+}
+
 /** A cluster's volumes on one host, and its pool there. */
 export class Storage {
   /** An expression. */
   private readonly pool: string;
   private readonly suffix: string;
-  private readonly bases: Map<string, Resource> = new Map();
+  private readonly bases: Map<string, BaseImage> = new Map();
   private readonly hostGuard: Resource;
 
   constructor(private readonly context: StorageContext, private readonly host: Host) {
@@ -43,32 +51,39 @@ export class Storage {
       subject: host.name ? `the host ${host.name}` : 'the host',
       frozen: { uri: host.uri, storage: host.storagePool ? `the pool ${host.storagePool}` : `${host.storageFolder}/${infraId}` },
       wayThrough: (prop, address) => prop === 'uri'
-        ? `VMs do not move. Set it back, or if it is the same machine, confirm with "terraform apply -replace=${address}".`
+        ? `VMs do not move. Set it back, or if it is the same machine, ${confirmWith(address)}.`
         : 'Disks do not move. Set it back, or first remove the nodes of this host.',
     });
     this.pool = literal(host.storagePool) ?? module.resource('libvirt_pool', `pool${this.suffix}`, {
       name: infraId,
       type: 'dir',
       target: { path: literal(`${host.storageFolder}/${infraId}`), permissions: { mode: '0711' } },
-    }, { uri: host.uri, dependsOn: [guard, this.hostGuard] }).ref('name');
+    }, {
+      uri: host.uri,
+      dependsOn: [guard, this.hostGuard],
+      // A pool that has not been started since the host's boot has no capacity. Unlike the guard of a base image, this
+      // check needs nothing from an earlier apply.
+      lifecycle: { postcondition: [{ condition: '${self.capacity != 0}', errorMessage: this.inactivePoolMessage() }] },
+    }).ref('name');
   }
 
   /** @param frozen what else needs a new root disk, by prop */
   addVolumes(vm: VmSpec, frozen: Record<string, string>): Volumes {
     const { guards, module } = this.context;
-    // Only -replace, or its loss, makes a disk anew. A changed prop meets the guard.
+    const base = this.base(vm);
+    // A disk is recreated only by -replace, or if it is missing. The guard refuses a changed prop.
     const root = this.volume(`${vm.name}_root`, rootVolume(vm.vmName), {
       capacity: vm.diskMiB * MEBIBYTE,
       target: { format: QCOW2 },
-      backing_store: { path: this.base(vm).ref('path'), format: QCOW2 },
-    }, ['capacity', 'backing_store']);
+      backing_store: { path: base.volume.ref('path'), format: QCOW2 },
+    }, { ignoreChanges: ['capacity', 'backing_store'] }, [base.guard]);
     const replace = `-replace=${root.address} -target=libvirt_domain.${module.logicalId(`${vm.name}_domain`)}`;
     const guard = guards.freeze(vm.name, {
       subject: vm.name,
       volume: root,
       frozen: { diskSize: quantity(vm.diskMiB), image: `${vm.image.os} for ${vm.image.architecture} from ${vm.image.url}`, ...frozen },
       wayThrough: () => 'That takes a new disk. Keep the deployed value for this node in overrides, or wipe one node at a time: '
-        + `${vm.role === 'bastion' ? '' : `"virt-cluster node replace ${vm.name}", or `}"terraform apply ${replace}".`,
+        + `${vm.role === 'bastion' ? '' : `"virt-cluster node replace ${vm.name}", or `}apply with "${replace}".`,
     });
     if (vm.role === 'controller') guards.keep(vm.name);
     const data = vm.dataDisks.map(disk => this.addDataDisk(vm, disk));
@@ -80,38 +95,56 @@ export class Storage {
     };
   }
 
-  private volume(id: string, name: string, attributes: object, ignoreChanges: string[], replaceTriggeredBy?: string[]): Resource {
+  /** The provider takes every volume of an inactive pool for deleted. */
+  private inactivePoolMessage(): string {
+    const { uri, storagePool = this.context.infraId } = this.host;
+    const pool = shellQuote(storagePool);
+    return literal(`The storage pool ${storagePool} at ${uri} does not show the deployed disks, so this plan would `
+      + 'give the VMs blank ones. The pool is probably inactive, as after a reboot. On that host, run '
+      + `"sudo virsh pool-start ${pool}" and "sudo virsh pool-autostart ${pool}", then plan again.`);
+  }
+
+  private volume(
+    id: string, name: string, attributes: object, lifecycle: TerraformResourceLifecycle, guards: Resource[] = [],
+  ): Resource {
+    // A pool of the cluster's own depends on the guards of the cluster and the host already.
+    const dependsOn = [...this.host.storagePool ? [this.context.guard, this.hostGuard] : [], ...guards];
     return this.context.module.resource('libvirt_volume', id, { name, pool: this.pool, ...attributes }, {
       uri: this.host.uri,
-      // A pool of the cluster's own depends on them already.
-      dependsOn: this.host.storagePool ? [this.context.guard, this.hostGuard] : undefined,
-      lifecycle: { ignoreChanges, replaceTriggeredBy },
+      dependsOn: dependsOn.length > 0 ? dependsOn : undefined,
+      lifecycle,
     });
   }
 
   /** One for each image, so that a new image never replaces the base under a running node. */
-  private base(vm: VmSpec): Resource {
-    const { infraId, sources } = this.context;
+  private base(vm: VmSpec): BaseImage {
+    const { guards, infraId, sources } = this.context;
     const tag = shortDigest(vm.image.url);
+    const known = this.bases.get(tag);
+    if (known) return known;
+    const id = `image_${tag}${this.suffix}`;
     // With the host's name, because hosts may share a pool.
-    const base = this.bases.get(tag) ?? this.volume(`image_${tag}${this.suffix}`, imageVolume(infraId, tag + this.suffix), {
+    const volume = this.volume(id, imageVolume(infraId, tag + this.suffix), {
       target: { format: QCOW2 },
       create: { content: { url: literal(sources.image(vm)) } },
-    }, ['create']);
-    this.bases.set(tag, base);
-    return base;
+    }, { ignoreChanges: ['create'] });
+    // "node replace" deletes a root disk on purpose, but never its base image. So a missing base tells of the pool.
+    const guard = guards.refuseLoss(`_${id}`, volume, address =>
+      `${this.inactivePoolMessage()} If the disks are gone for good, ${confirmWith(address)}.`);
+    this.bases.set(tag, { volume, guard });
+    return { volume, guard };
   }
 
   private addDataDisk(vm: VmSpec, { name, sizeMiB }: DataDiskSpec): [volume: Resource, guard: Resource] {
     const { guards } = this.context;
     const id = `${vm.name}_data_${name}`;
-    const volume = this.volume(id, dataVolume(vm.vmName, name), { capacity: sizeMiB * MEBIBYTE, target: { format: QCOW2 } }, ['capacity']);
+    const volume = this.volume(id, dataVolume(vm.vmName, name), { capacity: sizeMiB * MEBIBYTE, target: { format: QCOW2 } }, { ignoreChanges: ['capacity'] });
     guards.keep(id);
     return [volume, guards.freeze(id, {
       subject: `the data disk ${name} of ${vm.name}`,
       volume,
       frozen: { size: quantity(sizeMiB) },
-      wayThrough: () => `The provider cannot resize. Set it back and add a further disk, or wipe this one with "terraform apply -replace=${volume.address}".`,
+      wayThrough: () => `The provider cannot resize. Set it back and add a further disk, or wipe this one by applying with "-replace=${volume.address}".`,
     })];
   }
 
@@ -136,6 +169,9 @@ export class Storage {
       },
     });
     guards.noteSeedChanges(vm, content, guard);
-    return this.volume(`${vm.name}_seed`, seedVolume(vm.vmName, seedExtension(vm)), { create: { content: { url: literal(source) } } }, ['create'], [content.address]);
+    return this.volume(`${vm.name}_seed`, seedVolume(vm.vmName, seedExtension(vm)), { create: { content: { url: literal(source) } } }, {
+      ignoreChanges: ['create'],
+      replaceTriggeredBy: [content.address],
+    });
   }
 }

@@ -6,6 +6,10 @@ import { logicalId } from '../names';
 
 type Attributes = Record<string, unknown>;
 
+/** cdktf writes HCL only from generated bindings, and leaves out the `check` blocks that the guards use. */
+export const HCL_REFUSAL = 'LibvirtPlatform cannot be synthesized as HCL; take hclOutput off the App and --hcl off the '
+  + 'command. Terraform reads the JSON output in the same way';
+
 /** Keeps Terraform from reading the text, or any in the data, as a template. Tokens stay what they are. */
 export function literal<T>(value: T): T {
   if (typeof value === 'string') return value.replace(/(\$(?=\{(?!TfToken\[[^\]]*\]\}))|%(?=\{))\{/g, '$1$1{') as T;
@@ -72,6 +76,11 @@ export class Resource extends TerraformResource {
 
   protected override synthesizeAttributes(): Attributes {
     return this.attributes;
+  }
+
+  /** `Testing.synthHcl` gets here without an App that asks for HCL. */
+  protected override synthesizeHclAttributes(): never {
+    throw new Error(`${this.node.path}: ${HCL_REFUSAL}`);
   }
 }
 
