@@ -1,22 +1,34 @@
-import { ClientError, orError } from './errors';
-import { ExitError, RunOptions, until } from './process';
+import { ClientError, lastLine, orError } from './errors';
+import { ExitError, RunOptions } from './process';
 import { Session } from './session';
 import { SSH_FAILED } from './ssh';
 import { DescribedVm } from '../description/cluster';
 import { LABEL_DOMAIN } from '../description/labels';
 
-/** On a Node that the client has cordoned, so that it opens no other again, and finds its own after an interruption. */
+/** Marks a Node that the command has cordoned. It uncordons no other, and finds its own after an interruption. */
 const DRAINED = `${LABEL_DOMAIN}/drained`;
-/** What a controller says when its own API server or etcd is down, and another's may not be. */
-const NOT_SERVING = /connection.*refused|unable to connect|i\/o timeout|unexpected EOF|connection reset|etcdserver:|no etcd|not found: kubectl|kubectl: command not found|operate: (No such|command not)|ServiceUnavailable|apiserver not ready/i;
+/** Marks a controller while its control plane is upgraded, so that an interrupted upgrade is taken up again. */
+const UPGRADING = `${LABEL_DOMAIN}/upgrading`;
+
+/** What a controller says when its own API server or etcd is down, while another controller's may be up. */
+const NOT_SERVING = new RegExp([
+  'connection.*refused', 'unable to connect', 'i/o timeout', 'unexpected EOF', 'connection reset',
+  'etcdserver:', 'no etcd', 'ServiceUnavailable', 'apiserver not ready', 'unable to handle the request',
+  'not found: kubectl', 'kubectl: command not found', 'operate: (No such|command not)', 'No space left on device',
+].join('|'), 'i');
+
+/** The default limit for each wait of an operation. */
+export const STEP_SECONDS = 600;
 
 export interface KubeNode {
   readonly name: string;
   readonly isReady: boolean;
+  /** The kubelet's version. */
   readonly version: string;
   readonly bootId: string;
   readonly isCordoned: boolean;
   readonly isDrainedByClient: boolean;
+  readonly isUpgrading: boolean;
 }
 
 export interface EtcdMember {
@@ -29,19 +41,17 @@ export interface EtcdMember {
 /** How to drain a node. */
 export interface DrainOptions {
   /**
-   * Evicts pods that nothing will create again, too.
+   * Also evicts pods that nothing will create again.
    * @default false
    */
   readonly force?: boolean;
 
   /**
-   * The limit for each wait: the drain, and the node's return.
+   * The limit for each wait, such as for the drain and for the node's return.
    * @default 600
    */
   readonly timeoutSeconds?: number;
 }
-
-export const STEP_SECONDS = 600;
 
 interface NodeObject {
   metadata: { name: string; annotations?: Record<string, string> };
@@ -49,7 +59,17 @@ interface NodeObject {
   status: { conditions?: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string; bootID: string } };
 }
 
-/** The cluster's API and etcd, reached by SSH to a controller. That works wherever SSH does, and needs no kubectl here. */
+/** Turns a version as Kubernetes reports it, such as `v1.34.3+build`, into `1.34.3`. */
+export function plainVersion(reported: string): string {
+  return reported.replace(/^v|[-+].*/g, '');
+}
+
+function isControllerDown(error: ClientError): boolean {
+  if (error instanceof ExitError) return error.code === SSH_FAILED || NOT_SERVING.test(error.stderr);
+  return error.kind === 'pending';
+}
+
+/** The cluster's API and etcd, reached by SSH to a controller. That needs no local kubectl and no route to the API. */
 export class ControlPlane {
   /** The controller that last answered. */
   private preferred?: string;
@@ -57,21 +77,14 @@ export class ControlPlane {
   /** @param avoided a controller to ask last, because it is about to go down */
   constructor(private readonly session: Session, private readonly avoided?: string) {}
 
-  /** On the first controller that is up to it. */
-  async operate(step: string[], options?: RunOptions): Promise<string> {
-    const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === this.preferred ? -1 : 0;
-    const reasons: string[] = [];
-    for (const controller of (await this.session.controllers()).sort((a, b) => rank(a) - rank(b))) {
-      const result = await orError(this.session.ssh.operate(controller, step, options));
-      if (!(result instanceof ClientError)) {
-        this.preferred = controller.name;
-        return result;
-      }
-      const isDown = result.kind === 'pending' || (result instanceof ExitError && (result.code === SSH_FAILED || NOT_SERVING.test(result.stderr)));
-      if (!isDown) throw result;
-      reasons.push(`${controller.name}: ${result.message.split('\n').at(-1)}`);
-    }
-    throw new ClientError(`No controller answers. ${reasons.join('; ')}`, 'pending');
+  /** Runs a step of the node script `operate` on the first controller that can. */
+  operate(step: string[], options?: RunOptions): Promise<string> {
+    return this.onAnyController(controller => this.session.ssh.operate(controller, step, options));
+  }
+
+  /** Sends a script to the first controller that answers, and calls a function of it. */
+  call(script: string, call: string[]): Promise<string> {
+    return this.onAnyController(controller => this.session.ssh.call(controller, script, call));
   }
 
   kubectl(args: string[], timeoutSeconds: number = 30): Promise<string> {
@@ -79,17 +92,23 @@ export class ControlPlane {
   }
 
   async list<T>(...args: string[]): Promise<T[]> {
-    return JSON.parse(await this.kubectl(['get', ...args, '--output', 'json'])).items;
+    const output = await this.kubectl(['get', ...args, '--output', 'json']);
+    try {
+      return JSON.parse(output).items;
+    } catch {
+      throw new ClientError(`A controller's kubectl did not list the ${args[0]} as JSON`, 'pending');
+    }
   }
 
   async nodes(): Promise<KubeNode[]> {
-    return (await this.list<NodeObject>('nodes')).map(({ metadata, spec, status }) => ({
-      name: metadata.name,
+    return (await this.list<NodeObject>('nodes')).map(({ metadata: { name, annotations = {} }, spec, status }) => ({
+      name,
       isReady: status.conditions?.some(condition => condition.type === 'Ready' && condition.status === 'True') ?? false,
-      version: status.nodeInfo.kubeletVersion.replace(/^v|[-+].*/g, ''),
+      version: plainVersion(status.nodeInfo.kubeletVersion),
       bootId: status.nodeInfo.bootID,
       isCordoned: spec.unschedulable ?? false,
-      isDrainedByClient: DRAINED in (metadata.annotations ?? {}),
+      isDrainedByClient: DRAINED in annotations,
+      isUpgrading: UPGRADING in annotations,
     }));
   }
 
@@ -104,32 +123,44 @@ export class ControlPlane {
     });
   }
 
-  async untilEtcdIsWhole(seconds: number): Promise<void> {
-    await until('every member of etcd to be healthy', seconds, async () => {
-      const down = (await this.members()).filter(member => !member.isHealthy);
-      if (down.length > 0) throw new ClientError(`${down.map(member => member.name).join(', ')} is not`);
-      return true;
-    });
-  }
-
-  /** A node that is not Ready is only cordoned: nothing there could end its pods. */
+  /** A node that is not Ready is only cordoned, because it has no kubelet that could end its pods. */
   async drain(node: KubeNode, { force = false, timeoutSeconds = STEP_SECONDS }: DrainOptions): Promise<void> {
-    this.session.report(`Draining ${node.name}`);
-    if (!node.isCordoned) await this.patch(node.name, 'true', true);
+    if (!node.isCordoned) await this.patchNode(node.name, { [DRAINED]: 'true' }, { unschedulable: true });
     if (!node.isReady) return;
-    const options = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${timeoutSeconds}s`];
-    const result = await orError(this.kubectl(['drain', node.name, ...options], timeoutSeconds + 30));
+    const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${timeoutSeconds}s`];
+    const result = await orError(this.kubectl(['drain', node.name, ...flags], timeoutSeconds + 30));
     if (!(result instanceof ClientError)) return;
     await orError(this.uncordon(node.name));
-    throw new ClientError(`${node.name} could not be drained, and is left as it was: ${result.message}`, /timeout/i.test(result.message) ? 'pending' : result.kind);
+    const kind = /timeout/i.test(result.message) ? 'pending' : result.kind;
+    throw new ClientError(`${node.name} could not be drained, and is left as it was: ${result.message}`, kind);
   }
 
-  /** One that the user has cordoned stays so. */
+  /** Undoes `drain`. A node that the user has cordoned stays cordoned. */
   async uncordon(name: string): Promise<void> {
-    if ((await this.node(name))?.isDrainedByClient) await this.patch(name, null, null);
+    const node = await this.node(name);
+    if (node?.isDrainedByClient) await this.patchNode(name, { [DRAINED]: null }, { unschedulable: null });
   }
 
-  private async patch(name: string, mark: string | null, unschedulable: boolean | null): Promise<void> {
-    await this.kubectl(['patch', 'node', name, '--patch', JSON.stringify({ metadata: { annotations: { [DRAINED]: mark } }, spec: { unschedulable } })]);
+  markUpgrading(name: string, isUpgrading: boolean): Promise<string> {
+    return this.patchNode(name, { [UPGRADING]: isUpgrading ? 'true' : null });
+  }
+
+  private patchNode(name: string, annotations: Record<string, string | null>, spec: object = {}): Promise<string> {
+    return this.kubectl(['patch', 'node', name, '--patch', JSON.stringify({ metadata: { annotations }, spec })]);
+  }
+
+  private async onAnyController(action: (controller: DescribedVm) => Promise<string>): Promise<string> {
+    const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === this.preferred ? -1 : 0;
+    const reasons: string[] = [];
+    for (const controller of (await this.session.controllers()).sort((a, b) => rank(a) - rank(b))) {
+      const result = await orError(action(controller));
+      if (!(result instanceof ClientError)) {
+        this.preferred = controller.name;
+        return result;
+      }
+      if (!isControllerDown(result)) throw result;
+      reasons.push(`${controller.name}: ${lastLine(result.message)}`);
+    }
+    throw new ClientError(`No controller answers. ${reasons.join('; ')}`, 'pending');
   }
 }

@@ -1,4 +1,4 @@
-/** `usage` is a wrong argument, and `pending` something that has not happened yet, or not in time. */
+/** `usage` is a wrong argument, and `pending` is something that has not happened yet, or not in time. */
 export type ErrorKind = 'failed' | 'usage' | 'pending';
 
 /** What the client throws. Its message is meant for the user. */
@@ -8,7 +8,7 @@ export class ClientError extends Error {
   }
 }
 
-/** The value, or the error in its place. Anything but a `ClientError` is a bug, and is thrown on. */
+/** Returns the promise's value, or its `ClientError`. Any other error is a bug, and is thrown on. */
 export async function orError<T>(promise: Promise<T>): Promise<T | ClientError> {
   try {
     return await promise;
@@ -16,4 +16,9 @@ export async function orError<T>(promise: Promise<T>): Promise<T | ClientError> 
     if (error instanceof ClientError) return error;
     throw error;
   }
+}
+
+/** The last line of a program's error output, which is where most programs give the cause. */
+export function lastLine(text: string): string {
+  return text.trim().split('\n').at(-1)!.trim();
 }

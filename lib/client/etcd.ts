@@ -5,6 +5,7 @@ import { ControlPlane, STEP_SECONDS } from './control-plane';
 import { ClientError, orError } from './errors';
 import { mapFew, until } from './process';
 import { Session } from './session';
+import { runSteps, Step } from './steps';
 import { DescribedVm } from '../description/cluster';
 
 const HASH_BYTES = 32;
@@ -19,37 +20,51 @@ async function withFile<T>(file: string, flags: string, use: (descriptor: number
   }
 }
 
-/** A snapshot ends with the SHA-256 of what comes before, and holds kubeadm's name for its cluster in the clear. */
-export async function inspectSnapshot(file: string, infraId: string): Promise<{ isWhole: boolean; isOfCluster: boolean }> {
-  const mark = Buffer.from(`clusterName: ${infraId}\n`);
-  const hash = createHash('sha256');
-  const held = Math.max(HASH_BYTES, mark.length);
-  let [tail, isOfCluster] = [Buffer.alloc(0), false];
-  for await (const chunk of fs.createReadStream(file)) {
-    const window = Buffer.concat([tail, chunk]);
-    isOfCluster ||= window.includes(mark);
-    hash.update(window.subarray(0, -held));
-    tail = window.subarray(-held);
-  }
-  return { isOfCluster, isWhole: hash.update(tail.subarray(0, -HASH_BYTES)).digest().equals(tail.subarray(-HASH_BYTES)) };
+export interface SnapshotFacts {
+  readonly isWhole: boolean;
+  readonly isOfCluster: boolean;
 }
 
-/** The file appears only once it is whole. */
+/** A snapshot ends with the SHA-256 of what comes before, and holds kubeadm's name for its cluster in the clear. */
+export async function inspectSnapshot(file: string, infraId: string): Promise<SnapshotFacts> {
+  const clusterName = Buffer.from(`clusterName: ${infraId}\n`);
+  const hash = createHash('sha256');
+  // The end of each chunk is held back, because it may be the hash, or the start of the name.
+  const heldBack = Math.max(HASH_BYTES, clusterName.length);
+  let tail = Buffer.alloc(0);
+  let isOfCluster = false;
+  for await (const chunk of fs.createReadStream(file)) {
+    const window = Buffer.concat([tail, chunk]);
+    isOfCluster ||= window.includes(clusterName);
+    hash.update(window.subarray(0, -heldBack));
+    tail = window.subarray(-heldBack);
+  }
+  const digest = hash.update(tail.subarray(0, -HASH_BYTES)).digest();
+  return { isOfCluster, isWhole: digest.equals(tail.subarray(-HASH_BYTES)) };
+}
+
+/** A member that is cut off gives a snapshot too, but of stale data. So the healthy members come first. */
+async function snapshotSources(session: Session): Promise<DescribedVm[]> {
+  const members = await orError(new ControlPlane(session).members());
+  const healthy = members instanceof ClientError ? [] : members.filter(member => member.isHealthy);
+  const rank = ({ name }: DescribedVm): number => healthy.some(member => member.name === name) ? 0 : 1;
+  return (await session.controllers()).sort((a, b) => rank(a) - rank(b));
+}
+
+/** Saves etcd to a local file, which appears only once it is whole. */
 export async function saveSnapshot(session: Session, file: string): Promise<void> {
   const partial = `${file}.${process.pid}.partial`;
   const reasons: string[] = [];
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  // A member that is cut off gives a snapshot too, of stale data. So those that a quorum vouches for come first.
-  const members = await orError(new ControlPlane(session).members());
-  const rank = ({ name }: DescribedVm): number => !(members instanceof ClientError) && members.some(member => member.name === name && member.isHealthy) ? 0 : 1;
   try {
-    for (const controller of (await session.controllers()).sort((a, b) => rank(a) - rank(b))) {
-      const result = await orError(withFile(partial, 'w', async output => {
+    for (const controller of await snapshotSources(session)) {
+      const failure = await orError(withFile(partial, 'w', async output => {
         await session.ssh.operate(controller, ['snapshot'], { output, timeoutSeconds: TRANSFER_SECONDS });
         fs.fsyncSync(output);
       }));
-      if (!result && (await inspectSnapshot(partial, session.description.infraId)).isWhole) return fs.renameSync(partial, file);
-      reasons.push(`${controller.name}: ${result ? result.message : 'it was cut short'}`);
+      const isSaved = !failure && (await inspectSnapshot(partial, session.description.infraId)).isWhole;
+      if (isSaved) return fs.renameSync(partial, file);
+      reasons.push(`${controller.name}: ${failure ? failure.message : 'it was cut short'}`);
     }
   } finally {
     fs.rmSync(partial, { force: true });
@@ -57,44 +72,75 @@ export async function saveSnapshot(session: Session, file: string): Promise<void
   throw new ClientError(`No controller gave a snapshot. ${reasons.join('; ')}`);
 }
 
-/** The controllers that have etcd data, each as etcd names it. */
+/** The controllers that have etcd data, each with its entry in etcd's --initial-cluster. */
 async function currentPeers(session: Session): Promise<Map<DescribedVm, string>> {
   const controllers = await session.controllers();
   const answers = await mapFew(controllers, vm => orError(session.ssh.operate(vm, ['peer'])));
-  const silent = controllers.filter((_, index) => answers[index] instanceof ClientError).map(vm => vm.name);
-  if (silent.length > 0) throw new ClientError(`${silent.join(', ')} cannot be reached, and could come back with the old data. Start it, or give it a new disk, first`, 'pending');
-  const peers = new Map(controllers.map((vm, index) => [vm, (answers[index] as string).trim()] as const).filter(([, peer]) => peer));
-  // Blank controllers that wait for a quorum are fine: they join once the others are restored.
-  const isForming = peers.size === 0 || (peers.size < controllers.length && !(await orError(new ControlPlane(session).members()) instanceof ClientError));
-  if (isForming) throw new ClientError('Controllers are still joining. Run "virt-cluster wait" first', 'pending');
+  const peers = new Map<DescribedVm, string>();
+  const silent: string[] = [];
+  answers.forEach((answer, index) => {
+    if (answer instanceof ClientError) silent.push(controllers[index].name);
+    else if (answer.trim()) peers.set(controllers[index], answer.trim());
+  });
+  if (silent.length > 0) {
+    throw new ClientError(`${silent.join(', ')} cannot be reached, and could come back with the old data. `
+      + 'Start it, or give it a new disk, first', 'pending');
+  }
+  // Controllers without data that wait for a quorum are fine: they join once the others are restored.
+  const hasQuorum = async (): Promise<boolean> =>
+    !(await orError(new ControlPlane(session).members()) instanceof ClientError);
+  if (peers.size === 0 || (peers.size < controllers.length && await hasQuorum())) {
+    throw new ClientError('Controllers are still joining. Run "virt-cluster wait" first', 'pending');
+  }
   return peers;
 }
 
-export async function restoreSnapshot(session: Session, file: string, timeoutSeconds: number = STEP_SECONDS): Promise<void> {
+async function restoreSteps(session: Session, file: string, timeoutSeconds: number): Promise<Step[]> {
+  const { ssh, report } = session;
+  const peers = await currentPeers(session);
+  const controllers = [...peers.keys()];
+  const workers = (await session.nodes()).filter(vm => vm.role === 'worker');
+  // With a new cluster token, no member of the old etcd is taken for one of the restored.
+  const stage = ['stage-restore', [...peers.values()].join(','), randomUUID()];
+  const send = (vm: DescribedVm): Promise<string> =>
+    withFile(file, 'r', input => ssh.operate(vm, stage, { input, timeoutSeconds: TRANSFER_SECONDS }));
+  const halt = (vm: DescribedVm): Promise<string> => ssh.operate(vm, ['halt'], { timeoutSeconds });
+  const resume = (vm: DescribedVm): Promise<string> => ssh.operate(vm, ['resume']);
+  const restartWorker = async (vm: DescribedVm): Promise<void> => {
+    const result = await orError(halt(vm).then(() => resume(vm)));
+    if (result instanceof ClientError) report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
+  };
+  return [
+    { title: `Sending the snapshot to ${controllers.map(vm => vm.name).join(', ')}`, run: () => mapFew(controllers, send) },
+    { title: 'Stopping the control plane', run: () => mapFew(controllers, halt) },
+    {
+      title: 'Starting the control plane on the restored data',
+      async run() {
+        await mapFew(controllers, resume);
+        await until('the restored API', timeoutSeconds, () => new ControlPlane(session).nodes());
+      },
+    },
+    {
+      title: 'Restarting the workers\' kubelets and pods',
+      isNeeded: async () => workers.length > 0,
+      run: () => mapFew(workers, restartWorker),
+    },
+  ];
+}
+
+/** Throws unless the file is a whole snapshot that this cluster can be restored from. */
+export async function checkRestorable(session: Session, file: string): Promise<void> {
   session.refuseIfManaged('It would not know the Nodes in a snapshot, so restore with a backup tool inside the cluster.');
-  const { ssh, report, description: { infraId } } = session;
+  const { infraId } = session.description;
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) throw new ClientError(`${file} is no file`, 'usage');
   const { isWhole, isOfCluster } = await inspectSnapshot(file, infraId);
   if (!isWhole) throw new ClientError(`${file} is no snapshot of etcd, or is cut short or damaged`);
-  if (!isOfCluster) throw new ClientError(`${file} is a snapshot of another cluster than ${infraId}, whose keys could not read it`);
+  if (!isOfCluster) {
+    throw new ClientError(`${file} is a snapshot of another cluster than ${infraId}, whose keys could not read it`);
+  }
+}
 
-  const peers = await currentPeers(session);
-  const holders = [...peers.keys()];
-  // New, so that no member of the old etcd is taken for one of this.
-  const name = randomUUID();
-  report(`Sending the snapshot to ${holders.map(vm => vm.name).join(', ')}`);
-  await mapFew(holders, vm => withFile(file, 'r', input =>
-    ssh.operate(vm, ['stage-restore', [...peers.values()].join(','), name], { input, timeoutSeconds: TRANSFER_SECONDS })));
-  report('Stopping the control plane');
-  await mapFew(holders, vm => ssh.operate(vm, ['halt'], { timeoutSeconds }));
-  report('Starting it on the restored data');
-  await mapFew(holders, vm => ssh.operate(vm, ['resume']));
-  const controlPlane = new ControlPlane(session);
-  await until('the restored API', timeoutSeconds, () => controlPlane.nodes());
-
-  report('Restarting the workers\' kubelets and pods');
-  await mapFew((await session.nodes()).filter(vm => vm.role === 'worker'), async vm => {
-    const failure = await orError(ssh.operate(vm, ['halt'], { timeoutSeconds }).then(() => ssh.operate(vm, ['resume'])));
-    if (failure instanceof ClientError) report(`${vm.name} was not reached, so restart it if it runs: ${failure.message}`);
-  });
+export async function restoreSnapshot(session: Session, file: string, timeoutSeconds?: number): Promise<void> {
+  await checkRestorable(session, file);
+  await runSteps(session, 'etcd restore', () => restoreSteps(session, file, timeoutSeconds ?? STEP_SECONDS));
 }

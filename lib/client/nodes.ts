@@ -1,8 +1,14 @@
 import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from './control-plane';
+import { drainStep, uncordonStep } from './drain';
 import { ClientError, orError } from './errors';
-import { until } from './process';
+import { nodeFaults, untilHealthy } from './health';
+import { mapFew, until } from './process';
 import { Session } from './session';
+import { runSteps, Step } from './steps';
 import { DescribedVm } from '../description/cluster';
+
+/** These operations repair clusters, so a lock that no controller can give must not stop them. */
+const REPAIR = { isLockOptional: true };
 
 function quorumOf(voters: number): number {
   return Math.floor(voters / 2) + 1;
@@ -12,92 +18,147 @@ function quorumOf(voters: number): number {
 export function checkQuorum(members: EtcdMember[], name: string, isLeaving: boolean): void {
   const voters = members.filter(member => member.isVoter);
   const others = voters.filter(member => member.name !== name);
-  const down = others.filter(member => !member.isHealthy);
+  const down = others.filter(member => !member.isHealthy).map(member => member.name);
   if (others.length === voters.length) return;
   if (isLeaving && others.length === 0) {
-    throw new ClientError(`${name} holds the only copy of the cluster's data. Add controllers first, or take "virt-cluster etcd snapshot", wipe it yourself and restore`);
+    throw new ClientError(`${name} holds the only copy of the cluster's data. Add controllers first, `
+      + 'or take "virt-cluster etcd snapshot", wipe it yourself and restore');
   }
-  // With one or two voters a restart is a pause whatever one does.
-  if (down.length > 0 && others.length - down.length < quorumOf(isLeaving ? others.length : voters.length)) {
-    throw new ClientError(`etcd would lose its quorum without ${name}, because ${down.map(member => member.name).join(', ')} is down. Bring that back, or remove it first`);
+  // With one or two voters a restart always pauses etcd, so it is refused only if another member is down.
+  const needed = quorumOf(isLeaving ? others.length : voters.length);
+  if (down.length > 0 && others.length - down.length < needed) {
+    throw new ClientError(`etcd would lose its quorum without ${name}, because ${down.join(', ')} is down. `
+      + 'Bring that back, or remove it first');
   }
+}
+
+/** Throws if the cluster could not do without this controller's etcd member, or without its API server. */
+async function checkDispensable(session: Session, { name }: DescribedVm, isLeaving: boolean): Promise<void> {
+  const members = await new ControlPlane(session, name).members();
+  checkQuorum(members, name, isLeaving);
+  const others = (await session.controllers())
+    .filter(other => other.name !== name && members.some(member => member.name === other.name));
+  const serverFaults = await mapFew(others, async other => {
+    const fault = (await nodeFaults(session, other)).find(line => line.startsWith('kube-apiserver:'));
+    return fault && `${other.name}: ${fault}`;
+  });
+  if (others.length > 0 && serverFaults.every(Boolean)) {
+    throw new ClientError(`No API server would be left without ${name}. Mend another first. ${serverFaults.join('; ')}`);
+  }
+}
+
+async function restartSteps(session: Session, vm: DescribedVm, options: DrainOptions): Promise<Step[]> {
+  const title = `Restarting ${vm.name}`;
+  if (vm.role === 'bastion') return [{ title, run: () => session.driver.restart(vm) }];
+  if (vm.role === 'controller') await checkDispensable(session, vm, false);
+  const restart = async (): Promise<void> => {
+    const controlPlane = new ControlPlane(session, vm.name);
+    const before = await controlPlane.node(vm.name);
+    await session.driver.restart(vm);
+    await untilHealthy(vm.name, options.timeoutSeconds ?? STEP_SECONDS, async () => {
+      const faults = await nodeFaults(session, vm);
+      if (faults.length > 0) return faults;
+      return (await controlPlane.node(vm.name))?.bootId === before?.bootId ? ['it has not gone down yet'] : [];
+    });
+  };
+  return [drainStep(session, vm.name, options), { title, run: restart }, uncordonStep(session, vm.name, options)];
 }
 
 export async function restartNode(session: Session, name: string, options: DrainOptions): Promise<void> {
   session.refuseIfManaged('A machine that stops is replaced, so use "virt-cluster node replace".');
-  const { timeoutSeconds = STEP_SECONDS } = options;
   const vm = await session.vm(name);
-  if (vm.role === 'bastion') return session.driver.restart(vm);
-  const controlPlane = new ControlPlane(session, vm.name);
-  const node = await controlPlane.node(vm.name);
-  if (vm.role === 'controller') checkQuorum(await controlPlane.members(), vm.name, false);
-  if (node) await controlPlane.drain(node, options);
-
-  session.report(`Restarting ${vm.name}`);
-  await session.driver.restart(vm);
-  await until(`${vm.name} to be Ready again`, timeoutSeconds, async () => {
-    const now = await controlPlane.node(vm.name);
-    return now?.isReady && now.bootId !== node?.bootId;
-  });
-  if (vm.role === 'controller') {
-    await until(`the etcd of ${vm.name}`, timeoutSeconds, async () => (await controlPlane.members()).some(member => member.name === vm.name && member.isHealthy));
-  }
-  return controlPlane.uncordon(vm.name);
+  await runSteps(session, `node restart ${vm.name}`, () => restartSteps(session, vm, options), REPAIR);
 }
 
-/** Takes the node out of Kubernetes and etcd. Each step is skipped where an earlier try has done it. */
-async function takeOut(session: Session, vm: DescribedVm, options: DrainOptions, endVm: () => Promise<string[]>): Promise<string[]> {
-  const controlPlane = new ControlPlane(session, vm.name);
-  const node = await controlPlane.node(vm.name);
-  const isController = vm.role === 'controller';
-  if (isController) checkQuorum(await controlPlane.members(), vm.name, true);
-  if (node) await controlPlane.drain(node, options);
-  if (isController) {
-    // Again, because a drain can take minutes.
-    const members = await controlPlane.members();
-    checkQuorum(members, vm.name, true);
-    for (const { id } of members.filter(member => member.name === vm.name)) {
-      session.report(`Removing ${vm.name} from etcd`);
+function leaveEtcdStep(session: Session, { name }: DescribedVm): Step {
+  const controlPlane = new ControlPlane(session, name);
+  return {
+    title: `Removing ${name} from etcd`,
+    isNeeded: async () => (await controlPlane.members()).some(member => member.name === name),
+    async run() {
+      // The quorum is checked again, because the drain can have taken minutes.
+      checkQuorum(await controlPlane.members(), name, true);
       // etcd refuses for some seconds after any member has started.
-      await until('etcd to remove the member', 60, async () => !(await controlPlane.members()).some(member => member.id === id)
-        || Boolean(await controlPlane.operate(['remove-member', id, vm.name])));
-    }
-  }
-  session.report(`Ending the VM of ${vm.name}`);
-  const steps = await orError(endVm());
-  // Only now, or its kubelet would register it again.
-  await until('the API to delete the Node', 120, () => controlPlane.kubectl(['delete', 'node', vm.name, '--ignore-not-found']));
-  if (steps instanceof ClientError) throw new ClientError(`${vm.name} has left the cluster, but its VM could not be ended: ${steps.message}. Run this again once it can`, steps.kind);
-  return steps;
+      await until('etcd to remove the member', 60, async () => {
+        const own = (await controlPlane.members()).filter(member => member.name === name);
+        for (const { id } of own) await controlPlane.operate(['remove-member', id, name]);
+        return true;
+      });
+    },
+  };
 }
 
+/** The steps that take a node out of Kubernetes and etcd, and end its VM. */
+async function leavingSteps(session: Session, vm: DescribedVm, options: DrainOptions, endVm: Step): Promise<Step[]> {
+  const controlPlane = new ControlPlane(session, vm.name);
+  if (vm.role === 'controller') await checkDispensable(session, vm, true);
+  // The Node is deleted even if the VM cannot be ended, as when its host is dead.
+  let vmOutcome: unknown;
+  const deleteNode = async (): Promise<void> => {
+    const deletion = ['delete', 'node', vm.name, '--ignore-not-found'];
+    await until('the API to delete the Node', 120, () => controlPlane.kubectl(deletion));
+    if (!(vmOutcome instanceof ClientError)) return;
+    throw new ClientError(`${vm.name} has left the cluster, but its VM could not be ended: ${vmOutcome.message}. `
+      + 'Run this again once it can', vmOutcome.kind);
+  };
+  return [
+    drainStep(session, vm.name, options),
+    ...vm.role === 'controller' ? [leaveEtcdStep(session, vm)] : [],
+    { title: endVm.title, run: async () => vmOutcome = await orError(endVm.run()) },
+    // This comes last, because a kubelet that still ran would register the Node again.
+    { title: `Deleting the Node ${vm.name}`, run: deleteNode },
+  ];
+}
+
+/** Returns what the user does next. */
 export async function replaceNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
   const vm = await session.vm(name);
-  // Cluster API drains its machines and sees to etcd itself.
-  if (session.isManaged || vm.role === 'bastion') return session.driver.wipe(vm);
-  return takeOut(session, vm, options, () => session.driver.wipe(vm));
+  let nextSteps: string[] = [];
+  const wipe: Step = { title: `Ending the VM of ${vm.name}`, run: async () => nextSteps = await session.driver.wipe(vm) };
+  // Cluster API drains its machines and looks after etcd itself.
+  const isWipeEnough = session.isManaged || vm.role === 'bastion';
+  const plan = async (): Promise<Step[]> => isWipeEnough ? [wipe] : leavingSteps(session, vm, options, wipe);
+  await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
+  return nextSteps;
 }
 
-/** One that has already left the description, where the cluster or the platform still has it. */
+/** A node that is no longer described, if Kubernetes or etcd still has it. */
 async function formerNode(session: Session, name: string): Promise<DescribedVm | undefined> {
   const controlPlane = new ControlPlane(session);
   const isMember = (await controlPlane.members()).some(member => member.name === name);
   if (!isMember && !await controlPlane.node(name)) return undefined;
   const { infraId, vms: [model] } = session.description;
-  return { ...model, name, vmName: `${infraId}-${name}`, role: isMember ? 'controller' : 'worker', pool: undefined, host: undefined, dataDisks: [] };
+  const role = isMember ? 'controller' : 'worker';
+  return { ...model, name, vmName: `${infraId}-${name}`, role, pool: undefined, host: undefined, dataDisks: [] };
 }
 
-function editFor({ description }: Session, { name, pool, role }: DescribedVm): string[] {
-  if (!pool) return [];
-  const names = description.vms.filter(vm => vm.pool === pool && vm.name !== name).map(vm => `'${vm.name}'`);
-  return [`# In ${role === 'controller' ? 'controllers' : `the pool ${pool}`}, replace count or names with:`, `names: [${names.join(', ')}]`];
-}
-
-export async function removeNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
-  session.refuseIfManaged('Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
+/** The node that `removeNode` would remove. Throws if there is none. */
+export async function removableNode(session: Session, name: string): Promise<DescribedVm> {
+  session.refuseIfManaged(
+    'Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
   const described = await orError(session.vm(name));
   const vm = described instanceof ClientError ? await formerNode(session, name) : described;
   if (!vm) throw described;
   if (vm.role === 'bastion') throw new ClientError('The bastion is no node. Take it out of the description', 'usage');
-  return [...editFor(session, vm), ...await takeOut(session, vm, options, () => session.driver.retire(vm))];
+  return vm;
+}
+
+/** Tells the user how to take the node out of the description. */
+function editFor({ description }: Session, { name, pool, role }: DescribedVm): string[] {
+  if (!pool) return [];
+  const names = description.vms.filter(vm => vm.pool === pool && vm.name !== name).map(vm => `'${vm.name}'`);
+  const place = role === 'controller' ? 'controllers' : `the pool ${pool}`;
+  return [`# In ${place}, replace count or names with:`, `names: [${names.join(', ')}]`];
+}
+
+/** Returns what the user does next. */
+export async function removeNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
+  const vm = await removableNode(session, name);
+  let nextSteps: string[] = [];
+  const retire: Step = {
+    title: `Ending the VM of ${vm.name}`,
+    run: async () => nextSteps = await session.driver.retire(vm),
+  };
+  await runSteps(session, `node remove ${vm.name}`, () => leavingSteps(session, vm, options, retire), REPAIR);
+  return [...editFor(session, vm), ...nextSteps];
 }

@@ -1,42 +1,63 @@
-import { spawn } from 'node:child_process';
+import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClientError, orError } from './errors';
 
+const SHOWN_ERROR_LINES = 12;
+const POLL_MS = 2000;
+const AT_ONCE = 8;
+
 export interface RunOptions {
-  /** Text, or the descriptor of a file. */
+  /** Standard input: text, or the descriptor of a file. */
   readonly input?: string | number;
-  /** The descriptor of a file for standard output. */
+  /** The descriptor of a file that takes standard output. */
   readonly output?: number;
   readonly cwd?: string;
-  /** Further variables. */
+  /** Variables to add to this process's own. */
   readonly env?: Record<string, string>;
   readonly timeoutSeconds?: number;
 }
 
-/** A program that ended with an error. */
+/** A program has ended with an error. */
 export class ExitError extends ClientError {
   constructor(program: string, readonly code: number | null, readonly stdout: string, readonly stderr: string) {
-    super(stderr.trim().split('\n').slice(-12).join('\n') || `${program} ended with ${code}`);
+    super(stderr.trim().split('\n').slice(-SHOWN_ERROR_LINES).join('\n') || `${program} ended with ${code}`);
+  }
+}
+
+/** A program could not be started. */
+export class StartError extends ClientError {
+  constructor(program: string, { code, message }: NodeJS.ErrnoException) {
+    super(`${program} ${code === 'ENOENT' ? 'is not installed, or not on the PATH' : `cannot be started: ${message}`}`);
   }
 }
 
 export function startError(program: string, error: NodeJS.ErrnoException): ClientError {
-  return new ClientError(error.code === 'ENOENT' ? `${program} is not installed, or not on the PATH` : `${program} cannot be started: ${error.message}`);
+  return new StartError(program, error);
 }
 
-/** For a program that runs in another folder. */
+/** KUBECONFIG with absolute paths, for a program that runs in another folder. */
 export function absoluteKubeconfig(): Record<string, string> {
   const files = (process.env.KUBECONFIG ?? '').split(path.delimiter).filter(Boolean);
   return files.length > 0 ? { KUBECONFIG: files.map(file => path.resolve(file)).join(path.delimiter) } : {};
 }
 
-/** Gives the standard output of a program that must succeed. No shell is involved. */
-export function run(program: string, args: string[], { input, output, cwd, env: own, timeoutSeconds = 60 }: RunOptions = {}): Promise<string> {
+/** Programs' messages are parsed, so they must be in English. */
+function environment(added?: Record<string, string>): NodeJS.ProcessEnv {
+  return { ...process.env, ...absoluteKubeconfig(), ...added, LC_ALL: 'C' };
+}
+
+/** Starts a program that the caller talks to through pipes. */
+export function start(program: string, args: string[], cwd?: string): ChildProcessWithoutNullStreams {
+  return spawn(program, args, { cwd, env: environment() });
+}
+
+/** Returns the standard output of a program that must succeed. No shell is involved. */
+export function run(program: string, args: string[], options: RunOptions = {}): Promise<string> {
+  const { input, output, cwd, env, timeoutSeconds = 60 } = options;
   return new Promise((resolve, reject) => {
-    // Messages are parsed, so they must be in English.
-    const env = { ...process.env, ...absoluteKubeconfig(), ...own, LC_ALL: 'C' };
-    const child = spawn(program, args, { cwd, env, stdio: [typeof input === 'number' ? input : 'pipe', output ?? 'pipe', 'pipe'] });
+    const stdin = typeof input === 'number' ? input : 'pipe';
+    const child = spawn(program, args, { cwd, env: environment(env), stdio: [stdin, output ?? 'pipe', 'pipe'] });
     const [stdout, stderr] = [child.stdout, child.stderr].map(stream => {
       const chunks: Buffer[] = [];
       stream?.on('data', chunk => chunks.push(chunk));
@@ -57,24 +78,28 @@ export function run(program: string, args: string[], { input, output, cwd, env: 
   });
 }
 
-/** Repeats the check until it gives a value. While it throws a `ClientError`, that is the reason to wait. */
+/**
+ * Repeats the check until it returns a value. A `ClientError` that it throws is taken as the reason to wait, unless
+ * waiting cannot cure it: wrong usage, or a program that is missing.
+ */
 export async function until<T>(what: string, seconds: number, check: () => Promise<T | undefined | false>): Promise<T> {
   const deadline = Date.now() + seconds * 1000;
-  for (; ;) {
+  for (;;) {
     const result = await orError(check());
     if (result instanceof ClientError) {
-      if (result.kind === 'usage') throw result;
+      if (result.kind === 'usage' || result instanceof StartError) throw result;
     } else if (result !== undefined && result !== false) {
       return result;
     }
-    if (Date.now() >= deadline) throw new ClientError(`Waited ${seconds} s in vain for ${what}${result instanceof ClientError ? `: ${result.message}` : ''}`, 'pending');
-    await sleep(Math.min(2000, deadline - Date.now()));
+    if (Date.now() >= deadline) {
+      const reason = result instanceof ClientError ? `: ${result.message}` : '';
+      throw new ClientError(`Waited ${seconds} s in vain for ${what}${reason}`, 'pending');
+    }
+    await sleep(Math.min(POLL_MS, deadline - Date.now()));
   }
 }
 
-const AT_ONCE = 8;
-
-/** As `Promise.all` over a map, with a few at a time. */
+/** Like `Promise.all` over a map, but with only a few actions under way at a time. */
 export async function mapFew<T, U>(items: readonly T[], action: (item: T) => Promise<U>): Promise<U[]> {
   const results: U[] = [];
   const queue = items.entries();

@@ -1,16 +1,17 @@
-import { spawn } from 'node:child_process';
+import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
 import { Assets } from './assets';
 import { Driver, Via } from './driver';
 import { ClientError } from './errors';
-import { absoluteKubeconfig, run, RunOptions, startError } from './process';
+import { scriptCalling } from './node-scripts';
+import { absoluteKubeconfig, run, RunOptions, start, startError } from './process';
 import { DescribedVm } from '../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../identity/format';
 import { shellQuote } from '../util/shell';
 
 const COMMAND = path.join(__dirname, '../cli/main.js');
 const OPERATE = '/opt/virt-cluster/operate';
-/** What ssh ends with when it is the connection that failed. */
+/** The exit code of ssh when the connection has failed, and not the remote command. */
 export const SSH_FAILED = 255;
 export const KEEP_ALIVE = { ServerAliveInterval: '15', ServerAliveCountMax: '4', ConnectTimeout: '10' };
 
@@ -18,41 +19,82 @@ export function asArguments(settings: Record<string, string>): string[] {
   return Object.entries(settings).flatMap(pair => ['-o', pair.join('=')]);
 }
 
-/** OpenSSH expands % in paths and commands. */
-function withoutTokens(text: string): string {
+/** OpenSSH expands tokens such as %h in paths and commands. */
+function escapePercent(text: string): string {
   return text.replaceAll('%', '%%');
+}
+
+/** Quotes a word as a Windows program reads its command line, where a backslash escapes only before a quote. */
+function windowsQuote(word: string): string {
+  return /^[\w@+=:,./-]+$/.test(word) ? word : `"${word.replace(/(\\*)("|$)/g, (_, slashes, quote) =>
+    `${slashes}${slashes}${quote && '\\"'}`)}"`;
+}
+
+/** OpenSSH gives a ProxyCommand to the user's shell, except on Windows, where it starts the program itself. */
+export function proxyCommand(words: readonly string[], system: NodeJS.Platform = process.platform): string {
+  return escapePercent(words.map(system === 'win32' ? windowsQuote : shellQuote).join(' '));
+}
+
+/** A file's path as a value in OpenSSH's configuration. */
+function configPath(file: string): string {
+  if (/\$\{|\n/.test(file)) {
+    const remedy = 'Move the project, or use "virt-cluster ssh"';
+    throw new ClientError(`OpenSSH's configuration cannot name ${JSON.stringify(file)}. ${remedy}`);
+  }
+  return `"${escapePercent(file).replace(/["\\]/g, '\\$&')}"`;
 }
 
 /** The system's ssh, with the cluster's own key and with each host key known beforehand. */
 export class Ssh {
-  /** @param proxyOptions what the command needs to find this cluster and its platform again */
-  constructor(private readonly assets: Assets, private readonly driver: Driver, private readonly proxyOptions: string[], private readonly via?: Via) {}
+  /** @param proxyOptions the flags with which `virt-cluster proxy` finds this cluster and its platform again */
+  constructor(
+    private readonly assets: Assets,
+    private readonly driver: Driver,
+    private readonly proxyOptions: string[],
+    private readonly via?: Via,
+  ) {}
 
-  /** To be run in the asset folder, whose path ssh could misread. */
-  async argumentsFor(vm: DescribedVm, ...options: string[]): Promise<string[]> {
+  /** Throws if the asset folder lacks what every connection needs. */
+  requireKeys(): void {
     [SSH_KEY_FILE, KNOWN_HOSTS_FILE].forEach(name => this.assets.existing(name));
-    // A bastion is where the other ways start.
+  }
+
+  /** The arguments of an ssh that runs in the asset folder. They name no absolute path, which ssh could misread. */
+  async argumentsFor(vm: DescribedVm, ...options: string[]): Promise<string[]> {
+    this.requireKeys();
+    // The bastion cannot be reached through itself.
     const route = await this.driver.route(vm, vm.role === 'bastion' && this.via === 'bastion' ? undefined : this.via);
     const way = route.via === 'direct' ? { HostName: route.host, Port: String(route.port) } : this.proxied(vm);
-    return ['-F', 'none', ...asArguments({ ...this.settings(vm, SSH_KEY_FILE, KNOWN_HOSTS_FILE), ...way }), ...options, '--', vm.name];
+    const settings = { ...this.settings(vm, SSH_KEY_FILE, KNOWN_HOSTS_FILE), ...way };
+    return ['-F', 'none', ...asArguments(settings), ...options, '--', vm.name];
   }
 
-  /** As root. */
+  /** Runs a command as root, and returns its output. */
   async run(vm: DescribedVm, command: string[], options?: RunOptions): Promise<string> {
-    const args = await this.argumentsFor(vm, ...asArguments({ BatchMode: 'yes', LogLevel: 'ERROR' }));
-    return run('ssh', [...args, ['sudo', '-n', ...command].map(shellQuote).join(' ')], { ...options, cwd: this.assets.folder });
+    return run('ssh', await this.asRoot(vm, command), { ...options, cwd: this.assets.folder });
   }
 
-  /** One of the steps that the node's own script offers. */
+  /** Starts a command as root, with pipes to it. */
+  async start(vm: DescribedVm, command: string[]): Promise<ChildProcessWithoutNullStreams> {
+    return start('ssh', await this.asRoot(vm, command), this.assets.folder);
+  }
+
+  /** Runs one of the steps of the node's own script `operate`. */
   operate(vm: DescribedVm, step: string[], options?: RunOptions): Promise<string> {
     return this.run(vm, [OPERATE, ...step], options);
   }
 
-  /** On the user's terminal. Gives the exit code. */
+  /** Sends one of the scripts in bootstrap/node/sync over standard input, and calls a function of it as root. */
+  call(vm: DescribedVm, script: string, call: string[], timeoutSeconds?: number): Promise<string> {
+    return this.run(vm, ['bash', '-s'], { input: scriptCalling(script, call), timeoutSeconds });
+  }
+
+  /** Runs ssh on the user's terminal, and returns its exit code. */
   async attach(vm: DescribedVm, options: string[], command: string[]): Promise<number> {
     const args = [...await this.argumentsFor(vm, ...options), ...command];
+    const env = { ...process.env, ...absoluteKubeconfig() };
     return new Promise((resolve, reject) => {
-      const child = spawn('ssh', args, { cwd: this.assets.folder, env: { ...process.env, ...absoluteKubeconfig() }, stdio: 'inherit' });
+      const child = spawn('ssh', args, { cwd: this.assets.folder, env, stdio: 'inherit' });
       const end = (): boolean => child.kill();
       process.once('SIGTERM', end);
       child.on('error', error => reject(startError('ssh', error))).on('close', code => {
@@ -62,17 +104,19 @@ export class Ssh {
     });
   }
 
-  /** It holds no address, so it stays right when one changes. */
+  /** Entries for OpenSSH's configuration. They hold no address, so they stay right when one changes. */
   config(vms: DescribedVm[]): string {
-    const quoted = (name: string): string => {
-      const file = this.assets.existing(name);
-      if (/\$\{|\n/.test(file)) throw new ClientError(`OpenSSH's configuration cannot name ${JSON.stringify(file)}. Move the project, or use "virt-cluster ssh"`);
-      return `"${withoutTokens(file).replace(/["\\]/g, '\\$&')}"`;
-    };
+    const [key, knownHosts] = [SSH_KEY_FILE, KNOWN_HOSTS_FILE].map(name => configPath(this.assets.existing(name)));
     return vms.map(vm => {
-      const settings = { ...this.settings(vm, quoted(SSH_KEY_FILE), quoted(KNOWN_HOSTS_FILE)), ...this.proxied(vm) };
-      return `Host ${vm.name}.${this.assets.description.dnsDomain}\n${Object.entries(settings).map(pair => `  ${pair.join(' ')}\n`).join('')}`;
+      const settings = Object.entries({ ...this.settings(vm, key, knownHosts), ...this.proxied(vm) });
+      const lines = settings.map(([name, value]) => `  ${name} ${value}\n`);
+      return `Host ${vm.name}.${this.assets.description.dnsDomain}\n${lines.join('')}`;
     }).join('\n');
+  }
+
+  private async asRoot(vm: DescribedVm, command: string[]): Promise<string[]> {
+    const args = await this.argumentsFor(vm, ...asArguments({ BatchMode: 'yes', LogLevel: 'ERROR' }));
+    return [...args, ['sudo', '-n', ...command].map(shellQuote).join(' ')];
   }
 
   private settings(vm: DescribedVm, key: string, knownHosts: string): Record<string, string> {
@@ -84,7 +128,7 @@ export class Ssh {
       HostKeyAlias: vm.hostKeyName,
       StrictHostKeyChecking: 'yes',
       CheckHostIP: 'no',
-      // Synth writes that file.
+      // Only synth writes the file of known hosts.
       UpdateHostKeys: 'no',
       ...KEEP_ALIVE,
     };
@@ -92,6 +136,6 @@ export class Ssh {
 
   private proxied(vm: DescribedVm): Record<string, string> {
     const via = this.via && vm.role !== 'bastion' ? ['--via', this.via] : [];
-    return { ProxyCommand: withoutTokens([process.execPath, COMMAND, 'proxy', vm.name, ...this.proxyOptions, ...via].map(shellQuote).join(' ')) };
+    return { ProxyCommand: proxyCommand([process.execPath, COMMAND, 'proxy', vm.name, ...this.proxyOptions, ...via]) };
   }
 }

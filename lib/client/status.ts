@@ -1,82 +1,132 @@
 import { ControlPlane, KubeNode } from './control-plane';
 import { LiveVm, VmState } from './driver';
-import { ClientError, orError } from './errors';
+import { ClientError, lastLine, orError } from './errors';
+import { askNode, clusterFaults, NodeReport } from './health';
 import { mapFew, until } from './process';
 import { Session } from './session';
 
-/** One node on its way from a VM to Ready. */
+/** What a platform says to a user who may not ask it. */
+const NOT_PERMITTED = /forbidden|permission denied|access denied|authentication (failed|unavailable)/i;
+
+/** How far one node is, from VM created to healthy. */
 export interface NodeStatus {
   /** Its name in the cluster. */
   readonly name: string;
   /** `controller` or `worker`. */
   readonly role: string;
-  /** What the platform says. */
+  /** The state of its VM, as the platform reports it. */
   readonly vm: VmState;
-  /** Of its bootstrap. Undefined where the node could not be asked. */
+  /** The phase of its bootstrap. Undefined if the node could not be asked. */
   readonly phase?: string;
   /** What keeps it from being ready, in the words of whichever part knows. */
   readonly waitingFor?: string;
   /** The last error of its bootstrap or its maintenance. */
   readonly lastError?: string;
-  /** Of its kubelet, once it has registered. */
+  /** The version of its kubelet, once that has registered. */
   readonly version?: string;
-  /** Its bootstrap is done and its Node is Ready. */
+  /** Whether its bootstrap is done, its Node is Ready, and all that it runs for Kubernetes is healthy. */
   readonly isReady: boolean;
 }
 
 /** A cluster at one moment. */
 export interface ClusterStatus {
-  /** Every node is ready, and the pod network and DNS are up. */
+  /** Whether every node is ready, and etcd, the pod network, DNS and the addons are healthy. */
   readonly isReady: boolean;
-  /** In the description's order. */
+  /** The nodes, in the description's order. */
   readonly nodes: NodeStatus[];
-  /** All that keeps it from being ready. */
+  /** Everything that keeps the cluster from being ready. */
   readonly waitingFor: string[];
 }
 
-interface Workload {
-  kind: string;
-  metadata: { name: string };
-  spec: { clusterIP?: string };
-  status: { desiredNumberScheduled?: number; numberReady?: number; readyReplicas?: number };
+/** A VM with its answer, with the error of asking it, or with neither if it does not run. */
+interface AskedVm {
+  readonly vm: LiveVm;
+  readonly report?: NodeReport | ClientError;
 }
 
-async function liveNodes(session: Session): Promise<LiveVm[]> {
-  const vms = await orError(session.driver.vms());
-  if (vms instanceof ClientError && session.isManaged) throw vms;
-  // Those who may not ask the platform can still ask the nodes.
-  return (vms instanceof ClientError ? session.description.vms.map((vm): LiveVm => ({ ...vm, state: 'unknown' })) : vms).filter(vm => vm.role !== 'bastion');
+function hasAnswered({ report }: AskedVm): boolean {
+  return report !== undefined && !(report instanceof ClientError);
 }
 
-async function nodeStatus(session: Session, vm: LiveVm, node?: KubeNode): Promise<NodeStatus> {
+function nodeStatus({ vm, report }: AskedVm, node?: KubeNode): NodeStatus {
   const known = { name: vm.name, role: vm.role, vm: vm.state, version: node?.version, isReady: false };
-  if (vm.state !== 'running' && vm.state !== 'unknown') return { ...known, waitingFor: `its VM, which is ${vm.detail ?? vm.state}` };
-  // A large cluster's workers are not all asked at each look.
-  if (node?.isReady && vm.role === 'worker') return { ...known, phase: 'done', isReady: true };
-
-  const text = await orError(session.ssh.run(vm, ['cat', '/var/lib/virt-cluster/status.json'], { timeoutSeconds: 20 }));
-  if (text instanceof ClientError) return { ...known, waitingFor: `its first boot or SSH (${text.message.split('\n').at(-1)})` };
-  const { phase, waitingFor, lastError } = JSON.parse(text) as Record<string, string>;
-  const isReady = phase === 'done' && Boolean(node?.isReady);
-  const fallback = phase === 'done' && !isReady ? node ? 'its Node to be Ready' : 'its Node to appear' : undefined;
-  return { ...known, phase, isReady, waitingFor: waitingFor || fallback, lastError: lastError || undefined };
+  if (!report) return { ...known, waitingFor: `its VM, which is ${vm.detail ?? vm.state}` };
+  if (report instanceof ClientError) {
+    return { ...known, waitingFor: `${node ? 'SSH' : 'its first boot or SSH'} (${lastLine(report.message)})` };
+  }
+  const { phase, lastError, faults } = report;
+  const isDone = phase === 'done';
+  // Before the bootstrap is done most parts do not run yet, and only a full disk is news.
+  const reasons = [
+    ...faults.filter(fault => isDone || fault.startsWith('disk:')),
+    report.waitingFor ?? (phase ? [] : 'its bootstrap to start'),
+  ].flat();
+  return { ...known, phase, lastError, isReady: isDone && faults.length === 0, waitingFor: reasons.join('; ') || undefined };
 }
 
-/** A Node is Ready long before a pod on it can reach another. */
-async function networkFaults({ description }: Session, controlPlane: ControlPlane): Promise<string[]> {
-  const selected = (kinds: string, selector: string): Promise<Workload[]> => controlPlane.list(kinds, '--all-namespaces', '--selector', selector);
-  const [flannel, system] = await Promise.all([
-    selected('daemonsets', 'app.kubernetes.io/name=flannel'),
-    selected('daemonsets,deployments,services', 'k8s-app in (kube-proxy,kube-dns)'),
-  ]);
-  const faults = [...flannel, ...system].filter(({ kind, status }) => kind === 'DaemonSet' && (!status.numberReady || status.numberReady < status.desiredNumberScheduled!))
-    .map(({ metadata, status }) => `${metadata.name}, which is ready on ${status.numberReady} of ${status.desiredNumberScheduled} nodes`);
-  if (description.hasFlannel && flannel.length === 0) faults.push('the pod network to be applied');
-  if (faults.length > 0 || !description.hasDns) return faults;
+/**
+ * Those who may not ask the platform can still ask the nodes. But if no node answers either, the platform's error is
+ * the likely cause, and waiting cannot cure it.
+ */
+function checkPlatformError(error: ClientError, asked: AskedVm[]): void {
+  if (asked.some(hasAnswered)) return;
+  const isSshRefusedToo = asked.some(({ report }) => report instanceof ClientError && NOT_PERMITTED.test(report.message));
+  if (NOT_PERMITTED.test(error.message) && !isSshRefusedToo) return;
+  throw new ClientError(`No node answers, and the platform cannot be asked: ${error.message}`);
+}
 
-  const address = system.find(({ kind }) => kind === 'Service')?.spec.clusterIP;
-  if (!address || !system.some(({ kind, status }) => kind === 'Deployment' && status.readyReplicas)) return ['CoreDNS to be ready'];
-  return (await controlPlane.operate(['reach', address, '53'])).trim() === 'yes' ? [] : [`DNS to answer at ${address}`];
+/** Looks at a cluster, once or again and again. */
+class Observer {
+  private readonly controlPlane: ControlPlane;
+  /** Workers that were healthy at an earlier look. A large cluster's workers are not all asked at every look. */
+  private readonly healthyWorkers = new Map<string, NodeReport>();
+
+  constructor(private readonly session: Session) {
+    this.controlPlane = new ControlPlane(session);
+  }
+
+  /** Says that the cluster is ready only if every node has said so just now. */
+  async look(): Promise<ClusterStatus> {
+    const isFresh = this.healthyWorkers.size === 0;
+    const status = await this.gather();
+    if (isFresh || !status.isReady) return status;
+    this.healthyWorkers.clear();
+    return this.gather();
+  }
+
+  private async gather(): Promise<ClusterStatus> {
+    const { session, controlPlane } = this;
+    session.ssh.requireKeys();
+    const live = await orError(session.driver.vms());
+    if (live instanceof ClientError && session.isManaged) throw live;
+    const vms = live instanceof ClientError
+      ? session.description.vms.map((vm): LiveVm => ({ ...vm, state: 'unknown' }))
+      : live;
+    const asked = await mapFew(vms.filter(vm => vm.role !== 'bastion'), vm => this.ask(vm));
+    if (live instanceof ClientError) checkPlatformError(live, asked);
+
+    const canAskApi = asked.some(one => one.vm.role === 'controller' && hasAnswered(one));
+    const registered = canAskApi ? await orError(controlPlane.nodes()) : undefined;
+    const kubeNodes = registered instanceof ClientError ? undefined : registered;
+    const nodes = asked.map(one => nodeStatus(one, kubeNodes?.find(({ name }) => name === one.vm.name)));
+    for (const { name, isReady } of kubeNodes ?? []) if (!isReady) this.healthyWorkers.delete(name);
+
+    const waitingFor = [
+      ...missingMachines(session, vms),
+      ...nodes.filter(node => !node.isReady).map(node => node.name),
+      ...kubeNodes ? [] : ['the API'],
+    ];
+    if (waitingFor.length === 0) waitingFor.push(...await clusterFaults(session, { controlPlane }));
+    return { isReady: waitingFor.length === 0, nodes, waitingFor };
+  }
+
+  private async ask(vm: LiveVm): Promise<AskedVm> {
+    if (vm.state !== 'running' && vm.state !== 'unknown') return { vm };
+    const report = this.healthyWorkers.get(vm.name) ?? await askNode(this.session, vm);
+    const isHealthy = !(report instanceof ClientError) && report.phase === 'done' && report.faults.length === 0;
+    if (isHealthy && vm.role === 'worker') this.healthyWorkers.set(vm.name, report);
+    return { vm, report };
+  }
 }
 
 function missingMachines({ description: { platform } }: Session, vms: LiveVm[]): string[] {
@@ -84,26 +134,21 @@ function missingMachines({ description: { platform } }: Session, vms: LiveVm[]):
   return Object.entries(least).filter(([pool, count]) => vms.filter(vm => vm.pool === pool).length < count).map(([pool]) => `Cluster API to create the machines of ${pool}`);
 }
 
-export async function clusterStatus(session: Session, controlPlane: ControlPlane = new ControlPlane(session)): Promise<ClusterStatus> {
-  const vms = await liveNodes(session);
-  const anyRuns = vms.some(vm => vm.role === 'controller' && ['running', 'unknown'].includes(vm.state));
-  const registered = anyRuns ? await orError(controlPlane.nodes()) : new ClientError('no controller runs');
-  const byName = new Map(registered instanceof ClientError ? [] : registered.map(node => [node.name, node]));
-  const nodes = await mapFew(vms, vm => nodeStatus(session, vm, byName.get(vm.name)));
-
-  const waitingFor = [...missingMachines(session, vms), ...nodes.filter(node => !node.isReady).map(node => node.name)];
-  if (registered instanceof ClientError) waitingFor.push('the API');
-  if (waitingFor.length === 0) {
-    const faults = await orError(networkFaults(session, controlPlane));
-    waitingFor.push(...faults instanceof ClientError ? ['the API'] : faults);
-  }
-  return { isReady: waitingFor.length === 0, nodes, waitingFor };
+export function clusterStatus(session: Session): Promise<ClusterStatus> {
+  return new Observer(session).look();
 }
 
-export function waitForCluster(session: Session, seconds: number, onStatus?: (status: ClusterStatus) => void): Promise<ClusterStatus> {
-  const controlPlane = new ControlPlane(session);
+export async function waitForCluster(
+  session: Session,
+  seconds: number,
+  onStatus?: (status: ClusterStatus) => void,
+): Promise<ClusterStatus> {
+  const observer = new Observer(session);
+  // An error at the first look is thrown at once. What has worked once and fails later may well come back.
+  let first: ClusterStatus | undefined = await observer.look();
   return until('the cluster', seconds, async () => {
-    const status = await clusterStatus(session, controlPlane);
+    const status = first ?? await observer.look();
+    first = undefined;
     onStatus?.(status);
     if (!status.isReady) throw new ClientError(`it still waits for ${status.waitingFor.join(', ')}`);
     return status;

@@ -2,51 +2,76 @@ import { X509Certificate } from 'node:crypto';
 import { ClientError, orError } from './errors';
 import { mapFew } from './process';
 import { Session } from './session';
+import { runSteps, Step } from './steps';
 import { DescribedVm } from '../description/cluster';
 import { IdentityRecord, RECORD_FILE, SSH_KEY_FILE } from '../identity/format';
 import { authorizedKeys } from '../identity/ssh';
 
-/** What came of one node. */
+const RENEWAL_SECONDS = 300;
+/** A node that cannot be reached is an outcome of these operations and no error, even if it is the last controller. */
+const NODE_BY_NODE = { isLockOptional: true };
+
+/** How an operation went on one node. */
 export interface NodeOutcome {
-  /** Its name. */
+  /** The node's name. */
   readonly node: string;
-  /** Why it was not done there. */
+  /** Why it failed there. Undefined if it succeeded. */
   readonly error?: string;
 }
 
-/** A certificate, or a node that could not be asked for its own. */
+/** A certificate, or a node that could not be asked for its certificates. */
 export interface CertificateStatus extends NodeOutcome {
-  /** Such as `apiserver`, or `ca` with the node `cluster`. */
+  /** The certificate's name, such as `apiserver`. The CA is `ca`, with `cluster` as its node. */
   readonly name?: string;
-  /** In ISO 8601. */
+  /** When it expires, in ISO 8601. */
   readonly expiresAt?: string;
 }
 
-async function outcome(vm: DescribedVm, action: Promise<unknown>): Promise<NodeOutcome> {
+async function outcomeOf(vm: DescribedVm, action: Promise<unknown>): Promise<NodeOutcome> {
   const result = await orError(action);
   return { node: vm.name, error: result instanceof ClientError ? result.message : undefined };
 }
 
+async function certificatesOf(session: Session, vm: DescribedVm): Promise<CertificateStatus[]> {
+  const lines = await orError(session.ssh.operate(vm, ['certificates']));
+  if (lines instanceof ClientError) return [{ node: vm.name, error: lines.message }];
+  return [...lines.matchAll(/^(\S+) (\d+)$/gm)].map(([, name, epochSeconds]) =>
+    ({ node: vm.name, name, expiresAt: new Date(Number(epochSeconds) * 1000).toISOString() }));
+}
+
 export async function certificates(session: Session): Promise<CertificateStatus[]> {
   const ca = new X509Certificate(session.assets.json<IdentityRecord>(RECORD_FILE).certificates.kubernetes);
-  const ofNodes = await mapFew(await session.nodes(), async (vm): Promise<CertificateStatus[]> => {
-    const lines = await orError(session.ssh.operate(vm, ['certificates']));
-    if (lines instanceof ClientError) return [{ node: vm.name, error: lines.message }];
-    return [...lines.matchAll(/^(\S+) (\d+)$/gm)].map(([, name, end]) => ({ node: vm.name, name, expiresAt: new Date(Number(end) * 1000).toISOString() }));
-  });
+  const ofNodes = await mapFew(await session.nodes(), vm => certificatesOf(session, vm));
   return [{ node: 'cluster', name: 'ca', expiresAt: new Date(ca.validTo).toISOString() }, ...ofNodes.flat()];
 }
 
-/** One controller at a time. The API server and etcd take new certificates without a restart. */
+/** Renews one controller's certificates at a time. The API server and etcd take new ones without a restart. */
 export async function renewCertificates(session: Session): Promise<NodeOutcome[]> {
-  session.refuseIfManaged('It replaces each controller before its certificates end.');
+  session.refuseIfManaged('It replaces each controller before its certificates expire.');
   const outcomes: NodeOutcome[] = [];
-  for (const vm of await session.controllers()) outcomes.push(await outcome(vm, session.ssh.operate(vm, ['renew'], { timeoutSeconds: 300 })));
+  const stepFor = (vm: DescribedVm): Step => ({
+    title: `Renewing the certificates of ${vm.name}`,
+    async run() {
+      outcomes.push(await outcomeOf(vm, session.ssh.operate(vm, ['renew'], { timeoutSeconds: RENEWAL_SECONDS })));
+    },
+  });
+  await runSteps(session, 'certs renew', async () => (await session.controllers()).map(stepFor), NODE_BY_NODE);
   return outcomes;
 }
 
 export async function syncKeys(session: Session): Promise<NodeOutcome[]> {
-  const input = authorizedKeys(session.description.sshAuthorizedKeys, session.assets.read(`${SSH_KEY_FILE}.pub`).trim());
-  if (session.description.vms.some(vm => vm.role === 'bastion')) session.report('The bastion takes its keys from its seed: deploy, then run "virt-cluster node restart bastion".');
-  return mapFew(await session.nodes(), vm => outcome(vm, session.ssh.operate(vm, ['keys', vm.user], { input })));
+  const { description, assets, ssh } = session;
+  const input = authorizedKeys(description.sshAuthorizedKeys, assets.read(`${SSH_KEY_FILE}.pub`).trim());
+  if (description.vms.some(vm => vm.role === 'bastion')) {
+    session.report('The bastion takes its keys from its seed: deploy, then run "virt-cluster node restart bastion".');
+  }
+  let outcomes: NodeOutcome[] = [];
+  const writeKeys: Step = {
+    title: 'Giving the nodes the described SSH keys',
+    async run() {
+      outcomes = await mapFew(await session.nodes(), vm => outcomeOf(vm, ssh.operate(vm, ['keys', vm.user], { input })));
+    },
+  };
+  await runSteps(session, 'keys sync', async () => [writeKeys], NODE_BY_NODE);
+  return outcomes;
 }

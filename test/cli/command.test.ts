@@ -44,7 +44,7 @@ test.each([
   [['--assets', 'nowhere', 'describe'], 2, 'is no asset folder'],
   [['apply'], 2, 'This is for the plain KubeVirt platform'],
   [['ip', 'db-0'], 1, 'virsh is not installed'],
-  [['wait', '--timeout', '1s'], 3, 'Waited 1 s in vain for the cluster: it still waits for controller-0, db-0, the API'],
+  [['wait'], 1, 'ssh is not installed'],
 ])('%j ends with %i', async (args, code, message) => {
   expect(await virtCluster(args)).toMatchObject({ code, stderr: expect.stringContaining(message) });
 });

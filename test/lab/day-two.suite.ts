@@ -23,7 +23,7 @@ test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupte
   let told = '';
   first.stderr.on('data', text => told += text);
   await eventually('the second controller\'s turn', () => first.exitCode !== null || told.includes('control plane of controller-1'), 600);
-  expect([first.exitCode, told]).toEqual([null, expect.stringContaining('Saved a snapshot')]);
+  expect([first.exitCode, told]).toEqual([null, expect.stringContaining('Saving a snapshot')]);
   await sleep(8000);
   process.kill(-first.pid!, 'SIGKILL');
 

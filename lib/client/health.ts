@@ -1,0 +1,161 @@
+/*
+ * The one definition of healthy, in parts that can be asked separately. Each part lists faults, and a healthy part has
+ * none. What a node checks of itself is in bootstrap/node/sync/health.sh.
+ */
+import { ControlPlane } from './control-plane';
+import { ClientError, lastLine, orError } from './errors';
+import { ExitError, mapFew, StartError, until } from './process';
+import { printable, redact } from './redact';
+import { Session } from './session';
+import { describeFault, shortfallOf, Workload } from './workloads';
+import { DescribedVm } from '../description/cluster';
+import { workloadName } from '../description/workloads';
+
+const REPORT_SECONDS = 40;
+/** The field manager with which the addons are applied. */
+const ADDON_MANAGER = 'virt-cluster';
+const DNS_PORT = 53;
+
+/** What a node says of itself. */
+export interface NodeReport {
+  /** How far its bootstrap is. Undefined if that has not started. */
+  readonly phase?: string;
+  /** What its bootstrap waits for. */
+  readonly waitingFor?: string;
+  /** The last error of its bootstrap or its maintenance. */
+  readonly lastError?: string;
+  /** Each is "PART: what is wrong". A part is `disk`, `Node`, or a program such as `kubelet` or `etcd`. */
+  readonly faults: string[];
+}
+
+/** A full disk leaves the status file empty or cut short. */
+function parseBootstrapStatus(text: string): Omit<NodeReport, 'faults'> {
+  try {
+    const { phase, waitingFor, lastError } = JSON.parse(text);
+    return { phase, waitingFor: waitingFor || undefined, lastError: lastError || undefined };
+  } catch {
+    return {};
+  }
+}
+
+/** Asks a node, in one SSH call. Returns the error if it does not answer, and throws if no node ever could. */
+export async function askNode(session: Session, vm: DescribedVm): Promise<NodeReport | ClientError> {
+  session.ssh.requireKeys();
+  const output = await orError(session.ssh.call(vm, 'health.sh', ['node_report'], REPORT_SECONDS));
+  if (output instanceof ClientError) {
+    const isKeyUnusable = output instanceof ExitError && /^Load key /m.test(output.stderr);
+    if (output instanceof StartError || output.kind === 'usage' || isKeyUnusable) throw output;
+    return output;
+  }
+  const lines = output.split('\n');
+  const after = (word: string): string[] =>
+    lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
+  const status = parseBootstrapStatus(after('status')[0]);
+  const phase = status.phase ?? (lines.includes('finished') ? 'done' : undefined);
+  return { ...status, phase, faults: after('fault').map(redact) };
+}
+
+/**
+ * The faults of one node: of its disks, containerd, the kubelet, kube-proxy and its Node, and on a controller of its
+ * etcd member, API server, controller manager and scheduler. A node that does not answer has that as its fault.
+ */
+export async function nodeFaults(session: Session, vm: DescribedVm): Promise<string[]> {
+  const report = await askNode(session, vm);
+  return report instanceof ClientError ? [`SSH: ${lastLine(report.message)}`] : report.faults;
+}
+
+/** The faults of several nodes, each after its node's name. */
+export async function faultsOfNodes(session: Session, vms: readonly DescribedVm[]): Promise<string[]> {
+  return (await mapFew(vms, async vm => (await nodeFaults(session, vm)).map(fault => `${vm.name}: ${fault}`))).flat();
+}
+
+/** The faults of etcd as a whole. Its list of members may hold one that is no longer described. */
+async function etcdFaults(controlPlane: ControlPlane, except?: string): Promise<string[]> {
+  const members = await orError(controlPlane.members());
+  if (members instanceof ClientError) return [`etcd: ${lastLine(members.message)}`];
+  return members.filter(({ name, isHealthy }) => !isHealthy && name !== except)
+    .map(({ name, id }) => `the etcd member ${name || id}, which is down`);
+}
+
+/** The faults of every controller and etcd member, apart from the controller named `except`. */
+export async function controllerFaults(session: Session, except?: string): Promise<string[]> {
+  const others = (await session.controllers()).filter(({ name }) => name !== except);
+  if (others.length === 0) return [];
+  const faults = await faultsOfNodes(session, others);
+  return faults.length > 0 ? faults : etcdFaults(new ControlPlane(session, except), except);
+}
+
+function isFlannel({ kind, metadata }: Workload): boolean {
+  return kind === 'DaemonSet' && metadata.labels?.['app.kubernetes.io/name'] === 'flannel';
+}
+
+function isSystemApp({ metadata }: Workload, app: string): boolean {
+  return metadata.namespace === 'kube-system' && metadata.labels?.['k8s-app'] === app;
+}
+
+/** A Node is Ready long before a pod on it can reach another. */
+function isPodNetwork(workload: Workload): boolean {
+  return isFlannel(workload) || isSystemApp(workload, 'kube-proxy') && workload.kind === 'DaemonSet';
+}
+
+/** Cluster API applies addons under a field manager that is not ours, so there only the description knows them. */
+function isAddon({ description }: Session, workload: Workload): boolean {
+  const isAppliedByUs = workload.metadata.managedFields?.some(({ manager }) => manager === ADDON_MANAGER);
+  return Boolean(isAppliedByUs || description.addonWorkloads?.includes(workloadName(workload)));
+}
+
+/** One pod of CoreDNS is enough, but its Service must be reachable. */
+async function dnsFaults(controlPlane: ControlPlane, workloads: Workload[]): Promise<string[]> {
+  const coreDns = workloads.find(workload => workload.kind === 'Deployment' && isSystemApp(workload, 'kube-dns'));
+  if (!coreDns?.status.readyReplicas) {
+    return [coreDns && shortfallOf(coreDns) ? await describeFault(controlPlane, coreDns) : 'CoreDNS to be ready'];
+  }
+  const [service] = await controlPlane.list<{ spec: { clusterIP: string } }>(
+    'services', '--namespace', 'kube-system', '--selector', 'k8s-app=kube-dns');
+  if (!service) return ['the Service of CoreDNS'];
+  const address = service.spec.clusterIP;
+  const answer = await controlPlane.call('health.sh', ['node_reaches', address, String(DNS_PORT)]);
+  return answer.trim() === 'yes' ? [] : [`DNS to answer at ${address}`];
+}
+
+async function workloadFaults(session: Session, controlPlane: ControlPlane, withAddons: boolean): Promise<string[]> {
+  const { hasFlannel, hasDns, addonWorkloads = [] } = session.description;
+  // A cluster can have very many pods, so they are listed only if an addon has one of its own.
+  const hasBarePods = addonWorkloads.some(name => name.startsWith('Pod '));
+  const kinds = `daemonsets,deployments${withAddons ? `,statefulsets,jobs${hasBarePods ? ',pods' : ''}` : ''}`;
+  const workloads = await controlPlane.list<Workload>(kinds, '--all-namespaces', '--show-managed-fields');
+  const faultsOf = (chosen: Workload[]): Promise<string[]> =>
+    mapFew(chosen.filter(shortfallOf), workload => describeFault(controlPlane, workload));
+
+  if (hasFlannel && !workloads.some(isFlannel)) return ['the pod network to be applied'];
+  // While the pod network is down, the faults of everything else only follow from that.
+  const network = await faultsOf(workloads.filter(isPodNetwork));
+  if (network.length > 0) return network;
+  const addons = withAddons ? workloads.filter(workload => isAddon(session, workload)) : [];
+  return [...hasDns ? await dnsFaults(controlPlane, workloads) : [], ...await faultsOf(addons)];
+}
+
+/**
+ * The faults of the cluster above its nodes: of etcd's membership, the pod network, DNS and the addons' workloads.
+ * Each completes "waiting for". An addon that is described but not in the cluster is a pending change, and no fault.
+ */
+export async function clusterFaults(
+  session: Session,
+  { withAddons = true, controlPlane = new ControlPlane(session) } = {},
+): Promise<string[]> {
+  const [ofEtcd, ofWorkloads] = await Promise.all([
+    etcdFaults(controlPlane),
+    orError(workloadFaults(session, controlPlane, withAddons)),
+  ]);
+  if (ofWorkloads instanceof ClientError) return [`the API (${lastLine(ofWorkloads.message)})`];
+  return [...ofEtcd, ...ofWorkloads].map(fault => printable(redact(fault)));
+}
+
+/** Waits until `find` lists no fault. The error of a timeout names those that are left. */
+export async function untilHealthy(what: string, seconds: number, find: () => Promise<string[]>): Promise<void> {
+  await until(`${what} to be healthy`, seconds, async () => {
+    const faults = await find();
+    if (faults.length > 0) throw new ClientError(faults.join('; '), 'pending');
+    return true;
+  });
+}

@@ -1,0 +1,14 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { shellQuote } from '../util/shell';
+
+/** The same folder from lib/ and from build/, because the package ships the scripts where they are written. */
+const FOLDER = path.join(__dirname, '../../lib/bootstrap/node/sync');
+
+/**
+ * The text of a script that defines shell functions, followed by a call of one of them. The command sends such
+ * scripts to a node, so they work whichever release has created it.
+ */
+export function scriptCalling(file: string, call: readonly string[]): string {
+  return `${fs.readFileSync(path.join(FOLDER, file), 'utf8')}\n${call.map(shellQuote).join(' ')}\n`;
+}

@@ -1,0 +1,90 @@
+/* Judges the objects that run pods by what the API says of them. */
+import { ControlPlane } from './control-plane';
+import { labelList } from '../description/labels';
+import { workloadName } from '../description/workloads';
+
+interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+}
+
+interface ContainerStatus {
+  ready: boolean;
+  state?: { waiting?: { reason?: string; message?: string }; terminated?: { reason?: string; exitCode: number } };
+}
+
+/** The fields of a DaemonSet, Deployment, StatefulSet, Job or Pod that say how it is doing. */
+export interface Workload {
+  kind: string;
+  metadata: {
+    name: string;
+    namespace: string;
+    generation?: number;
+    labels?: Record<string, string>;
+    managedFields?: { manager: string }[];
+  };
+  spec: { replicas?: number; paused?: boolean; suspend?: boolean; selector?: { matchLabels?: Record<string, string> } };
+  status: {
+    observedGeneration?: number;
+    conditions?: Condition[];
+    desiredNumberScheduled?: number;
+    numberReady?: number;
+    replicas?: number;
+    readyReplicas?: number;
+    updatedReplicas?: number;
+    ready?: number;
+    phase?: string;
+    initContainerStatuses?: ContainerStatus[];
+    containerStatuses?: ContainerStatus[];
+  };
+}
+
+function conditionOf({ status }: Workload, type: string, value: string = 'True'): Condition | undefined {
+  return status.conditions?.find(condition => condition.type === type && condition.status === value);
+}
+
+/** What keeps a workload from being healthy, as a clause that follows its name. Undefined for a healthy one. */
+export function shortfallOf(workload: Workload): string | undefined {
+  const { kind, metadata, spec, status } = workload;
+  if (kind === 'Pod') return status.phase === 'Succeeded' || conditionOf(workload, 'Ready') ? undefined : 'is not ready';
+  if (kind === 'Job') {
+    if (conditionOf(workload, 'Failed')) return 'has failed';
+    return conditionOf(workload, 'Complete') || spec.suspend || status.ready ? undefined : 'does not run';
+  }
+  if ((status.observedGeneration ?? 0) < (metadata.generation ?? 0)) return 'has only just been applied';
+  if (kind === 'DaemonSet') {
+    const { numberReady = 0, desiredNumberScheduled = 0 } = status;
+    return numberReady < desiredNumberScheduled ? `is ready on ${numberReady} of ${desiredNumberScheduled} nodes` : undefined;
+  }
+  const { readyReplicas = 0, updatedReplicas = 0, replicas = 0 } = status;
+  const wanted = spec.replicas ?? 1;
+  if (readyReplicas < wanted) return `has ${readyReplicas} of ${wanted} pods ready`;
+  // A Deployment keeps its old pods ready while the new ones fail.
+  return kind === 'Deployment' && !spec.paused && updatedReplicas < replicas ? 'is still rolling out' : undefined;
+}
+
+/** Why a pod is not ready, in Kubernetes' own words, such as ErrImagePull and its message. */
+function reasonOf(pod: Workload): string | undefined {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status;
+  const causes = [...initContainerStatuses, ...containerStatuses].flatMap(({ state: { waiting, terminated } = {} }) =>
+    waiting ?? (terminated?.exitCode ? { reason: terminated.reason, message: `exit code ${terminated.exitCode}` } : []));
+  const cause = conditionOf(pod, 'PodScheduled', 'False') ?? causes[0] ?? conditionOf(pod, 'Ready', 'False');
+  return cause && [cause.reason, cause.message].filter(Boolean).join(': ');
+}
+
+async function podsOf(controlPlane: ControlPlane, workload: Workload): Promise<Workload[]> {
+  if (workload.kind === 'Pod') return [workload];
+  const labels = workload.spec.selector?.matchLabels;
+  if (!labels) return [];
+  return controlPlane.list('pods', '--namespace', workload.metadata.namespace, '--selector', labelList(labels));
+}
+
+/** Describes an unhealthy workload, with the reason that one of its pods gives. */
+export async function describeFault(controlPlane: ControlPlane, workload: Workload): Promise<string> {
+  const unready = (await podsOf(controlPlane, workload)).filter(shortfallOf);
+  const ownCondition = conditionOf(workload, 'ReplicaFailure') ?? conditionOf(workload, 'Failed');
+  const reason = unready.map(reasonOf).find(Boolean) ?? ownCondition?.message;
+  return `${workloadName(workload)}, which ${shortfallOf(workload)}${reason ? ` (${reason})` : ''}`;
+}
