@@ -6,7 +6,7 @@ source test/tools/common.sh
 
 need_schemas
 need_root
-install_packages iproute2 libarchive-tools genisoimage openssh-client openssl
+install_packages iproute2 libarchive-tools genisoimage openssh-client openssl shfmt
 install_kubernetes
 install_etcd
 install_terraform
