@@ -2,7 +2,7 @@ import { synthesized } from '../support/synth';
 
 const DISK = { workerPools: { w: { dataDisks: [{ name: 'data', size: '1Gi' }] } } };
 
-// The deploy suite shows what Terraform makes of these.
+// The contract suite shows what Terraform makes of these.
 test('a controller or data disk that leaves the description leaves a tombstone until it is back, and a plain worker none', () => {
   const project = synthesized('libvirt', { controllers: { count: 3 }, ...DISK });
   const moves = () => (project.terraform.moved ?? []).map(({ from, to }) => `${from} ${to}`.replaceAll('terraform_data.dev_', ''));
