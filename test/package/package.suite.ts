@@ -6,6 +6,8 @@ import { filesIn, temporaryFolder } from '../support/synth';
 
 const ROOT = path.join(__dirname, '../..');
 const OUTPUTS = { kubevirt: 'dist/dev.k8s.yaml', libvirt: 'cdktf.out/stacks/dev/cdk.tf.json' };
+/** The newest releases that the tutorials are known to work with. */
+const NEWEST = { node: 26, npm: 12 };
 const repository = temporaryFolder();
 const SOURCES = { 'npm pack': '', 'a git URL': `git+file://${repository}` };
 
@@ -16,20 +18,20 @@ beforeAll(async () => {
     git -C "$2" -c user.name=test -c user.email=test@example.test commit -q -m test`, ROOT, repository);
 });
 
-async function projectWith(source: keyof typeof SOURCES, ...packages: string[]) {
+async function projectWith(...packages: string[]) {
   const folder = path.join(temporaryFolder(), 'my prøject');
   fs.mkdirSync(folder);
   fs.writeFileSync(path.join(folder, 'package.json'), '{}');
-  await run(['npm', 'install', SOURCES[source], ...packages], { cwd: folder, env });
+  await run(['npm', 'install', SOURCES['npm pack'], ...packages], { cwd: folder, env });
   return folder;
 }
 
 test.each([
-  ['npm pack', 'kubevirt', 'cts', ['cdk8s', 'cdk8s-plus-27'], 'cdktf'],
-  ['a git URL', 'libvirt', 'mts', ['cdktf'], 'cdk8s'],
-  ['npm pack', 'libvirt', 'cts', ['cdktf@npm:cdktn@0.24.0'], 'cdk8s'],
-] as const)('from %s, the README\'s %s program compiles as .%s and synthesizes with %j, and a missing %s is named', async (source, platform, extension, peers, missing) => {
-  const cwd = await projectWith(source, 'constructs', '@types/node@20', ...peers);
+  ['kubevirt', 'cts', ['cdk8s', 'cdk8s-plus-27'], 'cdktf'],
+  ['libvirt', 'mts', ['cdktf'], 'cdk8s'],
+  ['libvirt', 'cts', ['cdktf@npm:cdktn@0.24.0'], 'cdk8s'],
+] as const)('the README\'s %s program compiles as .%s and synthesizes with %j, and a missing %s is named', async (platform, extension, peers, missing) => {
+  const cwd = await projectWith('constructs', '@types/node@20', ...peers);
   fs.writeFileSync(path.join(cwd, `main.${extension}`), snippetsOf('README.md', 'ts').find(code => code.includes(`cdk-virt-cluster/${platform}`))!);
   await run([path.join(ROOT, 'node_modules/.bin/tsc'), '--strict', '--module', 'node16', '--target', 'es2022', '--types', 'node', `main.${extension}`], { cwd });
   // Without the flag, this Node could require() an ES module, which the oldest supported one cannot.
@@ -42,12 +44,33 @@ test.each([
   expect(other.stderr).toContain(`Cannot find module '${missing}'`);
 });
 
-test.each([
-  ['kubevirt', 'npx cdk8s synth'],
-  ['libvirt', 'npx cdktf synth'],
-] as const)('the tutorial for %s and the lines that init prints give a project that synthesizes, also with "%s"', async (platform, synth) => {
-  const { cwd, lines } = await startTutorial(platform, temporaryFolder(), SOURCES['npm pack']);
+async function followTutorial(platform: keyof typeof OUTPUTS, source: keyof typeof SOURCES) {
+  const { cwd, lines } = await startTutorial(platform, temporaryFolder(), SOURCES[source]);
   expect(lines).toHaveLength(2);
-  await run(['bash', '-euc', `rm ${OUTPUTS[platform]}; ${synth}`], { cwd, env });
+  const synthAgain = platform === 'kubevirt' ? 'npx cdk8s synth' : 'npx tsx main.ts';
+  await run(['bash', '-euc', `rm ${OUTPUTS[platform]}; ${synthAgain}`], { cwd, env });
   expect(fs.existsSync(path.join(cwd, OUTPUTS[platform]))).toBe(true);
+  expect(await run(['npx', 'virt-cluster', 'describe'], { cwd, env })).toContain('general-1');
+}
+
+test.each(['kubevirt', 'libvirt'] as const)('the tutorial for %s gives a project that synthesizes', async platform => {
+  await followTutorial(platform, 'npm pack');
+});
+
+describe(`with Node ${NEWEST.node} and npm ${NEWEST.npm}`, () => {
+  const { PATH } = process.env;
+
+  beforeAll(async () => {
+    const folder = temporaryFolder();
+    const [node, npm] = [path.join(folder, 'node'), path.join(folder, 'npm')];
+    await run(['micromamba', 'create', '-y', '-q', '-c', 'conda-forge', '-p', node, `nodejs=${NEWEST.node}`]);
+    await run(['npm', 'install', '--prefix', npm, `npm@${NEWEST.npm}`], { env });
+    process.env.PATH = [path.join(npm, 'node_modules/.bin'), path.join(node, 'bin'), PATH].join(':');
+    expect(await shell('node --version; npm --version')).toMatch(new RegExp(`^v${NEWEST.node}\\..*\n${NEWEST.npm}\\.`));
+  });
+  afterAll(() => { process.env.PATH = PATH; });
+
+  test.each(['kubevirt', 'libvirt'] as const)('so does the tutorial for %s, from a git URL', async platform => {
+    await followTutorial(platform, 'a git URL');
+  });
 });

@@ -22,12 +22,12 @@ test('the tutorial for libvirt leads to a running pod, a third worker, and back 
   const deployed = () => reader.typeWhileBooting(deploy, () => host.domains(), powerOn);
   reader.adaptToLab({ image: { os: 'debian-13', url: await blankImage() } });
   reader.edit('LibvirtPlatform()', 'LibvirtPlatform({ accelerator: \'tcg\' })');
-  // Without a lock file, cdktf would ask the registry for one.
-  await reader.type('npx tsx main.ts; npx virt-cluster doctor; terraform -chdir=cdktf.out/stacks/dev init');
+  await reader.type('npx tsx main.ts; npx virt-cluster doctor');
   try {
     expect(await deployed()).toContain('The cluster is up');
     expect(await reader.type(runPod)).toMatch(/pod\/hello condition met\n.*load average/);
     reader.edit('count: 2', 'count: 3');
+    await reader.type('npx tsx main.ts');
     expect(await deployed()).toMatch(/^general-2 .* done +yes/m);
   } finally {
     await reader.endGuests();
