@@ -46,8 +46,15 @@ export class LibvirtHost {
     await this.restartDaemon();
   }
 
-  /** Of the local host. Its VMs keep running. */
-  async restartDaemon() {
+  /** Leaves a pool as a boot does at which its disk was not mounted yet. The VMs keep running. */
+  async restartWithout(poolFolder: string) {
+    fs.renameSync(poolFolder, `${poolFolder}.away`);
+    await this.restartDaemon();
+    await this.virsh('pool-list');
+    fs.renameSync(`${poolFolder}.away`, poolFolder);
+  }
+
+  private async restartDaemon() {
     await Promise.all(this.processes.splice(0).map(child => stop(child, 'SIGTERM')));
     this.processes.push(spawn('libvirtd', { stdio: 'ignore' }));
     await eventually('libvirtd', () => this.virsh('version'), 60);

@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { App, TerraformStack } from 'cdktf';
+import { Identity } from 'cdk-virt-cluster';
+import { App, TerraformStack, Testing } from 'cdktf';
 import { Construct } from 'constructs';
 import fc from 'fast-check';
 import { isoImage } from '../../lib/libvirt/constructs/iso';
 import { hostileText, SEED } from '../support/arbitraries';
 import { readIso, seedOf } from '../support/seed';
 import { Description, faultsOf, inFolder, newApp, Project, synthesized, temporaryFolder } from '../support/synth';
-import { Identity } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
 const NETWORK = { libvirt: { network: { cidr: '10.77.0.0/24' } } };
@@ -87,6 +87,12 @@ test('two clusters of a stack share the provider of their host', () => {
 test.each<[Description, string]>([
   [{ libvirt: { uri: 'host.test' } }, 'platform.uri: got "host.test"; give a QEMU connection'],
   [{ libvirt: { uri: 'qemu:///session' } }, 'a session daemon cannot create a network'],
+  [{ libvirt: { uri: 'qemu:///embed?root=/srv' } }, 'give /system as its path'],
+  [{ libvirt: { uri: 'qemu+unix:///system' } }, 'the Terraform provider has no transport "unix"'],
+  [{ libvirt: { hosts: { a: { uri: 'qemu+libssh://a/system' } } } }, 'has no transport "libssh"'],
+  [{ libvirt: { uri: 'qemu+tcp:///system' } }, 'name the host'],
+  [{ libvirt: { uri: 'qemu+ssh://host:port/system' } }, 'give a QEMU connection'],
+  [{ libvirt: { uri: 'qemu+ssh://me:secret@host/system' } }, '"qemu+ssh://***@host/system"; virsh ignores the password'],
   [{ libvirt: { network: { cidr: '10.208.0.0/24' } } }, 'platform.network.cidr: got "10.208.0.0/24"; it overlaps 10.208.0.0/14 of podCidrs'],
   [{ libvirt: { network: { cidr: '10.77.0.0/28' } }, workerPools: { w: { count: 5 } } }, 'the network 10.77.0.0/28 has addresses for 5 nodes'],
   [{ image: { os: 'debian-13', url: 'docker://a.test/b' } }, 'libvirt takes an http:// or https:// URL, or a path'],
@@ -118,6 +124,16 @@ test('an app that skips validation, and so would write no seed, is refused', () 
   inFolder(new Project('libvirt').root, () => {
     const stack = new TerraformStack(new App({ skipValidation: true }), 'main');
     expect(() => newApp('libvirt').addCluster({ identity }, 'dev', stack)).toThrow('take skipValidation off');
+  });
+});
+
+test('HCL, in which cdktf would write every resource empty, is refused', () => {
+  inFolder(new Project('libvirt').root, () => {
+    const stack = new TerraformStack(new App({ hclOutput: true }), 'main');
+    expect(() => newApp('libvirt').addCluster({ identity }, 'dev', stack)).toThrow('take hclOutput off');
+    const { scope, addCluster } = newApp('libvirt');
+    addCluster({ identity });
+    expect(() => Testing.synthHcl(scope as TerraformStack)).toThrow('cannot be synthesized as HCL');
   });
 });
 

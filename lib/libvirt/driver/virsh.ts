@@ -1,39 +1,44 @@
 import { run } from '../../client/process';
 import { LibvirtHostDescription } from '../../description/cluster';
 import { shellQuote } from '../../util/shell';
+import { keyFileOf, virshUri } from '../uri';
 
 /** One libvirt host, through the system's virsh. */
 export class Virsh {
+  /** How messages name the host. */
   readonly name: string;
+  /** The host's URI as virsh needs it. */
+  readonly uri: string;
 
   constructor(readonly host: LibvirtHostDescription) {
     this.name = host.name ?? host.uri;
+    this.uri = virshUri(host.uri);
   }
 
   get isLocal(): boolean {
     return new URL(this.host.uri).hostname === '';
   }
 
-  /** What follows `ssh` to log in to the host. Over TLS the port is libvirt's, not SSH's. */
+  /** The arguments of `ssh` that log in to the host. Over TLS or TCP the URI's port is libvirt's, and is left out. */
   get jump(): string[] {
-    const { protocol, username, hostname, port, searchParams } = new URL(this.host.uri);
-    const keyfile = searchParams.get('keyfile');
+    const { protocol, username, hostname, port } = new URL(this.uri);
+    const keyFile = keyFileOf(this.host.uri);
     return [
       ...protocol.includes('ssh') && port ? ['-p', port] : [],
-      ...keyfile ? ['-i', keyfile] : [],
+      ...keyFile ? ['-i', keyFile] : [],
       ...username ? ['-l', decodeURIComponent(username)] : [],
       '--', hostname.replace(/^\[|\]$/g, ''),
     ];
   }
 
   run(...args: string[]): Promise<string> {
-    // sshcmd is the provider's name for what libvirt calls ssh.
-    return run('virsh', ['--connect', this.host.uri.replace('+sshcmd:', '+ssh:'), '--quiet', ...args]);
+    return run('virsh', ['--connect', this.uri, '--quiet', ...args]);
   }
 
-  /** A program of the host itself. */
+  /** Runs a program on the host, over SSH if that is another machine. */
   onHost(...command: string[]): Promise<string> {
-    return this.isLocal ? run(command[0], command.slice(1)) : run('ssh', ['-o', 'BatchMode=yes', ...this.jump, command.map(shellQuote).join(' ')]);
+    if (this.isLocal) return run(command[0], command.slice(1));
+    return run('ssh', ['-o', 'BatchMode=yes', ...this.jump, command.map(shellQuote).join(' ')]);
   }
 
   async isActive(kind: 'pool' | 'net', name: string): Promise<boolean> {
@@ -46,18 +51,22 @@ export class Virsh {
 
   /** Each domain's state, by name. */
   async states(): Promise<Map<string, string>> {
-    return new Map([...(await this.run('list', '--all')).matchAll(/^\s*\S+\s+(\S+)\s+(\S.*?)\s*$/gm)].map(([, name, state]) => [name, state]));
+    // A row has the id, the name and the state, which can be several words.
+    const rows = (await this.run('list', '--all')).matchAll(/^\s*\S+\s+(\S+)\s+(\S.*?)\s*$/gm);
+    return new Map([...rows].map(([, name, state]) => [name, state]));
   }
 
   async volumes(pool: string): Promise<string[]> {
-    return [...(await this.run('vol-list', '--pool', pool)).matchAll(/^\s*(\S.*?)\s+\//gm)].map(([, name]) => name);
+    // A row has the name and the path.
+    const rows = (await this.run('vol-list', '--pool', pool)).matchAll(/^\s*(\S.*?)\s+\//gm);
+    return [...rows].map(([, name]) => name);
   }
 
   async powerOff(domain: string): Promise<void> {
     if ((await this.states()).get(domain) !== 'shut off') await this.run('destroy', '--domain', domain);
   }
 
-  /** Its disks stay. */
+  /** Deletes a VM, and leaves its disks. */
   async deleteDomain(domain: string): Promise<void> {
     await this.powerOff(domain);
     await this.run('undefine', '--domain', domain, '--nvram', '--managed-save', '--snapshots-metadata');
