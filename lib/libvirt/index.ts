@@ -1,4 +1,5 @@
 export { LibvirtPlatform } from './constructs/platform';
 export type {
-  AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps, StorageOptions, UefiOptions,
+  AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps,
+  StorageOptions, UefiOptions,
 } from './constructs/props';

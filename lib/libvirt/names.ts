@@ -1,7 +1,9 @@
-/* What things are called on a libvirt host and in Terraform. Synth gives these names, and the client finds the things by them. */
+/* The names of things on a libvirt host and in Terraform. Synth gives them, and the driver finds things by them. */
 
+/** The file extension of a VM's seed, which is its boot data, by the program that reads it. */
 export const SEED_EXTENSIONS = { 'cloud-init': 'iso', 'ignition': 'ign' };
 
+/** A resource's name in Terraform. */
 export function logicalId(clusterName: string, id: string): string {
   return `${clusterName}_${id}`;
 }
@@ -28,7 +30,7 @@ export function imageVolume(infraId: string, tag: string): string {
   return `${infraId}-image.${tag}.qcow2`;
 }
 
-/** The VM's name in that of any of these volumes, or `<infraId>-image`. */
+/** The VM that a volume is named after, `<infraId>-image` for a base image, or undefined for any other name. */
 export function ownerOfVolume(volume: string): string | undefined {
   return /^([^.]+)\.(qcow2|seed\.(iso|ign)|data\.[^.]+\.qcow2|[0-9a-f]{8}(_[^.]+)?\.qcow2)$/.exec(volume)?.[1];
 }

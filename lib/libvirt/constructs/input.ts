@@ -1,9 +1,17 @@
-import { AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps, StorageOptions, UefiOptions } from './props';
+/* The readers that check LibvirtPlatform's props, each prop by itself. */
+
+import {
+  AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps,
+  StorageOptions, UefiOptions,
+} from './props';
 import { image } from '../../cluster/images';
 import { address, address4, cidr, interfaceAddress } from '../../cluster/input/addresses';
 import { name } from '../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../cluster/input/patches';
-import { integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique, whole } from '../../cluster/input/readers';
+import {
+  integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique,
+  whole,
+} from '../../cluster/input/readers';
 import { uriFault } from '../uri';
 
 const uri = refine(text, (value, field) => {
@@ -18,8 +26,20 @@ export const ipv6Cidr = cidr(6, [64, 64]);
 
 const storageShape = { storagePool: libvirtName, storageFolder: hostPath } satisfies Shape<StorageOptions>;
 
-const pciAddress = refine(matching(/^([0-9a-f]{4}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$/i, 'give a PCI address, such as "0000:01:00.0"'),
-  value => value.toLowerCase().padStart(12, '0000:'));
+/** Adds the PCI domain, which plain `lspci` leaves out. */
+const pciAddress = refine(
+  matching(/^([0-9a-f]{4}:)?[0-9a-f]{2}:[01][0-9a-f]\.[0-7]$/i, 'give a PCI address, such as "0000:01:00.0"'),
+  value => value.toLowerCase().padStart(12, '0000:'),
+);
+
+const ipv6Gateway = refine(address, (value, field) =>
+  value.includes(':') ? value : field.refuse(value, 'give an IPv6 address'));
+
+const dnsServers = refine(list(address), (servers, field) =>
+  servers.length > 0 ? servers : field.report('is empty; give a server, or leave it out'));
+
+const bastionAddress = refine(interfaceAddress, (value, field) =>
+  value.range.family === 4 ? value : field.refuse(value.host, 'give an IPv4 address'));
 
 const domainShape = {
   host: text,
@@ -27,7 +47,13 @@ const domainShape = {
   uefi: switchable(object({ loader: hostPath, variables: hostPath } satisfies Shape<UefiOptions>)),
   pciDevices: unique(list(pciAddress), device => device),
   patch: passedThrough(patchExcept({
-    name: MANAGED, metadata: MANAGED, lifecycle: MANAGED, provider: 'use host', depends_on: MANAGED, vcpu: 'use the pool\'s cpus', memory: 'use the pool\'s memory',
+    name: MANAGED,
+    metadata: MANAGED,
+    lifecycle: MANAGED,
+    provider: 'use host',
+    depends_on: MANAGED,
+    vcpu: 'use the pool\'s cpus',
+    memory: 'use the pool\'s memory',
   })),
 } satisfies Shape<DomainOptions>;
 
@@ -46,14 +72,14 @@ export const libvirtProps = object({
     existing: libvirtName,
     range: whole({ first: address4, last: address4 } satisfies Shape<AddressRange>, 'first', 'last'),
     gateway: address4,
-    ipv6Gateway: refine(address, (value, field) => value.includes(':') ? value : field.refuse(value, 'give an IPv6 address')),
-    dnsServers: refine(list(address), (servers, field) => servers.length > 0 ? servers : field.report('is empty; give a server, or leave it out')),
+    ipv6Gateway,
+    dnsServers,
     mtu: integer(1280, 9000),
     routerId: integer(1, 254),
   } satisfies Shape<LibvirtNetworkOptions>),
   bastion: whole({
     bridge,
-    address: refine(interfaceAddress, (value, field) => value.range.family === 4 ? value : field.refuse(value.host, 'give an IPv4 address')),
+    address: bastionAddress,
     gateway: address4,
     image,
   } satisfies Shape<BastionOptions>, 'bridge', 'address'),

@@ -1,6 +1,10 @@
-/* An ISO 9660 image (ECMA-119) of one folder, with Joliet names. It holds no date, so the same files give the same bytes. */
+/*
+ * Writes an ISO 9660 image of one folder, from which cloud-init reads a VM's seed. The image holds no date, so the same
+ * files give the same bytes. The offsets are those of the standard, ECMA-119.
+ */
 
 const SECTOR = 2048;
+/** The sector of the first volume descriptor. Those before it stay empty. */
 const FIRST_DESCRIPTOR = 16;
 /** After the two volume descriptors and their terminator, each volume has two path tables and its root folder. */
 const FIRST_TABLE = FIRST_DESCRIPTOR + 3;
@@ -8,21 +12,34 @@ const SECTORS_PER_VOLUME = 3;
 /** 1970-01-01, in a directory record's format. */
 const RECORD_DATE = [70, 1, 1, 0, 0, 0, 0];
 
+/** One listing of the files. An image has two, which name the same data in different ways. */
 interface Volume {
   readonly descriptorType: number;
+  /** Announces the character set. */
   readonly escapes: string;
   encode(text: string): Buffer;
   fileName(name: string): string;
 }
 
 const VOLUMES: Volume[] = [
-  { descriptorType: 1, escapes: '', encode: text => Buffer.from(text, 'latin1'), fileName: name => `${name.toUpperCase().replace(/[^A-Z0-9]/g, '_')}.;1` },
+  // The primary volume is required, and cannot spell a name such as "user-data".
+  {
+    descriptorType: 1,
+    escapes: '',
+    encode: text => Buffer.from(text, 'latin1'),
+    fileName: name => `${name.toUpperCase().replace(/[^A-Z0-9]/g, '_')}.;1`,
+  },
+  // The Joliet volume has the real names, and is the one that Linux mounts.
   { descriptorType: 2, escapes: '%/E', encode: text => Buffer.from(text, 'utf16le').swap16(), fileName: name => name },
 ];
 
 interface Extent {
   readonly sector: number;
   readonly length: number;
+}
+
+interface PlacedFile extends Extent {
+  readonly name: string;
 }
 
 function writeBothEndian(target: Buffer, offset: number, bytes: number, value: number): void {
@@ -50,16 +67,18 @@ function descriptorAt(image: Buffer, index: number, type: number): Buffer {
   return descriptor;
 }
 
-function writeVolume(image: Buffer, index: number, label: string, files: (Extent & { readonly name: string })[]): void {
+function writeVolume(image: Buffer, index: number, label: string, files: PlacedFile[]): void {
   const { descriptorType, escapes, encode, fileName } = VOLUMES[index];
   const tables = FIRST_TABLE + index * SECTORS_PER_VOLUME;
   const root = { sector: tables + 2, length: SECTOR };
   const [self, parent] = [0, 1].map(name => directoryRecord(Buffer.of(name), root, true));
-  const named = files.map(file => ({ ...file, name: encode(fileName(file.name)) })).sort((a, b) => a.name.compare(b.name));
+  const named = files.map(file => ({ ...file, name: encode(fileName(file.name)) }))
+    .sort((a, b) => a.name.compare(b.name));
   const folder = Buffer.concat([self, parent, ...named.map(file => directoryRecord(file.name, file, false))]);
   if (folder.length > SECTOR) throw new Error('Too many files for one directory sector');
   folder.copy(image, root.sector * SECTOR);
 
+  // The path table lists the folders, once in each byte order.
   for (const [offset, write] of (['writeUIntLE', 'writeUIntBE'] as const).entries()) {
     const table = image.subarray((tables + offset) * SECTOR);
     table[0] = 1;
@@ -68,10 +87,12 @@ function writeVolume(image: Buffer, index: number, label: string, files: (Extent
   }
 
   const descriptor = descriptorAt(image, index, descriptorType);
+  // The fields of text are padded with spaces.
   descriptor.fill(encode(' '), 8, 72).fill(encode(' '), 190, 813);
   encode(label).copy(descriptor, 40);
   writeBothEndian(descriptor, 80, 4, image.length / SECTOR);
   descriptor.write(escapes, 88, 'latin1');
+  // The image is the first of a set of one.
   writeBothEndian(descriptor, 120, 2, 1);
   writeBothEndian(descriptor, 124, 2, 1);
   writeBothEndian(descriptor, 128, 2, SECTOR);
@@ -82,9 +103,11 @@ function writeVolume(image: Buffer, index: number, label: string, files: (Extent
   self.copy(descriptor, 156);
   // Four dates, each "not specified".
   for (let date = 813; date < 881; date += 17) descriptor.fill('0', date, date + 16);
+  // The version of the file structure.
   descriptor[881] = 1;
 }
 
+/** @param contents the text of each file, by its name */
 export function isoImage(label: string, contents: Record<string, string>): Buffer {
   let nextSector = FIRST_TABLE + VOLUMES.length * SECTORS_PER_VOLUME;
   const files = Object.entries(contents).map(([name, content]) => {

@@ -2,30 +2,31 @@ import { ImageOptions, Patch } from '../../cluster/pool-props';
 
 /** Addresses from the first to the last, both included. */
 export interface AddressRange {
-  /** The API gets it, the ingress the next, and the nodes those after. */
+  /** The first address, which the API gets. The ingress gets the next, and the nodes those after it. */
   readonly first: string;
 
-  /** It can be raised later. */
+  /** The last address. It can be raised after the cluster is deployed. */
   readonly last: string;
 }
 
-/** The nodes' network: one that is created for the cluster, a bridge of the host, or a libvirt network that exists. */
+/** The nodes' network: one that is created for the cluster, a bridge of the host, or an existing libvirt network. */
 export interface LibvirtNetworkOptions {
   /**
-   * How it reaches the outside. With `route`, your router needs a route to `cidr`. With `bridge`, the nodes are on the LAN.
+   * How the network reaches the outside. With `route`, your router needs a route to `cidr`. With `bridge`, the nodes
+   * are on the LAN.
    * @default 'nat'
    */
   readonly mode?: 'nat' | 'route' | 'bridge';
 
   /**
-   * Its IPv4 range. For a network that is created, from /20 to /28: the host has the first address, the API the second,
-   * the ingress the third, and nodes start at the tenth. Any other network requires it.
+   * The network's IPv4 range, required on a bridge or an existing network. A network that is created can be from /20
+   * to /28: the host has the first address, the API the second, the ingress the third, and nodes start at the tenth.
    * @default - a /24 in `10.160.0.0/11`, picked and recorded at the first synth
    */
   readonly cidr?: string;
 
   /**
-   * Its IPv6 /64. A node's address ends as its IPv4 one does.
+   * The network's IPv6 /64. A node has the same position in it as in the IPv4 range.
    * @default - none, or for a dual-stack cluster on a network that is created, one in `fd00::/8` that is recorded
    */
   readonly ipv6Cidr?: string;
@@ -55,13 +56,13 @@ export interface LibvirtNetworkOptions {
   readonly gateway?: string;
 
   /**
-   * Its IPv6 router.
+   * The IPv6 router of a bridge or an existing network.
    * @default - the first address of `ipv6Cidr`
    */
   readonly ipv6Gateway?: string;
 
   /**
-   * The DNS servers that names outside the cluster are asked of.
+   * The DNS servers that resolve names outside the cluster.
    * @default - the host's on a network that is created, otherwise `gateway`
    */
   readonly dnsServers?: readonly string[];
@@ -73,7 +74,8 @@ export interface LibvirtNetworkOptions {
   readonly mtu?: number;
 
   /**
-   * The VRRP id of the API's address. The ingress has the next. Clusters on one LAN need different ones.
+   * The id in VRRP, the protocol that moves the API's address between controllers. The ingress has the next id.
+   * Clusters on one LAN need different ones.
    * @default - picked and recorded at the first synth
    */
   readonly routerId?: number;
@@ -82,14 +84,14 @@ export interface LibvirtNetworkOptions {
 /** Where a host keeps the cluster's disks. */
 export interface StorageOptions {
   /**
-   * A directory pool that exists. It is never deleted.
+   * The name of an existing libvirt storage pool of the type `dir`. It is never deleted.
    * @default - a pool of the cluster's own
    * @change Frozen
    */
   readonly storagePool?: string;
 
   /**
-   * The folder in which the cluster's own pool gets one. AppArmor or SELinux must let QEMU use it.
+   * The folder in which the cluster's own storage pool gets a subfolder. AppArmor or SELinux must let QEMU use it.
    * @default '/var/lib/libvirt/images'
    * @change Frozen
    */
@@ -98,11 +100,11 @@ export interface StorageOptions {
 
 /** One of several libvirt hosts. */
 export interface LibvirtHost extends StorageOptions {
-  /** Such as `qemu+sshcmd://me@host/system` or `qemu+tls://host/system`. */
+  /** The connection to libvirt, such as `qemu+sshcmd://me@host/system` or `qemu+tls://host/system`. */
   readonly uri: string;
 
   /**
-   * Its name for the shared bridge.
+   * The name of the shared bridge on this host.
    * @default - `network.bridge`
    */
   readonly bridge?: string;
@@ -111,13 +113,13 @@ export interface LibvirtHost extends StorageOptions {
 /** The firmware's files on the host. */
 export interface UefiOptions {
   /**
-   * The code.
-   * @default - where Debian and Ubuntu have it: `/usr/share/OVMF/OVMF_CODE_4M.fd`, or `/usr/share/AAVMF/AAVMF_CODE.fd` for arm64
+   * The file with the firmware's code. The default is where Debian and Ubuntu have it.
+   * @default - `/usr/share/OVMF/OVMF_CODE_4M.fd`, or `/usr/share/AAVMF/AAVMF_CODE.fd` for arm64
    */
   readonly loader?: string;
 
   /**
-   * The template of its variables.
+   * The file from which each VM gets its first UEFI variables.
    * @default - `OVMF_VARS_4M.fd` or `AAVMF_VARS.fd`, beside the default loader
    */
   readonly variables?: string;
@@ -126,7 +128,7 @@ export interface UefiOptions {
 /** Settings for VMs on libvirt. */
 export interface DomainOptions {
   /**
-   * The one of `hosts` that runs it.
+   * The name of the host that runs the VM, from `hosts`.
    * @default - picked and recorded when the node first appears, with controllers on different hosts
    * @change Frozen for each node
    */
@@ -141,7 +143,7 @@ export interface DomainOptions {
 
   /**
    * Boots by UEFI.
-   * @default - false, but arm64 has nothing else
+   * @default - false, or true on arm64, which has no other way to boot
    * @change At restart
    */
   readonly uefi?: boolean | UefiOptions;
@@ -154,19 +156,20 @@ export interface DomainOptions {
   readonly pciDevices?: readonly string[];
 
   /**
-   * Merged into the attributes of the provider's `libvirt_domain`, for what no prop covers. Its text stays text, but may hold tokens.
+   * Merged into the attributes of the provider's `libvirt_domain`, for what no prop covers. Terraform does not read
+   * its strings as templates, but they may hold CDK tokens.
    * @default - none
    * @change At restart
    */
   readonly patch?: Patch;
 }
 
-/** A small VM on both the LAN and the cluster's own network. It forwards SSH, the API and the ingress, and does nothing else. */
+/** A small VM on both the LAN and the cluster's own network. It only forwards SSH, the API and the ingress. */
 export interface BastionOptions {
   /** The host's bridge to the LAN. */
   readonly bridge: string;
 
-  /** Its address there with the prefix, such as `192.168.1.50/24`. The kubeconfig dials it. */
+  /** The bastion's address on the LAN with the prefix, such as `192.168.1.50/24`. The kubeconfig dials it. */
   readonly address: string;
 
   /**
@@ -176,7 +179,7 @@ export interface BastionOptions {
   readonly gateway?: string;
 
   /**
-   * What it runs.
+   * The bastion's operating system.
    * @default - the cluster's image, or Debian if that has no cloud-init
    */
   readonly image?: ImageOptions;
@@ -213,21 +216,23 @@ export interface LibvirtPlatformProps extends DomainOptions, StorageOptions {
   readonly bastion?: BastionOptions;
 
   /**
-   * `tcg` emulates the CPU where the host has no KVM. It is many times slower, so the cluster's timeouts are raised to match.
+   * `tcg` emulates the CPU where the host has no KVM. It is many times slower, so the cluster's timeouts are raised
+   * to match.
    * @default 'kvm'
    * @change At restart; the timeouts for new nodes
    */
   readonly accelerator?: 'kvm' | 'tcg';
 
   /**
-   * VM settings for single pools, `controllers` included. Objects merge with the platform's, and the rest replaces.
+   * VM settings for single pools, `controllers` included. Objects are merged with the platform's settings, and other
+   * values replace them.
    * @default - none
    * @change By its props
    */
   readonly pools?: Readonly<Record<string, DomainOptions>>;
 
   /**
-   * VM settings for single nodes, over those of their pools.
+   * VM settings for single nodes, which override those of their pools.
    * @default - none
    * @change By its props
    */
