@@ -15,6 +15,9 @@ export interface Nic {
   readonly addresses?: string[];
   readonly gateways?: string[];
   readonly dnsServers?: string[];
+  /** Searched in addition to those from DHCP. systemd-resolved sends a name in .local to DNS only for such a domain. */
+  readonly searchDomains?: string[];
+  /** Wins over the MTU from DHCP. */
   readonly mtu?: number;
 }
 
@@ -25,10 +28,11 @@ function fileName({ id }: Nic): string {
   return id === PRIMARY_NIC ? id : `extra-${id}`;
 }
 
-function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, mtu }: Nic): object {
+function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, searchDomains, mtu }: Nic): object {
   const isPrimary = id === PRIMARY_NIC;
   // systemd-resolved sends a name in .local to DNS only for a domain that it was given.
-  const overrides = isPrimary ? { 'use-domains': true } : { 'use-domains': 'route', 'use-routes': false };
+  const scope = isPrimary ? { 'use-domains': true } : { 'use-domains': 'route', 'use-routes': false };
+  const overrides = { ...scope, ...mtu && { 'use-mtu': false } };
   return {
     'match': mac ? { macaddress: mac } : { name: 'e*' },
     // By MAC, so that a new disk gets the old lease.
@@ -39,7 +43,7 @@ function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, 
     'accept-ra': dhcp6,
     addresses,
     'routes': gateways?.map(via => ({ to: isIPv6(via) ? '::/0' : '0.0.0.0/0', via })),
-    'nameservers': dnsServers && { addresses: dnsServers },
+    'nameservers': (dnsServers ?? searchDomains) && { addresses: dnsServers, search: searchDomains },
     mtu,
     'optional': isPrimary ? undefined : true,
   };
@@ -69,8 +73,9 @@ export function networkdFile(nic: Nic): NodeFile {
       ...each('Address', nic.addresses),
       ...each('Gateway', nic.gateways),
       ...each('DNS', nic.dnsServers),
+      ...each('Domains', nic.searchDomains),
     ],
-    DHCPv4: [['ClientIdentifier', 'mac'], ['UseMTU', true], ['UseDomains', isPrimary || 'route'], ['UseRoutes', isPrimary]],
+    DHCPv4: [['ClientIdentifier', 'mac'], ['UseMTU', !nic.mtu], ['UseDomains', isPrimary || 'route'], ['UseRoutes', isPrimary]],
   });
   return { path: `/etc/systemd/network/10-${fileName(nic)}.network`, content };
 }
@@ -91,7 +96,7 @@ export function networkManagerFile(nic: Nic): NodeFile {
   const content = iniFile({
     connection: [['id', nic.id], ['type', 'ethernet'], ['autoconnect-priority', nic.mac ? 10 : 0]],
     ethernet: [['mac-address', nic.mac], ['mtu', nic.mtu]],
-    ipv4: [...family(false, nic.dhcp4), ['dhcp-client-id', 'mac']],
+    ipv4: [...family(false, nic.dhcp4), ['dns-search', nic.searchDomains?.join(';')], ['dhcp-client-id', 'mac']],
     ipv6: family(true, nic.dhcp6),
   });
   return { path: `/etc/NetworkManager/system-connections/${fileName(nic)}.nmconnection`, content, mode: '0600' };

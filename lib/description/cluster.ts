@@ -1,5 +1,7 @@
 /* `cluster.json`: what synth tells the client about a cluster. It holds no secret, and each synth writes it anew. */
 
+import { KubeVirtNeeds } from './kubevirt-needs';
+
 export const DESCRIPTION_FILE = 'cluster.json';
 export const DESCRIPTION_VERSION = 1;
 
@@ -89,6 +91,8 @@ export interface KubeVirtDescription {
   readonly storageClassNames: readonly string[];
   /** @internal */
   readonly usesDefaultStorageClass: boolean;
+  /** @internal What `doctor` checks. A file that an earlier version of the library wrote has none. */
+  readonly needs?: KubeVirtNeeds;
   /** The way in for SSH, besides port forwarding. */
   readonly ssh?: 'services' | 'bastion';
   /** @internal Each node is `<name>.<nodesDomain>` in the infra cluster. */

@@ -57,6 +57,12 @@ export class ClusterIdentity {
     throw new IdentityError(`The default "${key}" in ${RECORD_FILE} of ${this.folder} is damaged. Restore the file from version control.`);
   }
 
+  /** A default that only a first synth records. An existing identity without the record gets `earlier`. */
+  recordedIfNew<T extends RecordedValue>(key: string, today: T, earlier: T): T {
+    if (this.store.ledger && !this.defaults.has(key)) return earlier;
+    return this.recorded(key, today, value => value === earlier);
+  }
+
   /** The founder stays the founder for as long as it is a controller. */
   founderAmong(controllers: string[]): string {
     if (!this.founder || !controllers.includes(this.founder)) this.founder = controllers[0];

@@ -1,6 +1,6 @@
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import { unzipped } from '../support/seed';
 import { Description, faultsOf, filesIn, synthesized, yamlDocuments } from '../support/synth';
-import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const EXTERNAL = { secretName: 'infra', namespace: 'vms' };
 const pool = (props: object) => ({ workerPools: { w: props } });
@@ -22,7 +22,6 @@ test.each<[Description, string]>([
   [{ clusterApi: { networks: [] } as any }, 'platform.networks: no such prop'],
   [{ clusterApi: { pools: { controllers: { autoscale: { min: 1, max: 3 } } } } }, 'only workers can be autoscaled'],
   [{ ...pool({ count: 2 }), clusterApi: { pools: { w: { autoscale: { min: 1, max: 3 } } } } }, 'leaves the size to the autoscaler'],
-  [{ clusterApi: { patch: { spec: { running: true } } } }, 'either running or a runStrategy'],
   [{ workerPools: { ['w'.repeat(43)]: { count: 0 } } }, 'too long for its machines\' names'],
 ])('refuses %j', (description, message) => {
   expect(faultsOf('cluster-api', description)).toContain(message);

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
+import { KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
 import { ApiObject, App, Chart, JsonPatch, Testing } from 'cdk8s';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, newApp, Project, synthesized, yamlDocuments } from '../support/synth';
 import { EVERY_FEATURE } from '../support/tenants';
 import { BAD_PATCHES, GOOD_PATCH } from '../support/vm-patches';
-import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
-import { KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
 
 const identity = Identity.forTesting();
 const WORKER = { workerPools: { w: {} } };
@@ -87,14 +87,16 @@ test.each<[KubeVirtPlatformProps, string, Description?]>([
   expect(faultsOf('kubevirt', { ...description, kubevirt })).toContain(message);
 });
 
-test.each(BAD_PATCHES)('a patch is refused with "%s": %j', (message, patch) => {
-  expect(faultsOf('kubevirt', { kubevirt: { pools: { controllers: { patch } } } })).toMatch(new RegExp(`platform.pools.controllers.patch: KubeVirt would refuse .*${message}`));
+test.each(BAD_PATCHES)('a patch gets the warning "%s": %j', (message, patch) => {
+  const { printed } = synthesized('kubevirt', { kubevirt: { pools: { controllers: { patch } } } });
+  expect(printed).toMatch(new RegExp(`platform.pools.controllers.patch: KubeVirt is likely to refuse .*${message}`));
 });
 
 test('a patch that keeps the rules is merged in, over every feature', () => {
   const project = synthesized('kubevirt', { ...EVERY_FEATURE, kubevirt: { ...EVERY_FEATURE.kubevirt, nodes: { 'db-a': { patch: GOOD_PATCH } } } });
   const { terminationGracePeriodSeconds, volumes } = project.object('VirtualMachine', 'db-a').spec.template.spec;
   expect([terminationGracePeriodSeconds, volumes.map(({ name }) => name)]).toEqual([120, ['root', 'data-data', 'seed', 'scratch']]);
+  expect(project.printed).not.toContain('likely to refuse');
 });
 
 test('a node\'s settings lie over its pool\'s, and those over the platform\'s, also for a pool that is added later', () => {

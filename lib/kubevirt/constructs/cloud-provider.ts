@@ -9,12 +9,15 @@ const IMAGE = 'quay.io/kubevirt/kubevirt-cloud-controller-manager:v0.6.0';
 
 export const CLUSTER_NAME_LABEL = 'cluster.x-k8s.io/cluster-name';
 
-/** What the controller's Services select. Every worker has them, because a VM's labels reach its pod only at a restart. */
+/**
+ * The labels by which the cloud controller's Services select the workers. Workers have them even without the
+ * controller, because a label that is added to a VM later reaches its pod only at a restart.
+ */
 export function balancedLabels({ infraId }: Tenant): Labels {
   return { [CLUSTER_NAME_LABEL]: infraId, 'cluster.x-k8s.io/role': 'worker' };
 }
 
-/** Load balancers alone. Its node controller would delete the Node of a VM that is merely stopped. */
+/** Runs only the load balancer controller. The node controller would delete the Node of a VM that is merely stopped. */
 export function cloudProvider(tenant: Tenant, { image = IMAGE }: CloudProviderOptions): InfraComponent {
   const config = {
     namespace: tenant.namespace,
@@ -39,6 +42,10 @@ export function cloudProvider(tenant: Tenant, { image = IMAGE }: CloudProviderOp
       ],
     }],
     infraRules: [rule('', 'services', 'get create update delete')],
-    tenantRules: [rule('', 'services nodes', 'list watch'), rule('', 'services/status', 'patch'), rule('', 'events', 'create patch')],
+    tenantRules: [
+      rule('', 'services nodes', 'list watch'),
+      rule('', 'services/status', 'patch'),
+      rule('', 'events', 'create patch'),
+    ],
   };
 }

@@ -7,11 +7,16 @@ import { COMPONENT_LABEL, labelList } from '../../description/labels';
 
 const DRIVER = 'csi.kubevirt.io';
 const IMAGE = 'quay.io/kubevirt/kubevirt-csi-driver:latest';
-const SIDECARS = { 'csi-provisioner': 'v6.3.0', 'csi-attacher': 'v4.12.0', 'csi-resizer': 'v2.2.1', 'csi-node-driver-registrar': 'v2.17.0' };
+const SIDECARS = {
+  'csi-provisioner': 'v6.3.0',
+  'csi-attacher': 'v4.12.0',
+  'csi-resizer': 'v2.2.1',
+  'csi-node-driver-registrar': 'v2.17.0',
+};
 const STORAGE = 'storage.k8s.io';
 const PLUGIN_FOLDER = `/var/lib/kubelet/plugins/${DRIVER}`;
 
-/** How the driver finds a Node's VM. Every node has them, so that the driver can be turned on later. */
+/** The annotations by which the CSI driver finds a Node's VM. Every node has them, so `csi` can be turned on later. */
 export function csiNodeAnnotations(tenant: Tenant, vm: VmSpec): Labels {
   return { [`${DRIVER}/infra-vm-name`]: vm.vmName, [`${DRIVER}/infra-vm-namespace`]: tenant.namespace };
 }
@@ -24,10 +29,18 @@ function sidecar(name: keyof typeof SIDECARS, ...args: string[]): Container {
   return { name, image: `registry.k8s.io/sig-storage/${name}:${SIDECARS[name]}`, args };
 }
 
+/** The DaemonSet that mounts volumes on the cluster's nodes, with its account. */
 function nodePlugin(image: string): object[] {
   const metadata = { name: 'kubevirt-csi-node', namespace: 'kube-system' };
   const labels = { 'app.kubernetes.io/name': metadata.name };
-  const hostPaths = { kubelet: '/var/lib/kubelet', plugin: PLUGIN_FOLDER, registry: '/var/lib/kubelet/plugins_registry', dev: '/dev', udev: '/run/udev' };
+  const hostPaths = {
+    kubelet: '/var/lib/kubelet',
+    plugin: PLUGIN_FOLDER,
+    registry: '/var/lib/kubelet/plugins_registry',
+    dev: '/dev',
+    udev: '/run/udev',
+  };
+  const registrarArgs = ['--csi-address=/csi/csi.sock', `--kubelet-registration-path=${PLUGIN_FOLDER}/csi.sock`];
   const socket = { name: 'plugin', mountPath: '/csi' };
   const pod = {
     serviceAccountName: metadata.name,
@@ -47,23 +60,30 @@ function nodePlugin(image: string): object[] {
         ],
       },
       {
-        ...sidecar('csi-node-driver-registrar', '--csi-address=/csi/csi.sock', `--kubelet-registration-path=${PLUGIN_FOLDER}/csi.sock`),
+        ...sidecar('csi-node-driver-registrar', ...registrarArgs),
         volumeMounts: [socket, { name: 'registry', mountPath: '/registration' }],
       },
     ],
     volumes: Object.entries(hostPaths).map(([name, path]) => ({ name, hostPath: { path, type: 'DirectoryOrCreate' } })),
   };
+  const spec = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } };
   return [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
     ...grant({ name: metadata.name }, serviceAccount(metadata), [rule('', 'nodes', 'get')]),
-    { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } } },
+    { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec },
   ];
 }
 
+/** What the CSI driver needs inside the cluster that it serves. */
 function tenantObjects(options: CsiOptions): object[] {
   const classes = csiStorageClasses(options);
   return [
-    { apiVersion: `${STORAGE}/v1`, kind: 'CSIDriver', metadata: { name: DRIVER }, spec: { attachRequired: true, fsGroupPolicy: 'ReadWriteOnceWithFSType' } },
+    {
+      apiVersion: `${STORAGE}/v1`,
+      kind: 'CSIDriver',
+      metadata: { name: DRIVER },
+      spec: { attachRequired: true, fsGroupPolicy: 'ReadWriteOnceWithFSType' },
+    },
     ...classes.map(([name, { infraStorageClassName, reclaimPolicy = 'Delete', isDefault = classes.length === 1 }]) => ({
       apiVersion: `${STORAGE}/v1`,
       kind: 'StorageClass',
@@ -80,7 +100,11 @@ function tenantObjects(options: CsiOptions): object[] {
 export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
   const { image = IMAGE, volumeExpansion } = options;
   const infraClasses = csiStorageClasses(options).map(([, { infraStorageClassName }]) => infraStorageClassName);
-  const enforcement = { allowList: [...new Set(infraClasses.filter(Boolean))], allowDefault: infraClasses.includes(undefined), allowAll: false };
+  const enforcement = {
+    allowList: [...new Set(infraClasses.filter(Boolean))],
+    allowDefault: infraClasses.includes(undefined),
+    allowAll: false,
+  };
   // The driver touches only volumes with these labels, so they can never change.
   const labels = labelList({ ...tenant.labels, [COMPONENT_LABEL]: 'volume' });
   const common = [`--csi-address=${SOCKET_FOLDER}/csi.sock`, `--kubeconfig=${TENANT_KUBECONFIG}`, '--timeout=3m'];
@@ -108,7 +132,11 @@ export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
       rule('cdi.kubevirt.io', 'datavolumes', 'get create delete'),
       rule('kubevirt.io', 'virtualmachines', 'get'),
       rule('kubevirt.io', 'virtualmachineinstances', 'get list'),
-      rule('subresources.kubevirt.io', 'virtualmachines/addvolume virtualmachines/removevolume virtualmachineinstances/removevolume', 'update'),
+      rule(
+        'subresources.kubevirt.io',
+        'virtualmachines/addvolume virtualmachines/removevolume virtualmachineinstances/removevolume',
+        'update',
+      ),
       ...forExpansion(rule('', 'persistentvolumeclaims', 'get patch')),
     ],
     infraClusterRules: volumeExpansion ? [rule('', 'persistentvolumes', 'get')] : undefined,
@@ -119,7 +147,10 @@ export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
       rule(STORAGE, 'storageclasses csinodes', 'get list watch'),
       rule(STORAGE, 'volumeattachments', 'get list watch patch'),
       rule(STORAGE, 'volumeattachments/status', 'patch'),
-      ...forExpansion(rule('', 'persistentvolumeclaims/status', 'patch'), rule(STORAGE, 'volumeattributesclasses', 'get list watch')),
+      ...forExpansion(
+        rule('', 'persistentvolumeclaims/status', 'patch'),
+        rule(STORAGE, 'volumeattributesclasses', 'get list watch'),
+      ),
     ],
     tenantObjects: tenantObjects(options),
   };

@@ -5,79 +5,150 @@ import { Image, refuseSmallDisk } from '../../cluster/images';
 import { quantity } from '../../cluster/input/sizes';
 import { VmSpec } from '../../cluster/pools';
 import { ClusterSpec } from '../../cluster/spec';
+import { StorageNeed } from '../../description/kubevirt-needs';
 import { COMPONENT_LABEL } from '../../description/labels';
 import { shortDigest } from '../../util/digest';
 import { JsonObject } from '../../util/json';
 
 export const DATA_VOLUME = { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume' };
-const IN_CLUSTER = /^(pvc|datasource):\/\/([a-z0-9][a-z0-9-]*)\/([a-z0-9][a-z0-9.-]*)$/;
+
+const CLONE_URL = /^(pvc|datasource):\/\/([a-z0-9][a-z0-9-]*)\/([a-z0-9][a-z0-9.-]*)$/;
+const IMPORT_URL = /^(https?|docker):\/\/\S+$/;
 
 export interface Disk {
-  /** In the VM, and the end of its DataVolume's name. */
+  /** The disk's name in the VM. Its DataVolume's name ends with it. */
   readonly name: string;
+  /** The serial number by which the guest finds a data disk. The root disk has none. */
   readonly serial?: string;
-  /** Of its DataVolume. */
+  /** The spec of its DataVolume. CDI refuses any change to it once the DataVolume exists. */
   readonly spec: JsonObject;
 }
 
-function storage(sizeMiB: number, { storageClassName, accessMode, volumeMode, liveMigration }: VmInput): JsonObject {
-  const mode = accessMode ?? (liveMigration ? 'ReadWriteMany' : undefined);
-  return { storageClassName, accessModes: mode && [mode], volumeMode, resources: { requests: { storage: quantity(sizeMiB) } } } as JsonObject;
+/** An image that is already in the infra cluster, as a PersistentVolumeClaim or one of CDI's DataSources. */
+export interface CloneSource {
+  readonly kind: 'pvc' | 'datasource';
+  readonly namespace: string;
+  readonly name: string;
 }
 
-/** What a cluster's disks are made from. */
-export class Disks {
-  private readonly caches: Set<string> = new Set();
+export function cloneSourceOf({ url }: Image): CloneSource | undefined {
+  const [, kind, namespace, name] = CLONE_URL.exec(url) ?? [];
+  return kind ? { kind: kind as CloneSource['kind'], namespace, name } : undefined;
+}
 
-  constructor(private readonly tenant: Tenant, private readonly spec: ClusterSpec, private readonly cache: TenantInput['imageCache']) {}
+export function isInRegistry({ url }: Image): boolean {
+  return url.startsWith('docker://');
+}
+
+function rootStorage({ storageClassName, accessMode, volumeMode, liveMigration }: VmInput): StorageNeed {
+  const mode = accessMode ?? (liveMigration ? 'ReadWriteMany' : undefined);
+  return { storageClassName, accessMode: mode, volumeMode, accessModeProp: 'accessMode' };
+}
+
+function dataStorage(options: VmInput): StorageNeed {
+  return { ...rootStorage(options), storageClassName: options.dataStorageClassName ?? options.storageClassName };
+}
+
+/** The `storage` field of a DataVolume. The order of its keys is part of a cached image's name. */
+function storageField(sizeMiB: number, { storageClassName, accessMode, volumeMode }: StorageNeed): JsonObject {
+  const resources = { requests: { storage: quantity(sizeMiB) } };
+  return { storageClassName, accessModes: accessMode && [accessMode], volumeMode, resources } as JsonObject;
+}
+
+/** Describes the DataVolumes of a cluster's VMs, and adds the cached images that they are cloned from. */
+export class Disks {
+  private readonly cachedImages: Set<string> = new Set();
+
+  /** @param cacheInheritsAccessMode whether a cached image gets the access mode of the disks that are cloned from it */
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly spec: ClusterSpec,
+    private readonly cache: TenantInput['imageCache'],
+    private readonly cacheInheritsAccessMode: boolean,
+  ) {}
 
   check(vm: VmSpec): void {
-    const { url } = vm.image;
-    if (!IN_CLUSTER.test(url) && !/^(https?|docker):\/\/\S+$/.test(url)) {
-      vm.origin('image').at('url').refuse(url, 'KubeVirt imports from http://, https://, docker://, pvc://namespace/name and datasource://namespace/name only');
+    const { url, sizeMiB } = vm.image;
+    if (cloneSourceOf(vm.image)) return;
+    if (!IMPORT_URL.test(url)) {
+      const schemes = 'http://, https://, docker://, pvc://namespace/name and datasource://namespace/name';
+      vm.origin('image').at('url').refuse(url, `KubeVirt imports from ${schemes} only`);
     }
-    // A clone that is smaller than its source is admitted, and then stalls.
-    if (this.cache && !IN_CLUSTER.test(url)) refuseSmallDisk(vm.diskMiB, this.cache.size ?? vm.image.sizeMiB, vm.origin('diskSize'));
+    // CDI admits a clone that is smaller than its source, and then never finishes it.
+    if (this.cache) refuseSmallDisk(vm.diskMiB, this.cache.size ?? sizeMiB, vm.origin('diskSize'));
   }
 
-  /** CDI's trust in the servers of the user's own images. */
+  /** Adds the ConfigMap with the extra CAs, which CDI trusts when it downloads one of the user's own images. */
   addShared(scope: Construct): void {
     const { tenant, spec: { extraCaCertificates } } = this;
     if (!extraCaCertificates) return;
-    tenant.add(scope, 'ExtraCa', { apiVersion: 'v1', kind: 'ConfigMap', metadata: tenant.metadata(tenant.name('extra-ca')), data: { 'ca.pem': extraCaCertificates } });
+    const metadata = tenant.metadata(tenant.name('extra-ca'));
+    const data = { 'ca.pem': extraCaCertificates };
+    tenant.add(scope, 'ExtraCa', { apiVersion: 'v1', kind: 'ConfigMap', metadata, data });
   }
 
-  /** The root disk comes first. A cache that it needs is added to `scope`. */
+  /** The VM's disks, with the root disk first. If that needs a cached image, the image is added to `scope`. */
   of(scope: Construct, vm: VmSpec, options: VmInput): Disk[] {
-    const dataOptions = { ...options, storageClassName: options.dataStorageClassName ?? options.storageClassName };
+    const source = this.rootSource(scope, vm.image, options);
+    const dataDisks = vm.dataDisks.map(({ name, sizeMiB }): Disk => ({
+      name: `data-${name}`,
+      serial: name,
+      spec: { source: { blank: {} }, storage: storageField(sizeMiB, dataStorage(options)) },
+    }));
+    const root = { name: 'root', spec: { ...source, storage: storageField(vm.diskMiB, rootStorage(options)) } };
+    return [root, ...dataDisks];
+  }
+
+  /** The storage that the VM's disks and its cached image ask for. */
+  storageNeeds(vm: VmSpec, options: VmInput): StorageNeed[] {
     return [
-      { name: 'root', spec: { ...this.sourceOf(scope, vm.image, options), storage: storage(vm.diskMiB, options) } },
-      ...vm.dataDisks.map(({ name, sizeMiB }) => ({ name: `data-${name}`, serial: name, spec: { source: { blank: {} }, storage: storage(sizeMiB, dataOptions) } })),
+      rootStorage(options),
+      ...vm.dataDisks.length > 0 ? [dataStorage(options)] : [],
+      ...this.cache && !cloneSourceOf(vm.image) ? [this.cacheStorage(options)] : [],
     ];
   }
 
-  private sourceOf(scope: Construct, image: Image, { storageClassName, volumeMode }: VmInput): JsonObject {
-    const { tenant, cache } = this;
-    const [, kind, namespace, name] = IN_CLUSTER.exec(image.url) ?? [];
-    if (kind) return kind === 'pvc' ? { source: { pvc: { namespace, name } } } : { sourceRef: { kind: 'DataSource', namespace, name } };
+  /** A cached image is in the storage class of its clones, because cloning within one class is cheap. */
+  private cacheStorage(options: VmInput): StorageNeed {
+    const disks = rootStorage(options);
+    const given = this.cache ? this.cache.accessMode : undefined;
+    if (!given && this.cacheInheritsAccessMode) return disks;
+    return { ...disks, accessMode: given, accessModeProp: 'imageCache.accessMode' };
+  }
 
-    // Not for a publisher's image: a disk's spec cannot change, so the cluster could never get its first extra CA.
-    const trust: JsonObject = this.spec.extraCaCertificates && !image.isPublishers ? { certConfigMap: tenant.name('extra-ca') } : {};
-    const source: JsonObject = image.url.startsWith('docker://')
-      ? { registry: { url: image.url, ...trust, platform: { architecture: image.architecture } } }
-      : { http: { url: image.url, ...trust } };
-    if (!cache) return { source };
-
-    // In the disks' own storage class, where a clone is cheap.
-    const spec = { source, storage: storage(cache.size ?? image.sizeMiB, { storageClassName, volumeMode }) };
-    const tag = shortDigest(JSON.stringify(spec));
-    const cacheName = tenant.name(`image-${tag}`);
-    if (!this.caches.has(tag)) {
-      this.caches.add(tag);
-      // No VM ever mounts it, so it cannot wait for a first consumer.
-      const annotations = { 'cdi.kubevirt.io/storage.bind.immediate.requested': 'true' };
-      tenant.add(scope, `Image-${tag}`, { ...DATA_VOLUME, metadata: tenant.metadata(cacheName, { labels: { [COMPONENT_LABEL]: 'image' }, annotations }), spec });
+  private rootSource(scope: Construct, image: Image, options: VmInput): JsonObject {
+    const clone = cloneSourceOf(image);
+    if (clone) {
+      const { kind, namespace, name } = clone;
+      if (kind === 'pvc') return { source: { pvc: { namespace, name } } };
+      return { sourceRef: { kind: 'DataSource', namespace, name } };
     }
-    return { source: { pvc: { namespace: tenant.namespace, name: cacheName } } };
+    const source = this.importSource(image);
+    if (!this.cache) return { source };
+    const storage = storageField(this.cache.size ?? image.sizeMiB, this.cacheStorage(options));
+    const name = this.addCachedImage(scope, { source, storage });
+    return { source: { pvc: { namespace: this.tenant.namespace, name } } };
+  }
+
+  private importSource(image: Image): JsonObject {
+    // A publisher's image never names the extra CAs. If it did, adding the first one would change every disk's spec.
+    const needsTrust = this.spec.extraCaCertificates && !image.isPublishers;
+    const download: JsonObject = { url: image.url, ...needsTrust && { certConfigMap: this.tenant.name('extra-ca') } };
+    if (!isInRegistry(image)) return { http: download };
+    return { registry: { ...download, platform: { architecture: image.architecture } } };
+  }
+
+  /** Adds the DataVolume unless it is there already, and returns its name. A changed spec gets another name. */
+  private addCachedImage(scope: Construct, spec: JsonObject): string {
+    const { tenant } = this;
+    const hash = shortDigest(JSON.stringify(spec));
+    const name = tenant.name(`image-${hash}`);
+    if (this.cachedImages.has(name)) return name;
+    this.cachedImages.add(name);
+    // No VM ever mounts it, so its claim must not wait for a first consumer.
+    const annotations = { 'cdi.kubevirt.io/storage.bind.immediate.requested': 'true' };
+    const metadata = tenant.metadata(name, { labels: { [COMPONENT_LABEL]: 'image' }, annotations });
+    tenant.add(scope, `Image-${hash}`, { ...DATA_VOLUME, metadata, spec });
+    return name;
   }
 }

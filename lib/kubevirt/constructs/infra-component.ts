@@ -9,9 +9,11 @@ import { kubeconfig } from '../../identity/kubeconfig';
 import { shortDigest } from '../../util/digest';
 import { toYaml } from '../../util/yaml';
 
+/** Where a component's containers find the files of its `config`. */
 export const CONFIG_FOLDER = '/etc/component';
-/** The component's access to the tenant cluster. */
+/** The kubeconfig with which a component reaches the tenant cluster, which is the cluster on the VMs. */
 export const TENANT_KUBECONFIG = '/etc/tenant/kubeconfig';
+/** The only writable folder. A component's containers share it. */
 export const SOCKET_FOLDER = '/run/component';
 
 export interface Container {
@@ -21,25 +23,36 @@ export interface Container {
   readonly env?: object[];
 }
 
-/** A controller that runs beside the VMs and serves the cluster on them. Its rights on the infra side never enter that cluster. */
+/**
+ * A controller that serves the tenant cluster but runs beside its VMs, so that the tenant cluster never holds the
+ * controller's rights in the infra cluster.
+ */
 export interface InfraComponent {
   readonly name: string;
   readonly containers: Container[];
   /** Files for `CONFIG_FOLDER`. */
   readonly config?: Record<string, string>;
+  /** Its rights in the VMs' namespace. */
   readonly infraRules: Rule[];
+  /** Its rights in the whole infra cluster. */
   readonly infraClusterRules?: Rule[];
+  /** Its rights in the tenant cluster. */
   readonly tenantRules: Rule[];
+  /** What its pod applies to the tenant cluster before it starts. */
   readonly tenantObjects?: object[];
 }
+
+/** A user id, one that OpenShift picks from the namespace's range, or the user that each image names. */
+export type PodUser = number | 'namespace' | 'image';
 
 export interface ComponentContext {
   readonly tenant: Tenant;
   readonly spec: ClusterSpec;
   readonly secrets: Secrets;
-  /** The tenant's API, from inside the infra cluster. */
+  /** The URL of the tenant cluster's API, as a pod of the infra cluster dials it. */
   readonly server: string;
   readonly kubernetesVersion: string;
+  readonly runAsUser: PodUser;
 }
 
 const RESTRICTED = {
@@ -47,39 +60,65 @@ const RESTRICTED = {
   resources: { requests: { cpu: '10m', memory: '50Mi' } },
 };
 
-function podSpec(name: string, { containers }: InfraComponent, kubernetesVersion: string): object {
-  const config = { name: 'config', mountPath: CONFIG_FOLDER, readOnly: true };
-  const scratch = { name: 'scratch', mountPath: SOCKET_FOLDER };
-  const access = (volume: string): object => ({ name: volume, mountPath: '/etc/tenant', readOnly: true });
-  const secretVolume = (key: string): object => ({ name: key, secret: { secretName: name, items: [{ key, path: 'kubeconfig' }] } });
+/** The restricted Pod Security level asks for `runAsNonRoot`. The images name no such user, so the pod must. */
+function podSecurityContext(user: PodUser): object {
   return {
-    serviceAccountName: name,
-    enableServiceLinks: false,
-    securityContext: { seccompProfile: { type: 'RuntimeDefault' } },
-    // The publishers build for no other.
-    nodeSelector: { 'kubernetes.io/arch': 'amd64' },
-    // Not an addon, which is applied only once. This way the component can be turned on, and changed, at any time.
-    initContainers: [{
-      ...RESTRICTED,
-      name: 'setup',
-      image: `registry.k8s.io/kubectl:v${kubernetesVersion}`,
-      command: ['kubectl'],
-      // By force, because a storage class cannot be changed in place.
-      args: ['apply', '--force', `--kubeconfig=${TENANT_KUBECONFIG}`, `--cache-dir=${SOCKET_FOLDER}/kubectl`, `--filename=${CONFIG_FOLDER}/tenant.yaml`],
-      volumeMounts: [config, scratch, access('setup')],
-    }],
-    containers: containers.map(container => ({ ...RESTRICTED, ...container, volumeMounts: [config, scratch, access('tenant')] })),
-    volumes: [{ name: 'config', configMap: { name } }, { name: 'scratch', emptyDir: {} }, secretVolume('setup'), secretVolume('tenant')],
+    runAsNonRoot: user === 'image' ? undefined : true,
+    runAsUser: typeof user === 'number' ? user : undefined,
+    seccompProfile: { type: 'RuntimeDefault' },
   };
 }
 
-export function addInfraComponent(scope: Construct, id: string, component: InfraComponent, context: ComponentContext): void {
+function podSpec(name: string, { containers }: InfraComponent, context: ComponentContext): object {
+  const config = { name: 'config', mountPath: CONFIG_FOLDER, readOnly: true };
+  const scratch = { name: 'scratch', mountPath: SOCKET_FOLDER };
+  const access = (volume: string): object => ({ name: volume, mountPath: '/etc/tenant', readOnly: true });
+  const secretVolume = (key: string): object =>
+    ({ name: key, secret: { secretName: name, items: [{ key, path: 'kubeconfig' }] } });
+  return {
+    serviceAccountName: name,
+    enableServiceLinks: false,
+    securityContext: podSecurityContext(context.runAsUser),
+    // The components' images are published for amd64 only.
+    nodeSelector: { 'kubernetes.io/arch': 'amd64' },
+    // The tenant's objects are applied at each start, so that a component can be turned on or changed at any time.
+    initContainers: [{
+      ...RESTRICTED,
+      name: 'setup',
+      image: `registry.k8s.io/kubectl:v${context.kubernetesVersion}`,
+      command: ['kubectl'],
+      args: [
+        'apply',
+        // A storage class cannot be changed in place, so it must be deleted and created again.
+        '--force',
+        `--kubeconfig=${TENANT_KUBECONFIG}`,
+        `--cache-dir=${SOCKET_FOLDER}/kubectl`,
+        `--filename=${CONFIG_FOLDER}/tenant.yaml`,
+      ],
+      volumeMounts: [config, scratch, access('setup')],
+    }],
+    containers: containers.map(container =>
+      ({ ...RESTRICTED, ...container, volumeMounts: [config, scratch, access('tenant')] })),
+    volumes: [
+      { name: 'config', configMap: { name } },
+      { name: 'scratch', emptyDir: {} },
+      secretVolume('setup'),
+      secretVolume('tenant'),
+    ],
+  };
+}
+
+export function addInfraComponent(
+  scope: Construct, id: string, component: InfraComponent, context: ComponentContext,
+): void {
   const { tenant, spec, secrets, server } = context;
   const name = tenant.name(component.name);
   const metadata = tenant.metadata(name, { labels: { [COMPONENT_LABEL]: component.name } });
   const tenantGroup = `virt-cluster:${component.name}`;
-  const tenantObjects = [...grant({ name: tenantGroup }, group(tenantGroup), component.tenantRules), ...component.tenantObjects ?? []];
-  const data = { ...component.config, 'tenant.yaml': toYaml(...tenantObjects) };
+  const tenantRights = grant({ name: tenantGroup }, group(tenantGroup), component.tenantRules);
+  const data = { ...component.config, 'tenant.yaml': toYaml(...tenantRights, ...component.tenantObjects ?? []) };
+  // A changed digest restarts the pod, which then reads and applies the new files.
+  const podAnnotations = { [`${COMPONENT_LABEL}-config`]: `digest-${shortDigest(JSON.stringify(data))}` };
   const access = (credentials: Credentials, userGroup: string): string => kubeconfig({
     clusterName: spec.infraId,
     userName: component.name,
@@ -95,7 +134,7 @@ export function addInfraComponent(scope: Construct, id: string, component: Infra
     what: `The access of ${name}`,
     values: credentials => ({ setup: access(credentials, ADMIN_GROUP), tenant: access(credentials, tenantGroup) }),
   });
-  // A name outside the namespace must hold the namespace too.
+  // The same infra-id in another namespace is another cluster, so a cluster-wide name holds the namespace too.
   const clusterWide = { name: `${name}.${tenant.namespace}`, namespace: '', labels: metadata.labels };
   tenant.addAll(own, [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
@@ -107,13 +146,13 @@ export function addInfraComponent(scope: Construct, id: string, component: Infra
       kind: 'Deployment',
       metadata,
       spec: {
-        // One at a time, so that it needs no leader election.
+        // Only one pod runs at a time, so it needs no leader election.
         strategy: { type: 'Recreate' },
         replicas: 1,
         selector: { matchLabels: metadata.labels },
         template: {
-          metadata: { labels: metadata.labels, annotations: { [`${COMPONENT_LABEL}-config`]: `digest-${shortDigest(JSON.stringify(data))}` } },
-          spec: podSpec(name, component, context.kubernetesVersion),
+          metadata: { labels: metadata.labels, annotations: podAnnotations },
+          spec: podSpec(name, component, context),
         },
       },
     },

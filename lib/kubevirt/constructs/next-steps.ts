@@ -1,8 +1,9 @@
 import { INFRA_ID_LABEL } from '../../description/labels';
 import { typedPath } from '../../util/paths';
 
-/** The dry run meets every guard before anything is changed. */
+/** The shell line that applies these paths. Its dry run lets every guard refuse before anything is changed. */
 export function applyLine(infraId: string, paths: string[]): string {
-  const options = `--server-side -l ${INFRA_ID_LABEL}=${infraId} -R ${paths.map(part => `-f ${typedPath(part)}`).join(' ')}`;
+  const files = paths.map(path => `-f ${typedPath(path)}`).join(' ');
+  const options = `--server-side -l ${INFRA_ID_LABEL}=${infraId} -R ${files}`;
   return `kubectl apply --dry-run=server ${options} && kubectl apply ${options}`;
 }

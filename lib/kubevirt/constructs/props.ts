@@ -1,10 +1,10 @@
 import { MetadataOptions } from './vm-props';
 import { Patch } from '../../cluster/pool-props';
 
-/** A Service of the infra cluster. Only its selector is the library's. */
+/** Settings for a Service in the infra cluster. Everything but its selector can be changed. */
 export interface ServiceOptions extends MetadataOptions {
   /**
-   * How it is reached.
+   * The Service's type.
    * @default - `ClusterIP` for the API and behind an `ingressRoute`, otherwise `LoadBalancer`
    */
   readonly type?: 'ClusterIP' | 'NodePort' | 'LoadBalancer';
@@ -34,7 +34,7 @@ export interface ServiceOptions extends MetadataOptions {
   readonly clusterIP?: string;
 
   /**
-   * `Local` keeps the clients' addresses.
+   * `Local` keeps the clients' addresses. On the API's Service it causes a warning, because nodes use that too.
    * @default 'Cluster'
    */
   readonly externalTrafficPolicy?: 'Cluster' | 'Local';
@@ -46,7 +46,7 @@ export interface ServiceOptions extends MetadataOptions {
   readonly patch?: Patch;
 }
 
-/** A listener of a Gateway. */
+/** Names a Gateway of the Gateway API. */
 export interface GatewayReference {
   /** The Gateway's name. */
   readonly name: string;
@@ -58,19 +58,19 @@ export interface GatewayReference {
   readonly namespace?: string;
 }
 
-/** Passes `*.apps.<dnsDomain>` through the infra cluster's own router, with TLS left as it is. */
+/** Passes `*.apps.<dnsDomain>` through the infra cluster's own router, without terminating TLS. */
 export interface IngressRouteOptions extends MetadataOptions {
-  /** OpenShift's Routes, Gateway API's TLSRoute with an HTTPRoute, or an Ingress with the annotations of HAProxy Ingress. */
+  /** OpenShift's Routes, Gateway API's TLSRoute with an HTTPRoute, or an Ingress annotated for HAProxy Ingress. */
   readonly kind: 'Route' | 'TLSRoute' | 'Ingress';
 
   /**
-   * For a TLSRoute, which requires it: a Gateway with a passthrough listener and an HTTP one.
+   * The Gateway that a TLSRoute requires. It needs a passthrough listener and an HTTP listener.
    * @default - none
    */
   readonly gateway?: GatewayReference;
 
   /**
-   * For an Ingress.
+   * The class of an Ingress.
    * @default - the infra cluster's default class
    */
   readonly ingressClassName?: string;
@@ -79,31 +79,38 @@ export interface IngressRouteOptions extends MetadataOptions {
 /** Who can reach the VMs, and what they can reach. */
 export interface NetworkPolicyOptions {
   /**
-   * Shuts the VMs out of `infraCidrs`, which it requires, and of the cloud's metadata address. DNS and the cluster's own traffic go on.
+   * Blocks traffic from the VMs to `infraCidrs`, which must be set, and to the cloud's metadata address. DNS and
+   * traffic between the nodes still pass.
    * @default false
    */
   readonly isolateFromInfra?: boolean;
 
   /**
-   * Ranges that stay reachable all the same, such as a mirror's.
+   * Ranges that stay reachable despite `isolateFromInfra`, such as that of a mirror.
    * @default - none
    */
   readonly allowedCidrs?: readonly string[];
 
   /**
-   * Further ports of the nodes that anybody may reach, by TCP and UDP. The API, the ingress and node ports always are.
+   * Further TCP and UDP ports of the nodes that anybody may reach. The API, the ingress and node ports are always open.
    * @default - none
    */
   readonly openPorts?: readonly number[];
 }
 
-/** KubeVirt's cloud controller, which gives the cluster's LoadBalancer Services one on the infra side. */
+/** KubeVirt's cloud controller, which creates a load balancer in the infra cluster for each LoadBalancer Service. */
 export interface CloudProviderOptions {
   /**
    * The controller's image.
    * @default 'quay.io/kubevirt/kubevirt-cloud-controller-manager:v0.6.0'
    */
   readonly image?: string;
+
+  /**
+   * The user id of the pod beside the VMs. On OpenShift give `namespace`, so that it gets one of the namespace's ids.
+   * @default - 65532; the image's own user for a cluster whose `identity.json` has no default `runAsUser`
+   */
+  readonly runAsUser?: number | 'namespace';
 }
 
 /** A storage class inside the cluster. */
@@ -146,15 +153,27 @@ export interface CsiOptions {
    * @default 'quay.io/kubevirt/kubevirt-csi-driver:latest'
    */
   readonly image?: string;
+
+  /**
+   * The user id of the pod beside the VMs. On OpenShift give `namespace`, so that it gets one of the namespace's ids.
+   * @default - 65532; the image's own user for a cluster whose `identity.json` has no default `runAsUser`
+   */
+  readonly runAsUser?: number | 'namespace';
 }
 
-/** The one copy of each image that the disks are cloned from. */
+/** Settings for the cached copy of each image, from which the root disks are cloned. */
 export interface ImageCacheOptions {
   /**
-   * At least the image's virtual size, and at most the smallest `diskSize`.
+   * The size of the copy: at least the image's virtual size, and at most the smallest `diskSize`.
    * @default - what the publisher's image of that system needs
    */
   readonly size?: string;
+
+  /**
+   * The access mode of the copy.
+   * @default - that of the disks; CDI's choice if `identity.json` has no default `imageCache.accessMode`
+   */
+  readonly accessMode?: 'ReadWriteOnce' | 'ReadWriteMany';
 }
 
 /** Where the External Secrets Operator finds the cluster's Secrets. */
@@ -169,7 +188,7 @@ export interface ExternalSecretsOptions {
   readonly storeKind?: 'SecretStore' | 'ClusterSecretStore';
 
   /**
-   * Comes before a Secret's name in its key. Each key holds the Secret's `data` as JSON.
+   * A Secret's key in the store is this prefix and the Secret's name. The key holds the Secret's `data` as JSON.
    * @default - nothing
    */
   readonly keyPrefix?: string;
@@ -187,10 +206,11 @@ export interface SecretManifest {
   readonly yaml: string;
 }
 
-/** What both platforms on KubeVirt can do. */
+/** The settings that `KubeVirtPlatform` and `ClusterApiPlatform` share. */
 export interface TenantOptions {
   /**
-   * The infra cluster's pod, Service and node ranges. The cluster's own may not overlap them, and its proxy is not used for them.
+   * The infra cluster's pod, Service and node ranges. The cluster's own ranges may not overlap them, and the nodes
+   * reach them without the `proxy`.
    * @default - unknown, and not checked
    * @change Live; for the proxy, new nodes
    */
@@ -202,6 +222,14 @@ export interface TenantOptions {
    * @change Frozen
    */
   readonly infraClusterDomain?: string;
+
+  /**
+   * The MTU of the VMs' interface on the pod network. Set it where packets of the pod's own MTU do not get through, as
+   * with Cilium's tunnels, which lower only the MTU of the pod's routes.
+   * @default - the MTU of the pod's interface
+   * @change New nodes
+   */
+  readonly mtu?: number;
 
   /**
    * The Service that the cluster's `ingress` gets.
@@ -218,7 +246,7 @@ export interface TenantOptions {
   readonly ingressRoute?: IngressRouteOptions;
 
   /**
-   * NetworkPolicies that keep etcd, the kubelets and the overlay to this cluster's VMs.
+   * NetworkPolicies that let only this cluster's VMs reach its etcd, its kubelets and its overlay network.
    * @default true
    * @change Live
    */
@@ -247,13 +275,14 @@ export interface TenantOptions {
 
   /**
    * A PodDisruptionBudget that keeps a majority of three or more controllers running while infra nodes are drained.
+   * Under Cluster API it also protects a single controller, whose eviction would destroy the cluster.
    * @default true
    * @change Live
    */
   readonly disruptionBudget?: boolean;
 
   /**
-   * Puts the cluster's Secrets into the chart, for one file to apply. That file then holds the cluster's private keys.
+   * Puts the cluster's Secrets into the chart, so that there is one file to apply. That file then holds private keys.
    * @default false
    * @change Live
    */

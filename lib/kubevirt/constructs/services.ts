@@ -20,18 +20,29 @@ export function tcpPort(name: string, port: number, targetPort: number = port): 
   return { name, protocol: 'TCP', port, targetPort };
 }
 
-/** Fills the type in, and reports what the API server would refuse for it. */
-export function withType<T extends ServiceInput>(options: T, fallback: ServiceType, field: Field): T & { readonly type: ServiceType } {
+/** Fills in the Service's type, and reports the options that the API server would refuse for that type. */
+export function withType<T extends ServiceInput>(
+  options: T, fallback: ServiceType, field: Field,
+): T & { readonly type: ServiceType } {
   const type = options.type ?? fallback;
-  const needsBalancer = (['loadBalancerClass', 'loadBalancerSourceRanges', 'loadBalancerIP'] as const).filter(prop => options[prop] && type !== 'LoadBalancer');
-  needsBalancer.forEach(prop => field.at(prop).report(`a ${type} Service has none; set type to "LoadBalancer"`));
-  if (options.externalTrafficPolicy && type === 'ClusterIP') field.at('externalTrafficPolicy').report('a ClusterIP Service has none; set another type');
+  for (const prop of ['loadBalancerClass', 'loadBalancerSourceRanges', 'loadBalancerIP'] as const) {
+    if (!options[prop] || type === 'LoadBalancer') continue;
+    field.at(prop).report(`a ${type} Service has none; set type to "LoadBalancer"`);
+  }
+  if (options.externalTrafficPolicy && type === 'ClusterIP') {
+    field.at('externalTrafficPolicy').report('a ClusterIP Service has none; set another type');
+  }
   return { ...options, type };
 }
 
-export function serviceObject(tenant: Tenant, { name, selector, ports, labels, spec }: ServiceRequest, options: ServiceInput): KubernetesObject {
-  const { type, loadBalancerClass, loadBalancerSourceRanges, loadBalancerIP, clusterIP, externalTrafficPolicy, annotations } = options;
-  const chosen = { type, loadBalancerClass, loadBalancerIP, clusterIP, externalTrafficPolicy, loadBalancerSourceRanges: loadBalancerSourceRanges?.map(String) };
+/** Builds a Service from what the library needs of it (`request`) and what the user chose (`options`). */
+export function serviceObject(tenant: Tenant, request: ServiceRequest, options: ServiceInput): KubernetesObject {
+  const { name, selector, ports, labels, spec } = request;
+  const { type, loadBalancerClass, loadBalancerIP, clusterIP, externalTrafficPolicy, annotations } = options;
+  const loadBalancerSourceRanges = options.loadBalancerSourceRanges?.map(String);
+  const chosen = {
+    type, loadBalancerClass, loadBalancerIP, clusterIP, externalTrafficPolicy, loadBalancerSourceRanges,
+  };
   return {
     apiVersion: 'v1',
     kind: 'Service',
@@ -40,7 +51,7 @@ export function serviceObject(tenant: Tenant, { name, selector, ports, labels, s
   };
 }
 
-/** For a Service that clients reach. An infra cluster with one family gives it that one. */
-export function families(dualStack: boolean): JsonObject {
+/** The address families of a Service for clients. It only prefers both, because the infra cluster may have one. */
+export function ipFamilyFields(dualStack: boolean): JsonObject {
   return dualStack ? { ipFamilyPolicy: 'PreferDualStack' } : {};
 }

@@ -16,15 +16,28 @@ export type Metadata = {
   readonly annotations?: Labels;
 };
 
-/** For what cannot be made again: a disk, and the Service whose address etcd knows a controller by. */
+/** Keeps Argo CD and Flux from deleting what cannot be made again: a disk, or the Service that etcd knows a peer by. */
 export const NEVER_PRUNE: Labels = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
   'kustomize.toolkit.fluxcd.io/prune': 'disabled',
 };
 
-/** Kinds whose names end up in labels or DNS. */
+/**
+ * CDI refuses a change to a DataVolume's spec. Flux with `force` would answer that by deleting the disk, so it is told
+ * to leave a disk alone once it exists.
+ */
+export const NEVER_REPLACE: Labels = { ...NEVER_PRUNE, 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' };
+
+/** Kinds whose names end up in labels or in DNS, which limits their length. */
 const SHORT_NAMED = ['Service', 'DataVolume', 'VirtualMachine'];
 const LONGEST_LABEL = 63;
+
+/** A kind as kubectl names its resource, such as `networkpolicies.networking.k8s.io`. */
+function resourceName({ apiVersion, kind }: KubernetesObject): string {
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se')}s`;
+  const group = apiVersion.split('/').slice(0, -1);
+  return [plural, ...group].join('.');
+}
 
 export function chartOf(scope: Construct): Chart | undefined {
   return scope.node.scopes.findLast(Chart.isChart);
@@ -37,14 +50,16 @@ export function resolveNamespace(scope: Construct, given: string | undefined, pl
   return given ?? dnsLabel(chart?.namespace ?? 'default', field.at('namespace')) ?? 'default';
 }
 
-/** One cluster's names, labels and objects in one namespace. */
+/** A cluster as a tenant of one namespace of the infra cluster: it names, labels and adds the cluster's objects. */
 export class Tenant {
   readonly labels: Labels;
-  /** What has been added, as kubectl names it, by API version. */
+  /** The resources of the objects that have been added, by API version. */
   readonly resources: Record<string, string[]> = {};
   private readonly taken: Set<string> = new Set();
 
-  constructor(readonly infraId: string, readonly namespace: string, readonly infraDomain: string, private readonly field: Field) {
+  constructor(
+    readonly infraId: string, readonly namespace: string, readonly infraDomain: string, private readonly field: Field,
+  ) {
     this.labels = { [INFRA_ID_LABEL]: infraId };
   }
 
@@ -52,7 +67,7 @@ export class Tenant {
     return `${this.infraId}-${suffix}`;
   }
 
-  /** Selects VMs' pods. CDI's pods carry the labels of the disks that they fill, and must not be taken for those. */
+  /** Selects the pods of VMs. CDI's pods carry the labels of the disks that they fill, and must not be selected. */
   selector(labels: Labels = {}): Labels {
     return { ...this.labels, ...labels, 'kubevirt.io': 'virt-launcher' };
   }
@@ -69,9 +84,10 @@ export class Tenant {
     return this.selector({ [NODE_LABEL]: vm.name });
   }
 
-  /** What all VMs of a pool have. */
+  /** The labels that all VMs of a pool share. */
   poolLabels({ role, pool }: VmSpec): Labels {
-    return { ...this.labels, [COMPONENT_LABEL]: role === 'bastion' ? role : 'node', [ROLE_LABEL]: role, ...pool && { [POOL_LABEL]: pool } };
+    const component = role === 'bastion' ? 'bastion' : 'node';
+    return { ...this.labels, [COMPONENT_LABEL]: component, [ROLE_LABEL]: role, ...pool && { [POOL_LABEL]: pool } };
   }
 
   vmLabels(vm: VmSpec): Labels {
@@ -82,19 +98,22 @@ export class Tenant {
     return { name, namespace: this.namespace, labels: { ...labels, ...this.labels }, annotations };
   }
 
-  /** In full, because a guest does not get its pod's `ndots`. */
+  /** A Service's full DNS name. A shorter one would not resolve, because a guest does not get its pod's `ndots`. */
   serviceHost(service: string): string {
     return `${service}.${this.namespace}.svc.${this.infraDomain}`;
   }
 
-  /** Names are put together from users' names, so two can meet. That is reported at synth. */
+  /** Adds an object to the chart. Its name is built from names that the user chose, so it may be taken or too long. */
   add(scope: Construct, id: string, object: KubernetesObject): void {
     const { apiVersion, kind, metadata: { name } } = object;
-    const resource = [kind.toLowerCase().replace(/y$/, 'ie').replace(/s$/, 'se') + 's', ...apiVersion.split('/').slice(0, -1)].join('.');
-    this.resources[apiVersion] = [...new Set([...this.resources[apiVersion] ?? [], resource])];
-    if (this.taken.has(`${kind}/${name}`)) this.field.report(`two objects would be the ${kind} "${name}"; rename the node, pool or disk that it is named after`);
+    this.resources[apiVersion] = [...new Set([...this.resources[apiVersion] ?? [], resourceName(object)])];
+    if (this.taken.has(`${kind}/${name}`)) {
+      this.field.report(`two objects would be the ${kind} "${name}"; `
+        + 'rename the node, pool or disk that it is named after');
+    }
     if (SHORT_NAMED.includes(kind) && name.length > LONGEST_LABEL) {
-      this.field.report(`the ${kind} "${name}" has over ${LONGEST_LABEL} characters; shorten the name of the cluster, the node or the disk`);
+      this.field.report(`the ${kind} "${name}" has over ${LONGEST_LABEL} characters; `
+        + 'shorten the name of the cluster, the node or the disk');
     }
     this.taken.add(`${kind}/${name}`);
     const added = new ApiObject(scope, id, object);
@@ -102,7 +121,7 @@ export class Tenant {
     if (object.metadata.namespace === '') added.addJsonPatch(JsonPatch.remove('/metadata/namespace'));
   }
 
-  /** Each under its kind as its id. */
+  /** Adds objects of different kinds, each with its kind as its construct id. */
   addAll(scope: Construct, objects: KubernetesObject[]): void {
     objects.forEach(object => this.add(scope, object.kind, object));
   }

@@ -1,7 +1,9 @@
+import { Construct } from 'constructs';
 import { Disk } from './disks';
 import { VmInput } from './input';
 import { Labels, Tenant } from './tenant';
 import { brokenRules } from './vm-rules';
+import { warn } from '../../cluster/warnings';
 import { quantity } from '../../cluster/input/sizes';
 import { Layers } from '../../cluster/layers';
 import { NodeSpec, VmSpec } from '../../cluster/pools';
@@ -12,42 +14,62 @@ import { applyPatch } from '../../util/merge';
 
 export const VIRTIO = { bus: 'virtio' };
 
+/** Keeps a controller out of the API Service until it serves, and takes it out within seconds when it stops. */
+export function apiReadinessProbe(port: number): JsonObject {
+  const httpGet = { scheme: 'HTTPS', port, path: '/readyz' };
+  return { httpGet, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2 };
+}
+
 export interface VmRequest {
   readonly vm: VmSpec;
   readonly options: VmInput;
-  /** For its instance and its pod. */
+  /** The labels of the VM's instance and pod. */
   readonly labels: Labels;
   readonly disks: Disk[];
-  /** Comes before a disk's name in that of its DataVolume. */
+  /** A disk's DataVolume is named with this prefix and the disk's name. */
   readonly diskPrefix: string;
-  /** What it has when it cannot migrate. */
+  /** The strategy for a VM without `liveMigration`. */
   readonly evictionStrategy: 'None' | 'External';
-  /** The platform's own part of the VM's spec, merged as a patch is. */
+  /** The part of the VM's spec that differs between the two platforms. It is merged in like a patch. */
   readonly own: JsonObject;
 }
 
+/** Reports the combinations of VM settings that KubeVirt refuses. */
 export function checkVm(node: NodeSpec, layers: Layers<VmInput>): void {
   const { instancetype, liveMigration, accessMode, gpus = [], hostDevices = [] } = layers.of(node);
-  for (const setting of (['cpus', 'memory'] as const).filter(prop => instancetype && node.isGiven(prop))) {
-    node.origin(setting).report(`${layers.origin(node, 'instancetype').path} sets it too, and KubeVirt refuses both; leave one out`);
+  for (const setting of ['cpus', 'memory'] as const) {
+    if (!instancetype || !node.isGiven(setting)) continue;
+    const other = layers.origin(node, 'instancetype').path;
+    node.origin(setting).report(`${other} sets it too, and KubeVirt refuses both; leave one out`);
   }
   if (!liveMigration) return;
   const field = layers.origin(node, 'liveMigration');
-  if (accessMode === 'ReadWriteOnce') field.report('a VM cannot migrate with ReadWriteOnce disks; set accessMode to "ReadWriteMany"');
-  if (gpus.length + hostDevices.length > 0) field.report(`a VM with a GPU or host device cannot migrate; turn it off for the pool ${node.pool}`);
+  if (accessMode === 'ReadWriteOnce') {
+    field.report('a VM cannot migrate with ReadWriteOnce disks; set accessMode to "ReadWriteMany"');
+  }
+  if (gpus.length + hostDevices.length > 0) {
+    field.report(`a VM with a GPU or host device cannot migrate; turn it off for the pool ${node.pool}`);
+  }
 }
 
+/** Synth does not know the size of an instance type, so the description of such a VM gives 0. */
 export function describeSize({ instancetype }: VmInput): Partial<DescribedVm> {
   return instancetype ? { instancetype: instancetype.name, cpus: 0, memoryMiB: 0 } : {};
 }
 
-function placement(tenant: Tenant, { role, pool = '' }: VmSpec, { nodeSelector, tolerations, spread }: VmInput): object {
-  const apart = { labelSelector: { matchLabels: tenant.controllersSelector }, topologyKey: 'kubernetes.io/hostname' };
+/** Controllers prefer different infra nodes. It is no requirement, so that one infra node can run three of them. */
+function controllerAffinity(tenant: Tenant): object {
+  const labelSelector = { matchLabels: tenant.controllersSelector };
+  const term = { weight: 100, podAffinityTerm: { labelSelector, topologyKey: 'kubernetes.io/hostname' } };
+  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [term] } };
+}
+
+function placement(tenant: Tenant, { role, pool = '' }: VmSpec, options: VmInput): object {
+  const { nodeSelector, tolerations, spread } = options;
   return {
     nodeSelector,
-    tolerations: tolerations?.map(toleration => ({ ...toleration, operator: toleration.value === undefined ? 'Exists' : 'Equal' })),
-    // Preferred, so that an infra cluster of one node can run three controllers.
-    affinity: role === 'controller' ? { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }] } } : undefined,
+    tolerations: tolerations?.map(given => ({ ...given, operator: given.value === undefined ? 'Exists' : 'Equal' })),
+    affinity: role === 'controller' ? controllerAffinity(tenant) : undefined,
     topologySpreadConstraints: spread && [{
       maxSkew: 1,
       topologyKey: spread.topologyKey,
@@ -57,40 +79,54 @@ function placement(tenant: Tenant, { role, pool = '' }: VmSpec, { nodeSelector, 
   };
 }
 
-function devices(prefix: string, resources: string[] = []): object[] | undefined {
-  return resources.length > 0 ? resources.map((deviceName, index) => ({ name: `${prefix}-${index}`, deviceName })) : undefined;
+function passedDevices(prefix: string, resources: string[] = []): object[] | undefined {
+  if (resources.length === 0) return undefined;
+  return resources.map((deviceName, index) => ({ name: `${prefix}-${index}`, deviceName }));
 }
 
-function reference(kind: string, given: VmInput['instancetype']): object | undefined {
+function reference(kind: 'Instancetype' | 'Preference', given: VmInput['instancetype']): object | undefined {
   return given && { name: given.name, kind: `VirtualMachine${given.namespaced ? '' : 'Cluster'}${kind}` };
 }
 
+function instanceMetadata({ vmMetadata = {}, liveMigration }: VmInput, labels: Labels): object {
+  const annotations = {
+    ...vmMetadata.annotations,
+    ...liveMigration && { 'kubevirt.io/allow-pod-bridge-network-live-migration': '' },
+  };
+  const hasAnnotations = Object.keys(annotations).length > 0;
+  return { labels: { ...vmMetadata.labels, ...labels }, annotations: hasAnnotations ? annotations : undefined };
+}
+
+function virtualHardware({ vm, options, disks }: VmRequest): object {
+  return {
+    // The CPUs are cores and not sockets, because KubeVirt answers a change of the sockets with a hot-plug.
+    ...!options.instancetype && { cpu: { cores: vm.cpus }, memory: { guest: quantity(vm.memoryMiB) } },
+    devices: {
+      disks: disks.map(({ name, serial }, index) =>
+        ({ name, serial, disk: VIRTIO, bootOrder: index === 0 ? 1 : undefined })),
+      // With masquerade in place of a bridge, every node would have the same address.
+      interfaces: [{ name: 'default', bridge: {} }],
+      gpus: passedDevices('gpu', options.gpus),
+      hostDevices: passedDevices('device', options.hostDevices),
+      rng: {},
+    },
+  };
+}
+
 /** The `spec` of a VirtualMachine, with the user's patch in it. */
-export function vmSpec(tenant: Tenant, { vm, options, labels, disks, diskPrefix, evictionStrategy, own }: VmRequest): JsonObject {
-  const { vmMetadata = {}, instancetype, liveMigration } = options;
-  const annotations = { ...vmMetadata.annotations, ...liveMigration && { 'kubevirt.io/allow-pod-bridge-network-live-migration': '' } };
+export function vmSpec(tenant: Tenant, request: VmRequest): JsonObject {
+  const { vm, options, labels, disks, diskPrefix, evictionStrategy, own } = request;
   const common = {
-    instancetype: reference('Instancetype', instancetype),
+    instancetype: reference('Instancetype', options.instancetype),
     preference: reference('Preference', options.preference),
     template: {
-      metadata: { labels: { ...vmMetadata.labels, ...labels }, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
+      metadata: instanceMetadata(options, labels),
       spec: {
         architecture: vm.image.architecture,
-        // Never the infra cluster's default. That may be to migrate, which a VM on a bridged pod network blocks for ever.
-        evictionStrategy: liveMigration ? 'LiveMigrate' : evictionStrategy,
+        // The infra cluster's default may be to migrate. A VM that cannot would then block every drain of its node.
+        evictionStrategy: options.liveMigration ? 'LiveMigrate' : evictionStrategy,
         ...placement(tenant, vm, options),
-        domain: {
-          // Cores, because a change of the sockets starts a hot-plug.
-          ...!instancetype && { cpu: { cores: vm.cpus }, memory: { guest: quantity(vm.memoryMiB) } },
-          devices: {
-            disks: disks.map(({ name, serial }, index) => ({ name, serial, disk: VIRTIO, bootOrder: index === 0 ? 1 : undefined })),
-            // With masquerade, every node would have the same address.
-            interfaces: [{ name: 'default', bridge: {} }],
-            gpus: devices('gpu', options.gpus),
-            hostDevices: devices('device', options.hostDevices),
-            rng: {},
-          },
-        },
+        domain: virtualHardware(request),
         networks: [{ name: 'default', pod: {} }],
         volumes: disks.map(({ name }) => ({ name, dataVolume: { name: diskPrefix + name } })),
       },
@@ -99,8 +135,14 @@ export function vmSpec(tenant: Tenant, { vm, options, labels, disks, diskPrefix,
   return applyPatch({ spec: common as unknown as JsonObject }, { spec: own }, options.patch).spec as JsonObject;
 }
 
-/** What the library itself writes keeps KubeVirt's rules, so only a patched VM is checked. */
-export function checkPatched(spec: JsonObject, vm: VmSpec, layers: Layers<VmInput>): void {
+/**
+ * Warns of each rule of KubeVirt that a user's patch breaks. These are no errors, because a newer KubeVirt may accept
+ * what our copy of its rules does not.
+ */
+export function warnOfBrokenRules(scope: Construct, spec: JsonObject, vm: VmSpec, layers: Layers<VmInput>): void {
   if (!layers.of(vm).patch) return;
-  brokenRules(spec).forEach(rule => layers.origin(vm, 'patch').report(`KubeVirt would refuse the VM, or never start it: ${rule}`));
+  const { path } = layers.origin(vm, 'patch');
+  for (const rule of brokenRules(spec)) {
+    warn(scope, 'kubevirt-vm-rules', `${path}: KubeVirt is likely to refuse the VM, or never to start it: ${rule}.`);
+  }
 }

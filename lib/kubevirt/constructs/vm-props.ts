@@ -60,7 +60,7 @@ export interface InstancetypeReference {
 /** Settings for VMs on KubeVirt. */
 export interface VmOptions {
   /**
-   * For the VM, its instance and its pod.
+   * Labels and annotations for the VM, its instance and its pod.
    * @default - the library's own labels alone
    * @change Live for the VM; at restart for its instance and pod
    */
@@ -81,15 +81,15 @@ export interface VmOptions {
   readonly dataStorageClassName?: string;
 
   /**
-   * The access mode of the disks.
-   * @default - what CDI knows of the storage class; `ReadWriteMany` with `liveMigration`
+   * The access mode of the disks. Set it for storage that CDI does not know, such as that of kind and k3s.
+   * @default - from CDI's StorageProfile of the storage class; `ReadWriteMany` with `liveMigration`
    * @change Frozen for each disk
    */
   readonly accessMode?: 'ReadWriteOnce' | 'ReadWriteMany';
 
   /**
    * The volume mode of the disks.
-   * @default - what CDI knows of the storage class
+   * @default - from CDI's StorageProfile of the storage class
    * @change Frozen for each disk
    */
   readonly volumeMode?: 'Block' | 'Filesystem';
@@ -109,7 +109,7 @@ export interface VmOptions {
   readonly hostDevices?: readonly string[];
 
   /**
-   * Gives the CPUs and the memory, in place of the pool's `cpus` and `memory`.
+   * A KubeVirt instance type. It sets the CPUs and the memory, in place of the pool's `cpus` and `memory`.
    * @default - none
    * @change At restart
    */
@@ -151,7 +151,7 @@ export interface VmOptions {
   readonly liveMigration?: boolean;
 
   /**
-   * Merged into the VirtualMachine, for what no prop covers. Synth holds the result against KubeVirt's rules.
+   * Merged into the VirtualMachine, for what no prop covers. Synth warns if the result breaks a rule of KubeVirt.
    * @default - none
    * @change At restart
    */

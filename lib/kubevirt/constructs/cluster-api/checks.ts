@@ -6,67 +6,119 @@ import { valueAt } from '../../../cluster/input/patches';
 import { Layers } from '../../../cluster/layers';
 import { PlatformContext } from '../../../cluster/platform';
 import { CONTROLLER_POOL, NodeSpec, Pool } from '../../../cluster/pools';
+import { ClusterSpec } from '../../../cluster/spec';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { refuseMisreadText } from '../input';
 import { chartOf } from '../tenant';
 
-/** What Cluster API's copy of kubeadm's types has, in kubeadm's own form. */
+/** The fields of kubeadm's configuration that Cluster API's own types have in the same form, by kind of patch. */
 const PATCHABLE = {
-  cluster: ['etcd', 'apiServer', 'controllerManager', 'scheduler', 'dns', 'imageRepository', 'featureGates', 'encryptionAlgorithm'],
+  cluster: [
+    'etcd', 'apiServer', 'controllerManager', 'scheduler', 'dns', 'imageRepository', 'featureGates',
+    'encryptionAlgorithm',
+  ],
   init: ['nodeRegistration', 'skipPhases', 'patches'],
   join: ['nodeRegistration', 'skipPhases', 'patches'],
 };
-/** Cluster API adds two suffixes of five characters, and CAPK names the VM so. */
+/** A VM's name has at most 63 characters, and is that of its pool's object with two suffixes of six. */
 const LONGEST_POOL_OBJECT = 51;
-/** A KubeadmConfig holds 200, and the library has some of its own. */
+/** A KubeadmConfig holds 200 files, and the library has some of its own. */
 const MOST_FILES = 150;
 
-function checkEndpoint({ spec: { apiEndpoint: { host, port } } }: PlatformContext, input: ClusterApiInput, infraDomain: string, props: Field): void {
+function checkEndpoint({ apiEndpoint }: ClusterSpec, input: ClusterApiInput, infraDomain: string, props: Field): void {
+  const { host, port } = apiEndpoint;
   const field = props.at('apiEndpoint');
-  if (port && port !== DEFAULT_API_PORT && !host) field.at('port').refuse(port, `CAPK's Service has port ${DEFAULT_API_PORT}, so another needs a host of your own in front of it`);
-  if (host && (isWithinDomain(host, 'localhost') || host.startsWith('127.'))) field.at('host').refuse(host, 'Cluster API and the nodes dial it too, so give an address that they reach');
+  if (port && port !== DEFAULT_API_PORT && !host) {
+    const remedy = `CAPK's Service has port ${DEFAULT_API_PORT}, so another needs a host of your own in front of it`;
+    field.at('port').refuse(port, remedy);
+  }
+  if (host && (isWithinDomain(host, 'localhost') || host.startsWith('127.'))) {
+    field.at('host').refuse(host, 'Cluster API and the nodes dial it too, so give an address that they reach');
+  }
   if (!input.externalInfra) return;
   if (!host && input.apiService?.type !== 'LoadBalancer') {
-    props.at('platform').at('apiService').at('type').report('the management cluster cannot reach a ClusterIP of externalInfra; use "LoadBalancer", or give apiEndpoint.host');
+    props.at('platform').at('apiService').at('type').report('the management cluster cannot reach a ClusterIP of '
+      + 'externalInfra; use "LoadBalancer", or give apiEndpoint.host');
   } else if (host && ['svc', `svc.${infraDomain}`].some(domain => isWithinDomain(host, domain))) {
-    field.at('host').refuse(host, 'the management cluster cannot reach a Service of externalInfra by its name, so give an outside name or address');
+    field.at('host').refuse(host, 'the management cluster cannot reach a Service of externalInfra by its name, '
+      + 'so give an outside name or address');
   }
 }
 
-export function checkCluster(context: PlatformContext, input: ClusterApiInput, infraDomain: string, props: Field): void {
-  const { scope, spec, controllers } = context;
-  checkEndpoint(context, input, infraDomain, props);
-  if (controllers.nodes.length % 2 === 0) controllers.field.at('count').refuse(controllers.nodes.length, 'Cluster API takes only an odd number of controllers');
-  if (spec.etcdSnapshots.isGiven) props.at('etcdSnapshots').report('Cluster API replaces the controllers with their disks; take snapshots with "virt-cluster etcd snapshot"');
-  if (input.externalInfra && chartOf(scope) && App.of(scope).yamlOutputType !== YamlOutputType.FILE_PER_CHART) {
-    props.at('platform').at('externalInfra').report('its objects need a file of their own; leave the App\'s yamlOutputType at FILE_PER_CHART');
-  }
-
-  const field = props.at('patches').at('kubeadm');
-  refuseMisreadText(spec.patches.kubeadm, field);
+function checkKubeadmPatches({ patches: { kubeadm } }: ClusterSpec, field: Field): void {
+  refuseMisreadText(kubeadm, field);
   for (const [document, known] of Object.entries(PATCHABLE)) {
-    const patch = spec.patches.kubeadm?.[document as keyof typeof PATCHABLE] ?? {};
-    Object.keys(patch).filter(key => !known.includes(key)).forEach(key => field.at(document).at(key).report(`Cluster API has no such field; it takes ${known.join(', ')}`));
+    const patch = kubeadm?.[document as keyof typeof PATCHABLE] ?? {};
+    for (const key of Object.keys(patch).filter(given => !known.includes(given))) {
+      field.at(document).at(key).report(`Cluster API has no such field; it takes ${known.join(', ')}`);
+    }
   }
-  if (valueAt(spec.patches.kubeadm?.cluster ?? {}, 'dns.disabled') !== undefined) {
-    field.at('cluster').at('dns').at('disabled').report('Cluster API has no such field; skip the phase addon/coredns in patches.kubeadm.init');
+  if (valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== undefined) {
+    field.at('cluster').at('dns').at('disabled')
+      .report('Cluster API has no such field; skip the phase addon/coredns in patches.kubeadm.init');
   }
 }
 
-/** @param node stands for all of the pool's */
+/** Reports the cluster's props that Cluster API cannot follow. */
+export function checkCluster(
+  context: PlatformContext, input: ClusterApiInput, infraDomain: string, props: Field,
+): void {
+  const { scope, spec, controllers } = context;
+  checkEndpoint(spec, input, infraDomain, props);
+  const count = controllers.nodes.length;
+  if (count % 2 === 0) {
+    controllers.field.at('count').refuse(count, 'Cluster API takes only an odd number of controllers');
+  }
+  if (spec.etcdSnapshots.isGiven) {
+    props.at('etcdSnapshots').report('Cluster API replaces the controllers with their disks; '
+      + 'take snapshots with "virt-cluster etcd snapshot"');
+  }
+  if (input.externalInfra && chartOf(scope) && App.of(scope).yamlOutputType !== YamlOutputType.FILE_PER_CHART) {
+    props.at('platform').at('externalInfra')
+      .report('its objects need a file of their own; leave the App\'s yamlOutputType at FILE_PER_CHART');
+  }
+  checkKubeadmPatches(spec, props.at('patches').at('kubeadm'));
+}
+
+function checkFiles({ files }: NodeSpec, field: Field): void {
+  if (files.length > MOST_FILES) field.report(`has ${files.length} entries; Cluster API has room for ${MOST_FILES}`);
+  for (const { path } of files.filter(file => !/^[\w./@+-]{1,512}$/.test(file.path))) {
+    field.refuse(path, 'Cluster API does not quote paths, so use only letters, digits and "_./@+-"');
+  }
+}
+
+function checkAutoscaling({ name, input, field }: Pool, node: NodeSpec, layers: Layers<MachineInput>): void {
+  if (!layers.of(node).autoscale) return;
+  const origin = layers.origin(node, 'autoscale');
+  if (name === CONTROLLER_POOL) {
+    origin.report('only workers can be autoscaled; leave it out');
+  } else if (input.count !== undefined) {
+    field.at('count').refuse(input.count, `${origin.path} leaves the size to the autoscaler, so leave it out`);
+  }
+}
+
+/**
+ * Reports a pool's props that Cluster API cannot follow.
+ * @param node a node that stands for every machine of the pool
+ * @param objectName the name of the pool's MachineDeployment or KubeadmControlPlane
+ */
 export function checkPool(pool: Pool, node: NodeSpec, layers: Layers<MachineInput>, objectName: string): void {
   const { input, field } = pool;
-  for (const prop of (['names', 'overrides'] as const).filter(name => input[name])) field.at(prop).report('Cluster API names its machines itself, and all of a pool are alike; use count, and further pools');
-  if (node.image.provisioner === 'ignition') node.origin('image').at('os').refuse(node.image.os, 'Cluster API\'s Ignition support is an alpha feature that is off, so use Debian or Ubuntu');
-  else if (node.fragment) field.at('cloudInit').report('Cluster API writes the cloud-config itself; use files');
-  if (objectName.length > LONGEST_POOL_OBJECT) field.report(`"${objectName}" is over ${LONGEST_POOL_OBJECT} characters, too long for its machines' names; shorten the name of the pool or the cluster`);
-  if (node.files.length > MOST_FILES) field.at('files').report(`has ${node.files.length} entries; Cluster API has room for ${MOST_FILES}`);
-  for (const { path } of node.files.filter(file => !/^[\w./@+-]{1,512}$/.test(file.path))) {
-    field.at('files').refuse(path, 'Cluster API does not quote paths, so use only letters, digits and "_./@+-"');
+  for (const prop of (['names', 'overrides'] as const).filter(name => input[name])) {
+    field.at(prop).report('Cluster API names its machines itself, and all of a pool are alike; '
+      + 'use count, and further pools');
   }
+  if (node.image.provisioner === 'ignition') {
+    const remedy = 'Cluster API\'s Ignition support is an alpha feature that is off, so use Debian or Ubuntu';
+    node.origin('image').at('os').refuse(node.image.os, remedy);
+  } else if (node.fragment) {
+    field.at('cloudInit').report('Cluster API writes the cloud-config itself; use files');
+  }
+  if (objectName.length > LONGEST_POOL_OBJECT) {
+    field.report(`"${objectName}" is over ${LONGEST_POOL_OBJECT} characters, too long for its machines' names; `
+      + 'shorten the name of the pool or the cluster');
+  }
+  checkFiles(node, field.at('files'));
   refuseMisreadText(node.taints, field.at('taints'));
-
-  const { autoscale } = layers.of(node);
-  if (autoscale && pool.name === CONTROLLER_POOL) layers.origin(node, 'autoscale').report('only workers can be autoscaled; leave it out');
-  else if (autoscale && input.count !== undefined) field.at('count').refuse(input.count, `${layers.origin(node, 'autoscale').path} leaves the size to the autoscaler, so leave it out`);
+  checkAutoscaling(pool, node, layers);
 }

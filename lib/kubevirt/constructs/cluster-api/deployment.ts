@@ -5,6 +5,7 @@ import { checkCluster, checkPool } from './checks';
 import { addAddons, addAuthorities } from './handover';
 import { ClusterApiInput, MachineInput } from './input';
 import { filesTag, fileValues, kubeadmConfig } from './kubeadm-config';
+import { cloneGrant, evictionStrategyOf, networkFiles, readinessProbeOf } from './machine';
 import { capiObject, clusterMetadata, clusterObjects, controlPlane, healthCheck, infraAccount, infraSecretRef, machineDeployment } from './objects';
 import { poolHostKeyName } from '../../../bootstrap/machine-setup';
 import { BootContext } from '../../../bootstrap/wiring';
@@ -25,7 +26,7 @@ import { infraDomainOf, InfraSide } from '../infra-side';
 import { applyLine } from '../next-steps';
 import { Secrets } from '../secrets';
 import { chartOf, resolveNamespace, Tenant } from '../tenant';
-import { checkPatched, describeSize, vmSpec } from '../virtual-machine';
+import { describeSize, vmSpec, warnOfBrokenRules } from '../virtual-machine';
 
 export class ClusterApiDeployment implements Deployment {
   readonly clientEndpoint: HostAndPort;
@@ -37,6 +38,7 @@ export class ClusterApiDeployment implements Deployment {
   private readonly layers: Layers<MachineInput>;
   private readonly boot: BootContext;
   private readonly leastMachines: Record<string, number> = {};
+  private readonly grantsImageAccess: boolean;
   private infraScope: Construct;
 
   constructor(private readonly context: PlatformContext, private readonly input: ClusterApiInput, props: Field) {
@@ -49,6 +51,9 @@ export class ClusterApiDeployment implements Deployment {
     this.infra = new InfraSide(context, infra, input.externalInfra ? new Secrets(infra, input, 'secrets.infra.k8s.yaml') : this.secrets, input, props);
     this.infraScope = scope;
     this.layers = new Layers(input, field);
+    // An older cluster may be applied by somebody who has no rights in the image's namespace.
+    const grantsByDefault = context.identity.recordedIfNew<string>('grantImageAccess', 'yes', 'no') === 'yes';
+    this.grantsImageAccess = input.grantImageAccess ?? grantsByDefault;
     checkCluster(context, input, infraDomain, props);
 
     const serviceHost = infra.serviceHost(infra.name('lb'));
@@ -78,14 +83,16 @@ export class ClusterApiDeployment implements Deployment {
       this.infraScope = new Chart(App.of(scope), tenant.name('infra'));
       infra.tenant.addAll(new Construct(this.infraScope, 'Account'), infraAccount(infra.tenant));
     }
-    infra.create(this.infraScope, infra.tenant.name('lb'), { apiPort: DEFAULT_API_PORT });
+    infra.create(this.infraScope, infra.tenant.name('lb'), { apiPort: DEFAULT_API_PORT }, false);
     tenant.addAll(scope, clusterObjects(tenant, infra.tenant, spec, input));
   }
 
-  addPool({ template: node, nodes }: Pool): void {
+  addPool({ template, nodes }: Pool): void {
     const { tenant, boot } = this;
+    const options = this.layers.of(template);
+    const network = networkFiles(boot.spec, this.infra.tenant, options, this.input.mtu);
+    const node = { ...template, files: [...network, ...template.files] };
     const group = new Construct(this.context.scope, `Pool-${node.pool}`);
-    const options = this.layers.of(node);
     const labels = tenant.poolLabels(node);
     this.leastMachines[node.pool] = options.autoscale?.min ?? nodes.length;
     // Cluster API replaces machines when a template's name changes, and CAPK refuses any other change to one.
@@ -163,8 +170,14 @@ export class ClusterApiDeployment implements Deployment {
     // CAPK adds the cloud-init volume, and puts the machine's name before those of the disks.
     // A controller that started again would have another address, so a VM that stops is replaced.
     const own: JsonObject = { runStrategy: 'Once', dataVolumeTemplates: disks.map(({ name, spec }) => ({ metadata: { name, labels }, spec })) };
-    const spec = vmSpec(infra, { vm: node, options, labels, disks, diskPrefix: '', evictionStrategy: 'External', own });
-    checkPatched(spec, node, this.layers);
+    own.template = { spec: { readinessProbe: readinessProbeOf(node, options) } };
+    const evictionStrategy = evictionStrategyOf(node, this.input);
+    const spec = vmSpec(infra, { vm: node, options, labels, disks, diskPrefix: '', evictionStrategy, own });
+    warnOfBrokenRules(this.context.scope, spec, node, this.layers);
+    for (const object of this.grantsImageAccess ? cloneGrant(infra, node, spec) : []) {
+      infra.add(this.infraScope, `Clone${object.kind}-${node.pool}`, object);
+      this.infra.imageNamespaces.add(object.metadata.namespace!);
+    }
     const { labels: ownLabels, annotations } = options.vmMetadata ?? {};
     return {
       infraClusterSecretRef: infraSecretRef(this.tenant, this.input),

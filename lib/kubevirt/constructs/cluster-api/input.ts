@@ -1,21 +1,32 @@
 import {
-  AutoscaleOptions, ClusterApiPlatformProps, ClusterApiServiceOptions, ExternalInfra, HealthCheckOptions, MachineOptions, MachinePoolOptions,
+  AutoscaleOptions, ClusterApiPlatformProps, ClusterApiServiceOptions, ExternalInfra, HealthCheckOptions,
+  MachineOptions, MachinePoolOptions,
 } from './props';
 import { dnsLabel, objectName } from '../../../cluster/input/names';
 import { MOST_NODES } from '../../../cluster/input/pool';
-import { integer, object, oneOf, Output, Reader, record, refine, Shape, switchable, text, whole } from '../../../cluster/input/readers';
+import {
+  boolean, integer, object, oneOf, Output, Reader, record, refine, Shape, switchable, text, whole,
+} from '../../../cluster/input/readers';
 import { metadataShape, tenantShape, vmShape } from '../input';
 
 const minutes = integer(1, 24 * 60);
 
 const machineShape = {
   ...vmShape,
-  healthCheck: switchable(object({ startupMinutes: minutes, unhealthyMinutes: minutes } satisfies Shape<HealthCheckOptions>)),
+  healthCheck: switchable(object({
+    startupMinutes: minutes,
+    unhealthyMinutes: minutes,
+  } satisfies Shape<HealthCheckOptions>)),
 } satisfies Shape<MachineOptions>;
+
+const autoscaleBounds = whole({
+  min: integer(0, MOST_NODES),
+  max: integer(1, MOST_NODES),
+} satisfies Shape<AutoscaleOptions>, 'min', 'max');
 
 const poolOptions = object({
   ...machineShape,
-  autoscale: refine(whole({ min: integer(0, MOST_NODES), max: integer(1, MOST_NODES) } satisfies Shape<AutoscaleOptions>, 'min', 'max'), (bounds, field) =>
+  autoscale: refine(autoscaleBounds, (bounds, field) =>
     bounds.max < bounds.min ? field.at('max').refuse(bounds.max, `give at least min, ${bounds.min}`) : bounds),
 } satisfies Shape<MachinePoolOptions>);
 
@@ -28,7 +39,11 @@ export const clusterApiProps = object({
   ...machineShape,
   namespace: dnsLabel,
   apiService: object({ ...metadataShape, type: serviceType } satisfies Shape<ClusterApiServiceOptions>),
-  externalInfra: whole({ secretName: objectName, namespace: dnsLabel } satisfies Shape<ExternalInfra>, 'secretName', 'namespace'),
+  externalInfra: whole({
+    secretName: objectName,
+    namespace: dnsLabel,
+  } satisfies Shape<ExternalInfra>, 'secretName', 'namespace'),
+  grantImageAccess: boolean,
   pools: record(text, poolOptions),
 } satisfies Shape<ClusterApiPlatformProps>);
 

@@ -1,3 +1,4 @@
+import { NETWORK_FILE } from './machine';
 import { gzip, perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
@@ -40,6 +41,6 @@ export function kubeadmConfig(context: BootContext, node: NodeSpec, filesSecret:
     files: [...files].map(([path, permissions]) => ({ path, permissions, encoding: 'gzip+base64', contentFrom: { secret: { name: filesSecret, key: keyOf(path) } } })),
     // CAPK adds a user of its own, and with any listed, cloud-init leaves out the image's.
     users: [{ name: node.image.user, sudo: 'ALL=(ALL) NOPASSWD:ALL', shell: '/bin/bash' }],
-    preKubeadmCommands: PREPARE_COMMANDS,
+    preKubeadmCommands: [...files.has(NETWORK_FILE) ? ['networkctl reload'] : [], ...PREPARE_COMMANDS],
   };
 }

@@ -1,4 +1,4 @@
-/* Cluster API's v1beta2 objects, and CAPK's. */
+/* The objects of Cluster API (v1beta2) and of CAPK, its provider for KubeVirt. */
 
 import { ClusterApiInput, MachineInput } from './input';
 import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstrap/objects';
@@ -10,6 +10,7 @@ import { DEFAULT_API_PORT } from '../../../description/ports';
 import { CLUSTER_NAME_LABEL } from '../cloud-provider';
 import { Labels, Metadata, Tenant } from '../tenant';
 
+/** Cluster API's main API group. Its other groups end with this name. */
 export const CORE = 'cluster.x-k8s.io';
 const VERSIONS: Record<string, string> = {
   KubevirtCluster: `infrastructure.${CORE}/v1alpha1`,
@@ -18,10 +19,10 @@ const VERSIONS: Record<string, string> = {
   KubeadmConfigTemplate: `bootstrap.${CORE}/v1beta2`,
   ClusterResourceSet: `addons.${CORE}/v1beta2`,
 };
-/** Cluster API replaces a controller this long before its certificates end. */
+/** Cluster API replaces a controller this many days before its certificates expire. */
 const RENEWAL_DAYS = 30;
 
-/** Cluster API finds a cluster's objects by this label. */
+/** An object's metadata, with the label by which Cluster API finds a cluster's objects. */
 export function clusterMetadata(tenant: Tenant, name: string, labels: Labels = {}, annotations?: Labels): Metadata {
   return tenant.metadata(name, { labels: { ...labels, [CLUSTER_NAME_LABEL]: tenant.infraId }, annotations });
 }
@@ -35,10 +36,13 @@ function reference(kind: string, name: string): object {
 }
 
 export function infraSecretRef(tenant: Tenant, { externalInfra }: ClusterApiInput): object | undefined {
-  return externalInfra && { apiVersion: 'v1', kind: 'Secret', name: externalInfra.secretName, namespace: tenant.namespace };
+  if (!externalInfra) return undefined;
+  return { apiVersion: 'v1', kind: 'Secret', name: externalInfra.secretName, namespace: tenant.namespace };
 }
 
-export function clusterObjects(tenant: Tenant, infra: Tenant, spec: ClusterSpec, input: ClusterApiInput): KubernetesObject[] {
+export function clusterObjects(
+  tenant: Tenant, infra: Tenant, spec: ClusterSpec, input: ClusterApiInput,
+): KubernetesObject[] {
   const metadata = clusterMetadata(tenant, spec.infraId);
   const { host, port = DEFAULT_API_PORT } = spec.apiEndpoint;
   const { type = 'ClusterIP', ...own } = input.apiService ?? {};
@@ -63,42 +67,48 @@ export function clusterObjects(tenant: Tenant, infra: Tenant, spec: ClusterSpec,
 }
 
 export interface PoolParts {
-  /** Stands for all of the pool's. */
+  /** A node that stands for every machine of the pool. */
   readonly node: NodeSpec;
   readonly count: number;
   readonly options: MachineInput;
+  /** The name of the pool's KubevirtMachineTemplate. */
   readonly machineTemplate: string;
 }
 
-export function controlPlane(tenant: Tenant, { node, count, machineTemplate }: PoolParts, kubeadmConfigSpec: object): KubernetesObject {
+export function controlPlane(tenant: Tenant, parts: PoolParts, kubeadmConfigSpec: object): KubernetesObject {
+  const { node, count, machineTemplate } = parts;
+  const infrastructureRef = reference('KubevirtMachineTemplate', machineTemplate);
   const labels = tenant.poolLabels(node);
   return capiObject('KubeadmControlPlane', clusterMetadata(tenant, tenant.name(node.pool), labels), {
     replicas: count,
     version: `v${node.kubernetesVersion.full}`,
     rollout: { before: { certificatesExpiryDays: RENEWAL_DAYS } },
-    machineTemplate: { metadata: { labels }, spec: { infrastructureRef: reference('KubevirtMachineTemplate', machineTemplate) } },
+    machineTemplate: { metadata: { labels }, spec: { infrastructureRef } },
     kubeadmConfigSpec,
   });
 }
 
 function autoscalerAnnotations({ node, options: { autoscale, instancetype } }: PoolParts): Labels | undefined {
-  // What a node would offer. The autoscaler needs it to start the first of a pool.
+  // The autoscaler must know what a node would offer before it starts the first one of an empty pool.
   const capacity = {
     ...!instancetype && { cpu: String(node.cpus), memory: quantity(node.memoryMiB) },
     labels: labelList({ ...node.labels, 'kubernetes.io/arch': node.image.architecture }),
     ...node.taints.length > 0 && { taints: taintList(node) },
   };
+  const capacityAnnotations = Object.entries(capacity)
+    .map(([key, value]) => [`capacity.cluster-autoscaler.kubernetes.io/${key}`, value]);
   return autoscale && {
     [`${CORE}/cluster-api-autoscaler-node-group-min-size`]: String(autoscale.min),
     [`${CORE}/cluster-api-autoscaler-node-group-max-size`]: String(autoscale.max),
-    ...Object.fromEntries(Object.entries(capacity).map(([key, value]) => [`capacity.cluster-autoscaler.kubernetes.io/${key}`, value])),
+    ...Object.fromEntries(capacityAnnotations),
   };
 }
 
 export function machineDeployment(tenant: Tenant, parts: PoolParts, configTemplate: string): KubernetesObject {
   const { node, count, options, machineTemplate } = parts;
-  const metadata = clusterMetadata(tenant, tenant.name(node.pool), tenant.poolLabels(node), autoscalerAnnotations(parts));
-  // Cluster API adds these two. Left out, they would be a conflict at the next apply.
+  const annotations = autoscalerAnnotations(parts);
+  const metadata = clusterMetadata(tenant, tenant.name(node.pool), tenant.poolLabels(node), annotations);
+  // Cluster API adds the cluster's and the deployment's name. Left out here, they would conflict at the next apply.
   const labels = { ...metadata.labels, [`${CORE}/deployment-name`]: metadata.name };
   return capiObject('MachineDeployment', metadata, {
     clusterName: tenant.infraId,
@@ -126,15 +136,17 @@ export function healthCheck(tenant: Tenant, { node, options }: PoolParts): Kuber
     selector: { matchLabels: metadata.labels },
     checks: {
       nodeStartupTimeoutSeconds: startupMinutes * 60,
-      unhealthyNodeConditions: ['False', 'Unknown'].map(status => ({ type: 'Ready', status, timeoutSeconds: unhealthyMinutes * 60 })),
+      unhealthyNodeConditions: ['False', 'Unknown']
+        .map(status => ({ type: 'Ready', status, timeoutSeconds: unhealthyMinutes * 60 })),
     },
   })];
 }
 
-/** What CAPK needs in the namespace of an external infra cluster. The API server fills the token in. */
+/** CAPK's account in the namespace of an external infra cluster. Kubernetes fills the token into the Secret. */
 export function infraAccount(infra: Tenant): KubernetesObject[] {
   const metadata = infra.metadata(infra.name('capk'));
-  const token = infra.metadata(metadata.name, { annotations: { 'kubernetes.io/service-account.name': metadata.name } });
+  const annotations = { 'kubernetes.io/service-account.name': metadata.name };
+  const token = infra.metadata(metadata.name, { annotations });
   return [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
     { apiVersion: 'v1', kind: 'Secret', metadata: token, type: 'kubernetes.io/service-account-token' },

@@ -4,13 +4,13 @@ import { MetadataOptions, VmOptions } from '../vm-props';
 /** The Service in front of the controllers. CAPK creates it once, on port 6443, and never changes it. */
 export interface ClusterApiServiceOptions extends MetadataOptions {
   /**
-   * A load balancer must give an IP address, unless the cluster has an `apiEndpoint.host`.
+   * The Service's type. A load balancer must give an IP address, unless the cluster has an `apiEndpoint.host`.
    * @default 'ClusterIP'
    */
   readonly type?: 'ClusterIP' | 'LoadBalancer';
 }
 
-/** Another cluster than Cluster API's, to run the VMs. */
+/** A cluster that runs the VMs, where that is not the management cluster. */
 export interface ExternalInfra {
   /** A Secret beside Cluster API's objects, whose key `kubeconfig` gives access to that cluster. */
   readonly secretName: string;
@@ -31,13 +31,13 @@ export interface AutoscaleOptions {
 /** When Cluster API replaces a machine. */
 export interface HealthCheckOptions {
   /**
-   * How long a new one may take to become a Node.
+   * How long a new machine may take to become a Node.
    * @default 30
    */
   readonly startupMinutes?: number;
 
   /**
-   * How long its Node may be not Ready.
+   * How long a machine's Node may be not Ready.
    * @default 5
    */
   readonly unhealthyMinutes?: number;
@@ -87,7 +87,15 @@ export interface ClusterApiPlatformProps extends TenantOptions, MachineOptions {
   readonly externalInfra?: ExternalInfra;
 
   /**
-   * Settings for single pools, `controllers` included. Objects merge with the platform's, and the rest replaces.
+   * Adds a Role and a RoleBinding to the namespace of each `pvc://` or `datasource://` image, so that the VMs may clone
+   * it. Turn it off if they may already, and you may not create roles there.
+   * @default - true; false for a cluster whose `identity.json` has no default `grantImageAccess`
+   * @change Live
+   */
+  readonly grantImageAccess?: boolean;
+
+  /**
+   * Settings for single pools, `controllers` included. Objects merge with the platform's; other values replace.
    * @default - none
    * @change By its props
    */

@@ -3,7 +3,7 @@ import { App } from 'cdk8s';
 import { Construct } from 'constructs';
 import { ApiExposure, apiService, controllerService, planApiExposure } from './api-service';
 import { KubeVirtInput, PlainVmInput } from './input';
-import { nodesService, planSsh, sshService } from './ssh';
+import { bastionOptions, nodesService, planSsh, sshService } from './ssh';
 import { nicsOf, ownVmSpec, seedName, seedValues } from './vm';
 import { Seed, Seeds } from '../../../bootstrap/seeds';
 import { accessSteps } from '../../../cluster/access';
@@ -24,8 +24,8 @@ import { infraDomainOf, InfraSide } from '../infra-side';
 import { ServiceInput } from '../input';
 import { applyLine } from '../next-steps';
 import { Secrets } from '../secrets';
-import { NEVER_PRUNE, resolveNamespace, Tenant } from '../tenant';
-import { checkPatched, describeSize, vmSpec } from '../virtual-machine';
+import { NEVER_REPLACE, resolveNamespace, Tenant } from '../tenant';
+import { describeSize, vmSpec, warnOfBrokenRules } from '../virtual-machine';
 
 export class KubeVirtDeployment implements Deployment {
   readonly clientEndpoint: HostAndPort;
@@ -53,7 +53,7 @@ export class KubeVirtDeployment implements Deployment {
     this.sshService = input.ssh && planSsh(input.ssh, field.at('ssh'));
     if (input.ssh?.via === 'bastion') {
       this.bastion = resolveBastion(input.ssh.image, context, field.at('ssh'));
-      this.infra.disks.check(this.bastion);
+      this.infra.checkDisks(this.bastion, bastionOptions(input));
     }
 
     const apiHost = tenant.serviceHost(tenant.name('api'));
@@ -67,7 +67,7 @@ export class KubeVirtDeployment implements Deployment {
         const options = this.layers.of(node);
         return {
           stableName: node.role === 'controller' ? tenant.serviceHost(node.vmName) : undefined,
-          nics: nicsOf(tenant, node, options, spec.dualStack),
+          nics: nicsOf(tenant, node, options, spec.dualStack, input.mtu),
           guestAgent: Boolean(input.sshKeysSecret ?? options.networks?.length),
           annotations: csiNodeAnnotations(tenant, node),
         };
@@ -95,13 +95,11 @@ export class KubeVirtDeployment implements Deployment {
     addGuards(scope, tenant, identity, { ...frozenSettings(spec), 'apiService.port': `port ${api.port}`, 'infraClusterDomain': tenant.infraDomain });
     tenant.add(scope, 'ApiService', apiService(tenant, spec, api));
     tenant.add(scope, 'NodesService', nodesService(tenant));
-    this.infra.create(scope, tenant.name('api'), { apiPort: api.port, ssh: input.ssh?.via });
+    this.infra.create(scope, tenant.name('api'), { apiPort: api.port, ssh: input.ssh?.via }, true);
     if (!bastion) return;
 
-    const { vmMetadata, storageClassName, accessMode, volumeMode, nodeSelector, tolerations, liveMigration } = input;
-    const wiring = { nics: nicsOf(tenant, bastion, {}, false), nodes: { name: tenant.serviceHost(tenant.name('nodes')) }, guestAgent: Boolean(input.sshKeysSecret) };
-    const options = { vmMetadata, storageClassName, accessMode, volumeMode, nodeSelector, tolerations, liveMigration };
-    this.addVm(new Construct(scope, 'Bastion'), bastion, options, credentials => this.seeds.ofBastion(bastion, wiring, credentials));
+    const wiring = { nics: nicsOf(tenant, bastion, {}, false, input.mtu), nodes: { name: tenant.serviceHost(tenant.name('nodes')) }, guestAgent: Boolean(input.sshKeysSecret) };
+    this.addVm(new Construct(scope, 'Bastion'), bastion, bastionOptions(input), credentials => this.seeds.ofBastion(bastion, wiring, credentials));
   }
 
   addPool(pool: Pool): void {
@@ -171,7 +169,7 @@ export class KubeVirtDeployment implements Deployment {
     const disks = infra.disks.of(this.context.scope, vm, options);
     for (const { name, serial, spec } of disks) {
       tenant.add(group, serial ? `DataDisk-${serial}` : 'RootDisk', {
-        ...DATA_VOLUME, metadata: tenant.metadata(`${vm.vmName}-${name}`, { labels, annotations: NEVER_PRUNE }), spec,
+        ...DATA_VOLUME, metadata: tenant.metadata(`${vm.vmName}-${name}`, { labels, annotations: NEVER_REPLACE }), spec,
       });
     }
     const spec = vmSpec(tenant, {
@@ -183,7 +181,7 @@ export class KubeVirtDeployment implements Deployment {
       evictionStrategy: 'None',
       own: ownVmSpec(tenant, vm, options, this.api.port, input.sshKeysSecret),
     });
-    if (vm.role !== 'bastion') checkPatched(spec, vm, this.layers);
+    if (vm.role !== 'bastion') warnOfBrokenRules(this.context.scope, spec, vm, this.layers);
     const metadata = tenant.metadata(vm.vmName, { labels: { ...options.vmMetadata?.labels, ...labels }, annotations: options.vmMetadata?.annotations });
     tenant.add(group, 'VirtualMachine', { apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachine', metadata, spec });
   }

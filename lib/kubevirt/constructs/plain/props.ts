@@ -5,25 +5,25 @@ import { VmOptions } from '../vm-props';
 /** The Service in front of the controllers. Nodes reach the API through it too. */
 export interface ApiServiceOptions extends ServiceOptions {
   /**
-   * Its port, and that of the API servers.
+   * The Service's port, and that of the API servers.
    * @default - the cluster's `apiEndpoint.port` unless the type is `NodePort`, or else 6443
    */
   readonly port?: number;
 
   /**
    * The port on the infra cluster's nodes. A `NodePort` Service also needs the cluster's `apiEndpoint.host`.
-   * @default - for `NodePort`, the cluster's `apiEndpoint.port`, or else one that is picked and recorded at the first synth
+   * @default - for `NodePort`, the cluster's `apiEndpoint.port`, or else one that the first synth picks and records
    */
   readonly nodePort?: number;
 }
 
 /** SSH from outside the infra cluster, for those who may not use KubeVirt's port forwarding. */
 export interface SshOptions {
-  /** A Service for each node, or one for a small VM that forwards to the nodes and does nothing else. */
+  /** `services` gives each node a Service. `bastion` adds a small VM with a Service, which forwards to the nodes. */
   readonly via: 'services' | 'bastion';
 
   /**
-   * Each such Service.
+   * Settings for each of these Services.
    * @default - a LoadBalancer
    */
   readonly service?: ServiceOptions;
@@ -44,13 +44,13 @@ export interface MultusNetwork {
   readonly networkName: string;
 
   /**
-   * A fixed address with its prefix, so give it for one node alone.
+   * A fixed address with its prefix length. Give it for a single node, in the platform's `nodes`.
    * @default - by DHCP, without its routes
    */
   readonly address?: string;
 }
 
-/** Settings for the VMs of the plain platform. */
+/** Settings for the VMs of `KubeVirtPlatform`. */
 export interface KubeVirtVmOptions extends VmOptions {
   /**
    * Further networks.
@@ -91,14 +91,14 @@ export interface KubeVirtPlatformProps extends TenantOptions, KubeVirtVmOptions 
   readonly sshKeysSecret?: string;
 
   /**
-   * VM settings for single pools, `controllers` included. Objects merge with the platform's, and the rest replaces.
+   * VM settings for single pools, `controllers` included. Objects merge with the platform's; other values replace.
    * @default - none
    * @change By its props
    */
   readonly pools?: Readonly<Record<string, KubeVirtVmOptions>>;
 
   /**
-   * VM settings for single nodes, over those of their pools.
+   * VM settings for single nodes, which override those of their pools.
    * @default - none
    * @change By its props
    */

@@ -6,42 +6,59 @@ import { KUBELET_PORT } from '../../../description/ports';
 import { digest, stableUuid } from '../../../util/digest';
 import { JsonObject } from '../../../util/json';
 import { Tenant } from '../tenant';
-import { VIRTIO } from '../virtual-machine';
+import { apiReadinessProbe, VIRTIO } from '../virtual-machine';
 
+/** The name of the Secret that holds a VM's seed, which is its boot data. */
 export function seedName(vm: VmSpec): string {
   return `${vm.vmName}-seed`;
 }
 
 export function seedValues(seed: Seed): Record<string, string> {
-  return seed.format === 'ignition' ? { userdata: seed.config } : { userdata: seed.userData, networkdata: seed.networkConfig };
+  if (seed.format === 'ignition') return { userdata: seed.config };
+  return { userdata: seed.userData, networkdata: seed.networkConfig };
 }
 
-/** Locally administered. Only Multus networks get one: some pod networks drop packets from any MAC but the pod's. */
+/** A fixed MAC for a Multus network. The pod network gets none, because some drop packets from any but the pod's. */
 function macOf(tenant: Tenant, vm: VmSpec, network: string): string {
-  return `02${digest('mac', tenant.namespace, vm.vmName, network).toString('hex', 0, 5)}`.replace(/..(?!$)/g, '$&:');
+  const locallyAdministered = '02';
+  const rest = digest('mac', tenant.namespace, vm.vmName, network).toString('hex', 0, 5);
+  return (locallyAdministered + rest).replace(/..(?!$)/g, '$&:');
 }
 
-export function nicsOf(tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, dualStack: boolean): Nic[] {
+/** The interfaces as the guest configures them: the pod network first, then each Multus network. */
+export function nicsOf(
+  tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, dualStack: boolean, mtu?: number,
+): Nic[] {
   return [
-    { id: PRIMARY_NIC, dhcp4: true, dhcp6: dualStack || undefined },
-    ...networks.map(({ name, address }) =>
-      ({ id: name, mac: macOf(tenant, vm, name), dhcp4: !address, addresses: address && [`${address.host}/${address.range.prefix}`] })),
+    // DHCP does not always bring the search domain: OVN-Kubernetes sends none to a VM that can migrate.
+    { id: PRIMARY_NIC, dhcp4: true, dhcp6: dualStack || undefined, mtu, searchDomains: [tenant.infraDomain] },
+    ...networks.map(({ name, address }) => ({
+      id: name,
+      mac: macOf(tenant, vm, name),
+      dhcp4: !address,
+      addresses: address && [`${address.host}/${address.range.prefix}`],
+    })),
   ];
 }
 
 function readinessProbe({ role }: VmSpec, apiPort: number): JsonObject | null {
-  // Keeps a controller out of the API Service until it serves, and takes it out within seconds when it stops.
-  if (role === 'controller') return { httpGet: { scheme: 'HTTPS', port: apiPort, path: '/readyz' }, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 2 };
-  return role === 'worker' ? { tcpSocket: { port: KUBELET_PORT }, periodSeconds: 5, timeoutSeconds: 2, failureThreshold: 3 } : null;
+  if (role === 'controller') return apiReadinessProbe(apiPort);
+  if (role === 'bastion') return null;
+  return { tcpSocket: { port: KUBELET_PORT }, periodSeconds: 5, timeoutSeconds: 2, failureThreshold: 3 };
 }
 
-/** The part of a VM's spec that Cluster API would otherwise see to. */
-export function ownVmSpec(tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, apiPort: number, sshKeysSecret?: string): JsonObject {
+/** The part of a VM's spec that only `KubeVirtPlatform` writes: its seed, its names and its further networks. */
+export function ownVmSpec(
+  tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, apiPort: number, sshKeysSecret?: string,
+): JsonObject {
   const secretRef = { name: seedName(vm) };
   const seed: JsonObject = vm.image.provisioner === 'ignition'
     ? { cloudInitConfigDrive: { secretRef } }
     : { cloudInitNoCloud: { secretRef, networkDataSecretRef: secretRef } };
   const propagationMethod = { qemuGuestAgent: { users: [vm.image.user] } };
+  const keysFrom = (secretName: string): JsonObject =>
+    ({ sshPublicKey: { source: { secret: { secretName } }, propagationMethod } });
+  const uuidFor = (purpose: string): string => stableUuid(purpose, tenant.namespace, vm.vmName);
   return {
     runStrategy: 'Always',
     template: {
@@ -49,10 +66,10 @@ export function ownVmSpec(tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVm
         hostname: vm.name,
         subdomain: vm.role === 'bastion' ? null : tenant.name('nodes'),
         readinessProbe: readinessProbe(vm, apiPort),
-        accessCredentials: sshKeysSecret ? [{ sshPublicKey: { source: { secret: { secretName: sshKeysSecret } }, propagationMethod } }] : null,
+        accessCredentials: sshKeysSecret ? [keysFrom(sshKeysSecret)] : null,
         domain: {
-          // cloud-init's instance-id. Left to KubeVirt, a VM that is made again on its old disk would count as new.
-          firmware: { uuid: stableUuid('uuid', tenant.namespace, vm.vmName), serial: stableUuid('serial', tenant.namespace, vm.vmName) },
+          // The UUID is cloud-init's instance-id. With a random one, a VM recreated on its disk would count as new.
+          firmware: { uuid: uuidFor('uuid'), serial: uuidFor('serial') },
           devices: {
             disks: [{ name: 'seed', disk: VIRTIO }],
             interfaces: networks.map(({ name }) => ({ name, bridge: {}, macAddress: macOf(tenant, vm, name) })),
