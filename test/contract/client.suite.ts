@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
-import { installCrds } from './crds';
+import { installCrds, standInCrd } from './crds';
 import { ApiServer } from '../support/api-server';
 import { command } from '../support/command';
-import { attempt, sleep } from '../support/process';
-import { synthesized } from '../support/synth';
+import { attempt, eventually, sleep } from '../support/process';
+import { Description, Project, synthesized } from '../support/synth';
 
 const server = new ApiServer();
 const project = synthesized('kubevirt', {
@@ -99,6 +99,77 @@ test('doctor finds a missing storage class, an overlap and missing rights, each 
   expect(await failed()).toEqual([]);
   const nobody = server.kubeconfigOf('nobody', (await server.kubectl(['create', 'token', 'default', '--namespace=tenants'])).trim());
   expect(await failed('--kubeconfig', nobody)).toEqual([expect.stringMatching(/^in tenants you may not .*create virtualmachines.kubevirt.io/)]);
+});
+
+/** The result of one of doctor's checks, for a new cluster with this description. */
+async function diagnosis(check: string, description: Description, platform: 'kubevirt' | 'cluster-api' = 'kubevirt') {
+  const own = new Project(platform);
+  own.synth(description);
+  const { stdout } = await attempt(command('doctor', '--json'), { cwd: own.root, env: server.env });
+  const { result, detail, fix } = JSON.parse(stdout).find(({ name }) => name === check);
+  return `${result}: ${detail}${fix ? `: ${fix}` : ''}`;
+}
+
+async function serve(...crds: object[]) {
+  await server.create(...crds);
+  await server.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
+}
+
+test('doctor finds the disks for which CDI knows no access mode', async () => {
+  await serve(standInCrd('cdi.kubevirt.io/v1beta1', 'StorageProfile', 'Cluster'));
+  const storage = (name: string, status: object) => [
+    { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name }, provisioner: name },
+    { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'StorageProfile', metadata: { name }, status },
+  ];
+  const claimPropertySets = [{ accessModes: ['ReadWriteMany'], volumeMode: 'Block' }];
+  await server.create(...storage('local', {}), ...storage('known', { claimPropertySets }));
+  const found = (kubevirt: Description['kubevirt']) => diagnosis('access modes', { kubevirt });
+  expect(await found({ storageClassName: 'local' })).toMatch(/^failed: .* class local.*Set platform.accessMode/);
+  expect(await found({ storageClassName: 'local', accessMode: 'ReadWriteOnce', imageCache: true })).toMatch(/^ok/);
+  expect(await found({ storageClassName: 'known' })).toMatch(/^ok/);
+  expect(await found({ storageClassName: 'known', volumeMode: 'Filesystem' })).toMatch(/^failed: .*Filesystem volumes/);
+  expect(await found({ storageClassName: 'known', csi: { storageClasses: { a: { infraStorageClassName: 'local' } } } }))
+    .toMatch(/^failed: .* class local.*CSI driver's volumes/);
+});
+
+test('doctor reads the feature gates, and notices Cilium and OpenShift', async () => {
+  const kubevirt = { csi: true };
+  expect([await diagnosis('MTU', {}), await diagnosis('user of csi', { kubevirt })].join()).toMatch(/^ok.*,ok/);
+  await serve(
+    standInCrd('kubevirt.io/v1', 'KubeVirt'),
+    standInCrd('cilium.io/v2', 'CiliumNode'),
+    standInCrd('security.openshift.io/v1', 'RangeAllocation'),
+  );
+  const metadata = { name: 'kubevirt', namespace: 'kube-system' };
+  await server.create({ apiVersion: 'kubevirt.io/v1', kind: 'KubeVirt', metadata, status: { operatorVersion: 'v1.7.0' } });
+  expect(await diagnosis('feature gates', { kubevirt })).toMatch(/^failed: csi needs HotplugVolumes/);
+  expect(await diagnosis('MTU', {})).toMatch(/^warning: .*Cilium.*Set platform.mtu/);
+  expect(await diagnosis('user of csi', { kubevirt })).toMatch(/^failed: .*Set platform.csi.runAsUser to "namespace"/);
+});
+
+test('doctor tries the kubeconfig of an external infra cluster, and runs no program that it names', async () => {
+  const clusterApi = { externalInfra: { secretName: 'infra', namespace: 'tenants' } };
+  const found = async (kubeconfig: string) => {
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'infra' }, stringData: { kubeconfig } };
+    await server.kubectl(['apply', '-f', '-'], { input: JSON.stringify(secret) });
+    return diagnosis('external infra', { clusterApi, apiEndpoint: { host: 'api.test' } }, 'cluster-api');
+  };
+  const plain = fs.readFileSync(server.kubeconfigOf('capk', 'admin'), 'utf8');
+  expect(await found(plain)).toMatch(/^ok: it answers/);
+  const marker = path.join(server.folder, 'ran');
+  const exec = { apiVersion: 'client.authentication.k8s.io/v1beta1', command: 'touch', args: [marker] };
+  expect(await found(plain.replace('"token":"admin"', `<<: ${JSON.stringify({ exec })}`))).toMatch(/^failed: .*\(exec\)/);
+  expect(fs.existsSync(marker)).toBe(false);
+});
+
+test('doctor tells from the schema that CDI is too old for a docker:// image', async () => {
+  const description = { image: { os: 'debian-13', url: 'docker://registry.test/debian' } } as const;
+  expect(await diagnosis('CDI', description)).toBe('ok: 1.63 or later');
+  const registry = '/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/source/properties/registry';
+  const patch = JSON.stringify([{ op: 'remove', path: `${registry}/properties/platform` }]);
+  await server.kubectl(['patch', 'crd', 'datavolumes.cdi.kubevirt.io', '--type=json', `--patch=${patch}`]);
+  await eventually('the new schema', async () => /^failed: it is older than 1.63/.test(await diagnosis('CDI', description)), 30);
+  expect(await diagnosis('CDI', {})).toMatch(/^warning: it is older than 1.63/);
 });
 
 test('the platform\'s part of replace and remove deletes that node\'s objects alone, and keeps its data disk', async () => {

@@ -9,18 +9,20 @@ export const KINDS = [
   'clusters,kubevirtclusters,kubeadmcontrolplanes,machinedeployments,kubevirtmachinetemplates,kubeadmconfigtemplates,machinehealthchecks,clusterresourcesets',
 ].join();
 
-/** The folder of schemas has none for it, so this takes any. */
-const HTTP_ROUTE = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: 'httproutes.gateway.networking.k8s.io', annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in' } },
-  spec: {
-    group: 'gateway.networking.k8s.io',
-    names: { kind: 'HTTPRoute', plural: 'httproutes' },
-    scope: 'Namespaced',
-    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { 'type': 'object', 'x-kubernetes-preserve-unknown-fields': true } } }],
-  },
-};
+/** A CRD that takes any content, for a kind that the folder of schemas lacks. */
+export function standInCrd(apiVersion: string, kind: string, scope = 'Namespaced') {
+  const [group, version] = apiVersion.split('/');
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { 'type': 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}`, annotations: { 'api-approved.kubernetes.io': 'unapproved, a stand-in' } },
+    spec: { group, names: { kind, plural }, scope, versions: [{ name: version, served: true, storage: true, schema }] },
+  };
+}
+
+const HTTP_ROUTE = standInCrd('gateway.networking.k8s.io/v1', 'HTTPRoute');
 
 export async function installCrds(server: ApiServer) {
   const files = ['kubevirt', 'cdi', 'openshift', 'gateway-api', 'cluster-api', 'capk']

@@ -1,3 +1,4 @@
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import fc from 'fast-check';
 import { installCrds, KINDS } from './crds';
 import { ApiServer } from '../support/api-server';
@@ -6,7 +7,6 @@ import { examplesOn, runExample } from '../support/examples';
 import { seedOf } from '../support/seed';
 import { Description, Project, synthesized, yamlDocuments } from '../support/synth';
 import { EVERY_FEATURE } from '../support/tenants';
-import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const server = new ApiServer();
 
@@ -138,6 +138,86 @@ test('another identity under a deployed infra-id is refused, the command shows b
   await expect(server.virtCluster(first, 'apply')).rejects.toThrow('and then delete this ConfigMap');
   await server.kubectl(['delete', 'configmap', 'same-frozen-cni']);
   await server.virtCluster(first, 'apply');
+});
+
+/** Creates pods with these labels, and reports them as ready. */
+async function runPods(namespace: string, labels: object, ...names: string[]) {
+  const spec = { containers: [{ name: 'a', image: 'a' }] };
+  await server.create(...names.map(name => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace, labels }, spec })));
+  const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+  for (const name of names) await reportStatus(namespace, `pod/${name}`, status);
+}
+
+function reportStatus(namespace: string, object: string, status: object) {
+  const patch = `--patch=${JSON.stringify({ status })}`;
+  return server.kubectl(['patch', object, `--namespace=${namespace}`, '--subresource=status', '--type=merge', patch]);
+}
+
+function addNamespace(name: string, labels = {}) {
+  return server.create(
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace: name } },
+  );
+}
+
+test('under Cluster API, the budget covers the controllers\' pods, and the server evicts one of three', async () => {
+  await addNamespace('drained');
+  const project = new Project('cluster-api');
+  project.synth({ controllers: { count: 3 }, clusterApi: { namespace: 'drained' } });
+  await server.applyAsPrinted(project);
+  const { template } = project.object('KubevirtMachineTemplate').spec.template.spec.virtualMachineTemplate.spec;
+  await runPods('drained', { ...template.metadata.labels, 'kubevirt.io': 'virt-launcher' }, 'a', 'b', 'c');
+  // What the disruption controller would report.
+  const { metadata, spec: { minAvailable } } = project.object('PodDisruptionBudget');
+  const counts = { expectedPods: 3, currentHealthy: 3, desiredHealthy: minAvailable, disruptionsAllowed: 3 - minAvailable };
+  await reportStatus('drained', `poddisruptionbudget/${metadata.name}`, { ...counts, observedGeneration: 1 });
+  const evict = (name: string) => server.kubectl(
+    ['create', `--raw=/api/v1/namespaces/drained/pods/${name}/eviction`, '-f', '-'],
+    { input: JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } }) },
+  );
+  await evict('a');
+  await expect(evict('b')).rejects.toThrow('disruption budget');
+});
+
+test('the pods beside the VMs are admitted at the restricted Pod Security level', async () => {
+  await addNamespace('restricted', { 'pod-security.kubernetes.io/enforce': 'restricted' });
+  const createPods = async (project: Project) => {
+    await server.applyAsPrinted(project);
+    const deployments = project.manifests.filter(({ kind }) => kind === 'Deployment');
+    return server.create(...deployments.map(({ metadata, spec }) =>
+      ({ apiVersion: 'v1', kind: 'Pod', metadata, spec: spec.template.spec })));
+  };
+  const kubevirt = { namespace: 'restricted', cloudProvider: true, csi: { volumeExpansion: true } };
+  const project = new Project('kubevirt');
+  project.synth({ kubevirt });
+  expect(await createPods(project)).toMatch(/-cloud-provider created\n.*-csi created/);
+  // A released cluster keeps the images' own user, which shows that the level is enforced.
+  await expect(createPods(synthesized('kubevirt', { kubevirt }))).rejects.toThrow('runAsNonRoot');
+});
+
+test('under Cluster API, the VMs may clone their image and no other, until the cluster is deleted', async () => {
+  await addNamespace('images');
+  const project = new Project('cluster-api');
+  const image = { os: 'debian-13', url: 'pvc://images/golden' } as const;
+  project.synth({ image, workerPools: { w: {} }, clusterApi: { namespace: 'clusters' } });
+  // The question that CDI asks.
+  const mayClone = async (name: string) => JSON.parse(await server.kubectl(['create', '-f', '-', '--output=json'], {
+    input: JSON.stringify({
+      apiVersion: 'authorization.k8s.io/v1',
+      kind: 'SubjectAccessReview',
+      spec: {
+        user: 'system:serviceaccount:clusters:default',
+        resourceAttributes: {
+          namespace: 'images', verb: 'create', group: 'cdi.kubevirt.io', resource: 'datavolumes', subresource: 'source', name,
+        },
+      },
+    }),
+  })).status.allowed;
+  expect(await mayClone('golden')).toBe(false);
+  await expectAccepted(project);
+  expect([await mayClone('golden'), await mayClone('other')]).toEqual([true, false]);
+  await server.virtCluster(project, 'leftovers', '--delete', '--yes');
+  expect((await server.get('roles,rolebindings', '--namespace=images')).items).toEqual([]);
 });
 
 function hostileMap(texts = fc.sample(hostileText, { seed: SEED, numRuns: 1000 })) {

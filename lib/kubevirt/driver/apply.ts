@@ -5,60 +5,83 @@ import { Kubectl, KubeObject } from './kubectl';
 import { ClientError, orError } from '../../client/errors';
 import { INFRA_ID_LABEL, LABEL_DOMAIN } from '../../description/labels';
 
-interface Named {
-  name: string;
+/** How often an apply is tried while the CSI driver keeps changing a VM. */
+const MOST_ATTEMPTS = 5;
+
+interface VmTemplateSpec {
+  volumes: { name: string; dataVolume?: { hotpluggable?: boolean } }[];
+  domain: { devices: { disks: { name: string }[] } };
 }
 
-interface Vm {
-  spec: { template: { spec: { volumes: (Named & { dataVolume?: { hotpluggable?: boolean } })[]; domain: { devices: { disks: Named[] } } } } };
+interface Vm extends KubeObject {
+  spec: { template: { spec: VmTemplateSpec } };
 }
 
+/** An immutable ConfigMap that holds one frozen prop. */
+interface Guard extends KubeObject {
+  data: Record<string, string>;
+  immutable?: boolean;
+}
+
+/** Reads the objects of a YAML file, or of all those below a folder. */
 function objectsIn(target: string): KubeObject[] {
   if (!fs.existsSync(target)) throw new ClientError(`${target} is missing. Synthesize first`);
-  if (fs.statSync(target).isDirectory()) return fs.readdirSync(target).sort().flatMap(name => objectsIn(path.join(target, name)));
-  return /\.ya?ml$/.test(target) ? parseAllDocuments(fs.readFileSync(target, 'utf8'), { version: '1.1' }).map(document => document.toJS()).filter(Boolean) : [];
+  if (fs.statSync(target).isDirectory()) {
+    return fs.readdirSync(target).sort().flatMap(name => objectsIn(path.join(target, name)));
+  }
+  if (!/\.ya?ml$/.test(target)) return [];
+  const documents = parseAllDocuments(fs.readFileSync(target, 'utf8'), { version: '1.1' });
+  return documents.map(document => document.toJS()).filter(Boolean);
 }
 
-/** The CSI driver adds to two lists of a VM that an apply replaces whole. */
-function keepPluggedVolumes(wanted: KubeObject & Vm, live: KubeObject & Vm): void {
-  const [own, now] = [wanted, live].map(vm => vm.spec.template.spec);
-  const plugged = now.volumes.filter(volume => volume.dataVolume?.hotpluggable && !own.volumes.some(({ name }) => name === volume.name));
-  own.volumes.push(...plugged);
-  own.domain.devices.disks.push(...now.domain.devices.disks.filter(disk => plugged.some(({ name }) => name === disk.name)));
-  // The apply fails if the driver has changed the VM since.
+/** Copies the volumes that the CSI driver has attached to a VM. An apply replaces both lists, and would detach them. */
+function keepPluggedVolumes(wanted: Vm, live: Vm): void {
+  const [wantedSpec, liveSpec] = [wanted, live].map(vm => vm.spec.template.spec);
+  const ownNames = wantedSpec.volumes.map(({ name }) => name);
+  const plugged = liveSpec.volumes.filter(volume => volume.dataVolume?.hotpluggable && !ownNames.includes(volume.name));
+  const pluggedDisks = liveSpec.domain.devices.disks.filter(disk => plugged.some(({ name }) => name === disk.name));
+  wantedSpec.volumes.push(...plugged);
+  wantedSpec.domain.devices.disks.push(...pluggedDisks);
+  // With this, the apply fails if the CSI driver has changed the VM since it was read.
   wanted.metadata.resourceVersion = live.metadata.resourceVersion;
 }
 
-/** What the API server's message lacks: both values, and the safe way. */
+/** The objects as one JSON list, with each VM's attached volumes as they are at this moment. */
+async function withPluggedVolumes(kubectl: Kubectl, infraId: string, objects: KubeObject[]): Promise<string> {
+  const liveVms = await kubectl.list<Vm>('virtualmachines.kubevirt.io', `--selector=${INFRA_ID_LABEL}=${infraId}`);
+  const items = structuredClone(objects);
+  for (const live of liveVms) {
+    const wanted = items.find(({ kind, metadata }) => kind === live.kind && metadata.name === live.metadata.name);
+    if (wanted) keepPluggedVolumes(wanted as Vm, live);
+  }
+  return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+}
+
+/** Adds to the API server's refusal, for each guard that it names, the deployed and wanted values and the remedy. */
 async function explainGuards(kubectl: Kubectl, objects: KubeObject[], refusal: ClientError): Promise<string> {
-  type Guard = KubeObject & { data: Record<string, string>; immutable?: boolean };
-  const refused = (objects as Guard[]).filter(({ immutable, metadata }) => immutable && refusal.message.includes(`"${metadata.name}"`));
+  const refused = (objects as Guard[])
+    .filter(({ immutable, metadata }) => immutable && refusal.message.includes(`"${metadata.name}"`));
   const lines = await Promise.all(refused.map(async ({ metadata, data }) => {
+    const { name, namespace = kubectl.namespace, annotations } = metadata;
     const [[prop, wanted]] = Object.entries(data);
-    const deployed = (await kubectl.get<Guard>('configmap', metadata.name))?.data[prop];
-    return `${prop} is deployed as "${deployed}", and is now wanted as "${wanted}" (ConfigMap ${metadata.name}). ${metadata.annotations?.[`${LABEL_DOMAIN}/safe-way`]}`;
+    const deployed = (await kubectl.inNamespace(namespace).get<Guard>('configmap', name))?.data[prop];
+    const remedy = annotations?.[`${LABEL_DOMAIN}/safe-way`];
+    return `${prop} is deployed as "${deployed}", and is now wanted as "${wanted}" (ConfigMap ${name}). ${remedy}`;
   }));
   return ['Nothing was changed.', refusal.message, ...lines].join('\n');
 }
 
-/** Applies the cluster's own objects after a dry run, and leaves the volumes that its CSI driver has attached. */
+/** Applies the cluster's own objects after a dry run, and keeps the volumes that its CSI driver has attached. */
 export async function applyManifests(kubectl: Kubectl, infraId: string, paths: string[]): Promise<string> {
   const objects = paths.flatMap(objectsIn).filter(({ metadata }) => metadata?.labels?.[INFRA_ID_LABEL] === infraId);
-  const render = async (): Promise<string> => {
-    const live = await kubectl.list<Vm>('virtualmachines.kubevirt.io', `--selector=${INFRA_ID_LABEL}=${infraId}`);
-    const items = structuredClone(objects);
-    for (const vm of live) {
-      const wanted = items.find(({ kind, metadata }) => kind === vm.kind && metadata.name === vm.metadata.name);
-      if (wanted) keepPluggedVolumes(wanted as KubeObject & Vm, vm);
-    }
-    return JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-  };
   const apply = async (...options: string[]): Promise<string> => {
-    for (let tries = 1; ; tries++) {
-      // By force, because whoever attached the last volume owns those lists.
-      const result = await orError(kubectl.run(['apply', '--server-side', '--force-conflicts', '--filename=-', ...options], { input: await render(), timeoutSeconds: 1800 }));
+    // Conflicts are forced, because whoever attached the last volume owns a VM's lists of volumes and disks.
+    const args = ['apply', '--server-side', '--force-conflicts', '--filename=-', ...options];
+    for (let attempt = 1; ; attempt++) {
+      const input = await withPluggedVolumes(kubectl, infraId, objects);
+      const result = await orError(kubectl.runInAnyNamespace(args, { input, timeoutSeconds: 1800 }));
       if (!(result instanceof ClientError)) return result;
-      if (tries === 5 || !result.message.includes('the object has been modified')) throw result;
+      if (attempt === MOST_ATTEMPTS || !result.message.includes('the object has been modified')) throw result;
     }
   };
   const refusal = await orError(apply('--dry-run=server'));

@@ -1,103 +1,103 @@
-import fs from 'node:fs';
-import os from 'node:os';
-import path from 'node:path';
-import { parse } from 'yaml';
+/* The checks of `virt-cluster doctor` for both platforms on KubeVirt. */
+
+import { requireApis, requireRights, warnIfForbidden } from './checks/access';
+import { tryExternalInfra } from './checks/external-infra';
+import { requireFreeRanges, requireMtuOnCilium } from './checks/network';
+import { storageChecks } from './checks/storage';
+import { checkCdi, kubeVirtVersionChecks } from './checks/versions';
 import { Kubectl } from './kubectl';
 import { check, checkSsh, insist, toolVersion } from '../../client/checks';
 import { Check } from '../../client/driver';
-import { ClientError, orError } from '../../client/errors';
-import { mapFew } from '../../client/process';
 import { ClusterDescription, KubeVirtDescription } from '../../description/cluster';
-import { Cidr } from '../../util/cidr';
+import { KubeVirtNeeds } from '../../description/kubevirt-needs';
 
-const DEFAULT_CLASS_MARKS = ['storageclass.kubernetes.io/is-default-class', 'storageclass.kubevirt.io/is-default-virt-class'];
+const CLUSTER_API_VERSIONS = [
+  'cluster.x-k8s.io/v1beta2',
+  'controlplane.cluster.x-k8s.io/v1beta2',
+  'infrastructure.cluster.x-k8s.io/v1alpha1',
+];
 
-async function findApis(kubectl: Kubectl, ...wanted: string[]): Promise<string> {
-  const served = await kubectl.apiVersions();
-  const missing = wanted.filter(api => !served.includes(api));
-  insist(missing.length === 0, `the cluster does not serve ${missing.join(', ')}`);
-  return wanted.join(', ');
+function checkKubectl(): Promise<Check> {
+  const args = ['version', '--client', '--output=json'];
+  return check('kubectl', 'Install kubectl, 1.27 or later', () => toolVersion('kubectl', args, [1, 27]));
 }
 
-async function findRights(kubectl: Kubectl, verbs: string[], kinds: readonly string[]): Promise<string> {
-  const wanted = kinds.flatMap(kind => verbs.map(verb => [verb, kind]));
-  const answers = await mapFew(wanted, words => orError(kubectl.run(['auth', 'can-i', ...words])));
-  const denied = wanted.filter((_, index) => answers[index] instanceof ClientError).map(words => words.join(' '));
-  insist(denied.length === 0, `in ${kubectl.namespace} you may not ${denied.join(', ')}`);
-  return `enough in ${kubectl.namespace}`;
+function checkConnection(infra: Kubectl): Promise<Check> {
+  return check('infra cluster', 'Make it kubectl\'s current context, or give --context', async () => {
+    const { gitVersion } = JSON.parse(await infra.run(['get', '--raw=/version']));
+    return `Kubernetes ${gitVersion}`;
+  });
 }
 
-/** What only admins may read can be at most a warning to others. */
-async function unlessForbidden(result: Promise<Check>): Promise<Check> {
-  const found = await result;
-  return found.detail.includes('(Forbidden)') ? { ...found, result: 'warning', fix: 'You may not look, so ask the infra cluster\'s admin' } : found;
+function checkNamespace(infra: Kubectl): Promise<Check> {
+  const { namespace } = infra;
+  return warnIfForbidden(check('namespace', `kubectl create namespace ${namespace}`, async () => {
+    await infra.run(['get', 'namespace', namespace]);
+    return namespace;
+  }));
 }
 
-async function findStorage(kubectl: Kubectl, { storageClassNames, usesDefaultStorageClass }: KubeVirtDescription): Promise<string> {
-  const classes = (await kubectl.list('storageclasses')).map(({ metadata }) => metadata);
-  const missing = storageClassNames.filter(wanted => !classes.some(({ name }) => name === wanted));
-  const fallback = classes.find(({ annotations }) => DEFAULT_CLASS_MARKS.some(mark => annotations?.[mark] === 'true'));
-  insist(missing.length === 0, `there is no class ${missing.join(', ')}`);
-  insist(fallback || !usesDefaultStorageClass, 'there is no default class');
-  return [...storageClassNames, ...usesDefaultStorageClass ? [`${fallback!.name} (the default)`] : []].join(', ');
-}
-
-async function findRanges(kubectl: Kubectl, { podCidrs, serviceCidrs }: ClusterDescription): Promise<string> {
-  const nodes = await kubectl.list<{ spec: { podCIDRs?: string[] }; status: { addresses?: { type: string; address: string }[] } }>('nodes');
-  // Served from Kubernetes 1.33 on.
-  const services = await orError(kubectl.list<{ spec: { cidrs: string[] } }>('servicecidrs'));
-  const taken = [
-    ...nodes.flatMap(({ spec, status }) => [...spec.podCIDRs ?? [], ...(status.addresses ?? []).filter(({ type }) => type === 'InternalIP').map(({ address }) => address)]),
-    ...services instanceof ClientError ? [] : services.flatMap(({ spec }) => spec.cidrs),
-  ];
-  for (const own of [...podCidrs, ...serviceCidrs]) {
-    const other = taken.find(range => new Cidr(range).overlaps(new Cidr(own)));
-    insist(!other, `${own} overlaps ${other} of the infra cluster`);
-  }
-  return `clear of ${taken.length} ranges and addresses of the infra cluster`;
-}
-
-async function findExternalInfra(management: Kubectl, secretName: string, namespace: string): Promise<string> {
-  const data = (await management.get<{ data?: Record<string, string> }>('secret', secretName))?.data?.kubeconfig;
-  insist(data, `${management.namespace} has no Secret ${secretName} with the key kubeconfig`);
-  const text = Buffer.from(data, 'base64').toString();
-  // It comes from a cluster, and must neither run a program nor read a file on this machine.
-  const { users = [] } = await Promise.resolve().then(() => parse(text) ?? {}).catch(() => insist(false, 'its kubeconfig is not YAML'));
-  const isPlain = ({ user = {} }): boolean => Object.keys(user).every(key => ['token', 'client-certificate-data', 'client-key-data'].includes(key));
-  insist(users.every(isPlain), 'its kubeconfig needs a program or a file, which CAPK does not have');
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-'));
-  try {
-    fs.writeFileSync(path.join(folder, 'kubeconfig'), text, { mode: 0o600 });
-    const infra = new Kubectl(namespace, path.join(folder, 'kubeconfig'));
-    await findApis(infra, 'kubevirt.io/v1');
-    return `it answers, and its rights are ${await findRights(infra, ['create'], ['virtualmachines.kubevirt.io', 'secrets', 'services'])}`;
-  } finally {
-    fs.rmSync(folder, { recursive: true });
-  }
-}
-
-export async function kubeVirtChecks(infra: Kubectl, management: Kubectl, description: ClusterDescription, platform: KubeVirtDescription): Promise<Check[]> {
-  const tools = await Promise.all([check('kubectl', 'Install kubectl, 1.27 or later', () => toolVersion('kubectl', ['version', '--client', '--output=json'], [1, 27])), checkSsh()]);
-  if (tools[0].result !== 'ok') return tools;
-  const access = await check('infra cluster', 'Make it kubectl\'s current context, or give --context',
-    async () => `Kubernetes ${JSON.parse(await infra.run(['get', '--raw=/version'])).gitVersion}`);
-  if (access.result !== 'ok') return [...tools, access];
-
-  const { externalInfraSecret: secret, namespace, resources } = platform;
-  const clusterApi = ['cluster.x-k8s.io/v1beta2', 'controlplane.cluster.x-k8s.io/v1beta2', 'infrastructure.cluster.x-k8s.io/v1alpha1'];
-  return [...tools, access, ...await Promise.all([
-    check('KubeVirt', 'Install KubeVirt', () => findApis(infra, 'kubevirt.io/v1')),
-    check('CDI', 'Install KubeVirt\'s Containerized Data Importer', () => findApis(infra, 'cdi.kubevirt.io/v1beta1')),
-    unlessForbidden(check('namespace', `kubectl create namespace ${namespace}`, () => infra.run(['get', 'namespace', namespace]).then(() => namespace))),
-    unlessForbidden(check('storage class', 'Set platform.storageClassName to one that "kubectl get storageclasses" lists', () => findStorage(infra, platform))),
+/** Checks that the infra cluster serves the rest of what the chart holds, and that the user may apply all of it. */
+function chartChecks(infra: Kubectl, { resources }: KubeVirtDescription): Promise<Check>[] {
+  const infraApis = Object.keys(resources).filter(api => !api.includes('x-k8s.io'));
+  const otherApis = infraApis.filter(api => !api.includes('kubevirt.io'));
+  const kinds = infraApis.flatMap(api => resources[api]);
+  return [
     check('other APIs', 'Install what serves them, or turn off the prop that needs them',
-      () => findApis(infra, ...Object.keys(resources).filter(api => !/kubevirt\.io|x-k8s\.io/.test(api)))),
-    check('permissions', 'Ask the infra cluster\'s admin for them', () => findRights(infra, ['create', 'patch'],
-      Object.entries(resources).filter(([api]) => !api.includes('x-k8s.io')).flatMap(([, kinds]) => kinds))),
-    unlessForbidden(check('ranges', 'Before the first deploy, set podCidrs and serviceCidrs to free ranges', () => findRanges(infra, description))),
-    ...platform.kind === 'cluster-api'
-      ? [check('Cluster API', 'Run "clusterctl init --infrastructure kubevirt", with Cluster API 1.11 or later', () => findApis(management, ...clusterApi))]
-      : [],
-    ...secret ? [check('external infra', `Put a kubeconfig for the account ${description.infraId}-capk into that Secret`, () => findExternalInfra(management, secret, namespace))] : [],
-  ])];
+      () => requireApis(infra, otherApis)),
+    check('permissions', 'Ask the infra cluster\'s admin for them',
+      () => requireRights(infra, ['create', 'patch'], kinds)),
+  ];
+}
+
+async function refuseFixedUserOnOpenShift(infra: Kubectl): Promise<string> {
+  const isOpenShift = (await infra.apiVersions()).includes('security.openshift.io/v1');
+  insist(!isOpenShift, 'OpenShift admits only pods with one of their namespace\'s user ids');
+  return 'a fixed id';
+}
+
+/** The checks that only some settings call for. */
+function settingChecks(infra: Kubectl, { mtu, fixedUsers, imageNamespaces }: KubeVirtNeeds): Promise<Check>[] {
+  const mtuFix = 'Set platform.mtu to the MTU of a pod\'s default route, which "ip route" shows in a pod';
+  const grantFix = 'Ask the admin to let the VMs clone from there, and set platform.grantImageAccess to false';
+  return [
+    check('MTU', mtuFix, () => requireMtuOnCilium(infra, mtu), 'warning'),
+    ...fixedUsers.map(prop => check(`user of ${prop}`, `Set platform.${prop}.runAsUser to "namespace"`,
+      () => refuseFixedUserOnOpenShift(infra))),
+    ...imageNamespaces.map(namespace => check('image namespace', grantFix,
+      () => requireRights(infra.inNamespace(namespace), ['create', 'patch'], ['roles', 'rolebindings']))),
+  ];
+}
+
+function clusterApiChecks(management: Kubectl, infraId: string, platform: KubeVirtDescription): Promise<Check>[] {
+  const { externalInfraSecret: secret, namespace } = platform;
+  const installFix = 'Run "clusterctl init --infrastructure kubevirt", with Cluster API 1.11 or later';
+  const secretFix = `Put a kubeconfig for the account ${infraId}-capk into that Secret`;
+  return [
+    check('Cluster API', installFix, () => requireApis(management, CLUSTER_API_VERSIONS)),
+    ...secret ? [check('external infra', secretFix, () => tryExternalInfra(management, secret, namespace))] : [],
+  ];
+}
+
+export async function kubeVirtChecks(
+  infra: Kubectl, management: Kubectl, description: ClusterDescription, platform: KubeVirtDescription,
+): Promise<Check[]> {
+  const [kubectl, ssh] = await Promise.all([checkKubectl(), checkSsh()]);
+  if (kubectl.result !== 'ok') return [kubectl, ssh];
+  const connection = await checkConnection(infra);
+  if (connection.result !== 'ok') return [kubectl, ssh, connection];
+
+  const { needs } = platform;
+  const rangesFix = 'Before the first deploy, set podCidrs and serviceCidrs to free ranges';
+  const rest = await Promise.all([
+    kubeVirtVersionChecks(infra, needs),
+    checkCdi(infra, needs),
+    checkNamespace(infra),
+    storageChecks(infra, platform),
+    ...chartChecks(infra, platform),
+    warnIfForbidden(check('ranges', rangesFix, () => requireFreeRanges(infra, description))),
+    ...needs ? settingChecks(infra, needs) : [],
+    ...platform.kind === 'cluster-api' ? clusterApiChecks(management, description.infraId, platform) : [],
+  ]);
+  return [kubectl, ssh, connection, ...rest.flat()];
 }

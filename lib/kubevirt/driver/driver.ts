@@ -125,7 +125,11 @@ export class KubeVirtDriver implements Driver {
 
   async leftovers(): ReturnType<Driver['leftovers']> {
     const sides = [...new Set([this.management, this.kubectl])];
-    return (await Promise.all(sides.map(kubectl => leftoversIn(kubectl, this.assets.description.infraId, this.options.onProgress ?? (() => {}))))).flat();
+    const { infraId } = this.assets.description;
+    const report = this.options.onProgress ?? (() => {});
+    const found = sides.map(kubectl =>
+      leftoversIn(kubectl, infraId, report, kubectl === this.kubectl ? this.platform.needs?.imageNamespaces : []));
+    return (await Promise.all(found)).flat();
   }
 
   checks(): Promise<Check[]> {
