@@ -9,7 +9,7 @@ const VXLAN_OVERHEAD = 50;
 const NAMESPACE = 'kube-flannel';
 const LABELS = { 'app.kubernetes.io/name': 'flannel' };
 
-/** Each is mounted at its own path. */
+/** The node's folders that flannel's pod uses, by volume name. Each is mounted at the path that it has on the node. */
 const HOST_PATHS = {
   'plugins': { path: '/opt/cni/bin' },
   'networks': { path: '/etc/cni/net.d', type: 'DirectoryOrCreate' },
@@ -18,42 +18,76 @@ const HOST_PATHS = {
 };
 const CONFIG_MOUNT = { name: 'config', mountPath: '/etc/kube-flannel' };
 
-/** This makes the Node Ready. Any earlier, its first pods would fail for lack of a subnet, and wait over ten seconds for their next try. */
-const ANNOUNCE_NETWORK = `test -e ${HOST_PATHS.subnet.path}/subnet.env && `
-  + `/opt/bin/install-conf ${CONFIG_MOUNT.mountPath}/cni-conf.json ${HOST_PATHS.networks.path}/10-flannel.conflist`;
+const INSTALL_CNI_CONFIG = `trap 'exit 0' TERM
+until test -e ${HOST_PATHS.subnet.path}/subnet.env; do sleep 1; done
+/opt/bin/install-conf ${CONFIG_MOUNT.mountPath}/cni-conf.json ${HOST_PATHS.networks.path}/10-flannel.conflist || exit
+# A DaemonSet restarts a container that ends, so this one stays.
+while true; do sleep 86400 & wait; done
+`;
 
 function hostMount(name: keyof typeof HOST_PATHS): object {
   return { name, mountPath: HOST_PATHS[name].path };
 }
 
+function daemonContainer(api?: HostAndPort): object {
+  // The API's Service works only once kube-proxy runs, and a flannel that starts first would crash.
+  const apiVariables = api && [
+    { name: 'KUBERNETES_SERVICE_HOST', value: api.host },
+    { name: 'KUBERNETES_SERVICE_PORT', value: String(api.port) },
+  ];
+  return {
+    name: 'flannel',
+    image: IMAGE,
+    command: ['/opt/bin/flanneld'],
+    args: [
+      '--kube-subnet-mgr',
+      '--ip-masq',
+      // Without this, flannel prefers a static address to one from DHCP, and would take the API's floating address.
+      '--iface=$(NODE_ADDRESS)',
+      '--healthz-ip=127.0.0.1',
+      `--healthz-port=${FLANNEL_HEALTH_PORT}`,
+    ],
+    env: [
+      fromField('POD_NAME', 'metadata.name'),
+      fromField('POD_NAMESPACE', 'metadata.namespace'),
+      fromField('NODE_ADDRESS', 'status.hostIP'),
+      ...apiVariables ?? [],
+    ],
+    readinessProbe: { httpGet: { host: '127.0.0.1', port: FLANNEL_HEALTH_PORT, path: '/readyz' }, periodSeconds: 5 },
+    resources: { requests: { cpu: '100m', memory: '50Mi' } },
+    securityContext: { capabilities: { add: ['NET_ADMIN', 'NET_RAW'] } },
+    volumeMounts: [hostMount('subnet'), hostMount('xtables-lock'), CONFIG_MOUNT],
+  };
+}
+
+/**
+ * Installs the CNI configuration, which makes the Node Ready, once flannel has the node's subnet. An init container
+ * would do that before flannel starts. The node's first pods would then fail, and wait over ten seconds to try again.
+ */
+function cniConfigContainer(): object {
+  return {
+    name: 'install-cni-config',
+    image: IMAGE,
+    command: ['sh', '-c', INSTALL_CNI_CONFIG],
+    resources: { requests: { cpu: '1m', memory: '4Mi' } },
+    volumeMounts: [hostMount('subnet'), hostMount('networks'), CONFIG_MOUNT],
+  };
+}
+
 function podSpec(api?: HostAndPort): object {
-  const probe = (path: string): object => ({ host: '127.0.0.1', port: FLANNEL_HEALTH_PORT, path });
   return {
     serviceAccountName: 'flannel',
     priorityClassName: 'system-node-critical',
     hostNetwork: true,
     // A node with any taint still needs its pod network.
     tolerations: [{ operator: 'Exists' }],
-    initContainers: [{ name: 'plugin', image: PLUGIN_IMAGE, command: ['cp', '-f', '/flannel', '/opt/cni/bin/flannel'], volumeMounts: [hostMount('plugins')] }],
-    containers: [{
-      name: 'flannel',
-      image: IMAGE,
-      command: ['/opt/bin/flanneld'],
-      // Without --iface it prefers a static address to one from DHCP, and would take the API's floating address.
-      args: ['--kube-subnet-mgr', '--ip-masq', '--iface=$(NODE_ADDRESS)', '--healthz-ip=127.0.0.1', `--healthz-port=${FLANNEL_HEALTH_PORT}`],
-      env: [
-        fromField('POD_NAME', 'metadata.name'),
-        fromField('POD_NAMESPACE', 'metadata.namespace'),
-        fromField('NODE_ADDRESS', 'status.hostIP'),
-        // The API's Service works only once kube-proxy runs, and a flannel that starts first would crash.
-        ...api ? [{ name: 'KUBERNETES_SERVICE_HOST', value: api.host }, { name: 'KUBERNETES_SERVICE_PORT', value: String(api.port) }] : [],
-      ],
-      startupProbe: { exec: { command: ['sh', '-c', ANNOUNCE_NETWORK] }, periodSeconds: 1, timeoutSeconds: 30, failureThreshold: 600 },
-      readinessProbe: { httpGet: probe('/readyz'), periodSeconds: 5 },
-      resources: { requests: { cpu: '100m', memory: '50Mi' } },
-      securityContext: { capabilities: { add: ['NET_ADMIN', 'NET_RAW'] } },
-      volumeMounts: [hostMount('subnet'), hostMount('networks'), hostMount('xtables-lock'), CONFIG_MOUNT],
+    initContainers: [{
+      name: 'plugin',
+      image: PLUGIN_IMAGE,
+      command: ['cp', '-f', '/flannel', '/opt/cni/bin/flannel'],
+      volumeMounts: [hostMount('plugins')],
     }],
+    containers: [daemonContainer(api), cniConfigContainer()],
     volumes: [
       ...Object.entries(HOST_PATHS).map(([name, hostPath]) => ({ name, hostPath })),
       { name: CONFIG_MOUNT.name, configMap: { name: 'flannel' } },

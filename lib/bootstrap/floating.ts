@@ -13,6 +13,7 @@ type Purpose = 'api' | 'ingress';
 
 const KUBE_VIP_IMAGE = 'ghcr.io/kube-vip/kube-vip:v1.2.3';
 const NAMESPACE = 'kube-system';
+const SYSTEM_NODE_CRITICAL = 2_000_001_000;
 const INGRESS_GROUP = 'virt-cluster:ingress';
 
 function leaseName(purpose: Purpose): string {
@@ -64,6 +65,8 @@ function kubeVipPod(purpose: Purpose, address: string, node: NodeSpec, kubeconfi
     spec: {
       hostNetwork: true,
       priorityClassName: 'system-node-critical',
+      // The kubelet reads only the number, and no admission plugin fills it in for a static pod.
+      priority: SYSTEM_NODE_CRITICAL,
       containers: [{
         name: 'kube-vip',
         image: KUBE_VIP_IMAGE,

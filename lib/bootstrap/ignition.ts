@@ -1,7 +1,7 @@
 import { gzip, perFile } from './files';
 import { networkdFile, networkManagerFile, Nic } from './nics';
 import { VmSetup } from './vm-setup';
-import { NodeFile, OperatingSystem } from '../cluster/pool-props';
+import { Architecture, NodeFile, OperatingSystem } from '../cluster/pool-props';
 import { base64 } from '../util/encoding';
 
 export interface IgnitionSeed {
@@ -9,57 +9,87 @@ export interface IgnitionSeed {
   readonly config: string;
 }
 
-interface Adaptations {
+/** What one operating system needs besides the node's own files. */
+interface SystemSettings {
   readonly networkFile: (nic: Nic) => NodeFile;
   readonly files: NodeFile[];
-  readonly masked: string[];
-  /** Paths to point at /dev/null. */
-  readonly hidden: string[];
+  readonly maskedUnits: string[];
+  /** Paths that become links to /dev/null, which hides the system's own file of that name. */
+  readonly maskedPaths: string[];
 }
 
-/** Both would reboot after an update, each node when it likes, and that can cost etcd its quorum. */
-const FLATCAR: Adaptations = {
+// Both systems would reboot after an update, each node when it likes, and that can cost etcd its quorum.
+// That is why Flatcar's locksmithd and Fedora CoreOS's Zincati are turned off.
+const FLATCAR: SystemSettings = {
   networkFile: networkdFile,
   files: [],
-  masked: ['locksmithd.service'],
-  // Its own containerd comes with units that would replace ours.
-  hidden: ['containerd', 'docker'].map(name => `/etc/extensions/${name}-flatcar.raw`),
+  maskedUnits: ['locksmithd.service'],
+  maskedPaths: [
+    // Flatcar's own containerd comes with units that would replace ours.
+    '/etc/extensions/containerd-flatcar.raw',
+    '/etc/extensions/docker-flatcar.raw',
+    // The QEMU image boots with flatcar.autologin, which gives anybody at the console a shell with sudo.
+    // Removing that kernel argument instead would cost a second boot.
+    '/etc/systemd/system-generators/flatcar-autologin-generator',
+  ],
 };
-const FEDORA_COREOS: Adaptations = {
+const FEDORA_COREOS: SystemSettings = {
   networkFile: networkManagerFile,
   files: [
     { path: '/etc/zincati/config.d/90-virt-cluster.toml', content: '[updates]\nenabled = false\n' },
     { path: '/etc/systemd/zram-generator.conf', content: '# No swap: the kubelet refuses to run with it.\n' },
   ],
-  masked: ['docker.service', 'docker.socket'],
-  hidden: [],
+  maskedUnits: ['docker.service', 'docker.socket'],
+  maskedPaths: [],
 };
+
+const SERIAL_PORTS: Record<Architecture, string> = { amd64: '/dev/ttyS0', arm64: '/dev/ttyAMA0' };
+
+/** The platforms record the serial port, but /dev/console is the screen on Flatcar, and on Fedora CoreOS's KubeVirt. */
+function serialConsoleFile(architecture: Architecture): NodeFile {
+  return {
+    path: '/etc/systemd/journald.conf.d/90-virt-cluster.conf',
+    content: `[Journal]\nTTYPath=${SERIAL_PORTS[architecture]}\n`,
+  };
+}
 
 function resource(content: string): object {
   return { compression: 'gzip', source: `data:;base64,${base64(gzip(content))}` };
 }
 
-// Overwriting lets Ignition run again after a power cut.
-const fileEntry = perFile(({ path, mode = '0644', content }) => ({ path, mode: parseInt(mode, 8), overwrite: true, contents: resource(content) }));
+const fileEntry = perFile(({ path, mode = '0644', content }) => ({
+  path,
+  mode: parseInt(mode, 8),
+  // Overwriting lets Ignition run again after a power cut.
+  overwrite: true,
+  contents: resource(content),
+}));
 
-export function ignitionSeed(setup: VmSetup, os: OperatingSystem): IgnitionSeed {
-  const { networkFile, files: systemFiles, masked, hidden } = os === 'flatcar' ? FLATCAR : FEDORA_COREOS;
+/** Renders a VM's setup as an Ignition configuration, for Flatcar or Fedora CoreOS. */
+export function ignitionSeed(setup: VmSetup, image: { os: OperatingSystem; architecture: Architecture }): IgnitionSeed {
+  const system = image.os === 'flatcar' ? FLATCAR : FEDORA_COREOS;
   const files = [
     { path: '/etc/hostname', content: `${setup.hostname}\n` },
     { path: '/etc/ssh/ssh_host_ed25519_key', content: setup.sshHostKey.privateKey, mode: '0600' },
     { path: '/etc/ssh/ssh_host_ed25519_key.pub', content: `${setup.sshHostKey.publicKey}\n` },
-    ...setup.nics.map(networkFile),
-    ...systemFiles,
+    ...setup.nics.map(system.networkFile),
+    serialConsoleFile(image.architecture),
+    ...system.files,
     ...setup.files,
+  ];
+  // Ignition refuses a path that is listed twice. The user's files come last, and win.
+  const filesByPath = new Map(files.map(file => [file.path, file]));
+  const links = system.maskedPaths
+    .filter(path => !filesByPath.has(path))
+    .map(path => ({ path, target: '/dev/null', overwrite: true }));
+  const units = [
+    ...setup.units.map(name => ({ name, enabled: true })),
+    ...system.maskedUnits.map(name => ({ name, mask: true })),
   ];
   const config = {
     ignition: { version: '3.3.0', config: setup.fragment && { merge: [resource(JSON.stringify(setup.fragment))] } },
-    storage: {
-      // Ignition refuses a path that is listed twice. The user's files come last, and win.
-      files: [...new Map(files.map(file => [file.path, file])).values()].map(fileEntry),
-      links: hidden.map(path => ({ path, target: '/dev/null', overwrite: true })),
-    },
-    systemd: { units: [...setup.units.map(name => ({ name, enabled: true })), ...masked.map(name => ({ name, mask: true }))] },
+    storage: { files: [...filesByPath.values()].map(fileEntry), links },
+    systemd: { units },
   };
   return { format: 'ignition', config: `${JSON.stringify(config)}\n` };
 }

@@ -23,7 +23,7 @@ export class Seeds {
   ofNode(node: NodeSpec, credentials: Credentials): Recipe<Seed> {
     return this.recipe([node, this.context.wiring.locate(node)], () => {
       const setup = nodeSetup(this.context, node, credentials);
-      return node.image.provisioner === 'ignition' ? ignitionSeed(setup, node.image.os) : cloudInitSeed(setup);
+      return node.image.provisioner === 'ignition' ? ignitionSeed(setup, node.image) : cloudInitSeed(setup);
     });
   }
 

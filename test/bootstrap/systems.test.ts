@@ -52,3 +52,23 @@ test.each([['node', 'libvirt', 'controller-0'], ['bastion', 'libvirt', 'bastion'
   expect(sourced.length).toBeGreaterThan(1);
   expect(sourced.filter(file => !(file in files))).toEqual([]);
 });
+
+test('no unit has systemd execute a file in /opt, or the socket proxy, which SELinux would refuse or confine', () => {
+  const { files } = seedOf(synthesized('libvirt', { image: { os: 'fedora-coreos', url: 'a.qcow2' } }), 'controller-0');
+  const programs = Object.values(files).flatMap(text => [...text.matchAll(/^Exec\w+=(\S+)/gm)].map(match => match[1]));
+  expect([...new Set(programs)].sort()).toEqual(['/usr/bin/env', 'timeout']);
+});
+
+test.each([['flatcar', 'amd64', 'ttyS0'], ['flatcar', 'arm64', 'ttyAMA0'], ['fedora-coreos', 'amd64', 'ttyS0']] as const)(
+  '%s on %s reports its progress on %s', (os, architecture, port) => {
+    const { files } = seedOf(synthesized('libvirt', { image: { os, architecture, url: 'a.qcow2' } }), 'controller-0');
+    expect(files['/etc/systemd/journald.conf.d/90-virt-cluster.conf']).toBe(`[Journal]\nTTYPath=/dev/${port}\n`);
+  });
+
+test('Flatcar logs nobody in at its console, and kube-vip has the priority of its class', () => {
+  const { config, documents } = seedOf(synthesized('libvirt', { image: { os: 'flatcar' } }), 'controller-0');
+  const path = '/etc/systemd/system-generators/flatcar-autologin-generator';
+  expect(config.storage.links).toContainEqual({ path, target: '/dev/null', overwrite: true });
+  expect(documents('manifests/kube-vip-api.yaml')[0].spec)
+    .toMatchObject({ priorityClassName: 'system-node-critical', priority: 2000001000 });
+});

@@ -99,6 +99,17 @@ not_yet() {
   return 1
 }
 
+# accepts_connections HOST PORT: tests whether a TCP connection can be made, whatever protocol the server speaks.
+# It uses curl because Flatcar's bash has no /dev/tcp, and HTTP because Fedora's curl has no telnet.
+accepts_connections() {
+  local host=$1 seconds_to_connect
+  if [[ $host == *:* ]]; then host="[$host]"; fi
+  seconds_to_connect=$(curl --silent --head --globoff --noproxy '*' --max-time 2 --output /dev/null \
+    --write-out '%{time_connect}' "http://$host:$2/" || true)
+  # The time stays zero if no connection was made.
+  [[ $seconds_to_connect == *[1-9]* ]]
+}
+
 system_ca_bundle() {
   local fedora=/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem
   if [[ -e $fedora ]]; then echo "$fedora"; else echo /etc/ssl/certs/ca-certificates.crt; fi

@@ -45,11 +45,6 @@ remove_member() {
   etcd_call cluster/member/remove "{\"ID\":\"$1\"}" >/dev/null && say "removed the etcd member $2"
 }
 
-accepts_connections() {
-  # shellcheck disable=SC2016 # expanded by the inner shell
-  timeout 2 bash -c ': <"/dev/tcp/$1/$2"' connect "$1" "$2" 2>/dev/null
-}
-
 # Only for a controller with no etcd data. Its earlier member can never come back, and etcd takes one learner at a time.
 make_room_in_etcd() {
   local id address kind name

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Installs what the image lacks. A program is moved into place only when it is verified and on disk.
 
+PROGRAMS=/opt/bin
+CNI_PLUGINS=/opt/cni/bin
 DOWNLOADS=$STATE/downloads
 CHECKSUM_MISMATCH=65
 
@@ -46,49 +48,83 @@ unpack() {
 install_kubernetes_program() {
   local url=$KUBERNETES_MIRROR/release/v$KUBERNETES_VERSION/bin/linux/$ARCH/$1
   "$@" 2>/dev/null | grep -E "v${KUBERNETES_VERSION//./\\.}($|[^0-9])" >/dev/null && return
-  download "$url" "$url.sha256" && place /opt/bin "$DOWNLOADS/$1"
+  download "$url" "$url.sha256" && place "$PROGRAMS" "$DOWNLOADS/$1"
 }
 
-# The major version of a containerd that Kubernetes can use.
+# Prints the major and minor version of the installed containerd, such as "1 7". Fails if there is none.
+containerd_version() {
+  containerd --version 2>/dev/null | sed -nE 's/^[^ ]+ [^ ]+ v?([0-9]+)\.([0-9]+).*/\1 \2/p' | grep .
+}
+
 containerd_major() {
-  containerd --version 2>/dev/null | sed -nE 's/^[^ ]+ [^ ]+ v?(1\.7|[2-9]\.).*/\1/p' | cut -c1 | grep .
+  containerd_version | cut -d' ' -f1
+}
+
+kubernetes_minor() {
+  cut -d. -f2 <<<"$KUBERNETES_VERSION"
+}
+
+# containerd's own support table asks for 1.7 or later up to Kubernetes 1.35, and for 2.2 or later from 1.36 on.
+containerd_suits_kubernetes() {
+  local major minor oldest_major=1 oldest_minor=7
+  if (($(kubernetes_minor) >= 36)); then oldest_major=2 oldest_minor=2; fi
+  read -r major minor < <(containerd_version) || return
+  ((major > oldest_major || (major == oldest_major && minor >= oldest_minor)))
+}
+
+# Each download_ function installs the version that node.env names. Its install_ function first looks for the image's.
+download_containerd() {
+  local file=containerd-$CONTAINERD_VERSION-linux-$ARCH.tar.gz
+  local url=$GITHUB_MIRROR/containerd/containerd/releases/download/v$CONTAINERD_VERSION/$file
+  download "$url" "$url.sha256sum" && unpack "$file" bin "$PROGRAMS" containerd
 }
 
 install_containerd() {
-  local file=containerd-$CONTAINERD_VERSION-linux-$ARCH.tar.gz
-  local url=$GITHUB_MIRROR/containerd/containerd/releases/download/v$CONTAINERD_VERSION/$file
-  containerd_major >/dev/null && return
-  download "$url" "$url.sha256sum" && unpack "$file" bin /opt/bin containerd
+  containerd_suits_kubernetes || download_containerd
+}
+
+download_runc() {
+  local release=$GITHUB_MIRROR/opencontainers/runc/releases/download/v$RUNC_VERSION
+  download "$release/runc.$ARCH" "$release/runc.sha256sum" &&
+    mv "$DOWNLOADS/runc.$ARCH" "$DOWNLOADS/runc" &&
+    place "$PROGRAMS" "$DOWNLOADS/runc"
 }
 
 install_runc() {
-  local release=$GITHUB_MIRROR/opencontainers/runc/releases/download/v$RUNC_VERSION
-  runc --version &>/dev/null && return
-  download "$release/runc.$ARCH" "$release/runc.sha256sum" && mv "$DOWNLOADS/runc.$ARCH" "$DOWNLOADS/runc" && place /opt/bin "$DOWNLOADS/runc"
+  runc --version &>/dev/null || download_runc
+}
+
+download_cni_plugins() {
+  local file=cni-plugins-linux-$ARCH-v$CNI_PLUGINS_VERSION.tgz
+  local url=$GITHUB_MIRROR/containernetworking/plugins/releases/download/v$CNI_PLUGINS_VERSION/$file
+  download "$url" "$url.sha256" && unpack "$file" . "$CNI_PLUGINS" bridge
 }
 
 install_cni_plugins() {
-  local file=cni-plugins-linux-$ARCH-v$CNI_PLUGINS_VERSION.tgz folder
-  local url=$GITHUB_MIRROR/containernetworking/plugins/releases/download/v$CNI_PLUGINS_VERSION/$file
-  [[ -x /opt/cni/bin/bridge ]] && return
-  # Where distributions put them. Pod networks add their own to /opt/cni/bin, so that is where containerd looks.
+  local folder
+  [[ -x $CNI_PLUGINS/bridge ]] && return
+  # Distributions put the plugins here. containerd looks in /opt/cni/bin, because pod networks add their own there.
   for folder in /usr/lib/cni /usr/libexec/cni; do
     [[ -x $folder/bridge ]] || continue
-    mkdir -p /opt/cni/bin && ln -sf -t /opt/cni/bin "$folder"/*
+    mkdir -p "$CNI_PLUGINS" && ln -sf -t "$CNI_PLUGINS" "$folder"/*
     return
   done
-  download "$url" "$url.sha256" && unpack "$file" . /opt/cni/bin bridge
+  download_cni_plugins
 }
 
 # Prints apt's options, and writes the sources that they name.
 apt_options() {
-  local codename
+  local codename components=main suite
   # The package lists alone: mirrors often lack the other indexes, and apt would then drop the whole suite.
   printf '%s\n' -qq -oDPkg::Lock::Timeout=5 -oAcquire::Languages=none -oAcquire::IndexTargets::deb::{CNF,DEP-11}::DefaultEnabled=false
   [[ -z ${SSL_CERT_FILE:-} ]] || echo "-oAcquire::https::CAInfo=$SSL_CERT_FILE"
   [[ $APT_MIRROR ]] || return 0
   codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-  printf 'deb %s %s main\n' "$APT_MIRROR" "$codename" "$APT_MIRROR" "$codename-updates" | replace_file "$RUN/sources.list" 0600
+  # Ubuntu has qemu-guest-agent in universe.
+  if grep -qx 'ID=ubuntu' /etc/os-release; then components='main universe'; fi
+  for suite in "$codename" "$codename-updates"; do
+    echo "deb $APT_MIRROR $suite $components"
+  done | replace_file "$RUN/sources.list" 0600
   printf '%s\n' "-oDir::Etc::SourceList=$RUN/sources.list" -oDir::Etc::SourceParts=- -oAPT::Get::List-Cleanup=0
 }
 
@@ -136,6 +172,17 @@ try_install() (
   cat "$DOWNLOADS"/reason-* | head -n 1 >&2
   rm -rf "$DOWNLOADS"
   ((result == 0)) || [[ -e $RUN/mismatch ]]
+)
+
+# download_once COMMAND...: runs a command that downloads, for an operation whose user waits for the result.
+# Unlike the first boot it does not try again, and it reports a wrong checksum on standard error.
+download_once() (
+  ARCH=$(architecture) || return
+  use_download_settings
+  mkdir -p "$DOWNLOADS" && rm -f "$RUN/mismatch" || return
+  "$@" && return
+  if [[ -e $RUN/mismatch ]]; then cat "$RUN/mismatch" >&2; fi
+  return 1
 )
 
 install_software() {

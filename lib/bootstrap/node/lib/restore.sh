@@ -8,24 +8,49 @@ own_peer() {
   find_node_address && claim_advertised_address && echo "$NODE_NAME=https://$ADVERTISED_ADDRESS:2380"
 }
 
-# stage_restore PEERS CLUSTER_NAME: of the snapshot on standard input, with the tool in etcd's own image.
+# download_etcdutl VERSION: takes it from etcd's release on GitHub, and leaves it in $DOWNLOADS.
+download_etcdutl() {
+  local release=$GITHUB_MIRROR/etcd-io/etcd/releases/download/v$1 name=etcd-v$1-linux-$ARCH
+  download "$release/$name.tar.gz" "$release/SHA256SUMS" &&
+    tar --no-same-owner -C "$DOWNLOADS" --strip-components 1 -xzf "$DOWNLOADS/$name.tar.gz" "$name/etcdutl" &&
+    rm "$DOWNLOADS/$name.tar.gz"
+}
+
+# restore_tool FOLDER: prints the path of a program that can restore a snapshot, given the programs of etcd's image.
+# Kubernetes' images had no etcdutl up to etcd 3.6.4, and etcdctl can restore only up to etcd 3.5.
+restore_tool() {
+  local version
+  if [[ -x $1/etcdutl ]]; then
+    echo "$1/etcdutl"
+    return
+  fi
+  version=$("$1/etcd" --version | sed -n 's/^etcd Version: //p') || return
+  if [[ $version == 3.5.* ]]; then
+    echo "$1/etcdctl"
+  elif download_once download_etcdutl "$version"; then
+    echo "$DOWNLOADS/etcdutl"
+  else
+    not_yet "the image of etcd $version has no etcdutl, and etcd's release could not be downloaded. Check mirrors.github"
+  fi
+}
+
+# stage_restore PEERS CLUSTER_NAME: turns the snapshot on standard input into a data folder beside etcd's own.
 stage_restore() {
-  local image tools=$RUN/etcd-image tool peer result=0
+  local image image_root=$RUN/etcd-image tool peer result=0
   peer=$(own_peer)
   rm -rf "$STAGED" "$STAGED.new"
   (umask 077 && cat >"$STAGED.db")
   snapshot_is_whole "$STAGED.db" || not_yet 'the snapshot did not arrive whole'
   image=$(awk '$1 == "image:" { print $2 }' "$KUBERNETES/manifests/etcd.yaml")
-  mkdir -p "$tools"
-  ctr --namespace k8s.io images unmount --rm "$tools" &>/dev/null || true
-  ctr --namespace k8s.io images mount "$image" "$tools" >/dev/null
-  # Images of etcd 3.5 may lack etcdutl.
-  tool=$tools/usr/local/bin/etcdutl
-  [[ -x $tool ]] || tool=$tools/usr/local/bin/etcdctl
-  # With a revision from the future, clients drop what they have cached.
-  "$tool" snapshot restore "$STAGED.db" --data-dir "$STAGED.new" --name "$NODE_NAME" --initial-advertise-peer-urls "${peer#*=}" \
-    --initial-cluster "$1" --initial-cluster-token "$2" --bump-revision 1000000000 --mark-compacted >&2 || result=$?
-  ctr --namespace k8s.io images unmount --rm "$tools" >/dev/null
+  mkdir -p "$image_root"
+  ctr --namespace k8s.io images unmount --rm "$image_root" &>/dev/null || true
+  ctr --namespace k8s.io images mount "$image" "$image_root" >/dev/null
+  # The revision jumps far ahead, so that clients drop what they have cached.
+  tool=$(restore_tool "$image_root/usr/local/bin") &&
+    "$tool" snapshot restore "$STAGED.db" --data-dir "$STAGED.new" --name "$NODE_NAME" \
+      --initial-advertise-peer-urls "${peer#*=}" --initial-cluster "$1" --initial-cluster-token "$2" \
+      --bump-revision 1000000000 --mark-compacted >&2 || result=$?
+  ctr --namespace k8s.io images unmount --rm "$image_root" >/dev/null
   rm "$STAGED.db"
   ((result == 0)) && sync && mv "$STAGED.new" "$STAGED"
 }

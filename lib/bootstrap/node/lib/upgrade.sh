@@ -5,19 +5,17 @@
 detached() {
   local unit=virt-cluster-upgrade.service started=$EPOCHSECONDS
   while systemctl --quiet is-active "$unit"; do sleep 1; done
-  systemd-run --quiet --wait --collect --unit "$unit" --property SyslogIdentifier=virt-cluster "$0" "$@" && return
+  # Under SELinux, systemd may not execute a file in /opt itself, but env may.
+  systemd-run --quiet --wait --collect --unit "$unit" --property SyslogIdentifier=virt-cluster \
+    /usr/bin/env "$0" "$@" && return
   journalctl --unit "$unit" --since "@$started" --output cat | tail -n 12 >&2
   return 1
 }
 
-# install_release PROGRAM VERSION_ARGUMENT...
-install_release() (
-  ARCH=$(architecture)
-  use_download_settings
-  mkdir -p "$DOWNLOADS"
-  rm -f "$RUN/mismatch"
-  install_kubernetes_program "$@" || { cat "$RUN/mismatch" >&2 2>/dev/null; return 1; }
-)
+# install_release PROGRAM VERSION_ARGUMENT...: installs a Kubernetes program, unless it has the wanted version already.
+install_release() {
+  download_once install_kubernetes_program "$@"
+}
 
 kubeadm_settings() {
   admin_kubectl get configmap kubeadm-config --namespace kube-system "$@"
@@ -48,8 +46,30 @@ upgrade_with_kubeadm() {
   kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$(ignored_checks)"
 }
 
+# kubeadm wrote this flag up to 1.34, where it had no effect, and later kubelets refuse to start with it.
+# Only kubeadm 1.35 removes it, and a worker may skip that release.
+remove_obsolete_kubelet_flag() {
+  local file=/var/lib/kubelet/kubeadm-flags.env
+  sed -E 's/ ?--pod-infra-container-image=[^ "]*//' "$file" | replace_file "$file"
+}
+
+# Replaces an image's own containerd once Kubernetes has outgrown it. The mark lets a second try finish the restart.
+upgrade_containerd() {
+  if ! containerd_suits_kubernetes; then
+    mark containerd-outdated
+    download_once install_containerd
+    hash -r
+  fi
+  marked containerd-outdated || return 0
+  start_containerd
+  rm "$STATE/containerd-outdated"
+}
+
 upgrade_kubelet() {
   KUBERNETES_VERSION=$1
+  # These two come first, because a reboot starts the new kubelet as soon as it is installed.
+  remove_obsolete_kubelet_flag
+  upgrade_containerd
   install_release kubectl version --client
   install_release kubelet --version
   # Certificates are renewed from this file, by the new kubeadm.
