@@ -8,19 +8,26 @@ import { BootContext } from './wiring';
 import { VmSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
 
+/** What a platform gives the bastion, the VM through which SSH reaches the nodes. */
 export interface BastionWiring {
   readonly nics: Nic[];
-  /** Where SSH may go on to: a range without its host's address, or all that a name resolves to. */
+  /** Where the bastion may open SSH connections: a range except for one address, or the addresses of a DNS name. */
   readonly nodes: { readonly range?: string; readonly except?: string; readonly name?: string };
-  /** `host:port` by the bastion's own port. */
+  /** The `host:port` to which each port of the bastion is forwarded. */
   readonly forwards?: Record<number, string>;
+  /** Whether to install QEMU's guest agent. */
   readonly guestAgent?: boolean;
 }
 
-/** It knows no node by name, so a new node changes nothing here. */
-export function bastionSetup(context: BootContext, vm: VmSpec, wiring: BastionWiring, credentials: Credentials): VmSetup {
+/** Describes the bastion's first boot. It names no single node, so adding a node leaves the bastion as it is. */
+export function bastionSetup(
+  context: BootContext,
+  vm: VmSpec,
+  wiring: BastionWiring,
+  credentials: Credentials,
+): VmSetup {
   const forwarding = forwards(wiring.forwards ?? {});
-  const data = assignments({
+  const nodeEnv = assignments({
     ROLE: vm.role,
     NODES_RANGE: wiring.nodes.range,
     NOT_A_NODE: wiring.nodes.except,
@@ -35,7 +42,7 @@ export function bastionSetup(context: BootContext, vm: VmSpec, wiring: BastionWi
     files: [
       ...scriptFiles('bastion'),
       ...loginFiles(context.spec, vm, credentials.sshClientKey.publicKey),
-      privateFile('node.env', data),
+      privateFile('node.env', nodeEnv),
       publicFile('extra-ca.crt', context.spec.extraCaCertificates),
       ...forwarding.files,
     ],

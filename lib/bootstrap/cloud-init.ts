@@ -14,28 +14,30 @@ export interface CloudInitSeed {
   readonly networkConfig: string;
 }
 
-/** A KubeVirt seed must fit a Secret, and manifests with CRDs shrink to a tenth. */
+/** Files this long are compressed. On KubeVirt a seed must fit in a Secret, and CRDs shrink to a tenth. */
 const COMPRESS_FROM_LENGTH = 64 * 1024;
 
+/** Renders one entry of cloud-init's `write_files`. */
 const fileEntry = perFile(({ path, mode = '0644', content }) => toYaml([{
   path,
   permissions: mode,
   ...content.length < COMPRESS_FROM_LENGTH ? { content } : { encoding: 'gz+b64', content: base64(gzip(content)) },
 }]));
 
+/** Renders a VM's setup for cloud-init, with the user's own cloud-config merged in. */
 export function cloudInitSeed(setup: VmSetup): CloudInitSeed {
-  const { write_files: ownFiles, ...fragment } = setup.fragment ?? {};
+  const { write_files: userFiles, ...fragment } = setup.fragment ?? {};
   const settings = applyPatch({
     hostname: setup.hostname,
     // Debian's own setting would rewrite /etc/hosts at each boot, without the API's name.
     manage_etc_hosts: 'localhost',
     ssh_keys: { ed25519_private: setup.sshHostKey.privateKey, ed25519_public: setup.sshHostKey.publicKey },
-    // Mends a network configuration that a power cut has damaged.
+    // Write the network configuration at every boot, in case a power cut has damaged it.
     updates: { network: { when: ['boot-new-instance', 'boot'] } },
     bootcmd: [nodeSource('every-boot.sh')],
     runcmd: [['systemctl', 'daemon-reload'], ['systemctl', 'enable', '--now', '--no-block', ...setup.units]],
   }, fragment);
-  const entries = [...setup.files.map(fileEntry), ...[ownFiles ?? []].flat().map(entry => toYaml([entry]))];
+  const entries = [...setup.files.map(fileEntry), ...[userFiles ?? []].flat().map(entry => toYaml([entry]))];
   return {
     format: 'cloud-init',
     userData: `#cloud-config\n${toYaml(settings)}write_files:\n${entries.join('')}`,

@@ -6,31 +6,41 @@ import { JsonObject } from '../util/json';
 import { applyPatch } from '../util/merge';
 
 const HOSTS_FOLDER = '/etc/containerd/certs.d';
-/** The node fills it in. */
+/** A placeholder, which the node replaces with the image that its kubeadm names. */
 const PAUSE_IMAGE = '__PAUSE_IMAGE__';
 
-const IMAGES = {
+const IMAGE_SETTINGS = {
   registry: { config_path: HOSTS_FOLDER },
   // Without it, a power cut soon after a pull leaves an image that is listed but damaged.
   image_pull_with_sync_fs: true,
 };
-const RUNTIME = { containerd: { runtimes: { runc: { runtime_type: 'io.containerd.runc.v2', options: { SystemdCgroup: true } } } } };
+const RUNC = { runtime_type: 'io.containerd.runc.v2', options: { SystemdCgroup: true } };
+const RUNTIME_SETTINGS = { containerd: { runtimes: { runc: RUNC } } };
 
-/** By format: 2 for an image's own containerd 1.7, and 3 for all of 2.x. */
+/** The plugins' settings by the version of the file's format: 2 for containerd 1.7, and 3 for containerd 2.x. */
 const PLUGINS: Record<number, JsonObject> = {
-  2: { 'io.containerd.grpc.v1.cri': { sandbox_image: PAUSE_IMAGE, ...IMAGES, ...RUNTIME, cni: { bin_dir: '/opt/cni/bin' } } },
+  2: {
+    'io.containerd.grpc.v1.cri': {
+      sandbox_image: PAUSE_IMAGE,
+      ...IMAGE_SETTINGS,
+      ...RUNTIME_SETTINGS,
+      cni: { bin_dir: '/opt/cni/bin' },
+    },
+  },
   3: {
-    'io.containerd.cri.v1.images': { pinned_images: { sandbox: PAUSE_IMAGE }, ...IMAGES },
-    'io.containerd.cri.v1.runtime': RUNTIME,
+    'io.containerd.cri.v1.images': { pinned_images: { sandbox: PAUSE_IMAGE }, ...IMAGE_SETTINGS },
+    'io.containerd.cri.v1.runtime': RUNTIME_SETTINGS,
   },
 };
 
 function hostsFile(registry: string, mirror: string): NodeFile {
   // A path with /v2 in it is the whole root of the API; to any other, containerd adds /v2.
-  const settings = { capabilities: ['pull', 'resolve'], override_path: /\/v2(\/|$)/.test(new URL(mirror).pathname) };
+  const isApiRoot = /\/v2(\/|$)/.test(new URL(mirror).pathname);
+  const settings = { capabilities: ['pull', 'resolve'], override_path: isApiRoot };
   return { path: `${HOSTS_FOLDER}/${registry}/hosts.toml`, content: stringify({ host: { [mirror]: settings } }) };
 }
 
+/** Gives containerd's configuration in both formats, of which the node picks one, and the registries' mirrors. */
 export function containerdFiles(spec: ClusterSpec): NodeFile[] {
   return [
     ...Object.entries(PLUGINS).map(([format, plugins]) => ({

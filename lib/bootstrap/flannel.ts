@@ -97,7 +97,7 @@ function podSpec(api?: HostAndPort): object {
 
 /**
  * The objects of the default pod network.
- * @param api what the nodes dial, where synth knows it
+ * @param api the address at which the nodes reach the API, if it is known at synth
  */
 export function flannelObjects(spec: ClusterSpec, { port, mtu }: FlannelSpec, api?: HostAndPort): object[] {
   const clusterWide = { name: 'flannel', labels: LABELS };
@@ -108,17 +108,22 @@ export function flannelObjects(spec: ClusterSpec, { port, mtu }: FlannelSpec, ap
     ...range6 && { EnableIPv6: true, IPv6Network: range6 },
     Backend: { Type: 'vxlan', Port: port, MTU: mtu && mtu + VXLAN_OVERHEAD },
   };
-  const plugins = [{ type: 'flannel', delegate: { isDefaultGateway: true, hairpinMode: true } }, { type: 'portmap', capabilities: { portMappings: true } }];
+  const plugins = [
+    { type: 'flannel', delegate: { isDefaultGateway: true, hairpinMode: true } },
+    { type: 'portmap', capabilities: { portMappings: true } },
+  ];
+  const configFiles = {
+    'net-conf.json': JSON.stringify(network),
+    'cni-conf.json': JSON.stringify({ cniVersion: '0.3.1', name: 'cbr0', plugins }),
+  };
+  const namespaceLabels = { ...LABELS, 'pod-security.kubernetes.io/enforce': 'privileged' };
+  const rules = [rule('', 'nodes', 'get list watch'), rule('', 'nodes/status', 'patch'), rule('', 'pods', 'get')];
+  const template = { metadata: { labels: LABELS }, spec: podSpec(api) };
   return [
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: { ...LABELS, 'pod-security.kubernetes.io/enforce': 'privileged' } } },
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: namespaceLabels } },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
-    ...grant(clusterWide, serviceAccount(metadata), [rule('', 'nodes', 'get list watch'), rule('', 'nodes/status', 'patch'), rule('', 'pods', 'get')]),
-    {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata,
-      data: { 'net-conf.json': JSON.stringify(network), 'cni-conf.json': JSON.stringify({ cniVersion: '0.3.1', name: 'cbr0', plugins }) },
-    },
-    { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec: { selector: { matchLabels: LABELS }, template: { metadata: { labels: LABELS }, spec: podSpec(api) } } },
+    ...grant(clusterWide, serviceAccount(metadata), rules),
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: configFiles },
+    { apiVersion: 'apps/v1', kind: 'DaemonSet', metadata, spec: { selector: { matchLabels: LABELS }, template } },
   ];
 }

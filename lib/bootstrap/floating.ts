@@ -9,6 +9,8 @@ import { Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
 import { toYaml } from '../util/yaml';
 
+/* A floating address is held by one node at a time, and moves to another when that node fails. */
+
 type Purpose = 'api' | 'ingress';
 
 const KUBE_VIP_IMAGE = 'ghcr.io/kube-vip/kube-vip:v1.2.3';
@@ -20,8 +22,9 @@ function leaseName(purpose: Purpose): string {
   return `virt-cluster-${purpose}`;
 }
 
-/** The addresses that this node may hold. */
-export function floatingAddresses({ spec, wiring: { floating } }: BootContext, node: NodeSpec): Partial<Record<Purpose, FloatingAddress>> {
+/** The floating addresses that this node may hold. */
+export function floatingAddresses(context: BootContext, node: NodeSpec): Partial<Record<Purpose, FloatingAddress>> {
+  const { spec, wiring: { floating } } = context;
   return {
     ...node.role === 'controller' && floating?.api && { api: floating.api },
     ...takesIngress(spec, node) && floating && { ingress: floating.ingress },
@@ -33,7 +36,10 @@ export function usesKubeVip(node: NodeSpec): boolean {
   return node.image.provisioner === 'ignition';
 }
 
-/** Lets workers compete for the ingress's address. Every cluster that could get one has it, because addons are applied once. */
+/**
+ * The Lease, and the right to it, with which kube-vip elects the holder of the ingress's address.
+ * A cluster gets them even if it has no ingress yet, because addons are applied only once.
+ */
 export function ingressLeaseObjects(): object[] {
   const metadata = { name: leaseName('ingress'), namespace: NAMESPACE };
   return [
@@ -70,7 +76,7 @@ function kubeVipPod(purpose: Purpose, address: string, node: NodeSpec, kubeconfi
       containers: [{
         name: 'kube-vip',
         image: KUBE_VIP_IMAGE,
-        // No metrics, whose port two of these on one node would fight over.
+        // Metrics are off, because two kube-vip pods on one node would need the same port.
         args: ['manager', '--prometheusHTTPServer='],
         env: Object.entries(settings).map(([name, value]) => ({ name, value })),
         securityContext: { capabilities: { drop: ['ALL'], add: ['NET_ADMIN', 'NET_RAW'] } },
@@ -81,20 +87,30 @@ function kubeVipPod(purpose: Purpose, address: string, node: NodeSpec, kubeconfi
   };
 }
 
+/** The API's URL for kube-vip. A controller asks its own API server, so it lets the address go when that fails. */
+function kubeVipServer({ wiring: { api, bindPort, floating } }: BootContext, node: NodeSpec): string {
+  if (node.role === 'controller') return `https://127.0.0.1:${bindPort}`;
+  return `https://${floating?.api?.address ?? api.host}:${api.port}`;
+}
+
+/** Gives a static pod and its kubeconfig for each floating address that kube-vip may hold on this node. */
 export function kubeVipFiles(context: BootContext, node: NodeSpec, credentials: Credentials): NodeFile[] {
-  const { spec, wiring: { api, bindPort, floating } } = context;
-  const held = Object.entries(usesKubeVip(node) ? floatingAddresses(context, node) : {}) as [Purpose, FloatingAddress][];
-  return held.flatMap(([purpose, { address }]) => {
+  if (!usesKubeVip(node)) return [];
+  const addresses = Object.entries(floatingAddresses(context, node)) as [Purpose, FloatingAddress][];
+  return addresses.flatMap(([purpose, { address }]) => {
     const name = `kube-vip-${purpose}`;
+    const user = purpose === 'api'
+      ? credentials.controllerAdmin(node.name)
+      : credentials.component(INGRESS_GROUP, `ingress:${node.name}`);
     const access = kubeconfig({
-      clusterName: spec.infraId,
+      clusterName: context.spec.infraId,
       userName: name,
-      // A controller asks its own API server, so one whose server fails lets the address go.
-      server: node.role === 'controller' ? `https://127.0.0.1:${bindPort}` : `https://${floating?.api?.address ?? api.host}:${api.port}`,
-      tlsServerName: spec.apiName,
+      server: kubeVipServer(context, node),
+      tlsServerName: context.spec.apiName,
       caCertificate: credentials.authority('kubernetes').certificate,
-      user: purpose === 'api' ? credentials.controllerAdmin(node.name) : credentials.component(INGRESS_GROUP, `ingress:${node.name}`),
+      user,
     });
-    return [privateFile(`${name}.conf`, access), privateFile(`manifests/${name}.yaml`, toYaml(kubeVipPod(purpose, address, node, `${CONFIG}/${name}.conf`)))];
+    const pod = kubeVipPod(purpose, address, node, `${CONFIG}/${name}.conf`);
+    return [privateFile(`${name}.conf`, access), privateFile(`manifests/${name}.yaml`, toYaml(pod))];
   });
 }

@@ -1,7 +1,7 @@
 import { publicFile } from './files';
 import { VmSetup } from './vm-setup';
 
-/** Passes TCP connections on, from each port of the VM to a `host:port`. */
+/** Gives the files and units that forward TCP connections from each given port of the VM to its `host:port`. */
 export function forwards(targets: Record<number, string>): Pick<VmSetup, 'files' | 'units'> {
   return {
     files: Object.entries(targets).map(([port, target]) => publicFile(`forward-${port}.env`, `TARGET=${target}\n`)),

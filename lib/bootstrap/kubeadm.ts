@@ -9,9 +9,9 @@ import { applyPatch } from '../util/merge';
 import { toYaml } from '../util/yaml';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
-/** Its default is below /usr. */
+/** The default folder for volume plugins is below /usr, which is read-only on Flatcar and Fedora CoreOS. */
 const VOLUME_PLUGIN_DIR = '/var/lib/kubelet/volumeplugins';
-/** The node fills it in. */
+/** A placeholder, which the node replaces with its address where that is not known at synth. */
 const ADVERTISED_ADDRESS = '__ADVERTISED_ADDRESS__';
 export const ENCRYPTION_FILE = 'encryption.yaml';
 
@@ -19,8 +19,13 @@ function flags(values: Record<string, string>): JsonObject[] {
   return Object.entries(values).map(([name, value]) => ({ name, value }));
 }
 
+// The SLOW_ settings are for emulated VMs, where everything takes many times as long.
 const SLOW_LEASES = {
-  extraArgs: flags({ 'leader-elect-lease-duration': '120s', 'leader-elect-renew-deadline': '100s', 'leader-elect-retry-period': '10s' }),
+  extraArgs: flags({
+    'leader-elect-lease-duration': '120s',
+    'leader-elect-renew-deadline': '100s',
+    'leader-elect-retry-period': '10s',
+  }),
 };
 const SLOW_CLUSTER: JsonObject = {
   etcd: { local: { extraArgs: flags({ 'heartbeat-interval': '1000', 'election-timeout': '10000' }) } },
@@ -28,7 +33,13 @@ const SLOW_CLUSTER: JsonObject = {
   scheduler: SLOW_LEASES,
 };
 const SLOW_NODE: JsonObject = {
-  timeouts: { controlPlaneComponentHealthCheck: '20m', kubeletHealthCheck: '20m', kubernetesAPICall: '5m', etcdAPICall: '10m', tlsBootstrap: '20m' },
+  timeouts: {
+    controlPlaneComponentHealthCheck: '20m',
+    kubeletHealthCheck: '20m',
+    kubernetesAPICall: '5m',
+    etcdAPICall: '10m',
+    tlsBootstrap: '20m',
+  },
 };
 
 export function imageRepository(spec: ClusterSpec): string {
@@ -36,13 +47,17 @@ export function imageRepository(spec: ClusterSpec): string {
   return typeof patched === 'string' ? patched : 'registry.k8s.io';
 }
 
+/** etcd's minor version, such as `3.6`: that of a patched image tag, or else the one that kubeadm runs. */
 function etcdVersion({ spec, controllers }: BootContext): string {
   const etcd = spec.patches.kubeadm?.cluster?.etcd;
   const tag = isPlainObject(etcd) && isPlainObject(etcd.local) ? etcd.local.imageTag : undefined;
   return /\d+\.\d+/.exec(String(tag))?.[0] ?? controllers[0].kubernetesVersion.release.etcd;
 }
 
-/** Behind a Service, a peer's packets arrive at, and come from, an address that is in no certificate. */
+/**
+ * etcd's settings for a controller that its peers reach through a Service. Their packets then arrive at,
+ * and come from, addresses that are in no certificate.
+ */
 function etcdBehindService(context: BootContext): JsonObject {
   const prefix = etcdVersion(context) === '3.5' ? 'experimental-' : '';
   const extraArgs = flags({
@@ -53,20 +68,30 @@ function etcdBehindService(context: BootContext): JsonObject {
   return { etcd: { local: { extraArgs } } };
 }
 
-/** What does not depend on who runs kubeadm. */
+/** The parts of the ClusterConfiguration that are the same whether our scripts or Cluster API run kubeadm. */
 export function controlPlaneSettings({ spec, wiring }: BootContext): JsonObject {
+  const { host, certificateNames } = spec.apiEndpoint;
+  const apiNames = [spec.apiName, host ?? [], wiring.apiAliases, certificateNames ?? []].flat();
   return {
     apiServer: {
-      certSANs: [...new Set([spec.apiName, spec.apiEndpoint.host ?? [], wiring.apiAliases, spec.apiEndpoint.certificateNames ?? []].flat())],
+      certSANs: [...new Set(apiNames)],
       extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
     },
-    // At its default rate it spends seconds on its controllers' accounts, and no kubelet gets a certificate before that.
-    controllerManager: { extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR, 'kube-api-qps': '100', 'kube-api-burst': '200' }) },
+    controllerManager: {
+      // At the default rate, creating its ServiceAccounts takes seconds, and no kubelet gets a certificate meanwhile.
+      extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR, 'kube-api-qps': '100', 'kube-api-burst': '200' }),
+    },
   };
 }
 
+/** The configurations of the kubelet and kube-proxy, with the user's patches. */
 export function componentConfigurations({ patches }: ClusterSpec): JsonObject[] {
-  const kubelet = { apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', cgroupDriver: 'systemd', volumePluginDir: VOLUME_PLUGIN_DIR };
+  const kubelet = {
+    apiVersion: 'kubelet.config.k8s.io/v1beta1',
+    kind: 'KubeletConfiguration',
+    cgroupDriver: 'systemd',
+    volumePluginDir: VOLUME_PLUGIN_DIR,
+  };
   return [
     applyPatch(kubelet, patches.kubelet),
     applyPatch({ apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', kind: 'KubeProxyConfiguration' }, patches.kubeProxy),
@@ -75,9 +100,12 @@ export function componentConfigurations({ patches }: ClusterSpec): JsonObject[] 
 
 export function nodeRegistration(node: NodeSpec): JsonObject {
   const labels = labelList(node.labels);
-  // kubeadm taints a controller only at the end of its join, when it is long Ready.
+  // kubeadm taints a controller only at the end of its join, long after it is Ready, so the kubelet does it too.
   const taints = node.role === 'controller' && taintList(node);
-  const kubeletExtraArgs = flags({ ...labels && { 'node-labels': labels }, ...taints && { 'register-with-taints': taints } });
+  const kubeletExtraArgs = flags({
+    ...labels && { 'node-labels': labels },
+    ...taints && { 'register-with-taints': taints },
+  });
   return {
     criSocket: 'unix:///run/containerd/containerd.sock',
     imagePullSerial: false,
@@ -95,7 +123,11 @@ function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject 
       clusterName: spec.infraId,
       kubernetesVersion: `v${node.kubernetesVersion.full}`,
       controlPlaneEndpoint: `${wiring.api.host}:${wiring.api.port}`,
-      networking: { dnsDomain: spec.clusterDomain, podSubnet: spec.podCidrs.join(','), serviceSubnet: spec.serviceCidrs.join(',') },
+      networking: {
+        dnsDomain: spec.clusterDomain,
+        podSubnet: spec.podCidrs.join(','),
+        serviceSubnet: spec.serviceCidrs.join(','),
+      },
       // kubeadm makes a dozen keys on each controller, and RSA ones take seconds.
       encryptionAlgorithm: 'ECDSA-P256',
       ...controlPlaneSettings(context),
@@ -106,14 +138,16 @@ function clusterConfiguration(context: BootContext, node: NodeSpec): JsonObject 
   );
 }
 
-function nodeConfiguration(context: BootContext, node: NodeSpec, own: JsonObject, patch?: JsonObject): JsonObject {
+/** Completes an InitConfiguration or a JoinConfiguration with what the two share, and applies the user's patch. */
+function nodeConfiguration(context: BootContext, node: NodeSpec, fields: JsonObject, patch?: JsonObject): JsonObject {
   const generated = {
     name: node.name,
     ...nodeRegistration(node),
-    // The node's scripts decide what becomes of the data that they find there.
+    // The node's scripts, not kubeadm, decide what becomes of data that is already in etcd's folder.
     ignorePreflightErrors: node.role === 'controller' ? ['DirAvailable--var-lib-etcd'] : [],
   };
-  const patched = applyPatch({ apiVersion: API_VERSION, ...own, nodeRegistration: generated }, context.wiring.slow ? SLOW_NODE : undefined, patch);
+  const configuration = { apiVersion: API_VERSION, ...fields, nodeRegistration: generated };
+  const patched = applyPatch(configuration, context.wiring.slow ? SLOW_NODE : undefined, patch);
   // kubeadm refuses a list that has "all" beside another name.
   const registration = patched.nodeRegistration as JsonObject;
   if ([registration.ignorePreflightErrors].flat().includes('all')) registration.ignorePreflightErrors = ['all'];
@@ -124,7 +158,10 @@ function localEndpoint({ wiring }: BootContext, node: NodeSpec): JsonObject {
   return { advertiseAddress: wiring.locate(node).address ?? ADVERTISED_ADDRESS, bindPort: wiring.bindPort };
 }
 
-/** Every controller gets it: the founder to run init, and all to rebuild their files and renew certificates with no API. */
+/**
+ * The file for `kubeadm init`. Only the founder runs that, but every controller needs the file to rebuild its
+ * static pods and to renew its certificates while the API is down.
+ */
 export function initConfiguration(context: BootContext, node: NodeSpec): string {
   const { spec } = context;
   const init = {
@@ -134,9 +171,14 @@ export function initConfiguration(context: BootContext, node: NodeSpec): string 
     skipPhases: ['show-join-command'],
     localAPIEndpoint: localEndpoint(context, node),
   };
-  return toYaml(nodeConfiguration(context, node, init, spec.patches.kubeadm?.init), clusterConfiguration(context, node), ...componentConfigurations(spec));
+  return toYaml(
+    nodeConfiguration(context, node, init, spec.patches.kubeadm?.init),
+    clusterConfiguration(context, node),
+    ...componentConfigurations(spec),
+  );
 }
 
+/** The file for `kubeadm join`. The node joins with its own client certificate, so there is no token. */
 export function joinConfiguration(context: BootContext, node: NodeSpec): string {
   const join = {
     kind: 'JoinConfiguration',
@@ -146,7 +188,12 @@ export function joinConfiguration(context: BootContext, node: NodeSpec): string 
   return toYaml(nodeConfiguration(context, node, join, context.spec.patches.kubeadm?.join));
 }
 
+/** The file that makes the API server encrypt Secrets in etcd. */
 export function encryptionConfiguration(key: Buffer): string {
   const providers = [{ secretbox: { keys: [{ name: 'key1', secret: key.toString('base64') }] } }, { identity: {} }];
-  return toYaml({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources: [{ resources: ['secrets'], providers }] });
+  return toYaml({
+    apiVersion: 'apiserver.config.k8s.io/v1',
+    kind: 'EncryptionConfiguration',
+    resources: [{ resources: ['secrets'], providers }],
+  });
 }

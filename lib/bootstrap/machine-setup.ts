@@ -11,31 +11,39 @@ import { NodeSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
 import { toYaml } from '../util/yaml';
 
-/** cloud-init runs these and kubeadm as one shell script. */
+/* A "machine" is a node that Cluster API creates and takes into its cluster. */
+
+/** The commands to run before kubeadm. cloud-init runs them and kubeadm as one shell script. */
 export const PREPARE_COMMANDS = [`${SCRIPTS}/prepare || exit`, 'export PATH=/opt/bin:$PATH'];
 
-/** A machine's name is not known at synth, so those of a pool share a host key. */
+/** The name of a pool's SSH host key. Its machines share one, because their names are not known at synth. */
 export function poolHostKeyName(pool: string): string {
   return `${pool}.pool`;
 }
 
+/** The files that follow from the cluster's description alone. */
 function describedFiles(context: BootContext, node: NodeSpec): NodeFile[] {
+  const components = privateFile('components.yaml', toYaml(...componentConfigurations(context.spec)));
   return [
     privateFile('node.env', nodeData(context, node)),
     publicFile('extra-ca.crt', context.spec.extraCaCertificates),
     ...containerdFiles(context.spec),
-    ...node.role === 'controller' ? [privateFile('components.yaml', toYaml(...componentConfigurations(context.spec)))] : [],
+    ...node.role === 'controller' ? [components] : [],
     ...node.files,
   ];
 }
 
-/** All files of a node that Cluster API takes into its cluster. Without credentials, only the paths and modes are of use. */
+/** All files of a machine. Without credentials the secret files are empty, so use only their paths and modes. */
 export function machineFiles(context: BootContext, node: NodeSpec, credentials?: Credentials): NodeFile[] {
-  const encryption = { path: `${KUBERNETES_PKI}/${ENCRYPTION_FILE}`, content: credentials ? encryptionConfiguration(credentials.encryptionKey()) : '', mode: '0600' };
+  const encryption = {
+    path: `${KUBERNETES_PKI}/${ENCRYPTION_FILE}`,
+    content: credentials ? encryptionConfiguration(credentials.encryptionKey()) : '',
+    mode: '0600',
+  };
   return [
     ...scriptFiles('machine'),
     ...loginFiles(context.spec, node, credentials?.sshClientKey.publicKey ?? ''),
-    // Not in /etc/ssh, where cloud-init would delete it.
+    // The host key is not in /etc/ssh, where cloud-init would delete it.
     privateFile('ssh_host_key', credentials?.sshHostKey(poolHostKeyName(node.pool)).privateKey ?? ''),
     { path: '/etc/ssh/sshd_config.d/11-virt-cluster-host-key.conf', content: `HostKey ${CONFIG}/ssh_host_key\n` },
     ...node.role === 'controller' ? [encryption] : [],

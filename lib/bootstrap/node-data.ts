@@ -10,17 +10,18 @@ import { shellQuote } from '../util/shell';
 
 type Variables = Record<string, string | number | boolean | string[] | undefined>;
 
-/** One set for all supported Kubernetes releases: containerd's long-term release, and what it is tested with. */
+/** All supported Kubernetes releases get these: containerd's long-term release, and what that is tested with. */
 const RUNTIME_VERSIONS = { CONTAINERD_VERSION: '2.3.4', RUNC_VERSION: '1.4.3', CNI_PLUGINS_VERSION: '1.9.1' };
 
 function proxyExceptions({ spec, wiring }: BootContext): string {
   const domains = [spec.dnsDomain, spec.clusterDomain, 'svc'].map(domain => `.${domain}`);
   const ranges = [...spec.podCidrs, ...spec.serviceCidrs, ...wiring.nodeRanges].map(String);
-  return [...new Set(['localhost', '127.0.0.1', wiring.api.host, ...wiring.apiAliases, ...domains, ...ranges, ...spec.proxy?.noProxy ?? []])].join(',');
+  const hosts = ['localhost', '127.0.0.1', wiring.api.host, ...wiring.apiAliases];
+  return [...new Set([...hosts, ...domains, ...ranges, ...spec.proxy?.noProxy ?? []])].join(',');
 }
 
 function controllerVariables({ spec, wiring, controllers, founder }: BootContext, node: NodeSpec): Variables {
-  // Only the founder lists others, so that a new controller changes no further seed.
+  // Only the founder lists the other controllers, so that a new controller changes no seed but the founder's.
   const peers = node.name === founder ? controllers.filter(other => other.name !== founder) : [];
   return {
     FOUNDER: node.name === founder,
@@ -28,6 +29,7 @@ function controllerVariables({ spec, wiring, controllers, founder }: BootContext
     PEER_SERVER_NAMES: peers.map(peer => blankServerName(peer.name)),
     PEER_HOSTS: peers.map(peer => wiring.locate(peer)).map(({ address, stableName }) => address ?? stableName!),
     HANDSHAKE_PORT,
+    // Whether /etc/hosts can point the API's name at this controller's own API server.
     API_CAN_BE_LOCAL: !isIP(wiring.api.host) && wiring.api.port === wiring.bindPort,
     SNAPSHOT_MINUTES: spec.etcdSnapshots.intervalMinutes,
     SNAPSHOTS_KEPT: spec.etcdSnapshots.keep,
@@ -36,14 +38,16 @@ function controllerVariables({ spec, wiring, controllers, founder }: BootContext
 
 function assignment([name, value]: [string, Variables[string]]): string {
   if (Array.isArray(value)) return `${name}=(${value.map(shellQuote).join(' ')})\n`;
-  return `${name}=${shellQuote(value === true ? 'yes' : value === false ? '' : String(value ?? ''))}\n`;
+  if (typeof value === 'boolean') return assignment([name, value ? 'yes' : '']);
+  return `${name}=${shellQuote(String(value ?? ''))}\n`;
 }
 
-/** Shell assignments. A switch that is off is empty. */
+/** Renders variables as bash assignments. `true` becomes `yes`, and `false` and `undefined` become empty. */
 export function assignments(variables: Variables): string {
   return Object.entries(variables).map(assignment).join('');
 }
 
+/** The variables that say where, and through which proxy, a VM downloads. */
 export function downloadVariables(context: BootContext): Variables {
   const { mirrors, proxy } = context.spec;
   return {
@@ -55,14 +59,16 @@ export function downloadVariables(context: BootContext): Variables {
   };
 }
 
-/** `node.env`: all that the node's scripts know. */
+/** Renders `node.env`, the file from which the node's scripts take all their settings. */
 export function nodeData(context: BootContext, node: NodeSpec): string {
   const { spec, wiring } = context;
   const isController = node.role === 'controller';
   const { address, address6, stableName, guestAgent, annotations } = wiring.locate(node);
+  // These are the floating addresses that keepalived holds, with the protocol VRRP.
   const vrrp = Object.entries(usesKubeVip(node) ? {} : floatingAddresses(context, node));
-  const mounted = node.dataDisks.filter(disk => disk.mountPath);
-  // The systems that Ignition sets up have no package manager, and all but keepalived in their images.
+  const holdsIngress = vrrp.some(([purpose]) => purpose === 'ingress');
+  const mountedDisks = node.dataDisks.filter(disk => disk.mountPath);
+  // Flatcar and Fedora CoreOS have no package manager, so they get no packages.
   const packages = (names: string[]): string[] => node.image.provisioner === 'ignition' ? [] : [...new Set(names)];
   return assignments({
     NODE_NAME: node.name,
@@ -76,13 +82,17 @@ export function nodeData(context: BootContext, node: NodeSpec): string {
     API_PORT: wiring.api.port,
     FLOATING_ADDRESS: wiring.floating?.api?.address,
     VRRP_INSTANCES: vrrp.map(([purpose, floating]) => `${purpose}:${floating.address}:${floating.routerId}`),
-    INGRESS_PORTS: vrrp.some(([purpose]) => purpose === 'ingress') ? [spec.ingress!.httpPort, spec.ingress!.httpsPort].map(String) : [],
-    DATA_DISKS: mounted.map(disk => `${disk.name}:${disk.mountPath}:${disk.filesystem}`),
-    DISK_PACKAGES: packages(mounted.map(disk => disk.filesystem === 'xfs' ? 'xfsprogs' : 'e2fsprogs')),
+    INGRESS_PORTS: holdsIngress ? [spec.ingress!.httpPort, spec.ingress!.httpsPort].map(String) : [],
+    DATA_DISKS: mountedDisks.map(disk => `${disk.name}:${disk.mountPath}:${disk.filesystem}`),
+    DISK_PACKAGES: packages(mountedDisks.map(disk => disk.filesystem === 'xfs' ? 'xfsprogs' : 'e2fsprogs')),
     KUBERNETES_VERSION: node.kubernetesVersion.full,
     ALLOWED_SKEW: isController ? 0 : KUBELET_SKEW,
     ...RUNTIME_VERSIONS,
-    PACKAGES: packages(['iptables', ...vrrp.length > 0 ? ['keepalived'] : [], ...guestAgent ? ['qemu-guest-agent'] : []]),
+    PACKAGES: packages([
+      'iptables',
+      ...vrrp.length > 0 ? ['keepalived'] : [],
+      ...guestAgent ? ['qemu-guest-agent'] : [],
+    ]),
     IMAGE_REPOSITORY: imageRepository(spec),
     ...downloadVariables(context),
     ...isController && controllerVariables(context, node),

@@ -3,31 +3,47 @@ import path from 'node:path';
 import { SCRIPTS } from './paths';
 import { NodeFile } from '../cluster/pool-props';
 
-/** The same folder from lib/ and from build/: the package ships the scripts where they are written. */
+/** This path works from both lib/ and build/, because the package ships the scripts in lib/. */
 const SOURCES = path.join(__dirname, '../../lib/bootstrap/node');
 const UNITS = '/etc/systemd/system';
 
 export const BOOTSTRAP_UNIT = 'virt-cluster-bootstrap.service';
 
-const FORWARDING = ['virt-cluster-forward@.socket', 'virt-cluster-forward@.service'];
-const KUBERNETES = ['containerd.service', 'kubelet.service'];
-const OPERATED = ['common', 'host', 'install', 'disks', 'api', 'kubeadm', 'etcd', 'certificates', 'snapshots', 'restore', 'upgrade'];
+const FORWARDING_UNITS = ['virt-cluster-forward@.socket', 'virt-cluster-forward@.service'];
+const KUBERNETES_UNITS = ['containerd.service', 'kubelet.service'];
+const KEEPALIVED_TEMPLATES = ['keepalived.conf', 'keepalived-instance.conf'];
+const SHARED_LIBRARIES = [
+  'common', 'host', 'install', 'disks', 'api', 'kubeadm', 'etcd', 'certificates', 'snapshots', 'restore', 'upgrade',
+];
 
 /** What each kind of VM gets. A `machine` is a node that Cluster API takes into its cluster. */
 const KINDS = {
   node: {
     programs: ['bootstrap', 'launch', 'maintain', 'operate'],
-    libraries: [...OPERATED, 'controller', 'addons'],
-    units: [BOOTSTRAP_UNIT, ...['blank', 'floating-address', 'maintain'].map(name => `virt-cluster-${name}.service`), ...KUBERNETES, ...FORWARDING],
+    libraries: [...SHARED_LIBRARIES, 'controller', 'addons'],
+    units: [
+      BOOTSTRAP_UNIT,
+      'virt-cluster-blank.service',
+      'virt-cluster-floating-address.service',
+      'virt-cluster-maintain.service',
+      ...KUBERNETES_UNITS,
+      ...FORWARDING_UNITS,
+    ],
   },
-  machine: { programs: ['prepare', 'launch', 'operate'], libraries: OPERATED, units: KUBERNETES },
-  bastion: { programs: ['bastion'], libraries: ['common', 'install'], units: ['virt-cluster-bastion.service', ...FORWARDING] },
+  machine: { programs: ['prepare', 'launch', 'operate'], libraries: SHARED_LIBRARIES, units: KUBERNETES_UNITS },
+  bastion: {
+    programs: ['bastion'],
+    libraries: ['common', 'install'],
+    units: ['virt-cluster-bastion.service', ...FORWARDING_UNITS],
+  },
 };
 
 const sources: Map<string, string> = new Map();
 
+/** Reads a file of the folder node/, once. */
 export function nodeSource(name: string): string {
-  return sources.get(name) ?? sources.set(name, fs.readFileSync(path.join(SOURCES, name), 'utf8')).get(name)!;
+  if (!sources.has(name)) sources.set(name, fs.readFileSync(path.join(SOURCES, name), 'utf8'));
+  return sources.get(name)!;
 }
 
 function file(name: string, target: string, mode?: string): NodeFile {
@@ -43,7 +59,7 @@ export function scriptFiles(kind: keyof typeof KINDS): NodeFile[] {
     ...programs.map(name => file(name, `${SCRIPTS}/${name}`, '0755')),
     ...libraries.map(name => file(`lib/${name}.sh`, `${SCRIPTS}/lib/${name}.sh`)),
     ...units.map(name => file(`units/${name}`, `${UNITS}/${name}`)),
-    ...kind === 'node' ? ['keepalived.conf', 'keepalived-instance.conf'].map(name => file(name, `${SCRIPTS}/${name}`)) : [],
+    ...kind === 'node' ? KEEPALIVED_TEMPLATES.map(name => file(name, `${SCRIPTS}/${name}`)) : [],
     ...kind === 'bastion' ? [] : [
       file('units/10-kubeadm.conf', `${UNITS}/kubelet.service.d/10-kubeadm.conf`),
       file('sysctl.conf', '/etc/sysctl.d/90-virt-cluster.conf'),

@@ -1,9 +1,11 @@
 # shellcheck shell=bash
-# Applies the pod network and the user's addons, once for each cluster. Every controller can, so a lost founder stops nothing.
+# Applies the pod network and the user's addons, once for each cluster.
+# Every controller can do that, so losing the founder stops nothing.
 
+# This ConfigMap records that the addons have been applied.
 ADDONS_MARK=(configmap virt-cluster-addons --namespace kube-system)
 
-# Goes on past a failure: an addon may wait for a later one, or for a worker.
+# Applies every addon even if one fails, because an addon may be waiting for a later one, or for a worker.
 try_addons() {
   local found file name output reason=''
   found=$(admin_kubectl get "${ADDONS_MARK[@]}" --ignore-not-found --output name) || return
@@ -11,8 +13,9 @@ try_addons() {
   for file in "$CONFIG"/addons/*.yaml; do
     name=$(basename "$file" .yaml)
     [[ -e $file && ! -e $RUN/applied-$name ]] || continue
-    # Server-side, because large CRDs do not fit the annotation of a client-side apply.
-    if output=$(admin_kubectl apply --server-side --force-conflicts --field-manager virt-cluster --filename "$file" 2>&1 >/dev/null); then
+    # Apply on the server, because large CRDs do not fit the annotation of a client-side apply.
+    if output=$(admin_kubectl apply --server-side --force-conflicts --field-manager virt-cluster \
+      --filename "$file" 2>&1 >/dev/null); then
       touch "$RUN/applied-$name"
     else
       reason=${reason:-"${name#*-}: $(grep -v '^Warning' <<<"$output" | head -n 1 | cut -c -500)"}

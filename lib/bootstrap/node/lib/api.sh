@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# Requests to the cluster. Only an answer that its CA vouches for counts.
+# Requests to the cluster's API. Every request verifies the server against the cluster's CA.
 
+# Runs curl without the proxy and with short timeouts. A failure prints curl's reason on standard error.
 cluster_curl() {
   local output
   if output=$(curl --silent --show-error --noproxy '*' --connect-timeout 2 --max-time 10 "$@" 2>&1); then
@@ -10,7 +11,7 @@ cluster_curl() {
   fi
 }
 
-# api PATH [CURL OPTION...]: as this node.
+# api PATH [CURL OPTION...]: makes a request with this node's own credential.
 api() {
   cluster_curl --cacert "$CONFIG/pki/ca.crt" --cert "$CONFIG/node.pem" "${@:2}" "https://$API_HOST:$API_PORT$1"
 }
@@ -25,10 +26,11 @@ cluster_takes_nodes() {
   api /api/v1/namespaces/kube-system/configmaps/kubelet-config --fail >/dev/null
 }
 
-# On controllers only.
+# Runs kubectl as an administrator. Only controllers have that credential.
 admin_kubectl() {
-  kubectl --server "https://$API_HOST:$API_PORT" --certificate-authority "$CONFIG/pki/ca.crt" --cache-dir "$RUN/kubectl" \
-    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem" --request-timeout "${REQUEST_TIMEOUT:-30s}" "$@"
+  kubectl --server "https://$API_HOST:$API_PORT" --certificate-authority "$CONFIG/pki/ca.crt" \
+    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem" \
+    --cache-dir "$RUN/kubectl" --request-timeout "${REQUEST_TIMEOUT:-30s}" "$@"
 }
 
 # Sets SERVER_MINOR.
@@ -42,15 +44,18 @@ refuse_version_skew() {
   behind=$((SERVER_MINOR - ${minor%.*}))
   ((behind >= 0 && behind <= ALLOWED_SKEW)) && return
   fail "refusing to join: this node has Kubernetes $KUBERNETES_VERSION and the cluster runs 1.$SERVER_MINOR." \
-    "A $ROLE may be $ALLOWED_SKEW minor versions behind, and none ahead. Change its kubernetesVersion and restart it, or upgrade the cluster"
+    "A $ROLE may be $ALLOWED_SKEW minor versions behind, and none ahead." \
+    "Change its kubernetesVersion and restart it, or upgrade the cluster"
 }
 
 # patch_node SUBRESOURCE PATCH [CURL OPTION...]
 patch_node() {
-  api "/api/v1/nodes/$NODE_NAME$1" --request PATCH --header 'Content-Type: application/strategic-merge-patch+json' --data "$2" "${@:3}" >/dev/null
+  api "/api/v1/nodes/$NODE_NAME$1" --request PATCH \
+    --header 'Content-Type: application/strategic-merge-patch+json' --data "$2" "${@:3}" >/dev/null
 }
 
-# kubeadm will not join under the name of a Ready Node. That Node is this one's earlier life, so say that it has ended.
+# kubeadm will not join under the name of a Ready Node. Such a Node is left over from before this node's disk was
+# wiped, so mark it as not Ready.
 disown_earlier_node() {
   patch_node /status '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Rejoining"}]}}'
 }

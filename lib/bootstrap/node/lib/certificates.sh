@@ -1,20 +1,23 @@
 # shellcheck shell=bash
 # Keeps a node's certificates valid. Nothing here needs the API, so it also revives a cluster that was off for too long.
 
-RENEWED=(pki {admin,controller-manager,scheduler}.conf)
+RENEWED_FILES=(pki {admin,controller-manager,scheduler}.conf)
 RENEWAL_BACKUP=$STATE/before-renewal.tar
-CONTROL_PLANE_CERTIFICATES=("$KUBERNETES"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer}}.crt
-  "$KUBERNETES"/{admin,controller-manager,scheduler}.conf)
+CONTROL_PLANE_CERTIFICATES=(
+  "$KUBERNETES"/pki/{apiserver{,-etcd-client,-kubelet-client},front-proxy-client,etcd/{server,peer}}.crt
+  "$KUBERNETES"/{admin,controller-manager,scheduler}.conf
+)
 KUBELET_CERTIFICATE=/var/lib/kubelet/pki/kubelet-client-current.pem
 
-# When the certificate in a PEM file or a kubeconfig ends, in seconds since 1970.
+# Prints when the certificate in a PEM file or a kubeconfig expires, in seconds since 1970.
 end_of() {
   local end
   end=$(if [[ $1 == *.conf ]]; then awk '/client-certificate-data:/ { print $2 }' "$1" | base64 -d; else cat "$1"; fi |
     openssl x509 -noout -enddate) && date -d "${end#*=}" +%s
 }
 
-# In its last third. Its life is counted from the file's date, because kubeadm backdates certificates to their CA's start.
+# A certificate is due for renewal in the last third of its life. That life is counted from the file's date,
+# because kubeadm backdates certificates to their CA's start.
 is_due() {
   local end written
   end=$(end_of "$1") && written=$(stat -c %Y "$1") && ((EPOCHSECONDS >= end - (end - written) / 3))
@@ -28,22 +31,23 @@ any_certificate_is_due() {
   return 1
 }
 
-# These two read their credentials only at start. The API server and etcd reload theirs, so the API stays up.
+# Restarts the controller manager and the scheduler, which read their credentials only at start.
+# The API server and etcd reload theirs, so the API stays up.
 restart_credential_holders() {
   pkill --full -- "--kubeconfig=$KUBERNETES/(controller-manager|scheduler).conf" || true
-  # The API server's certificate for itself lives in memory, and lasts three years.
+  # The API server's loopback certificate lives in memory and lasts three years, so restart a server over a year old.
   pkill --older $((365 * 24 * 3600)) --full -- "--tls-cert-file=$KUBERNETES/pki/apiserver.crt" || true
 }
 
-# renew_control_plane_certificates [now]: without the word, only when one is due.
+# renew_control_plane_certificates [now]: without "now", it renews only when a certificate is due.
 renew_control_plane_certificates() (
   exec 9>"$RUN/renewal.lock" && flock 9 || return
-  # kubeadm overwrites in place, and cannot renew what a power cut has left half written.
+  # kubeadm overwrites in place, and cannot renew what a power cut has left half written. So keep a backup meanwhile.
   if [[ -e $RENEWAL_BACKUP ]]; then
     tar -C "$KUBERNETES" -xf "$RENEWAL_BACKUP" || return
   else
     [[ ${1:-} ]] || any_certificate_is_due || return 0
-    (umask 077 && tar -C "$KUBERNETES" -cf "$RENEWAL_BACKUP.new" "${RENEWED[@]}") &&
+    (umask 077 && tar -C "$KUBERNETES" -cf "$RENEWAL_BACKUP.new" "${RENEWED_FILES[@]}") &&
       sync "$RENEWAL_BACKUP.new" && mv "$RENEWAL_BACKUP.new" "$RENEWAL_BACKUP" && sync "$STATE" || return
   fi
   kubeadm certs renew all --config "$INIT_CONFIG" >/dev/null || return
@@ -53,7 +57,8 @@ renew_control_plane_certificates() (
   say "renewed the control plane's certificates"
 )
 
-# A kubelet that starts with an expired certificate asks for a new one with the node's own credential.
+# Restarts a kubelet whose certificate expired while it ran. At its start it asks for a new one with the node's
+# own credential.
 revive_kubelet() {
   local end started
   [[ -e $KUBELET_CERTIFICATE ]] || return 0

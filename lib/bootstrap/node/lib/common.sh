@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# What every script on a node starts with: the node's data, its marks, and how it reports.
+# Every script on a node sources this first. It loads node.env and has the helpers for files, waiting and the status.
+# A "mark" is an empty file in $STATE which records that a step is finished.
 
 export PATH=/opt/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export LC_ALL=C
@@ -19,14 +20,14 @@ marked() {
   [[ -e $STATE/$1 ]]
 }
 
-# Whatever came before a mark is on disk before the mark is.
+# mark NAME: flushes all earlier writes first, so that a power cut cannot leave a mark without its work.
 mark() {
   sync
   touch "$STATE/$1"
   sync "$STATE/$1" "$STATE"
 }
 
-# replace_file PATH [MODE]: from standard input. A power cut leaves the old file or the new one.
+# replace_file PATH [MODE]: writes standard input to the file. A power cut leaves the old file or the new one.
 replace_file() {
   local new
   mkdir -p "$(dirname "$1")"
@@ -43,10 +44,13 @@ json_string() {
   printf '"%s"' "${text//[^[:print:]]/ }"
 }
 
-# write_status [WHAT IT WAITS FOR]
+# write_status [WHAT THE NODE WAITS FOR]: writes the file that "virt-cluster status" reads.
 write_status() {
-  printf '{"phase":%s,"waitingFor":%s,"lastError":%s,"updatedAt":"%s"}\n' "$(json_string "$PHASE")" "$(json_string "${1:-}")" \
-    "$(json_string "$(cat "$STATE/last-error" 2>/dev/null)")" "$(date -u +%FT%TZ)" | replace_file "$STATE/status.json"
+  local last_error
+  last_error=$(cat "$STATE/last-error" 2>/dev/null || true)
+  printf '{"phase":%s,"waitingFor":%s,"lastError":%s,"updatedAt":"%s"}\n' \
+    "$(json_string "$PHASE")" "$(json_string "${1:-}")" "$(json_string "$last_error")" "$(date -u +%FT%TZ)" |
+    replace_file "$STATE/status.json"
 }
 
 without_passwords() {
@@ -69,7 +73,7 @@ record_error() {
   write_status
 }
 
-# systemd starts the script again.
+# Records the error and ends the script, which systemd then starts again.
 fail() {
   record_error "$*"
   exit 1
@@ -82,7 +86,7 @@ await() {
   shift
   until "$@" 2>"$RUN/reason"; do
     message=$(say "$what: $(grep . "$RUN/reason" | tail -n 1)")
-    # Reasons often differ only in a measured time.
+    # Repeat a reason only once a minute. Numbers are ignored, because reasons often differ only in a measured time.
     if [[ ${message//[0-9]/} != "$told" ]] || ((SECONDS - told_at >= 60)); then
       say "waiting for $message"
       write_status "$message"
@@ -93,7 +97,7 @@ await() {
   [[ -z $told ]] || write_status
 }
 
-# For a command under await.
+# not_yet REASON: fails with the reason on standard error, where await looks for it.
 not_yet() {
   say "$*" >&2
   return 1
@@ -115,13 +119,15 @@ system_ca_bundle() {
   if [[ -e $fedora ]]; then echo "$fedora"; else echo /etc/ssl/certs/ca-certificates.crt; fi
 }
 
-# For downloads and image pulls alone: kubeadm would copy a proxy into the control plane's pods.
+# Exports the proxy and the extra CAs. Use it only for downloads and image pulls, and never before kubeadm,
+# which would copy the proxy into the control plane's pods.
 use_download_settings() {
   if [[ $PROXY ]]; then
-    export http_proxy=$PROXY https_proxy=$PROXY no_proxy=$NO_PROXY_LIST HTTP_PROXY=$PROXY HTTPS_PROXY=$PROXY NO_PROXY=$NO_PROXY_LIST
+    export http_proxy=$PROXY https_proxy=$PROXY no_proxy=$NO_PROXY_LIST
+    export HTTP_PROXY=$PROXY HTTPS_PROXY=$PROXY NO_PROXY=$NO_PROXY_LIST
   fi
   if [[ -s $CONFIG/extra-ca.crt ]]; then
-    # A bundle of our own, because the system's tool takes its input from below /usr.
+    # Build a separate bundle, because update-ca-certificates reads from below /usr, which may be read-only.
     cat "$(system_ca_bundle)" "$CONFIG/extra-ca.crt" | replace_file "$RUN/ca-bundle.crt"
     export SSL_CERT_FILE=$RUN/ca-bundle.crt CURL_CA_BUNDLE=$RUN/ca-bundle.crt
   fi

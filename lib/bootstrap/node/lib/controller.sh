@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # How a controller gets into its cluster: it founds it, joins it, or finishes an attempt that was cut short.
+# A controller is "blank" while it has no etcd data. The founder creates a cluster only if all the others are blank.
 
-# Completing a TLS handshake under this node's "blank" name is the statement, so the server runs only while it is true.
+# Starts the TLS server whose certificate tells the founder that this controller is blank, but only if that is true.
 say_if_blank() {
   has_etcd_data || [[ -e $KUBERNETES/manifests/etcd.yaml ]] || systemctl start virt-cluster-blank
 }
@@ -13,10 +14,11 @@ others_are_blank() {
       "https://${PEER_SERVER_NAMES[index]}:$HANDSHAKE_PORT/" &>/dev/null || silent+=("${PEER_NAMES[index]}")
   done
   ((${#silent[@]} == 0)) ||
-    not_yet "no API answers, and these controllers have not said that they are blank: ${silent[*]}. They may hold the cluster's data, so start them"
+    not_yet "no API answers, and these controllers have not said that they are blank: ${silent[*]}." \
+      "They may hold the cluster's data, so start them"
 }
 
-# Sets WAY to init or join.
+# Sets WAY to init or join, and succeeds once that way is open.
 choose_way() {
   if [[ $FOUNDER ]] && ! api_answers; then
     WAY='init'
@@ -27,7 +29,7 @@ choose_way() {
   fi
 }
 
-# With etcd's data in place, this resumes: the data is kept, and every phase of kubeadm can be repeated.
+# This also resumes an earlier attempt: etcd's data is kept, and every phase of kubeadm can be repeated.
 found_cluster() {
   phase init
   mark founding
@@ -35,7 +37,7 @@ found_cluster() {
   run_kubeadm init --config "$INIT_CONFIG" --skip-token-print
 }
 
-# etcd may already count on this member's vote, and then no API answers until it is back. So this needs none.
+# Starts the control plane from local files alone. etcd may need this member's vote before any API can answer.
 restart_control_plane() {
   local step
   for step in 'certs all' 'kubeconfig all' 'etcd local' 'control-plane all' kubelet-start; do
@@ -54,7 +56,7 @@ finish_join() {
   run_kubeadm init phase kubelet-finalize all --config "$INIT_CONFIG"
 }
 
-# Data that no vote depends on. It is kept all the same, until the next is set aside.
+# Moves away the data of a member that never became a voter. The latest such data is kept, to be safe.
 set_etcd_data_aside() {
   if has_etcd_data; then
     rm -rf "$ETCD_DATA/discarded"
@@ -65,13 +67,14 @@ set_etcd_data_aside() {
   point_api_name
 }
 
-# From its next start, as kubeadm would have it, so that a controller needs no balancer that is up.
+# From its next start the kubelet uses this controller's API server, as kubeadm intends, and needs no load balancer.
 point_kubelet_at_own_api() {
   local server
   server=$(grep -m 1 ' server: ' "$KUBERNETES/scheduler.conf")
   sed "s|^ *server: .*|$server|" "$KUBERNETES/kubelet.conf" | replace_file "$KUBERNETES/kubelet.conf" 0600
 }
 
+# Founds or joins the cluster, as a controller without etcd data.
 start_blank() {
   set_etcd_data_aside
   say_if_blank

@@ -3,22 +3,29 @@
 
 ETCD_DATA=/var/lib/etcd
 ETCD_CURL=(--fail --cacert "$CONFIG/pki/etcd/ca.crt" --cert "$CONFIG/etcd-client.pem")
-# Cluster API's machines have only what kubeadm made.
-[[ -e $CONFIG/etcd-client.pem ]] ||
-  ETCD_CURL=(--fail --cacert "$KUBERNETES/pki/etcd/ca.crt" --cert "$KUBERNETES/pki/etcd/healthcheck-client.crt" --key "$KUBERNETES/pki/etcd/healthcheck-client.key")
-# How long a learner may be silent before it is taken for abandoned. Removing one that was only slow costs it a retry.
+# A Cluster API machine has only the certificates that kubeadm made.
+if [[ ! -e $CONFIG/etcd-client.pem ]]; then
+  ETCD_CURL=(--fail --cacert "$KUBERNETES/pki/etcd/ca.crt"
+    --cert "$KUBERNETES/pki/etcd/healthcheck-client.crt" --key "$KUBERNETES/pki/etcd/healthcheck-client.key")
+fi
+# The seconds for which a learner (a member that has no vote yet) may be unreachable before it counts as abandoned.
+# Removing one that was only slow costs it a retry.
 LEARNER_PATIENCE=90
 declare -A LEARNER_SEEN_AT=()
 
-# etcd puts its log in place with one rename, before it takes part in anything.
+# etcd creates this folder with one rename, before it takes part in the cluster.
 has_etcd_data() {
   [[ -d $ETCD_DATA/member/wal ]]
 }
 
-# etcd_call PATH BODY: at the first of ETCD_HOSTS, or of the other controllers, that answers.
+api_server_addresses() {
+  admin_kubectl get endpointslice kubernetes --namespace default --output 'jsonpath={.endpoints[*].addresses[0]}'
+}
+
+# etcd_call PATH BODY: asks each of ETCD_HOSTS until one answers. By default those are the other controllers.
 etcd_call() {
   local addresses address
-  addresses=${ETCD_HOSTS:-$(admin_kubectl get endpointslice kubernetes --namespace default --output 'jsonpath={.endpoints[*].addresses[0]}')} || return
+  addresses=${ETCD_HOSTS:-$(api_server_addresses)} || return
   for address in $addresses; do
     [[ $address != "${ADVERTISED_ADDRESS:-}" ]] || continue
     cluster_curl "${ETCD_CURL[@]}" --data "$2" "https://$address:2379/v3/$1" && return
@@ -45,7 +52,8 @@ remove_member() {
   etcd_call cluster/member/remove "{\"ID\":\"$1\"}" >/dev/null && say "removed the etcd member $2"
 }
 
-# Only for a controller with no etcd data. Its earlier member can never come back, and etcd takes one learner at a time.
+# Removes the members that would keep this controller from joining: its own earlier member, and an abandoned learner,
+# because etcd takes one learner at a time. Call it only on a controller that has no etcd data.
 make_room_in_etcd() {
   local id address kind name
   list_members || return
@@ -53,8 +61,11 @@ make_room_in_etcd() {
     if [[ $address == "$ADVERTISED_ADDRESS" || $name == "$NODE_NAME" ]]; then
       remove_member "$id" 'that this controller had before' || return
     elif [[ $kind == learner ]]; then
-      if [[ -z ${LEARNER_SEEN_AT[$id]:-} ]] || accepts_connections "$address" 2380; then LEARNER_SEEN_AT[$id]=$SECONDS; fi
-      ((SECONDS - LEARNER_SEEN_AT[$id] >= LEARNER_PATIENCE)) || not_yet "the controller at $address is joining" || return
+      if [[ -z ${LEARNER_SEEN_AT[$id]:-} ]] || accepts_connections "$address" 2380; then
+        LEARNER_SEEN_AT[$id]=$SECONDS
+      fi
+      ((SECONDS - LEARNER_SEEN_AT[$id] >= LEARNER_PATIENCE)) ||
+        not_yet "the controller at $address is joining" || return
       remove_member "$id" "at $address, a learner that stopped half way" || return
     fi
   done <<<"$MEMBERS"

@@ -8,7 +8,8 @@ prepare_kernel() {
   if grep -qs '^/' /proc/swaps; then swapoff --all; fi
 }
 
-# Sets INTERFACE, NODE_ADDRESS and for dual stack NODE_ADDRESS6. The floating address is on the same interface, and must never be taken for the node's.
+# Sets INTERFACE, NODE_ADDRESS and for dual stack NODE_ADDRESS6.
+# A floating address can be on the same interface, and must never be taken for the node's own.
 find_node_address() {
   local line
   if [[ $PLANNED_ADDRESS ]]; then
@@ -37,8 +38,8 @@ remember_stable_address() {
   address=$(resolve "$STABLE_NAME") && replace_file "$STATE/stable-address" <<<"$address"
 }
 
-# Sets ADVERTISED_ADDRESS, by which etcd and the API know a controller. Where the node's own address can change,
-# it is that of the controller's Service, which the node answers to as well.
+# Sets ADVERTISED_ADDRESS, by which etcd and the API know a controller. On KubeVirt the node's own address can change,
+# so there it is the address of the controller's Service (the "stable address"), which is also added to the node.
 claim_advertised_address() {
   ADVERTISED_ADDRESS=$NODE_ADDRESS
   [[ $STABLE_NAME && -s $STATE/stable-address ]] || return 0
@@ -46,10 +47,13 @@ claim_advertised_address() {
   ip address replace "$ADVERTISED_ADDRESS/32" dev lo
 }
 
-# A controller of the cluster talks to its own API server, so it needs neither a balancer that is up nor one that hairpins.
+# Writes the API's name into /etc/hosts. Once a controller is in the cluster, the name points at its own API server,
+# so it needs no load balancer that is up, or that can send a connection back to its source.
 point_api_name() {
   local address=$FLOATING_ADDRESS hosts
-  if is_controller && [[ $API_CAN_BE_LOCAL ]] && { marked founding || marked joined; }; then address=$ADVERTISED_ADDRESS; fi
+  if is_controller && [[ $API_CAN_BE_LOCAL ]] && { marked founding || marked joined; }; then
+    address=$ADVERTISED_ADDRESS
+  fi
   hosts=$(grep -v '# virt-cluster$' /etc/hosts || true)
   [[ -z $address ]] || hosts+=$'\n'"$address $API_HOST # virt-cluster"
   [[ $hosts == "$(</etc/hosts)" ]] || replace_file /etc/hosts <<<"$hosts"

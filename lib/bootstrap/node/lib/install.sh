@@ -14,37 +14,45 @@ architecture() {
   esac
 }
 
+# fetch URL FILE: gives up on a download that stalls for a minute.
 fetch() {
   local reason
-  reason=$(curl --fail --silent --show-error --location --globoff --connect-timeout 15 --speed-limit 1024 --speed-time 60 --output "$2" "$1" 2>&1) ||
+  reason=$(curl --fail --silent --show-error --location --globoff \
+    --connect-timeout 15 --speed-limit 1024 --speed-time 60 --output "$2" "$1" 2>&1) ||
     not_yet "$1: ${reason%%$'\n'*}"
 }
 
-# download URL CHECKSUM_URL: into $DOWNLOADS. The checksum file holds one bare hash, or lines of hash and name.
+# download URL CHECKSUM_URL: saves the file in $DOWNLOADS, and verifies it.
+# The checksum file holds one bare hash, or lines of hash and name.
 download() {
   local name=${1##*/} expected actual
   fetch "$2" "$DOWNLOADS/$name.sum" && fetch "$1" "$DOWNLOADS/$name" || return
   expected=$(tr -d '\r' <"$DOWNLOADS/$name.sum" |
-    awk -v name="$name" '{ sub(/^.*[*\/]/, "", $2) } length($1) == 64 && ($2 == "" || $2 == name) { print tolower($1); exit }')
+    awk -v name="$name" '
+      { sub(/^.*[*\/]/, "", $2) }
+      length($1) == 64 && ($2 == "" || $2 == name) { print tolower($1); exit }')
   actual=$(sha256sum <"$DOWNLOADS/$name" | cut -d' ' -f1)
   [[ $actual == "$expected" ]] && return
   rm -f "$DOWNLOADS/$name"
-  say "wrong checksum: $1 has SHA-256 $actual, but $2 gives ${expected:-none for it}. It was not installed; check the mirror" >"$RUN/mismatch"
+  say "wrong checksum: $1 has SHA-256 $actual, but $2 gives ${expected:-none for it}." \
+    "It was not installed; check the mirror" >"$RUN/mismatch"
   return "$CHECKSUM_MISMATCH"
 }
 
-# place FOLDER FILE...: in this order.
+# place FOLDER FILE...: makes the files executable, flushes them, and moves them into the folder in this order.
 place() {
   mkdir -p "$1" && chmod 0755 "${@:2}" && sync "${@:2}" && mv -f -t "$1" "${@:2}"
 }
 
-# unpack ARCHIVE FOLDER_IN_IT TARGET LAST: the program LAST stands for the whole archive, so it is placed last.
+# unpack ARCHIVE FOLDER_IN_IT TARGET LAST: installs the programs of a downloaded archive in the folder TARGET.
+# The program LAST is placed last, because a later run takes its presence to mean that all are there.
 unpack() {
   local folder=$DOWNLOADS/$1.d
   rm -rf "$folder" && mkdir "$folder" && tar --no-same-owner -C "$folder" -xzf "$DOWNLOADS/$1" &&
     mv "$folder/$2/$4" "$DOWNLOADS/$4" && place "$3" "$folder/$2"/* && sync && place "$3" "$DOWNLOADS/$4"
 }
 
+# install_kubernetes_program PROGRAM VERSION_ARGUMENT...: the arguments make the program print its version.
 install_kubernetes_program() {
   local url=$KUBERNETES_MIRROR/release/v$KUBERNETES_VERSION/bin/linux/$ARCH/$1
   "$@" 2>/dev/null | grep -E "v${KUBERNETES_VERSION//./\\.}($|[^0-9])" >/dev/null && return
@@ -112,11 +120,12 @@ install_cni_plugins() {
   download_cni_plugins
 }
 
-# Prints apt's options, and writes the sources that they name.
+# Prints apt's options, one on each line. With a mirror, it also writes the sources file that they name.
 apt_options() {
   local codename components=main suite
-  # The package lists alone: mirrors often lack the other indexes, and apt would then drop the whole suite.
-  printf '%s\n' -qq -oDPkg::Lock::Timeout=5 -oAcquire::Languages=none -oAcquire::IndexTargets::deb::{CNF,DEP-11}::DefaultEnabled=false
+  printf '%s\n' -qq -oDPkg::Lock::Timeout=5
+  # Fetch only the package lists. Mirrors often lack the other indexes, and apt would then drop the whole suite.
+  printf '%s\n' -oAcquire::Languages=none -oAcquire::IndexTargets::deb::{CNF,DEP-11}::DefaultEnabled=false
   [[ -z ${SSL_CERT_FILE:-} ]] || echo "-oAcquire::https::CAInfo=$SSL_CERT_FILE"
   [[ $APT_MIRROR ]] || return 0
   codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
@@ -137,9 +146,11 @@ has_package() {
   esac &>/dev/null
 }
 
-# udev starts it at each boot, but not when it has just been installed.
+# udev starts the agent at each boot, but not when it has just been installed.
 start_guest_agent() {
-  if [[ -e /dev/virtio-ports/org.qemu.guest_agent.0 ]] && has_package qemu-guest-agent; then systemctl start --no-block qemu-guest-agent || true; fi
+  if [[ -e /dev/virtio-ports/org.qemu.guest_agent.0 ]] && has_package qemu-guest-agent; then
+    systemctl start --no-block qemu-guest-agent || true
+  fi
 }
 
 install_packages() {
@@ -148,15 +159,17 @@ install_packages() {
   ((${#missing[@]})) || return 0
   mapfile -t options < <(apt_options)
   export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
-  # Finishes what a power cut interrupted. This and the update may fail in part: the install decides.
+  # Finishes what a power cut interrupted. This and the update may fail, as long as the install succeeds.
   dpkg --configure --pending &>/dev/null
   update=$(apt-get "${options[@]}" update 2>&1)
   output=$(apt-get "${options[@]}" install --yes --no-install-recommends "${missing[@]}" 2>&1) && return
+  # If apt does not know the package, the reason is in the output of the update.
   [[ $output == *'Unable to locate'* || $output == *'no installation candidate'* ]] && output=$update$'\n'$output
   not_yet "the package ${missing[*]}: $(grep -m 1 -E '^(E:|W: Failed)' <<<"$output")"
 }
 
-# All at once. Succeeds when nothing is missing, or when a checksum is wrong and waiting is no use.
+# Runs all installers in parallel. It succeeds when nothing is missing, and also when a checksum is wrong,
+# because trying again at once is then no use.
 try_install() (
   local job jobs=() result=0
   use_download_settings
@@ -168,7 +181,7 @@ try_install() (
     jobs+=($!)
   done
   for job in "${jobs[@]}"; do wait "$job" || result=1; done
-  # The first reason, in an order that does not change from one try to the next.
+  # Report the first installer that failed, so that the reason stays the same from one try to the next.
   cat "$DOWNLOADS"/reason-* | head -n 1 >&2
   rm -rf "$DOWNLOADS"
   ((result == 0)) || [[ -e $RUN/mismatch ]]
@@ -190,7 +203,7 @@ install_software() {
   await 'downloads' try_install
   if [[ -e $RUN/mismatch ]]; then
     record_error "$(<"$RUN/mismatch")"
-    # A mirror can be mended, but not within seconds.
+    # Somebody has to repair the mirror, so do not download everything again within seconds.
     sleep 60
     exit 1
   fi
@@ -199,11 +212,14 @@ install_software() {
 }
 
 start_containerd() {
-  local pause format
-  # Patch releases change the tag, and an image that was loaded beforehand has kubeadm's.
-  pause=$(kubeadm config images list --kubernetes-version "$KUBERNETES_VERSION" --image-repository "$IMAGE_REPOSITORY" | grep /pause:)
+  local pause format reason
+  # Ask kubeadm for the pause image: patch releases change its tag, and a preloaded image has kubeadm's tag.
+  pause=$(kubeadm config images list --kubernetes-version "$KUBERNETES_VERSION" --image-repository "$IMAGE_REPOSITORY" |
+    grep /pause:)
   format=$(($(containerd_major) > 1 ? 3 : 2))
   sed "s|__PAUSE_IMAGE__|$pause|" "$CONFIG/containerd-$format.toml" | replace_file /etc/containerd/config.toml 0600
   systemctl --quiet --no-reload enable containerd
-  systemctl restart containerd || fail "containerd does not start: $(journalctl --unit containerd --output cat | grep -E '^containerd: |level=fatal' | tail -n 1)"
+  systemctl restart containerd && return
+  reason=$(journalctl --unit containerd --output cat | grep -E '^containerd: |level=fatal' | tail -n 1 || true)
+  fail "containerd does not start: $reason"
 }

@@ -1,13 +1,15 @@
 # shellcheck shell=bash
-# Runs kubeadm, and takes back what an attempt left.
+# Runs kubeadm, and cleans up after an attempt that failed.
 
 KUBERNETES=/etc/kubernetes
 INIT_CONFIG=$STATE/kubeadm-init.yaml
 JOIN_CONFIG=$STATE/kubeadm-join.yaml
 
 run_kubeadm() {
+  local errors
   kubeadm "$@" 2>&1 | tee "$RUN/kubeadm.log" && return
-  fail "kubeadm $1 failed: $(grep -E '^[[:space:]]*(error|\[ERROR)' "$RUN/kubeadm.log" | tail -n 3 | tr -s '\n\t' ' ' || true)"
+  errors=$(grep -E '^[[:space:]]*(error|\[ERROR)' "$RUN/kubeadm.log" | tail -n 3 | tr -s '\n\t' ' ' || true)
+  fail "kubeadm $1 failed: $errors"
 }
 
 write_kubeadm_configs() {
@@ -17,16 +19,20 @@ write_kubeadm_configs() {
   done
 }
 
+# Kills every running container, and succeeds if there was none. Call it under await.
 no_container_runs() {
   local task tasks
   tasks=$(ctr --namespace k8s.io tasks list | awk '$3 == "RUNNING" { print $1 }') || return
   # --all goes by the cgroup, and under cgroup v1 can miss the first process.
-  for task in $tasks; do ctr --namespace k8s.io tasks kill --all --signal KILL "$task"; ctr --namespace k8s.io tasks kill --signal KILL "$task"; done 2>/dev/null
+  for task in $tasks; do
+    ctr --namespace k8s.io tasks kill --all --signal KILL "$task"
+    ctr --namespace k8s.io tasks kill --signal KILL "$task"
+  done 2>/dev/null
   [[ -z $tasks ]] || not_yet 'they are still running'
 }
 
 # Removes what kubeadm generates: a power cut can have left any of it cut short, and all of it can be made again.
-# Not "kubeadm reset", which would take the user's own files and manifests too. etcd's data is not touched.
+# "kubeadm reset" would delete the user's own files and manifests too. etcd's data is not touched.
 clear_earlier_attempt() {
   systemctl stop kubelet
   await 'the containers of an earlier attempt to end' no_container_runs

@@ -3,7 +3,7 @@
 
 STAGED=$ETCD_DATA/staged
 
-# This controller, as etcd's --initial-cluster names it.
+# Prints this controller's entry for etcd's --initial-cluster.
 own_peer() {
   find_node_address && claim_advertised_address && echo "$NODE_NAME=https://$ADVERTISED_ADDRESS:2380"
 }
@@ -30,7 +30,8 @@ restore_tool() {
   elif download_once download_etcdutl "$version"; then
     echo "$DOWNLOADS/etcdutl"
   else
-    not_yet "the image of etcd $version has no etcdutl, and etcd's release could not be downloaded. Check mirrors.github"
+    not_yet "the image of etcd $version has no etcdutl, and etcd's release could not be downloaded." \
+      "Check mirrors.github"
   fi
 }
 
@@ -60,6 +61,7 @@ halt_node() {
   await 'the containers to end' no_container_runs
 }
 
+# Puts the staged data in place, if there is any, and starts the node again.
 # The snapshot may give this node another range for its pods, so the pod network starts over as after a boot.
 resume_node() {
   local link

@@ -5,18 +5,23 @@ SNAPSHOTS=$STATE/snapshots
 
 # A snapshot ends with the SHA-256 of what comes before.
 snapshot_is_whole() {
-  [[ $(head -c -32 "$1" | sha256sum | cut -d' ' -f1) == "$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')" ]]
+  local actual recorded
+  actual=$(head -c -32 "$1" | sha256sum | cut -d' ' -f1)
+  recorded=$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')
+  [[ $actual == "$recorded" ]]
 }
 
+# Writes a snapshot to standard output. etcd's JSON gateway sends it as lines with a piece of base64 each.
 stream_snapshot() {
-  curl --silent --show-error --noproxy '*' --max-time 1800 "${ETCD_CURL[@]}" --data '{}' https://127.0.0.1:2379/v3/maintenance/snapshot |
+  curl --silent --show-error --noproxy '*' --max-time 1800 "${ETCD_CURL[@]}" \
+    --data '{}' https://127.0.0.1:2379/v3/maintenance/snapshot |
     sed -nE 's/.*"blob": *"([^"]*)".*/\1/p' | base64 -d
 }
 
 take_snapshot() {
   local partial=$SNAPSHOTS/partial
-  stream_snapshot >"$partial" &&
-    snapshot_is_whole "$partial" && sync "$partial" && mv "$partial" "$SNAPSHOTS/etcd-$(date -u +%Y%m%dT%H%M%SZ).db" && return
+  stream_snapshot >"$partial" && snapshot_is_whole "$partial" && sync "$partial" &&
+    mv "$partial" "$SNAPSHOTS/etcd-$(date -u +%Y%m%dT%H%M%SZ).db" && return
   rm -f "$partial"
   return 1
 }

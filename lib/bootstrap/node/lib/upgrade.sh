@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Takes a node to another Kubernetes release, in two steps that can each be repeated.
 
-# detached STEP VERSION: a lost connection must not stop kubeadm half way. A step that still runs is waited for.
+# detached STEP VERSION: runs a step of this script as a systemd unit, so that a lost SSH connection cannot stop
+# kubeadm half way. It first waits for a step that is still running.
 detached() {
   local unit=virt-cluster-upgrade.service started=$EPOCHSECONDS
   while systemctl --quiet is-active "$unit"; do sleep 1; done
@@ -21,7 +22,7 @@ kubeadm_settings() {
   admin_kubectl get configmap kubeadm-config --namespace kube-system "$@"
 }
 
-# etcd 3.6 takes this flag under both names, and 3.7 only under the new one.
+# Drops "experimental-" from an etcd flag. etcd 3.5 knows only the old name, 3.6 both, and 3.7 only the new one.
 rename_etcd_flag() {
   local old=experimental-peer-skip-client-san-verification
   if grep -qE 'image: .*:v?3\.5\.' "$KUBERNETES/manifests/etcd.yaml"; then return; fi
@@ -29,11 +30,15 @@ rename_etcd_flag() {
   kubeadm_settings --output yaml | sed "s/$old/${old#experimental-}/" | admin_kubectl replace --filename - >/dev/null
 }
 
-# The checks that the description told kubeadm to ignore when the node joined.
+# Prints the preflight checks that the description told kubeadm to ignore when the node joined.
 ignored_checks() {
-  awk '/ignorePreflightErrors:/ { inside = 1; next } inside && $1 == "-" { print $2; next } { inside = 0 }' "$JOIN_CONFIG" | tr -d '"' | paste -sd,
+  awk '/ignorePreflightErrors:/ { inside = 1; next }
+    inside && $1 == "-" { print $2; next }
+    { inside = 0 }' "$JOIN_CONFIG" | tr -d '"' | paste -sd,
 }
 
+# The first controller runs "upgrade apply", which records the release in the cluster. Every other node runs
+# "upgrade node", which brings its static pods to that release, whatever its kubelet runs.
 upgrade_with_kubeadm() {
   local command=(node) running
   KUBERNETES_VERSION=$1
@@ -72,8 +77,10 @@ upgrade_kubelet() {
   upgrade_containerd
   install_release kubectl version --client
   install_release kubelet --version
-  # Certificates are renewed from this file, by the new kubeadm.
-  if is_controller; then sed -E "s/^(kubernetesVersion:).*/\1 v$1/" "$INIT_CONFIG" | replace_file "$INIT_CONFIG" 0600; fi
+  # The new kubeadm renews certificates from this file, so it must name the new release.
+  if is_controller; then
+    sed -E "s/^(kubernetesVersion:).*/\1 v$1/" "$INIT_CONFIG" | replace_file "$INIT_CONFIG" 0600
+  fi
   sed -E "s/^(KUBERNETES_VERSION=).*/\1$1/" "$CONFIG/node.env" | replace_file "$CONFIG/node.env" 0600
   sync
   systemctl restart kubelet
