@@ -2,16 +2,19 @@ import { isIPv6 } from 'node:net';
 import { NodeFile } from '../cluster/pool-props';
 import { toYaml } from '../util/yaml';
 
-/** A network interface of a VM, in no system's format yet. */
+/** A network interface of a VM, before it is rendered in one operating system's format. */
 export interface Nic {
-  /** A DNS label. The one with the default route is `primary`. */
+  /** The interface's name in the description, a DNS label. The one with the default route is `primary`. */
   readonly id: string;
-  /** Without one it is whichever interface no other entry takes: on KubeVirt's pod network the MAC changes at each start. */
+  /**
+   * Without a MAC address, this entry matches whichever interface no other entry takes.
+   * KubeVirt's pod network needs that, because there the address changes at each start.
+   */
   readonly mac?: string;
   readonly dhcp4: boolean;
-  /** By router advertisement or DHCPv6. Undefined leaves it to the system. */
+  /** Whether to get an IPv6 address by router advertisement or DHCPv6. Undefined leaves it to the system. */
   readonly dhcp6?: boolean;
-  /** With their prefixes. */
+  /** Static addresses, each with its prefix length. */
   readonly addresses?: string[];
   readonly gateways?: string[];
   readonly dnsServers?: string[];
@@ -35,11 +38,11 @@ function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, 
   const overrides = { ...scope, ...mtu && { 'use-mtu': false } };
   return {
     'match': mac ? { macaddress: mac } : { name: 'e*' },
-    // By MAC, so that a new disk gets the old lease.
+    // The DHCP client identifies itself by its MAC address, so that a node with a new disk gets its old lease.
     ...dhcp4 && { 'dhcp4': true, 'dhcp-identifier': 'mac', 'dhcp4-overrides': overrides },
     // netplan insists on the same overrides for both.
     ...dhcp6 && { 'dhcp6': true, 'dhcp6-overrides': overrides },
-    // Once the node forwards, it would no longer take advertisements by itself.
+    // A node that forwards packets ignores router advertisements unless it is told to accept them.
     'accept-ra': dhcp6,
     addresses,
     'routes': gateways?.map(via => ({ to: isIPv6(via) ? '::/0' : '0.0.0.0/0', via })),
@@ -49,55 +52,68 @@ function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, 
   };
 }
 
+/** Renders the interfaces for cloud-init, on Debian and Ubuntu. */
 export function netplanConfig(nics: Nic[]): string {
-  return toYaml({ version: 2, ethernets: Object.fromEntries(nics.map(nic => [fileName(nic), netplanEntry(nic)])) });
+  const ethernets = Object.fromEntries(nics.map(nic => [fileName(nic), netplanEntry(nic)]));
+  return toYaml({ version: 2, ethernets });
 }
 
 type Setting = [key: string, value: string | number | boolean | undefined];
 
 function iniFile(sections: Record<string, Setting[]>): string {
-  const lines = (settings: Setting[]): string => settings.filter(([, value]) => value !== undefined).map(pair => `${pair.join('=')}\n`).join('');
+  const lines = (settings: Setting[]): string => settings
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${value}\n`)
+    .join('');
   return Object.entries(sections).map(([name, settings]) => `[${name}]\n${lines(settings)}`).join('\n');
 }
 
-/** For Flatcar. */
+/** Renders an interface for systemd-networkd, on Flatcar. */
 export function networkdFile(nic: Nic): NodeFile {
   const isPrimary = nic.id === PRIMARY_NIC;
   const each = (key: string, values: string[] = []): Setting[] => values.map(value => [key, value]);
+  const dhcpFamilies = nic.dhcp6 ? 'yes' : 'ipv4';
   const content = iniFile({
     Match: [nic.mac ? ['MACAddress', nic.mac] : ['Name', 'e*'], ['Type', 'ether']],
     Link: [['MTUBytes', nic.mtu], ['RequiredForOnline', isPrimary]],
     Network: [
-      ['DHCP', nic.dhcp4 ? nic.dhcp6 ? 'yes' : 'ipv4' : 'no'],
+      ['DHCP', nic.dhcp4 ? dhcpFamilies : 'no'],
       ['IPv6AcceptRA', nic.dhcp6],
       ...each('Address', nic.addresses),
       ...each('Gateway', nic.gateways),
       ...each('DNS', nic.dnsServers),
       ...each('Domains', nic.searchDomains),
     ],
-    DHCPv4: [['ClientIdentifier', 'mac'], ['UseMTU', !nic.mtu], ['UseDomains', isPrimary || 'route'], ['UseRoutes', isPrimary]],
+    DHCPv4: [
+      ['ClientIdentifier', 'mac'],
+      ['UseMTU', !nic.mtu],
+      ['UseDomains', isPrimary || 'route'],
+      ['UseRoutes', isPrimary],
+    ],
   });
   return { path: `/etc/systemd/network/10-${fileName(nic)}.network`, content };
 }
 
-/** For Fedora CoreOS. */
+/** Renders an interface for NetworkManager, on Fedora CoreOS. */
 export function networkManagerFile(nic: Nic): NodeFile {
   const isPrimary = nic.id === PRIMARY_NIC;
-  const family = (six: boolean, automatic: boolean | undefined): Setting[] => {
-    const own = (values: string[] = []): string[] => values.filter(value => value.includes(':') === six);
+  const familySettings = (family: 4 | 6, automatic: boolean | undefined): Setting[] => {
+    const ofFamily = (values: string[] = []): string[] =>
+      values.filter(value => (value.includes(':') ? 6 : 4) === family);
+    const staticMethod = ofFamily(nic.addresses).length > 0 ? 'manual' : 'link-local';
     return [
-      ['method', automatic ? 'auto' : own(nic.addresses).length > 0 ? 'manual' : 'link-local'],
-      ...own(nic.addresses).map((address, index): Setting => [`address${index + 1}`, address]),
-      ['gateway', own(nic.gateways)[0]],
-      ['dns', own(nic.dnsServers).join(';') || undefined],
+      ['method', automatic ? 'auto' : staticMethod],
+      ...ofFamily(nic.addresses).map((address, index): Setting => [`address${index + 1}`, address]),
+      ['gateway', ofFamily(nic.gateways)[0]],
+      ['dns', ofFamily(nic.dnsServers).join(';') || undefined],
       ['never-default', !isPrimary],
     ];
   };
   const content = iniFile({
     connection: [['id', nic.id], ['type', 'ethernet'], ['autoconnect-priority', nic.mac ? 10 : 0]],
     ethernet: [['mac-address', nic.mac], ['mtu', nic.mtu]],
-    ipv4: [...family(false, nic.dhcp4), ['dns-search', nic.searchDomains?.join(';')], ['dhcp-client-id', 'mac']],
-    ipv6: family(true, nic.dhcp6),
+    ipv4: [...familySettings(4, nic.dhcp4), ['dns-search', nic.searchDomains?.join(';')], ['dhcp-client-id', 'mac']],
+    ipv6: familySettings(6, nic.dhcp6),
   });
   return { path: `/etc/NetworkManager/system-connections/${fileName(nic)}.nmconnection`, content, mode: '0600' };
 }
