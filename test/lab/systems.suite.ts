@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { inLab } from './harness/lab';
 import { eventually } from '../support/process';
 
@@ -30,4 +31,24 @@ test('libvirt: an old API server is upgraded on a controller whose kubelet is ne
   await serverRuns('v1.33.4');
   await upgrade('kubeadm');
   await serverRuns('v1.34.3');
+}));
+
+test('kubevirt: after real Ignition, systemd heeds the serial port, the masked log-in and the proxy', () => inLab('kubevirt', async lab => {
+  await lab.up({ workerPools: { general: { image: { os: 'flatcar' } } } });
+  const worker = lab.node('general-0');
+
+  // A lab node has no serial port, so nothing has reached its console until a link stands in for one.
+  expect(worker.console).not.toContain('phase: ');
+  await worker.exec('ln -s console /dev/ttyS0; systemd-run --wait --property StandardOutput=journal+console echo progress');
+  await eventually('the message on the serial port', () => /echo\[\d+\]: progress/.test(worker.console), 30);
+
+  for (const name of ['flatcar-autologin-generator', 'other-generator']) {
+    const generator = worker.path(`/usr/lib/systemd/system-generators/${name}`);
+    fs.writeFileSync(generator, `#!/bin/sh\ntouch "$1/ran-${name}"\n`, { mode: 0o755 });
+  }
+  expect(await worker.exec('systemctl daemon-reload; cd /run/systemd/generator; ls ran-*')).toBe('ran-other-generator\n');
+
+  // The proxy is started through env, and must still get its socket.
+  expect(await worker.exec(`echo TARGET=127.0.0.1:22 >/etc/virt-cluster/forward-2222.env
+    systemctl start virt-cluster-forward@2222.socket; timeout 20 head -n 1 </dev/tcp/127.0.0.1/2222`)).toMatch(/^SSH-2/);
 }));
