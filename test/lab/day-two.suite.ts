@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { daemonSet } from './harness/description';
 import { CONTROLLERS, inLab, Lab, THREE_AND_ONE } from './harness/lab';
 import { command } from '../support/command';
 import { attempt, eventually, run, shell, sleep, stop } from '../support/process';
@@ -8,6 +9,103 @@ import { attempt, eventually, run, shell, sleep, stop } from '../support/process
 async function json(lab: Lab, ...args: string[]) {
   return JSON.parse(await lab.command(...args, '--json'));
 }
+
+/** Starts the command, and returns once it has reported this text. */
+async function startedUpTo(lab: Lab, text: string, ...words: string[]) {
+  const [program, ...args] = command(...words);
+  const child = spawn(program, args, { cwd: lab.project.root, env: { ...process.env, ...lab.tools.env } });
+  const ended = new Promise(resolve => child.on('exit', resolve));
+  let told = '';
+  child.stderr.on('data', chunk => told += chunk);
+  await eventually(`the command to say "${text}"`, () => child.exitCode !== null || told.includes(text), 120, 20);
+  expect(told).toContain(text);
+  return { child, outcome: async () => ({ code: await ended, told }) };
+}
+
+/** Waits until `status` says that the cluster is not up, for all of these reasons. */
+function statusSays(lab: Lab, ...reasons: RegExp[]) {
+  return eventually(`status to say ${reasons}`, async () => {
+    const { code, stdout, stderr } = await attempt(command('status'), { cwd: lab.project.root, env: lab.tools.env });
+    for (const reason of reasons) expect(stdout + stderr).toMatch(reason);
+    return code === 3;
+  }, 60);
+}
+
+test('libvirt: day two in short: the truth from status, the lock, a restart and a restore', () => inLab('libvirt', async lab => {
+  await lab.deploy(THREE_AND_ONE);
+  await lab.start();
+  expect(await lab.command('wait')).toContain('The cluster is up');
+  await lab.client.kubectl(['create', 'configmap', 'kept']);
+  await lab.command('etcd', 'snapshot', 'saved.db');
+  await lab.client.kubectl(['delete', 'configmap', 'kept']);
+
+  // The same workload is no fault of the cluster until it is applied as an addon is.
+  const input = JSON.stringify(daemonSet('typo', { containers: [{ name: 'web', image: 'registry.lab.test/wbe:1' }] }));
+  const applyAs = (manager: string) =>
+    lab.client.kubectl(['apply', '--server-side', '--field-manager', manager, '--filename', '-'], { input });
+  await applyAs('somebody');
+  await lab.node('general-0').exec(`cd /var/lib/virt-cluster
+    sed -i 's/"lastError":""/"lastError":"a chore failed"/' status.json`);
+  expect(await lab.command('status')).toMatch(/general-0 .* yes .*last error: a chore failed[^]*The cluster is up/);
+  await applyAs('virt-cluster');
+  await statusSays(lab, /DaemonSet default\/typo, which is ready on 0 of 4 nodes \((ErrImagePull|ImagePullBackOff)/);
+
+  // Every Node is still Ready when these faults begin.
+  const [worker, withFullDisk, withoutEtcd] = ['general-0', 'controller-1', 'controller-2'].map(name => lab.node(name));
+  await worker.exec(`systemctl stop kubelet; ctr='ctr --namespace k8s.io'
+    for id in $($ctr containers list --quiet 'labels."io.kubernetes.container.name"==kube-proxy'); do
+      $ctr tasks kill --signal KILL "$id" || true
+    done`);
+  await withoutEtcd.exec('mv /etc/kubernetes/manifests/etcd.yaml /root');
+  await withFullDisk.exec(`mount -t tmpfs -o size=40m full /var/lib/virt-cluster; cd /var/lib/virt-cluster
+    touch done status.json; ! cat /dev/zero >ballast`);
+  await statusSays(lab,
+    /general-0 .* no .*kubelet: its service is inactive.*kube-proxy: it does not answer/,
+    /controller-0 .* yes /,
+    /controller-1 .* no .*disk: \/var\/lib\/virt-cluster is full/,
+    /controller-2 .* no .*etcd: it does not answer.*kube-apiserver: it /);
+  await expect(lab.command('node', 'restart', 'controller-0', '--yes')).rejects.toThrow('would lose its quorum');
+  await withFullDisk.exec('umount /var/lib/virt-cluster');
+  await withoutEtcd.exec('mv /root/etcd.yaml /etc/kubernetes/manifests');
+
+  const restart = await startedUpTo(lab, 'Restarting general-0', 'node', 'restart', 'general-0', '--yes');
+  await expect(lab.command('keys', 'sync')).rejects.toThrow(
+    new RegExp(`ended with 3:\n.*\\(process ${restart.child.pid}\\) .* for "node restart general-0" since 20`));
+  expect(await restart.outcome()).toMatchObject({ code: 0 });
+  expect((await lab.client.get('node', 'general-0')).spec.unschedulable).toBeUndefined();
+
+  // A restore that is killed leaves the API down, and no lock.
+  const restore = await startedUpTo(lab, 'Starting the control plane', 'etcd', 'restore', 'saved.db', '--yes');
+  await stop(restore.child);
+  await lab.command('etcd', 'restore', 'saved.db', '--yes');
+  expect(await lab.command('wait')).toContain('The cluster is up');
+  await lab.client.get('configmap', 'kept');
+}));
+
+test('libvirt: the lock outlasts a restart of the only controller, and lapses when its holder is cut off', () => inLab('libvirt', async lab => {
+  await lab.up({ controllers: { taints: [] } });
+  const restart = await startedUpTo(lab, 'Restarting controller-0', 'node', 'restart', 'controller-0', '--yes');
+  const controller = lab.node('controller-0');
+  const bootId = () => controller.exec('cat /proc/sys/kernel/random/boot_id');
+  const before = await bootId();
+  await eventually('the new boot', async () => await bootId() !== before, 60, 100);
+  // The holder cannot take the lock again while it is frozen, so only its claim holds the rival back.
+  restart.child.kill('SIGSTOP');
+  await eventually('sshd', () => lab.ssh('controller-0', 'debian', 'echo up'), 60);
+  const rival = await startedUpTo(lab, 'Waiting for the lock of an earlier command', 'keys', 'sync');
+  restart.child.kill('SIGCONT');
+  expect(await rival.outcome()).toEqual({ code: 3, told: expect.stringContaining('"node restart controller-0"') });
+  expect(await restart.outcome()).toMatchObject({ code: 0 });
+
+  await lab.command('etcd', 'snapshot', 'saved.db');
+  const restore = await startedUpTo(lab, 'Sending the snapshot', 'etcd', 'restore', 'saved.db', '--yes');
+  restore.child.kill('SIGSTOP');
+  await expect(lab.command('keys', 'sync')).rejects.toThrow('"etcd restore"');
+  await eventually('the lock to lapse', () => lab.command('keys', 'sync'), 60);
+  restore.child.kill('SIGCONT');
+  expect(await restore.outcome()).toEqual({ code: 3, told: expect.stringContaining('another has had it since') });
+  expect(await lab.command('wait')).toContain('The cluster is up');
+}));
 
 test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupted, resumes, and loses no write', () => inLab('libvirt', async lab => {
   await lab.up({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4' });

@@ -174,9 +174,11 @@ health_of_kube_proxy() {
 
 # After a quick reboot the Node still says what was true before it, so its boot id must be this boot's.
 health_of_node_object() {
-  local node ready='"type":"Ready","status":"([A-Za-z]+)"[^}]*"message":"([^"]*)'
+  local name=${HOSTNAME,,} node ready='"type":"Ready","status":"([A-Za-z]+)"[^}]*"message":"([^"]*)'
+  # Cluster API's machines lack this file, and their NODE_NAME is only that of a template.
+  if [[ -e /etc/virt-cluster/node.conf ]]; then name=${NODE_NAME:-$name}; fi
   if ! node=$(kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 5s \
-    get --raw "/api/v1/nodes/${NODE_NAME:-${HOSTNAME,,}}" 2>&1); then
+    get --raw "/api/v1/nodes/$name" 2>&1); then
     health_fault Node 'the node cannot read it from the API' "${node##*$'\n'}"
   elif [[ $node != *"\"bootID\":\"$(</proc/sys/kernel/random/boot_id)\""* ]]; then
     health_fault Node 'the kubelet has not reported since this boot'
