@@ -1,18 +1,29 @@
 import { Call, Command, JSON_OPTION, note, print } from './command';
 import { ClientError, KubeconfigOptions } from '../client';
+import { shellQuote } from '../util/shell';
 
 const TUNNEL_PORT = 16443;
+const TEN_YEARS = 3650 * 86400;
 /** How long a connection may take to deliver the rest once its input has ended. */
 const LINGER_MS = 2000;
 
 export const ip: Command = {
   usage: 'ip NODE',
   summary: 'Print a VM\'s address, as its platform knows it now',
-  options: { ...JSON_OPTION, network: ['NAME', 'Which network (default: default)'], family: ['4|6', 'Which family (default: 4 if it has one)'], wait: ['TIME', 'Wait this long for one'] },
+  options: {
+    ...JSON_OPTION,
+    network: ['NAME', 'The network that the address is on (default: default)'],
+    family: ['4|6', 'IPv4 or IPv6 (default: IPv4 if the VM has such an address)'],
+    wait: ['TIME', 'Wait this long for the VM to get an address'],
+  },
   async run(call) {
     const [node] = call.args;
     const family = call.choice('family', ['4', '6']);
-    const address = await call.cluster.ip(node, { network: call.text('network'), family: family && Number(family) as 4 | 6, waitSeconds: call.seconds('wait') });
+    const address = await call.cluster.ip(node, {
+      network: call.text('network'),
+      family: family && Number(family) as 4 | 6,
+      waitSeconds: call.seconds('wait'),
+    });
     call.answer({ node, address }, () => address);
   },
 };
@@ -39,7 +50,7 @@ export const proxy: Command = {
       close();
       return process.exit();
     };
-    // Another child of the parent may hold standard input open.
+    // The parent is watched, because another of its children may hold standard input open after it has died.
     setInterval(() => process.ppid === parent || leave(), 500).unref();
     const connection = await call.cluster.connect(call.args[0]);
     close = connection.close;
@@ -68,7 +79,8 @@ export const tunnel: Command = {
   options: { port: ['PORT', `The local port (default: ${TUNNEL_PORT})`] },
   run(call) {
     const [port, { cluster }] = [portOf(call), call];
-    note(`For as long as this runs, the API is at 127.0.0.1:${port}. To use it: virt-cluster kubeconfig --merge --server 127.0.0.1:${port}`);
+    const merge = cluster.commandLine(`kubeconfig --merge --server 127.0.0.1:${port}`);
+    note(`For as long as this runs, the API is at 127.0.0.1:${port}. To use it: ${merge}`);
     return cluster.tunnel(port, call.args[0]);
   },
 };
@@ -78,15 +90,20 @@ export const kubeconfig: Command = {
   summary: 'Print a kubeconfig, or merge it into yours',
   options: {
     merge: ['Add it to your own kubeconfig, and keep your current context'],
-    server: ['HOST:PORT', 'What it dials (default: the API\'s address now)'],
+    server: ['HOST:PORT', 'The address that it connects to (default: the API\'s address now)'],
     user: ['NAME', 'Issue a certificate for this user, who has no rights until you give some'],
     group: ['NAME', 'A group of that user; can be repeated'],
     ttl: ['TIME', 'How long that certificate lasts (default: 1d)'],
   },
   async run(call) {
-    const options: KubeconfigOptions = { server: call.text('server'), user: call.text('user'), groups: call.all('group'), ttlSeconds: call.seconds('ttl', 3650 * 86400) };
+    const options: KubeconfigOptions = {
+      server: call.text('server'),
+      user: call.text('user'),
+      groups: call.all('group'),
+      ttlSeconds: call.seconds('ttl', TEN_YEARS),
+    };
     if (!call.has('merge')) return print(await call.cluster.kubeconfig(options));
     const { file, context } = await call.cluster.mergeKubeconfig(options);
-    return print(`Merged into ${file}. To use it: kubectl --context ${/^[\w@.-]+$/.test(context) ? context : JSON.stringify(context)} get nodes`);
+    return print(`Merged into ${file}. To use it: kubectl --context ${shellQuote(context)} get nodes`);
   },
 };

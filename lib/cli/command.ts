@@ -3,7 +3,7 @@ import { ClientError, ClusterClient, Via } from '../client';
 
 export const EXIT = { done: 0, failed: 1, usage: 2, pending: 3 };
 
-/** What it does, after the name of its value if it takes one. */
+/** An option's line of help, after the name of its value if it takes one. */
 export type Option = readonly [help: string] | readonly [value: string, help: string];
 
 export interface Command {
@@ -11,9 +11,9 @@ export interface Command {
   readonly usage: string;
   readonly summary: string;
   readonly options?: Record<string, Option>;
-  /** It has no cluster to find. */
+  /** Whether it works without a cluster, and so takes none of the options that find one. */
   readonly isStandalone?: boolean;
-  /** Gives the exit code, unless that is 0. */
+  /** Returns the exit code, or nothing for 0. */
   run(call: Call): Promise<number | void>;
 }
 
@@ -25,7 +25,7 @@ export const CLUSTER_OPTIONS: Record<string, Option> = {
   'kubeconfig': ['FILE', 'The infra cluster\'s kubeconfig (default: as kubectl finds it)'],
   'context': ['NAME', 'The infra cluster\'s context (default: the current one)'],
   'management-context': ['NAME', 'Cluster API\'s context, with externalInfra (default: the current one)'],
-  'via': ['WAY', 'How SSH gets there: direct, bastion, host or port-forward'],
+  'via': ['WAY', 'How SSH reaches the nodes: direct, bastion, host or port-forward'],
 };
 
 const SECONDS: Record<string, number> = { '': 1, 's': 1, 'm': 60, 'h': 3600, 'd': 86400 };
@@ -34,16 +34,24 @@ export function print(text: string): void {
   process.stdout.write(text.endsWith('\n') || text === '' ? text : `${text}\n`);
 }
 
-/** On standard error, so that standard output holds the answer alone. */
+/** Writes to standard error, so that standard output holds the answer alone. */
 export function note(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-/** One run of a command. */
+/** Prints the steps that the user takes next. */
+export function printNextSteps(steps: string[]): void {
+  print(`Next:\n${steps.map(step => `  ${step}`).join('\n')}`);
+}
+
+/** The values of each option, as often as it was given. */
+export type OptionValues = Record<string, (string | boolean)[] | undefined>;
+
+/** One run of a command, with its arguments and options. */
 export class Call {
   private opened?: ClusterClient;
 
-  constructor(readonly args: string[], private readonly values: Record<string, (string | boolean)[] | undefined>) {}
+  constructor(readonly args: string[], private readonly values: OptionValues) {}
 
   get cluster(): ClusterClient {
     return this.opened ??= new ClusterClient({
@@ -74,14 +82,15 @@ export class Call {
     throw new ClientError(`--${option} is one of ${choices.join(', ')}, and not "${given}"`, 'usage');
   }
 
-  /** @param most keeps a timer from overflowing */
+  /** Reads a time such as `10m`. The limit `most` keeps a timer from overflowing. */
   seconds(option: string, most: number = 7 * SECONDS.d): number | undefined {
     const given = this.text(option);
     if (given === undefined) return undefined;
     const [, amount, unit] = /^(\d+)([smhd]?)$/.exec(given) ?? [];
     const seconds = Number(amount) * SECONDS[unit];
     if (seconds > 0 && seconds <= most) return seconds;
-    throw new ClientError(`--${option} is a time such as 90s, 10m, 8h or 7d, of at most ${most / SECONDS.d}d, and not "${given}"`, 'usage');
+    const expected = `a time such as 90s, 10m, 8h or 7d, of at most ${most / SECONDS.d}d`;
+    throw new ClientError(`--${option} is ${expected}, and not "${given}"`, 'usage');
   }
 
   /** Prints the value as JSON if that was asked for, and otherwise the text. */
@@ -89,12 +98,16 @@ export class Call {
     print(this.has('json') ? JSON.stringify(value, undefined, 2) : text());
   }
 
+  /** Asks the user, unless --yes was given. Throws if they do not agree. */
   async confirm(consequence: string): Promise<void> {
     if (this.has('yes')) return;
-    if (!process.stdin.isTTY) throw new ClientError(`${consequence} There is no terminal to ask on, so give --yes`, 'usage');
+    if (!process.stdin.isTTY) {
+      throw new ClientError(`${consequence} There is no terminal to ask on, so give --yes`, 'usage');
+    }
     const terminal = readline.createInterface({ input: process.stdin, output: process.stderr });
     const answer = await new Promise<string>(resolve => {
-      terminal.once('close', () => resolve('')).question(`${consequence} Go on? [y/N] `).then(resolve, () => resolve(''));
+      const decline = (): void => resolve('');
+      terminal.once('close', decline).question(`${consequence} Go on? [y/N] `).then(resolve, decline);
     });
     terminal.close();
     if (!/^y(es)?$/i.test(answer.trim())) throw new ClientError('Nothing was changed');

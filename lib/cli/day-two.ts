@@ -1,37 +1,66 @@
 import fs from 'node:fs';
-import { Call, Command, EXIT, JSON_OPTION, note, print, YES_OPTION } from './command';
+import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
-import { DrainOptions, NodeOutcome } from '../client';
+import { ClusterClient, DrainOptions, NodeOutcome } from '../client';
+import { NodeOperation } from '../client/nodes';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'The limit for each wait (default: 10m)'] } as const;
-const DRAIN_OPTIONS = { ...YES_OPTION, ...TIMEOUT_OPTION, force: ['Evict pods that nothing will create again, too'] } as const;
+export const DRAIN_OPTIONS = {
+  ...YES_OPTION,
+  ...TIMEOUT_OPTION,
+  force: ['Also evict pods that nothing will create again'],
+} as const;
 
-function drainOptions(call: Call): DrainOptions {
+export function drainOptions(call: Call): DrainOptions {
   return { force: call.has('force'), timeoutSeconds: call.seconds('timeout') };
 }
 
-function nodeCommand(verb: string, summary: string, consequence: string, act: (call: Call, options: DrainOptions) => Promise<string[] | void>): Command {
+interface NodeCommand {
+  readonly operation: NodeOperation;
+  readonly summary: string;
+  /** What happens to the node after its drain, for the question. */
+  readonly consequence: string;
+  /** Returns the steps that the user takes next, if there are any. */
+  act(cluster: ClusterClient, node: string, options: DrainOptions): Promise<string[] | void>;
+}
+
+function nodeCommand({ operation, summary, consequence, act }: NodeCommand): Command {
   return {
-    usage: `node ${verb} NODE`,
+    usage: `node ${operation} NODE`,
     summary,
     options: DRAIN_OPTIONS,
     async run(call) {
       const options = drainOptions(call);
-      await call.confirm(`This drains ${call.args[0]} of ${call.cluster.description.infraId}, and ${consequence}.`);
-      const steps = await act(call, options);
-      print(steps ? `Next:\n${steps.map(step => `  ${step}`).join('\n')}` : `${call.args[0]} is back.`);
+      const { cluster, args: [node] } = call;
+      await cluster.checkNode(operation, node);
+      await call.confirm(`This drains ${node} of ${cluster.description.infraId}, and ${consequence}.`);
+      const steps = await act(cluster, node, options);
+      if (steps) printNextSteps(steps);
+      else print(`${node} is back.`);
     },
   };
 }
 
-export const nodeRestart = nodeCommand('restart', 'Drain a node, and switch its VM off and on', 'restarts its VM',
-  (call, options) => call.cluster.restartNode(call.args[0], options));
+export const nodeRestart = nodeCommand({
+  operation: 'restart',
+  summary: 'Drain a node, and switch its VM off and on',
+  consequence: 'restarts its VM',
+  act: (cluster, node, options) => cluster.restartNode(node, options),
+});
 
-export const nodeReplace = nodeCommand('replace', 'Drain a node and delete its root disk, for the next deploy to create anew', 'deletes its VM and its root disk',
-  (call, options) => call.cluster.replaceNode(call.args[0], options));
+export const nodeReplace = nodeCommand({
+  operation: 'replace',
+  summary: 'Drain a node and delete its root disk, for the next deploy to create anew',
+  consequence: 'deletes its VM and its root disk',
+  act: (cluster, node, options) => cluster.replaceNode(node, options),
+});
 
-export const nodeRemove = nodeCommand('remove', 'Take a node out of the cluster for good, dead or alive', 'deletes its VM',
-  (call, options) => call.cluster.removeNode(call.args[0], options));
+export const nodeRemove = nodeCommand({
+  operation: 'remove',
+  summary: 'Take a node out of the cluster for good, dead or alive',
+  consequence: 'deletes its VM',
+  act: (cluster, node, options) => cluster.removeNode(node, options),
+});
 
 export const upgrade: Command = {
   usage: 'upgrade',
@@ -39,12 +68,15 @@ export const upgrade: Command = {
   options: { ...DRAIN_OPTIONS, ...JSON_OPTION, 'dry-run': ['Only show what is to be done'] },
   async run(call) {
     const options = drainOptions(call);
-    const steps = await call.cluster.pendingUpgrade();
-    const plan = table([['NODE', 'FROM', 'TO'], ...steps.map(({ node, from, to }) => [node, from, to])]);
-    if (steps.length === 0 || call.has('dry-run')) return call.answer(steps, () => steps.length > 0 ? plan : 'Every node runs its described release.');
+    const pending = await call.cluster.pendingUpgrade();
+    const upToDate = 'Every node runs its described release.';
+    if (pending.length === 0) return call.answer(pending, () => upToDate);
+    const plan = table([['NODE', 'FROM', 'TO'], ...pending.map(({ node, from, to }) => [node, from, to])]);
+    if (call.has('dry-run')) return call.answer(pending, () => plan);
     note(plan);
     await call.confirm('This drains each of these in turn, and cannot be undone.');
-    return call.answer(await call.cluster.upgrade(options), () => 'Every node runs its described release. Deploy too, so that a new disk gets it.');
+    const upgraded = await call.cluster.upgrade(options);
+    return call.answer(upgraded, () => `${upToDate} Deploy too, so that a new disk gets it.`);
   },
 };
 
@@ -62,13 +94,15 @@ export const etcdSnapshot: Command = {
 
 export const etcdRestore: Command = {
   usage: 'etcd restore FILE',
-  summary: 'Put a snapshot in the place of the cluster\'s data',
+  summary: 'Replace the cluster\'s data with a snapshot',
   options: { ...YES_OPTION, ...TIMEOUT_OPTION },
   async run(call) {
     const timeout = call.seconds('timeout');
-    await call.confirm(`This replaces all that ${call.cluster.description.infraId} holds, and restarts every pod.`);
-    await call.cluster.restore(call.args[0], timeout);
-    print('Restored. "virt-cluster wait" follows the nodes from here.');
+    const { cluster, args: [file] } = call;
+    await cluster.checkSnapshot(file);
+    await call.confirm(`This replaces all data of ${cluster.description.infraId}, and restarts every pod.`);
+    await cluster.restore(file, timeout);
+    print(`Restored. To follow the nodes from here: ${cluster.commandLine('wait')}`);
   },
 };
 
@@ -76,30 +110,34 @@ function exitFor(outcomes: NodeOutcome[]): number {
   return outcomes.some(({ error }) => error) ? EXIT.failed : EXIT.done;
 }
 
-function outcomeCommand(usage: string, summary: string, done: string, act: (call: Call) => Promise<NodeOutcome[]>): Command {
-  return {
-    usage,
-    summary,
-    options: JSON_OPTION,
-    async run(call) {
-      const outcomes = await act(call);
-      call.answer(outcomes, () => table(outcomes.map(({ node, error }) => [node, error ?? done])));
-      return exitFor(outcomes);
-    },
-  };
+/** Prints a line for each node, with its error or else the word for success. Returns the exit code. */
+function showOutcomes(call: Call, outcomes: NodeOutcome[], success: string): number {
+  call.answer(outcomes, () => table(outcomes.map(({ node, error }) => [node, error ?? success])));
+  return exitFor(outcomes);
 }
 
 export const certs: Command = {
   usage: 'certs',
-  summary: 'Show when the certificates end',
+  summary: 'Show when the certificates expire',
   options: JSON_OPTION,
   async run(call) {
     const found = await call.cluster.certificates();
-    call.answer(found, () => table([['NODE', 'CERTIFICATE', 'ENDS'], ...found.map(({ node, name, expiresAt, error }) => [node, name, error ?? expiresAt])]));
+    const rows = found.map(({ node, name, expiresAt, error }) => [node, name, error ?? expiresAt]);
+    call.answer(found, () => table([['NODE', 'CERTIFICATE', 'ENDS'], ...rows]));
     return exitFor(found);
   },
 };
 
-export const certsRenew = outcomeCommand('certs renew', 'Renew the controllers\' certificates now', 'renewed', call => call.cluster.renewCertificates());
+export const certsRenew: Command = {
+  usage: 'certs renew',
+  summary: 'Renew the controllers\' certificates now',
+  options: JSON_OPTION,
+  run: async call => showOutcomes(call, await call.cluster.renewCertificates(), 'renewed'),
+};
 
-export const keysSync = outcomeCommand('keys sync', 'Give the running nodes the described SSH keys', 'in step', call => call.cluster.syncKeys());
+export const keysSync: Command = {
+  usage: 'keys sync',
+  summary: 'Give the running nodes the described SSH keys',
+  options: JSON_OPTION,
+  run: async call => showOutcomes(call, await call.cluster.syncKeys(), 'up to date'),
+};

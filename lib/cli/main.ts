@@ -2,8 +2,10 @@
 import { parseArgs } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { ip, kubeconfig, proxy, ssh, sshConfig, tunnel } from './access';
-import { Call, CLUSTER_OPTIONS, Command, EXIT, note, Option, print } from './command';
-import { certs, certsRenew, etcdRestore, etcdSnapshot, keysSync, nodeRemove, nodeReplace, nodeRestart, upgrade } from './day-two';
+import { Call, CLUSTER_OPTIONS, Command, EXIT, note, Option, OptionValues, print } from './command';
+import {
+  certs, certsRenew, etcdRestore, etcdSnapshot, keysSync, nodeRemove, nodeReplace, nodeRestart, upgrade,
+} from './day-two';
 import { describe } from './describe';
 import { apply, doctor, init, leftovers, logs } from './project';
 import { status, wait } from './status';
@@ -12,50 +14,73 @@ import { ClientError } from '../client';
 
 const COMMANDS: Command[] = [
   init, doctor, describe, apply, wait, status, kubeconfig, ip, ssh, sshConfig, proxy, tunnel,
-  nodeRestart, nodeReplace, nodeRemove, upgrade, etcdSnapshot, etcdRestore, certs, certsRenew, keysSync, logs, leftovers,
+  nodeRestart, nodeReplace, nodeRemove, upgrade, etcdSnapshot, etcdRestore,
+  certs, certsRenew, keysSync, logs, leftovers,
 ];
 
+/** The words that name a command, such as `node` and `restart`. */
 function wordsOf({ usage }: Command): string[] {
   return /^[a-z -]*[a-z]/.exec(usage)![0].split(' ');
 }
 
 function optionsOf(command: Command): Record<string, Option> {
-  return { ...command.options, ...command.isStandalone ? {} : CLUSTER_OPTIONS, help: ['Show this'] };
+  return { ...command.options, ...command.isStandalone ? {} : CLUSTER_OPTIONS, help: ['Show this help'] };
 }
 
 function overview(commands: Command[]): string {
-  return `Usage: virt-cluster COMMAND [OPTIONS]\n\n${table(commands.map(({ usage, summary }) => ['', usage, summary]))}\n\n`
-    + '"virt-cluster COMMAND --help" lists the options. Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not yet or timed out.';
+  return [
+    'Usage: virt-cluster COMMAND [OPTIONS]',
+    table(commands.map(({ usage, summary }) => ['', usage, summary])),
+    '"virt-cluster COMMAND --help" lists the options.\n'
+      + 'Exit codes: 0 done, 1 failed, 2 wrong usage, 3 not yet, locked or timed out.',
+  ].join('\n\n');
+}
+
+function takesValue(option: Option): boolean {
+  return option.length > 1;
 }
 
 function help(command: Command): string {
-  const rows = Object.entries(optionsOf(command)).map(([name, option]) => ['', `--${name}${option.length > 1 ? ` ${option[0]}` : ''}`, option.at(-1)]);
+  const rows = Object.entries(optionsOf(command)).map(([name, option]) =>
+    ['', takesValue(option) ? `--${name} ${option[0]}` : `--${name}`, option.at(-1)]);
   return `Usage: virt-cluster ${command.usage} [OPTIONS]\n\n${command.summary}.\n\n${table(rows)}`;
 }
 
 function parse(command: Command, args: string[]): Call {
   const known = optionsOf(command);
-  const options = Object.fromEntries(Object.entries(known).map(([name, option]) =>
-    [name, { type: option.length > 1 ? 'string' : 'boolean', multiple: true, ...name === 'help' && { short: 'h' } } as const]));
+  const options = Object.fromEntries(Object.entries(known).map(([name, option]) => [
+    name,
+    { type: takesValue(option) ? 'string' : 'boolean', multiple: true, ...name === 'help' && { short: 'h' } } as const,
+  ]));
   try {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-    return new Call(positionals, values as ConstructorParameters<typeof Call>[1]);
+    return new Call(positionals, values as OptionValues);
   } catch (error) {
-    const unknown = /^Unknown option '-+([^']*)'/.exec((error as Error).message)?.[1];
-    throw new ClientError(unknown ? `There is no option "${unknown}"; did you mean --${closest(unknown, Object.keys(known))}?` : (error as Error).message, 'usage');
+    const { message } = error as Error;
+    const unknown = /^Unknown option '-+([^']*)'/.exec(message)?.[1];
+    if (!unknown) throw new ClientError(message, 'usage');
+    const nearest = closest(unknown, Object.keys(known));
+    throw new ClientError(`There is no option "${unknown}"; did you mean --${nearest}?`, 'usage');
   }
 }
 
 function checkArguments(command: Command, { args }: Call): void {
-  const names = command.usage.split(' ').slice(wordsOf(command).length);
-  const least = command.usage.replace(/\[.*/, '').trim().split(' ').length - wordsOf(command).length;
-  if (args.length < least || (args.length > names.length && !command.usage.includes('...'))) throw new ClientError(`Usage: virt-cluster ${command.usage}`, 'usage');
+  const countArguments = (usage: string): number => usage.trim().split(' ').length - wordsOf(command).length;
+  const least = countArguments(command.usage.replace(/\[.*/, ''));
+  const most = command.usage.includes('...') ? Infinity : countArguments(command.usage);
+  if (args.length < least || args.length > most) throw new ClientError(`Usage: virt-cluster ${command.usage}`, 'usage');
+}
+
+/** Splits the arguments before the command's first word. The cluster's options may come first, as kubectl's do. */
+function splitAtCommand(args: string[]): [before: string[], rest: string[]] {
+  const isOptionValue = (index: number): boolean => Object.hasOwn(CLUSTER_OPTIONS, args[index - 1]?.slice(2) ?? '');
+  const start = args.findIndex((arg, index) => !arg.startsWith('-') && !isOptionValue(index));
+  return start < 0 ? [args, []] : [args.slice(0, start), args.slice(start)];
 }
 
 async function main(args: string[]): Promise<number | void> {
-  // The cluster's options may come first, as kubectl's do.
-  const start = args.findIndex((arg, index) => !arg.startsWith('-') && !Object.hasOwn(CLUSTER_OPTIONS, args[index - 1]?.slice(2) ?? ''));
-  const [before, rest] = start < 0 ? [args, []] : [args.slice(0, start), args.slice(start)];
+  const [before, rest] = splitAtCommand(args);
+  // The last match is the longest, such as "certs renew" after "certs".
   const command = COMMANDS.findLast(candidate => wordsOf(candidate).every((word, index) => rest[index] === word));
   if (command) {
     const call = parse(command, [...before, ...rest.slice(wordsOf(command).length)]);
@@ -69,11 +94,16 @@ async function main(args: string[]): Promise<number | void> {
   const listed = overview(family.length > 0 ? family : COMMANDS);
   if (rest[0] === 'help' || args.includes('--help') || args.includes('-h')) return print(listed);
   if (rest.length === 0 || family.length > 0) throw new ClientError(listed, 'usage');
-  throw new ClientError(`There is no command "${rest[0]}"; did you mean "${closest(rest[0], COMMANDS.map(candidate => wordsOf(candidate)[0]))}"?`, 'usage');
+  const nearest = closest(rest[0], COMMANDS.map(candidate => wordsOf(candidate)[0]));
+  throw new ClientError(`There is no command "${rest[0]}"; did you mean "${nearest}"?`, 'usage');
 }
 
-// A reader such as head may stop early.
-process.stdout.on('error', () => process.exit(EXIT.done));
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  // A reader such as head may close the pipe early, which Windows reports as EOF. Any other error has lost the answer.
+  if (error.code === 'EPIPE' || error.code === 'EOF') process.exit(EXIT.done);
+  note(`The output could not be written: ${error.message}`);
+  process.exit(EXIT.failed);
+});
 
 main(process.argv.slice(2)).then(code => process.exitCode = code ?? EXIT.done, (error: NodeJS.ErrnoException) => {
   // What the file system refuses is no bug, and needs no stack.

@@ -1,16 +1,17 @@
 import fs from 'node:fs';
-import { Command, EXIT, JSON_OPTION, note, print, YES_OPTION } from './command';
+import { Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
 import { ClientError, initProject, PlatformName } from '../client';
+import { PLATFORMS } from '../client/drivers';
 
 export const init: Command = {
   usage: 'init PLATFORM [DIR]',
-  summary: 'Write a small project for libvirt, kubevirt or cluster-api',
+  summary: `Write a small project for one of: ${Object.keys(PLATFORMS).join(', ')}`,
   options: { name: ['NAME', 'The cluster\'s name (default: dev)'] },
   isStandalone: true,
   async run(call) {
     const [platform, folder = '.'] = call.args;
-    print(`Next:\n${initProject(folder, platform as PlatformName, call.text('name')).map(step => `  ${step}`).join('\n')}`);
+    printNextSteps(initProject(folder, platform as PlatformName, call.text('name')));
   },
 };
 
@@ -20,7 +21,9 @@ export const doctor: Command = {
   options: JSON_OPTION,
   async run(call) {
     const checks = await call.cluster.doctor();
-    call.answer(checks, () => table(checks.flatMap(({ result, name, detail, fix }) => [[result, name, detail], ...fix ? [['', '', `Fix: ${fix}`]] : []])));
+    const rows = checks.flatMap(({ result, name, detail, fix }) =>
+      [[result, name, detail], ...fix ? [['', '', `Fix: ${fix}`]] : []]);
+    call.answer(checks, () => table(rows));
     return checks.some(({ result }) => result === 'failed') ? EXIT.failed : EXIT.done;
   },
 };
@@ -34,10 +37,14 @@ export const apply: Command = {
 export const logs: Command = {
   usage: 'logs [NODE]',
   summary: 'Print a node\'s bootstrap log or console, or save a bundle without secrets',
-  options: { console: ['Print its console instead'], bundle: ['FILE', 'Save the status and every node\'s logs to a new file'] },
+  options: {
+    console: ['Print the VM\'s console instead'],
+    bundle: ['FILE', 'Save the status and every node\'s logs to a new file'],
+  },
   async run(call) {
     const [[node], bundle] = [call.args, call.text('bundle')];
-    if (!node === !bundle || (bundle && call.has('console'))) throw new ClientError('Give either a node, or --bundle FILE', 'usage');
+    const isValid = bundle ? !node && !call.has('console') : Boolean(node);
+    if (!isValid) throw new ClientError('Give either a node, or --bundle FILE', 'usage');
     if (!bundle) return print(await call.cluster.logs(node, call.has('console') ? 'console' : 'bootstrap'));
     if (fs.existsSync(bundle)) throw new ClientError(`${bundle} exists. Give a new file`, 'usage');
     fs.writeFileSync(bundle, await call.cluster.logBundle(), { flag: 'wx' });
@@ -47,7 +54,7 @@ export const logs: Command = {
 
 export const leftovers: Command = {
   usage: 'leftovers',
-  summary: 'List all on the infra side that carries the infra-id, or delete it',
+  summary: 'List everything on the infra side that carries the infra-id, or delete it',
   options: { ...JSON_OPTION, ...YES_OPTION, delete: ['Delete it all, running VMs and their disks included'] },
   async run(call) {
     const { infraId } = call.cluster.description;
@@ -56,7 +63,7 @@ export const leftovers: Command = {
       ? `Nothing carries the infra-id ${infraId}.`
       : table([['KIND', 'NAME', 'WHERE'], ...found.map(({ kind, name, location }) => [kind, name, location])]));
     if (!call.has('delete') || found.length === 0) return;
-    await call.confirm(`This deletes these ${found.length}, and with them the cluster ${infraId} and its data.`);
+    await call.confirm(`This deletes these ${found.length} items, and with them the cluster ${infraId} and its data.`);
     await call.cluster.deleteLeftovers(found);
     note('Deleted.');
   },

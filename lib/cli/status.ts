@@ -1,24 +1,32 @@
 import { Command, EXIT, JSON_OPTION, note } from './command';
-import { printable, table } from './table';
+import { table } from './table';
 import { ClusterStatus, NodeStatus } from '../client';
+import { printable } from '../client/redact';
+
+/** Shows the statuses that `wait` sees. */
+interface Progress {
+  show(status: ClusterStatus): void;
+  clear(): void;
+}
 
 function detailOf({ waitingFor, lastError }: NodeStatus): string {
-  return [waitingFor && `waiting for ${waitingFor}`, lastError && `last error: ${lastError}`].filter(Boolean).join('; ');
+  const parts = [waitingFor && `waiting for ${waitingFor}`, lastError && `last error: ${lastError}`];
+  return parts.filter(Boolean).join('; ');
 }
 
 function summary({ isReady, waitingFor }: ClusterStatus): string {
-  return isReady ? 'The cluster is up: every node is Ready, and the pod network and DNS are.' : `Waiting for ${waitingFor.join(', ')}.`;
+  if (isReady) return 'The cluster is up: the nodes, the pod network, DNS and the addons are healthy.';
+  return `Waiting for ${waitingFor.join(', ')}.`;
 }
 
 function asTable(status: ClusterStatus): string {
-  return `${table([
-    ['NODE', 'ROLE', 'VM', 'PHASE', 'READY', 'VERSION', 'DETAIL'],
-    ...status.nodes.map(node => [node.name, node.role, node.vm, node.phase, node.isReady ? 'yes' : 'no', node.version, detailOf(node)]),
-  ])}\n${summary(status)}`;
+  const rows = status.nodes.map(node =>
+    [node.name, node.role, node.vm, node.phase, node.isReady ? 'yes' : 'no', node.version, detailOf(node)]);
+  return `${table([['NODE', 'ROLE', 'VM', 'PHASE', 'READY', 'VERSION', 'DETAIL'], ...rows])}\n${summary(status)}`;
 }
 
-/** Draws the table over its last self. */
-function liveProgress(): { show(status: ClusterStatus): void; clear(): void } {
+/** For a terminal: draws each table over the one before. */
+function liveProgress(): Progress {
   const { stderr } = process;
   let height = 0;
   const clear = (): void => {
@@ -28,8 +36,8 @@ function liveProgress(): { show(status: ClusterStatus): void; clear(): void } {
   };
   const show = (status: ClusterStatus): void => {
     const room = Math.max(1, (stderr.rows || 24) - 3);
-    // Where not all fit, those that are not ready matter.
-    const nodes = status.nodes.length > room ? status.nodes.filter(node => !node.isReady).slice(0, room) : status.nodes;
+    // If not all nodes fit, those that are not ready are shown.
+    const nodes = status.nodes.filter(node => status.nodes.length <= room || !node.isReady).slice(0, room);
     const lines = asTable({ ...status, nodes }).split('\n').map(line => line.slice(0, (stderr.columns || 80) - 1));
     clear();
     note(lines.join('\n'));
@@ -38,22 +46,28 @@ function liveProgress(): { show(status: ClusterStatus): void; clear(): void } {
   return { show, clear };
 }
 
-/** A line for each change. */
-function plainProgress(): ReturnType<typeof liveProgress> {
+/** For a log: prints a line whenever a node or the cluster says something new. */
+function plainProgress(): Progress {
   const told = new Map<string, string>();
-  const show = ({ nodes }: ClusterStatus): void => nodes.forEach(node => {
-    const line = printable(`${node.name}: ${node.isReady ? 'Ready' : [node.phase && `phase ${node.phase}`, detailOf(node)].filter(Boolean).join(', ')}`);
+  const tell = (subject: string, text: string): void => {
     // Reasons often differ only in a measured time.
-    const gist = line.replace(/\d/g, '');
-    if (told.get(node.name) !== gist) note(line);
-    told.set(node.name, gist);
-  });
+    const gist = text.replace(/\d/g, '');
+    if (told.get(subject) !== gist) note(printable(`${subject}: ${text}`));
+    told.set(subject, gist);
+  };
+  const show = ({ nodes, waitingFor, isReady }: ClusterStatus): void => {
+    for (const node of nodes) {
+      const state = node.isReady ? 'Ready' : node.phase && `phase ${node.phase}`;
+      tell(node.name, [state, detailOf(node)].filter(Boolean).join(', '));
+    }
+    if (!isReady && nodes.every(node => node.isReady)) tell('The cluster', `waiting for ${waitingFor.join(', ')}`);
+  };
   return { show, clear: () => {} };
 }
 
 export const status: Command = {
   usage: 'status',
-  summary: 'Show each node\'s way from VM to Ready',
+  summary: 'Show how far each node is, from VM created to healthy',
   options: JSON_OPTION,
   async run(call) {
     const now = await call.cluster.status();
@@ -64,8 +78,8 @@ export const status: Command = {
 
 export const wait: Command = {
   usage: 'wait',
-  summary: 'Wait until the nodes, the pod network and DNS are up',
-  options: { ...JSON_OPTION, timeout: ['TIME', 'How long (default: 30m)'] },
+  summary: 'Wait until the nodes, the pod network, DNS and the addons are healthy',
+  options: { ...JSON_OPTION, timeout: ['TIME', 'How long to wait (default: 30m)'] },
   async run(call) {
     const progress = process.stderr.isTTY ? liveProgress() : plainProgress();
     let last: ClusterStatus | undefined;

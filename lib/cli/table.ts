@@ -1,9 +1,6 @@
-/** Text from a node or a platform must not steer the terminal. */
-export function printable(text: string): string {
-  return text.replace(/\p{Cc}+/gu, ' ');
-}
+import { printable } from '../client/redact';
 
-/** Columns of equal width, with two spaces between them. */
+/** Aligns the rows in columns, with two spaces between them. A cell that is undefined shows as a dash. */
 export function table(rows: (string | number | undefined)[][]): string {
   const cells = rows.map(row => row.map(cell => printable(String(cell ?? '-'))));
   const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map(row => row[column]?.length ?? 0)));

@@ -2,14 +2,23 @@ import { isIP } from 'node:net';
 import { ClusterDescription } from '../description/cluster';
 import { Cidr } from '../util/cidr';
 
-const NEVER = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '::/127', 'fe80::/10'];
+/** Unspecified, loopback and link-local addresses. */
+const UNROUTABLE = ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '::/127', 'fe80::/10'];
 
-/** Of all that a platform reports, those that are the VM's own: IPv4 first, and none that is link-local, a pod's, a Service's or floating. */
-export function ownAddresses(reported: string[], { podCidrs, serviceCidrs, platform }: ClusterDescription, family?: 4 | 6): string[] {
-  const floating = platform.kind === 'libvirt' ? platform.floatingAddresses : [];
-  const foreign = [...NEVER, ...podCidrs, ...serviceCidrs, ...floating].map(range => new Cidr(range));
-  return [...new Set(reported.map(address => address.replace(/[/%].*/, '')))]
-    .filter(address => isIP(address) && isIP(address) === (family ?? isIP(address)) && !foreign.some(range => range.has(address)))
+/**
+ * Picks the VM's own addresses from all that a platform reports, and puts IPv4 first. It leaves out those that are
+ * unroutable or floating, and those of pods and Services.
+ */
+export function ownAddresses(
+  reported: readonly string[],
+  { podCidrs, serviceCidrs }: ClusterDescription,
+  floating: readonly string[],
+): string[] {
+  const foreign = [...UNROUTABLE, ...podCidrs, ...serviceCidrs, ...floating].map(range => new Cidr(range));
+  // A platform may add a prefix length or a zone.
+  const bare = reported.map(address => address.replace(/[/%].*/, ''));
+  return [...new Set(bare)]
+    .filter(address => isIP(address) && !foreign.some(range => range.has(address)))
     .sort((a, b) => isIP(a) - isIP(b));
 }
 

@@ -1,44 +1,47 @@
+import { isIP } from 'node:net';
 import { ownAddresses } from './addresses';
 import { DrainOptions } from './control-plane';
 import { Check, Leftover } from './driver';
 import { ClientError } from './errors';
-import { restoreSnapshot, saveSnapshot } from './etcd';
-import { KubeconfigOptions, mergeKubeconfig, renderKubeconfig, usersKubeconfig } from './kubeconfig';
+import { checkRestorable, restoreSnapshot, saveSnapshot } from './etcd';
+import { KubeconfigOptions, renderKubeconfig } from './kubeconfig';
+import { mergeKubeconfig, usersKubeconfig } from './kubeconfig-merge';
 import { bootstrapLog, logBundle } from './logs';
-import { removeNode, replaceNode, restartNode } from './nodes';
+import { NodeOperation, removeNode, replaceNode, restartNode, targetOf } from './nodes';
+import { ClientOptions } from './options';
 import { until } from './process';
 import { connect, Connection } from './proxy';
-import { ClientOptions, Session } from './session';
+import { Session } from './session';
 import { clusterStatus, ClusterStatus, waitForCluster } from './status';
 import { pendingUpgrade, upgrade, UpgradeStep } from './upgrade';
 import { certificates, CertificateStatus, NodeOutcome, renewCertificates, syncKeys } from './upkeep';
 import { ClusterDescription } from '../description/cluster';
-import { KubeVirtDriver } from '../kubevirt/driver/driver';
 
-/** Which of a VM's addresses. */
+/** Which of a VM's addresses to get. */
 export interface AddressOptions {
   /**
-   * The name of a Multus network, or `cluster` for the inner leg of a bastion on libvirt.
+   * The name of a Multus network, or `cluster` for a libvirt bastion's interface on the cluster's network.
    * @default 'default'
    */
   readonly network?: string;
 
   /**
    * IPv4 or IPv6.
-   * @default - IPv4 if it has one
+   * @default - IPv4 if the VM has such an address
    */
   readonly family?: 4 | 6;
 
   /**
-   * How long to wait for one.
+   * How long to wait for the VM to get an address.
    * @default 0
    */
   readonly waitSeconds?: number;
 }
 
 /**
- * A described cluster, deployed or not. It uses the system's `ssh`, and `virsh` or `kubectl`, and remembers nothing between
- * calls. What fails throws a `ClientError`. No method asks before it destroys.
+ * A described cluster, deployed or not. The client uses the system's `ssh`, and `virsh` or `kubectl`, and remembers
+ * nothing between calls. A method that fails throws a `ClientError`. No method asks before it destroys. Those that
+ * change the nodes take the cluster's lock, and throw an error of the kind `pending` if another command holds it.
  */
 export class ClusterClient {
   /** What the last synth described. */
@@ -55,34 +58,41 @@ export class ClusterClient {
     return this.session.driver.checks();
   }
 
-  /** On the plain KubeVirt platform, applies the last synth after a dry run, and keeps attached volumes attached. Gives kubectl's report. */
+  /**
+   * On the plain KubeVirt platform, applies the last synth after a dry run, and keeps attached volumes attached.
+   * Returns kubectl's report.
+   */
   async apply(): Promise<string> {
     const { driver } = this.session;
-    if (driver instanceof KubeVirtDriver && !this.session.isManaged) return driver.apply();
+    if (driver.apply) return driver.apply();
     throw new ClientError('This is for the plain KubeVirt platform. Deploy as synth has printed', 'usage');
   }
 
-  /** Each node's way from VM to Ready, now. */
+  /** Shows how far each node is, from VM created to healthy. */
   status(): Promise<ClusterStatus> {
     return clusterStatus(this.session);
   }
 
-  /** Until every node is Ready, and the pod network and DNS are up. */
+  /** Waits until every node, etcd, the pod network, DNS and the addons are healthy. */
   wait(timeoutSeconds: number = 1800, onStatus?: (status: ClusterStatus) => void): Promise<ClusterStatus> {
     return waitForCluster(this.session, timeoutSeconds, onStatus);
   }
 
   /** The VM's address, as its platform knows it now. It may not be reachable from here. */
   async ip(node: string, { network = 'default', family, waitSeconds = 0 }: AddressOptions = {}): Promise<string> {
+    const { driver } = this.session;
     const find = async (): Promise<string> => {
-      const [address] = ownAddresses(await this.session.driver.addresses(await this.session.vm(node), network), this.description, family);
-      if (!address) throw new ClientError(`${node} has no ${family ? `IPv${family} ` : ''}address on the network ${network} yet`, 'pending');
-      return address;
+      const reported = await driver.addresses(await this.session.vm(node), network);
+      const own = ownAddresses(reported, this.description, driver.floatingAddresses);
+      const address = own.find(candidate => !family || isIP(candidate) === family);
+      if (address) return address;
+      const wanted = family ? `IPv${family} address` : 'address';
+      throw new ClientError(`${node} has no ${wanted} on the network ${network} yet`, 'pending');
     };
     return waitSeconds > 0 ? until(`an address of ${node}`, waitSeconds, find) : find();
   }
 
-  /** Runs ssh on this process's terminal, and gives its exit code. The node's shell reads `command`, as with ssh. */
+  /** Runs ssh on this process's terminal, and returns its exit code. The node's shell reads `command`, as with ssh. */
   async ssh(node: string, command: string[] = []): Promise<number> {
     return this.session.ssh.attach(await this.session.vm(node), [], command);
   }
@@ -92,13 +102,13 @@ export class ClusterClient {
     return this.session.ssh.config([...await this.session.vms()]);
   }
 
-  /** A connection to the node's SSH port, by whichever way there is. */
+  /** Opens a connection to the node's SSH port, by whichever way there is. */
   async connect(node: string): Promise<Connection> {
     const { driver, options } = this.session;
     return connect(this.session, await driver.route(await this.session.vm(node), options.via));
   }
 
-  /** Offers the API on a port of 127.0.0.1, through SSH to a controller, until ssh ends. Gives its exit code. */
+  /** Offers the API on a port of 127.0.0.1, through SSH to a controller, until ssh ends. Returns its exit code. */
   async tunnel(localPort: number, controller?: string): Promise<number> {
     const vm = await this.session.vm(controller ?? (await this.session.controllers())[0]?.name ?? '');
     if (vm.role !== 'controller') throw new ClientError(`${vm.name} is no controller`, 'usage');
@@ -111,27 +121,30 @@ export class ClusterClient {
     return renderKubeconfig(this.session, options);
   }
 
-  /** Adds such a kubeconfig to the user's own. The current context stays. */
-  async mergeKubeconfig(options: KubeconfigOptions = {}, file: string = usersKubeconfig()): Promise<{ file: string; context: string }> {
+  /** Adds such a kubeconfig to the user's own, whose current context stays as it is. */
+  async mergeKubeconfig(
+    options: KubeconfigOptions = {},
+    file: string = usersKubeconfig(),
+  ): Promise<{ file: string; context: string }> {
     return { file, context: mergeKubeconfig(await this.kubeconfig(options), file) };
   }
 
-  /** Drains the node, switches its VM off and on, and waits for it. */
+  /** Drains the node, switches its VM off and on, and waits until it is healthy. */
   restartNode(node: string, options: DrainOptions = {}): Promise<void> {
     return restartNode(this.session, node, options);
   }
 
-  /** Takes the node out of the cluster, and deletes its VM and root disk. Gives the steps that create it anew. */
+  /** Takes the node out of the cluster, and deletes its VM and root disk. Returns the steps that create it anew. */
   replaceNode(node: string, options: DrainOptions = {}): Promise<string[]> {
     return replaceNode(this.session, node, options);
   }
 
-  /** Takes the node out of the cluster, dead or alive, and ends its VM. Gives the edit and the steps that follow. */
+  /** Takes the node out of the cluster, dead or alive, and ends its VM. Returns the edit and the steps that follow. */
   removeNode(node: string, options: DrainOptions = {}): Promise<string[]> {
     return removeNode(this.session, node, options);
   }
 
-  /** What `upgrade` would do. */
+  /** Lists the nodes that `upgrade` would change. */
   pendingUpgrade(): Promise<UpgradeStep[]> {
     return pendingUpgrade(this.session);
   }
@@ -141,17 +154,17 @@ export class ClusterClient {
     return upgrade(this.session, options);
   }
 
-  /** Saves etcd to a local file. */
+  /** Saves a snapshot of etcd to a local file. */
   snapshot(file: string): Promise<void> {
     return saveSnapshot(this.session, file);
   }
 
-  /** Puts a snapshot in the place of all that the cluster holds, and restarts every pod. */
+  /** Replaces all of the cluster's data with a snapshot, and restarts every pod. */
   restore(file: string, timeoutSeconds?: number): Promise<void> {
     return restoreSnapshot(this.session, file, timeoutSeconds);
   }
 
-  /** When the CA and each node's certificates end. */
+  /** Lists when the CA and each node's certificates expire. */
   certificates(): Promise<CertificateStatus[]> {
     return certificates(this.session);
   }
@@ -177,12 +190,12 @@ export class ClusterClient {
     return logBundle(this.session);
   }
 
-  /** All on the infra side that carries the infra-id, whether or not it is described. */
+  /** Lists everything on the infra side that carries the infra-id, whether or not it is described. */
   async leftovers(): Promise<Leftover[]> {
     return (await this.session.driver.leftovers()).map(({ kind, name, location }) => ({ kind, name, location }));
   }
 
-  /** Deletes those of them that `leftovers` has given, running VMs and their disks included. */
+  /** Deletes these entries of `leftovers`, running VMs and their disks included. */
   async deleteLeftovers(chosen: readonly Leftover[]): Promise<void> {
     const keyOf = ({ kind, name, location }: Leftover): string => `${kind} ${name} in ${location}`;
     const keys = new Set(chosen.map(keyOf));
@@ -190,5 +203,28 @@ export class ClusterClient {
       this.session.report(`Deleting ${keyOf(leftover)}`);
       await leftover.remove();
     }
+  }
+
+  /** @internal A command line for the user to run, with the flags that it needs to reach this cluster. */
+  commandLine(words: string): string {
+    return this.session.commandLine(words);
+  }
+
+  /** @internal The lines that make the cluster's names resolve on this machine. */
+  resolverLines(): string[] {
+    const { driver } = this.session;
+    if (driver.resolverLines) return driver.resolverLines();
+    throw new ClientError('On this platform the nodes have no fixed addresses. '
+      + `"${this.commandLine('ssh-config')}" makes their names work for SSH`, 'usage');
+  }
+
+  /** @internal Throws what the operation would throw for its argument, so that the command need not ask in vain. */
+  async checkNode(operation: NodeOperation, node: string): Promise<void> {
+    await targetOf(this.session, operation, node);
+  }
+
+  /** @internal Throws what `restore` would throw for this file. */
+  checkSnapshot(file: string): Promise<void> {
+    return checkRestorable(this.session, file);
   }
 }

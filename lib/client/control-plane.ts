@@ -53,7 +53,7 @@ export interface DrainOptions {
   readonly timeoutSeconds?: number;
 }
 
-interface NodeObject {
+export interface NodeObject {
   metadata: { name: string; annotations?: Record<string, string> };
   spec: { unschedulable?: boolean };
   status: { conditions?: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string; bootID: string } };
@@ -62,6 +62,18 @@ interface NodeObject {
 /** Turns a version as Kubernetes reports it, such as `v1.34.3+build`, into `1.34.3`. */
 export function plainVersion(reported: string): string {
   return reported.replace(/^v|[-+].*/g, '');
+}
+
+export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status }: NodeObject): KubeNode {
+  return {
+    name,
+    isReady: status.conditions?.some(condition => condition.type === 'Ready' && condition.status === 'True') ?? false,
+    version: plainVersion(status.nodeInfo.kubeletVersion),
+    bootId: status.nodeInfo.bootID,
+    isCordoned: spec.unschedulable ?? false,
+    isDrainedByClient: DRAINED in annotations,
+    isUpgrading: UPGRADING in annotations,
+  };
 }
 
 function isControllerDown(error: ClientError): boolean {
@@ -101,15 +113,7 @@ export class ControlPlane {
   }
 
   async nodes(): Promise<KubeNode[]> {
-    return (await this.list<NodeObject>('nodes')).map(({ metadata: { name, annotations = {} }, spec, status }) => ({
-      name,
-      isReady: status.conditions?.some(condition => condition.type === 'Ready' && condition.status === 'True') ?? false,
-      version: plainVersion(status.nodeInfo.kubeletVersion),
-      bootId: status.nodeInfo.bootID,
-      isCordoned: spec.unschedulable ?? false,
-      isDrainedByClient: DRAINED in annotations,
-      isUpgrading: UPGRADING in annotations,
-    }));
+    return (await this.list<NodeObject>('nodes')).map(kubeNodeOf);
   }
 
   async node(name: string): Promise<KubeNode | undefined> {

@@ -1,21 +1,22 @@
+/* What the command needs of a platform. Each platform implements this in its own folder, below driver/. */
+import { Assets } from './assets';
+import { ClientOptions, Via } from './options';
 import { DescribedVm } from '../description/cluster';
 
-/** `starting` covers all between asked for and running, such as a disk's import. */
+/** `starting` covers everything between being asked for and running, such as the import of a disk. */
 export type VmState = 'absent' | 'stopped' | 'starting' | 'running' | 'unknown';
 
 export interface LiveVm extends DescribedVm {
   readonly state: VmState;
-  /** The platform's own word for it. */
+  /** The platform's own word for the state. */
   readonly detail?: string;
 }
 
-/** How SSH gets to a VM. */
-export type Via = 'direct' | 'bastion' | 'host' | 'port-forward';
-
+/** The way to a VM's SSH port. */
 export type Route =
   | { readonly via: 'direct'; readonly host: string; readonly port: number }
   | { readonly via: 'bastion'; readonly host: string }
-  /** `jump` is what follows `ssh` to log in to the libvirt host. */
+  /** `jump` holds the arguments with which ssh logs in to the VM's host. */
   | { readonly via: 'host'; readonly host: string; readonly jump: string[] }
   | { readonly via: 'port-forward'; open(): Promise<NodeJS.ReadWriteStream> };
 
@@ -23,21 +24,21 @@ export type Route =
 export interface Leftover {
   /** Such as `domain` or `Service`. */
   readonly kind: string;
-  /** Its name there. */
+  /** Its name on the infra side. */
   readonly name: string;
-  /** The libvirt host, or the namespace. */
+  /** The libvirt host or the namespace that has it. */
   readonly location: string;
 }
 
-/** What `doctor` found of one thing. */
+/** One finding of `doctor`. */
 export interface Check {
-  /** What was looked at. */
+  /** What was checked. */
   readonly name: string;
-  /** A warning stops no deploy. */
+  /** A warning does not stand in the way of a deploy. */
   readonly result: 'ok' | 'warning' | 'failed';
   /** What was found. */
   readonly detail: string;
-  /** What to do, unless it is ok. */
+  /** What to do about it. Undefined if the result is `ok`. */
   readonly fix?: string;
 }
 
@@ -45,25 +46,69 @@ export interface Check {
 export interface Endpoint {
   readonly host: string;
   readonly port: number;
+  /** A warning for the user, such as that the address is private. */
   readonly note?: string;
 }
 
-/** A platform, as the client needs it. Every call asks it anew. */
+/** How the command talks to a platform. It keeps no state, so every call asks the platform anew. */
 export interface Driver {
-  /** Those that are described, or on Cluster API those that exist. */
+  /** Whether something else, such as Cluster API, creates, names and upgrades the machines. */
+  readonly isManaged: boolean;
+  /** The addresses that move between VMs, and so are no VM's own. */
+  readonly floatingAddresses: readonly string[];
+  /** The described VMs with their state. For a managed cluster, those that exist. */
   vms(): Promise<LiveVm[]>;
-  /** All that the platform reports on one of the VM's networks, in its order. */
+  /** For a managed cluster, what has yet to be created. Each entry completes "waiting for". */
+  missingVms?(existing: readonly LiveVm[]): string[];
+  /** Every address that the platform reports on one of the VM's networks, in the platform's order. */
   addresses(vm: DescribedVm, network: string): Promise<string[]>;
+  /** The lines that make the cluster's names resolve on the user's machine, where the nodes have fixed addresses. */
+  resolverLines?(): string[];
   route(vm: DescribedVm, via?: Via): Promise<Route>;
   endpoint(): Promise<Endpoint>;
+  /** Applies the last synth and returns a report, where the command can do that. */
+  apply?(): Promise<string>;
   /** Returns when the VM has been stopped and asked to start. */
   restart(vm: DescribedVm): Promise<void>;
-  /** Deletes the VM and its root disk. Gives what the user does next. */
+  /** Deletes the VM and its root disk. Returns the steps with which the user creates them again. */
   wipe(vm: DescribedVm): Promise<string[]>;
-  /** Ends the VM for good. Gives what the user does after taking it out of the description. */
+  /** Ends the VM for good. Returns the steps that follow when the user has taken it out of the description. */
   retire(vm: DescribedVm): Promise<string[]>;
+  /** What the VM has written to its console. */
   console(vm: DescribedVm): Promise<string>;
-  /** In the order in which they can be deleted. */
+  /** Lists them in the order in which they can be deleted. */
   leftovers(): Promise<(Leftover & { remove(): Promise<unknown> })[]>;
   checks(): Promise<Check[]>;
+}
+
+/** What a driver is made from. */
+export interface DriverContext {
+  readonly assets: Assets;
+  readonly options: ClientOptions;
+  /** A command line for the user to run, with the flags that it needs to reach this cluster. */
+  commandLine(words: string): string;
+}
+
+/** What is particular to a platform in the project that `virt-cluster init` writes. */
+export interface ProjectTemplate {
+  /** The package that exports `App`. */
+  readonly cdk: string;
+  /** The CDK's class that holds the cluster. */
+  readonly scopeClass: string;
+  /** The entry point of this library that exports the platform's class. */
+  readonly entryPoint: string;
+  readonly platformClass: string;
+  /** The platform's props, as source text. */
+  readonly platformProps?: string;
+  /** The packages that the project needs, with their version ranges. */
+  readonly packages: Record<string, string>;
+  readonly gitignore: string;
+  /** The CDK's own settings by file name, for an app that this command line synthesizes. */
+  settings(synthCommand: string): Record<string, string>;
+}
+
+/** A platform's entry in the list of drivers. */
+export interface PlatformSupport<Description> {
+  readonly template: ProjectTemplate;
+  createDriver(context: DriverContext, platform: Description): Driver;
 }

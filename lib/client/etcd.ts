@@ -90,7 +90,7 @@ async function currentPeers(session: Session): Promise<Map<DescribedVm, string>>
   const hasQuorum = async (): Promise<boolean> =>
     !(await orError(new ControlPlane(session).members()) instanceof ClientError);
   if (peers.size === 0 || (peers.size < controllers.length && await hasQuorum())) {
-    throw new ClientError('Controllers are still joining. Run "virt-cluster wait" first', 'pending');
+    throw new ClientError(`Controllers are still joining. Run "${session.commandLine('wait')}" first`, 'pending');
   }
   return peers;
 }
@@ -108,10 +108,12 @@ async function restoreSteps(session: Session, file: string, timeoutSeconds: numb
   const resume = (vm: DescribedVm): Promise<string> => ssh.operate(vm, ['resume']);
   const restartWorker = async (vm: DescribedVm): Promise<void> => {
     const result = await orError(halt(vm).then(() => resume(vm)));
-    if (result instanceof ClientError) report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
+    if (!(result instanceof ClientError)) return;
+    report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
   };
+  const names = controllers.map(vm => vm.name).join(', ');
   return [
-    { title: `Sending the snapshot to ${controllers.map(vm => vm.name).join(', ')}`, run: () => mapFew(controllers, send) },
+    { title: `Sending the snapshot to ${names}`, run: () => mapFew(controllers, send) },
     { title: 'Stopping the control plane', run: () => mapFew(controllers, halt) },
     {
       title: 'Starting the control plane on the restored data',
@@ -130,7 +132,8 @@ async function restoreSteps(session: Session, file: string, timeoutSeconds: numb
 
 /** Throws unless the file is a whole snapshot that this cluster can be restored from. */
 export async function checkRestorable(session: Session, file: string): Promise<void> {
-  session.refuseIfManaged('It would not know the Nodes in a snapshot, so restore with a backup tool inside the cluster.');
+  session.refuseIfManaged(
+    'It would not know the Nodes in a snapshot, so restore with a backup tool inside the cluster.');
   const { infraId } = session.description;
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) throw new ClientError(`${file} is no file`, 'usage');
   const { isWhole, isOfCluster } = await inspectSnapshot(file, infraId);

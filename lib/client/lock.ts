@@ -84,7 +84,7 @@ export class ClusterLock {
         if (hasWaited(5 * RIVAL_SECONDS)) throw rival;
       } else if (this.held().length > 0) {
         if (this.held().some(share => !share.wasTakenByAnother)) return;
-        throw new ClientError('This command lost the lock, and another has had it since. Run this one again', 'pending');
+        throw new ClientError('This command lost the lock, and another has had it since. Run it again', 'pending');
       } else if (this.isOptional) {
         return;
       } else if (hasWaited(REGAIN_SECONDS)) {
@@ -130,7 +130,7 @@ export class ClusterLock {
   private rival(): ClientError | undefined {
     const [holder] = this.shares.flatMap(({ state }) => 'holder' in state ? [describeHolder(state.holder)] : []);
     if (holder === undefined) return undefined;
-    return new ClientError(`Another command is changing the cluster: ${holder}. Try again when it has ended`, 'pending');
+    return new ClientError(`Another command is changing the cluster: ${holder}. Try again when it ends`, 'pending');
   }
 
   private unreachable(): ClientError {

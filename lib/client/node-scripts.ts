@@ -6,9 +6,14 @@ import { shellQuote } from '../util/shell';
 const FOLDER = path.join(__dirname, '../../lib/bootstrap/node/sync');
 
 /**
- * The text of a script that defines shell functions, followed by a call of one of them. The command sends such
- * scripts to a node, so they work whichever release has created it.
+ * The text of a script that only defines shell functions. The command sends such scripts to a node, so they work
+ * whichever release has created it.
  */
+export function syncScript(file: string): string {
+  return fs.readFileSync(path.join(FOLDER, file), 'utf8');
+}
+
+/** The text of such a script, followed by a call of one of its functions. */
 export function scriptCalling(file: string, call: readonly string[]): string {
-  return `${fs.readFileSync(path.join(FOLDER, file), 'utf8')}\n${call.map(shellQuote).join(' ')}\n`;
+  return `${syncScript(file)}\n${call.map(shellQuote).join(' ')}\n`;
 }

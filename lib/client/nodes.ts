@@ -10,6 +10,33 @@ import { DescribedVm } from '../description/cluster';
 /** These operations repair clusters, so a lock that no controller can give must not stop them. */
 const REPAIR = { isLockOptional: true };
 
+export type NodeOperation = 'restart' | 'replace' | 'remove';
+
+/** A node that is no longer described, if Kubernetes or etcd still has it. */
+async function formerNode(session: Session, name: string): Promise<DescribedVm | undefined> {
+  const controlPlane = new ControlPlane(session);
+  const isMember = (await controlPlane.members()).some(member => member.name === name);
+  if (!isMember && !await controlPlane.node(name)) return undefined;
+  const { infraId, vms: [model] } = session.description;
+  const role = isMember ? 'controller' : 'worker';
+  return { ...model, name, vmName: `${infraId}-${name}`, role, pool: undefined, host: undefined, dataDisks: [] };
+}
+
+/** The VM that the operation would act on. Throws if there is none, or if the operation is not for it. */
+export async function targetOf(session: Session, operation: NodeOperation, name: string): Promise<DescribedVm> {
+  if (operation === 'restart') {
+    session.refuseIfManaged(`A machine that stops is replaced, so use "${session.commandLine('node replace NODE')}".`);
+  }
+  if (operation !== 'remove') return session.vm(name);
+  session.refuseIfManaged(
+    'Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
+  const described = await orError(session.vm(name));
+  const vm = described instanceof ClientError ? await formerNode(session, name) : described;
+  if (!vm) throw described;
+  if (vm.role === 'bastion') throw new ClientError('The bastion is no node. Take it out of the description', 'usage');
+  return vm;
+}
+
 function quorumOf(voters: number): number {
   return Math.floor(voters / 2) + 1;
 }
@@ -22,7 +49,7 @@ export function checkQuorum(members: EtcdMember[], name: string, isLeaving: bool
   if (others.length === voters.length) return;
   if (isLeaving && others.length === 0) {
     throw new ClientError(`${name} holds the only copy of the cluster's data. Add controllers first, `
-      + 'or take "virt-cluster etcd snapshot", wipe it yourself and restore');
+      + 'or take a snapshot of etcd, wipe the controller yourself and restore');
   }
   // With one or two voters a restart always pauses etcd, so it is refused only if another member is down.
   const needed = quorumOf(isLeaving ? others.length : voters.length);
@@ -43,11 +70,13 @@ async function checkDispensable(session: Session, { name }: DescribedVm, isLeavi
     return fault && `${other.name}: ${fault}`;
   });
   if (others.length > 0 && serverFaults.every(Boolean)) {
-    throw new ClientError(`No API server would be left without ${name}. Mend another first. ${serverFaults.join('; ')}`);
+    throw new ClientError(`No API server would be left without ${name}. Repair another one first. `
+      + serverFaults.join('; '));
   }
 }
 
-async function restartSteps(session: Session, vm: DescribedVm, options: DrainOptions): Promise<Step[]> {
+/** The steps that drain a node, restart it and wait for it. Throws if the cluster cannot do without it. */
+export async function restartSteps(session: Session, vm: DescribedVm, options: DrainOptions): Promise<Step[]> {
   const title = `Restarting ${vm.name}`;
   if (vm.role === 'bastion') return [{ title, run: () => session.driver.restart(vm) }];
   if (vm.role === 'controller') await checkDispensable(session, vm, false);
@@ -65,8 +94,7 @@ async function restartSteps(session: Session, vm: DescribedVm, options: DrainOpt
 }
 
 export async function restartNode(session: Session, name: string, options: DrainOptions): Promise<void> {
-  session.refuseIfManaged('A machine that stops is replaced, so use "virt-cluster node replace".');
-  const vm = await session.vm(name);
+  const vm = await targetOf(session, 'restart', name);
   await runSteps(session, `node restart ${vm.name}`, () => restartSteps(session, vm, options), REPAIR);
 }
 
@@ -112,35 +140,17 @@ async function leavingSteps(session: Session, vm: DescribedVm, options: DrainOpt
 
 /** Returns what the user does next. */
 export async function replaceNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
-  const vm = await session.vm(name);
+  const vm = await targetOf(session, 'replace', name);
   let nextSteps: string[] = [];
-  const wipe: Step = { title: `Ending the VM of ${vm.name}`, run: async () => nextSteps = await session.driver.wipe(vm) };
+  const wipe: Step = {
+    title: `Ending the VM of ${vm.name}`,
+    run: async () => nextSteps = await session.driver.wipe(vm),
+  };
   // Cluster API drains its machines and looks after etcd itself.
   const isWipeEnough = session.isManaged || vm.role === 'bastion';
   const plan = async (): Promise<Step[]> => isWipeEnough ? [wipe] : leavingSteps(session, vm, options, wipe);
   await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
   return nextSteps;
-}
-
-/** A node that is no longer described, if Kubernetes or etcd still has it. */
-async function formerNode(session: Session, name: string): Promise<DescribedVm | undefined> {
-  const controlPlane = new ControlPlane(session);
-  const isMember = (await controlPlane.members()).some(member => member.name === name);
-  if (!isMember && !await controlPlane.node(name)) return undefined;
-  const { infraId, vms: [model] } = session.description;
-  const role = isMember ? 'controller' : 'worker';
-  return { ...model, name, vmName: `${infraId}-${name}`, role, pool: undefined, host: undefined, dataDisks: [] };
-}
-
-/** The node that `removeNode` would remove. Throws if there is none. */
-export async function removableNode(session: Session, name: string): Promise<DescribedVm> {
-  session.refuseIfManaged(
-    'Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
-  const described = await orError(session.vm(name));
-  const vm = described instanceof ClientError ? await formerNode(session, name) : described;
-  if (!vm) throw described;
-  if (vm.role === 'bastion') throw new ClientError('The bastion is no node. Take it out of the description', 'usage');
-  return vm;
 }
 
 /** Tells the user how to take the node out of the description. */
@@ -153,7 +163,7 @@ function editFor({ description }: Session, { name, pool, role }: DescribedVm): s
 
 /** Returns what the user does next. */
 export async function removeNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
-  const vm = await removableNode(session, name);
+  const vm = await targetOf(session, 'remove', name);
   let nextSteps: string[] = [];
   const retire: Step = {
     title: `Ending the VM of ${vm.name}`,

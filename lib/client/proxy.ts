@@ -13,7 +13,9 @@ const KEEP_ALIVE_MS = 15_000;
 
 /** A connection to a node's sshd. */
 export interface Connection {
+  /** Takes the bytes for the node. */
   readonly input: NodeJS.WritableStream;
+  /** Gives the bytes from the node. */
   readonly output: NodeJS.ReadableStream;
   /** Settles when the other side has ended it, or it has failed. */
   readonly ended: Promise<void>;
@@ -23,18 +25,21 @@ export interface Connection {
 
 function overStream(stream: NodeJS.ReadWriteStream & { destroy?(): void }, what: string): Connection {
   const ended = new Promise<void>((resolve, reject) => {
-    stream.on('end', resolve).on('close', resolve).on('error', (error: Error) => reject(new ClientError(`${what}: ${error.message}`)));
+    stream.on('end', resolve).on('close', resolve);
+    stream.on('error', (error: Error) => reject(new ClientError(`${what}: ${error.message}`)));
   });
   return { input: stream, output: stream, ended, close: () => stream.destroy?.() };
 }
 
 function direct(host: string, port: number): Connection {
-  const socket = net.connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS, timeout: CONNECT_MS });
-  socket.once('connect', () => socket.setTimeout(0)).once('timeout', () => socket.destroy(new Error(`no answer in ${CONNECT_MS / 1000} s`)));
+  const keepAlive = { keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS };
+  const socket = net.connect({ host, port, noDelay: true, timeout: CONNECT_MS, ...keepAlive });
+  socket.once('connect', () => socket.setTimeout(0));
+  socket.once('timeout', () => socket.destroy(new Error(`no answer in ${CONNECT_MS / 1000} s`)));
   return overStream(socket, hostAndPort(host, port));
 }
 
-/** On pipes of this process, so that ssh ends with it however it dies. */
+/** ssh runs on pipes of this process, so that it ends however this process dies. */
 function throughSsh(args: string[], cwd?: string): Connection {
   const child = spawn('ssh', args, { cwd, stdio: ['pipe', 'pipe', 'inherit'] });
   child.stdin.on('error', () => {});
@@ -49,7 +54,7 @@ export async function connect(session: Session, route: Route): Promise<Connectio
   if (route.via === 'direct') return direct(route.host, route.port);
   if (route.via === 'port-forward') return overStream(await route.open(), 'KubeVirt\'s port forwarding');
   const forward = ['-W', hostAndPort(route.host, SSH_PORT)];
-  // The user's own configuration and keys, as libvirt uses them.
+  // The host is reached with the user's own SSH configuration and keys, as libvirt reaches it.
   if (route.via === 'host') return throughSsh([...asArguments(KEEP_ALIVE), ...forward, ...route.jump]);
   return throughSsh(await session.ssh.argumentsFor(await session.vm('bastion'), ...forward), session.assets.folder);
 }

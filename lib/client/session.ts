@@ -1,51 +1,16 @@
 import path from 'node:path';
 import { Assets } from './assets';
-import { Driver, Via } from './driver';
+import { Driver } from './driver';
+import { createDriver } from './drivers';
 import { ClientError } from './errors';
+import { ClientOptions } from './options';
 import { Ssh } from './ssh';
 import { ClusterDescription, DescribedVm } from '../description/cluster';
-import { KubeVirtDriver } from '../kubevirt/driver/driver';
-import { LibvirtDriver } from '../libvirt/driver/driver';
+import { typedPath } from '../util/paths';
+import { shellQuote } from '../util/shell';
 import { suggest } from '../util/suggest';
 
-/** How to find a cluster and its platform. */
-export interface ClientOptions {
-  /**
-   * The cluster's asset folder.
-   * @default - the only one in the project's `clusters/`
-   */
-  readonly assets?: string;
-
-  /**
-   * The kubeconfig of the infra cluster.
-   * @default - as kubectl finds it
-   */
-  readonly kubeconfig?: string;
-
-  /**
-   * The context of the infra cluster, where the VMs are.
-   * @default - the current one
-   */
-  readonly context?: string;
-
-  /**
-   * The context of Cluster API's management cluster, where it has `externalInfra`.
-   * @default - the current one
-   */
-  readonly managementContext?: string;
-
-  /**
-   * How SSH gets to the nodes.
-   * @default - what the description offers
-   */
-  readonly via?: Via;
-
-  /**
-   * Gets a line for each step of a long operation.
-   * @default - nothing is reported
-   */
-  readonly onProgress?: (line: string) => void;
-}
+const SUGGESTED_NAMES = 50;
 
 /** What every operation on one cluster needs. */
 export class Session {
@@ -53,25 +18,40 @@ export class Session {
   readonly description: ClusterDescription;
   readonly driver: Driver;
   readonly ssh: Ssh;
+  /** Tells the user of an operation's progress. */
   readonly report: (line: string) => void;
 
   constructor(readonly options: ClientOptions) {
     this.assets = new Assets(options.assets);
     this.description = this.assets.description;
     this.report = options.onProgress ?? (() => {});
-    // The proxy runs in another folder.
+    // ssh runs the proxy in another folder, so its paths must be absolute.
     const kubeconfig = options.kubeconfig && path.resolve(options.kubeconfig);
-    const { platform } = this.description;
-    this.driver = platform.kind === 'libvirt' ? new LibvirtDriver(this.assets, platform) : new KubeVirtDriver(this.assets, platform, { ...options, kubeconfig });
-    const flags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context });
-    this.ssh = new Ssh(this.assets, this.driver, flags.flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []), options.via);
+    this.driver = createDriver({
+      assets: this.assets,
+      options: { ...options, kubeconfig },
+      commandLine: words => this.commandLine(words),
+    });
+    const proxyFlags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context })
+      .flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []);
+    this.ssh = new Ssh(this.assets, this.driver, proxyFlags, options.via);
   }
 
+  /** Whether Cluster API manages the machines. */
   get isManaged(): boolean {
-    return this.description.platform.kind === 'cluster-api';
+    return this.driver.isManaged;
   }
 
-  /** With the bastion. Only Cluster API must be asked for their names. */
+  /** A command line for the user to run, with the flags that it needs to reach this same cluster from here. */
+  commandLine(words: string): string {
+    const { kubeconfig, context, managementContext, via } = this.options;
+    const flags = Object.entries({ kubeconfig, context, 'management-context': managementContext, via })
+      .flatMap(([flag, value]) => value ? [`--${flag} ${shellQuote(value)}`] : []);
+    const assets = this.assets.isFoundUnnamed() ? [] : [`--assets ${typedPath(this.assets.folder)}`];
+    return ['virt-cluster', words, ...assets, ...flags].join(' ');
+  }
+
+  /** Every VM, the bastion included. Only for a managed cluster must the platform be asked. */
   async vms(): Promise<readonly DescribedVm[]> {
     return this.isManaged ? this.driver.vms() : this.description.vms;
   }
@@ -84,15 +64,17 @@ export class Session {
     return (await this.vms()).filter(vm => vm.role === 'controller');
   }
 
-  /** By its name, its VM's, or its name in the cluster's domain. */
+  /** Finds a VM by its node's name, its name on the infra side, or its name in the cluster's domain. */
   async vm(name: string): Promise<DescribedVm> {
     const vms = await this.vms();
     const found = vms.find(vm => [vm.name, vm.vmName, `${vm.name}.${this.description.dnsDomain}`].includes(name));
     if (found) return found;
     if (vms.length === 0) throw new ClientError('Cluster API has created no VM yet', 'pending');
-    throw new ClientError(`The cluster has no node "${name}"; ${suggest(name, vms.slice(0, 50).map(vm => vm.name))}`, 'usage');
+    const names = vms.slice(0, SUGGESTED_NAMES).map(vm => vm.name);
+    throw new ClientError(`The cluster has no node "${name}"; ${suggest(name, names)}`, 'usage');
   }
 
+  /** @param instead a sentence that says what to do on a managed cluster */
   refuseIfManaged(instead: string): void {
     if (this.isManaged) throw new ClientError(`Cluster API manages this cluster's machines. ${instead}`, 'usage');
   }

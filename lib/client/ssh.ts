@@ -1,9 +1,10 @@
 import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
 import { Assets } from './assets';
-import { Driver, Via } from './driver';
+import { Driver } from './driver';
 import { ClientError } from './errors';
 import { scriptCalling } from './node-scripts';
+import { Via } from './options';
 import { absoluteKubeconfig, run, RunOptions, start, startError } from './process';
 import { DescribedVm } from '../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../identity/format';
@@ -84,9 +85,15 @@ export class Ssh {
     return this.run(vm, [OPERATE, ...step], options);
   }
 
-  /** Sends one of the scripts in bootstrap/node/sync over standard input, and calls a function of it as root. */
-  call(vm: DescribedVm, script: string, call: string[], timeoutSeconds?: number): Promise<string> {
-    return this.run(vm, ['bash', '-s'], { input: scriptCalling(script, call), timeoutSeconds });
+  /** Sends a script over standard input, and runs it as root. */
+  runScript(vm: DescribedVm, script: string, options?: RunOptions): Promise<string> {
+    // bash reads all of it first, and the braces make a script that was cut short a syntax error.
+    return this.run(vm, ['bash', '-c', 'eval "$(cat)"'], { ...options, input: `{\n${script}\n}\n` });
+  }
+
+  /** Sends one of the scripts in bootstrap/node/sync, and calls a function of it as root. */
+  call(vm: DescribedVm, file: string, call: string[], timeoutSeconds?: number): Promise<string> {
+    return this.runScript(vm, scriptCalling(file, call), { timeoutSeconds });
   }
 
   /** Runs ssh on the user's terminal, and returns its exit code. */

@@ -61,7 +61,8 @@ function nodeStatus({ vm, report }: AskedVm, node?: KubeNode): NodeStatus {
     ...faults.filter(fault => isDone || fault.startsWith('disk:')),
     report.waitingFor ?? (phase ? [] : 'its bootstrap to start'),
   ].flat();
-  return { ...known, phase, lastError, isReady: isDone && faults.length === 0, waitingFor: reasons.join('; ') || undefined };
+  const isReady = isDone && faults.length === 0;
+  return { ...known, phase, lastError, isReady, waitingFor: reasons.join('; ') || undefined };
 }
 
 /**
@@ -70,8 +71,9 @@ function nodeStatus({ vm, report }: AskedVm, node?: KubeNode): NodeStatus {
  */
 function checkPlatformError(error: ClientError, asked: AskedVm[]): void {
   if (asked.some(hasAnswered)) return;
-  const isSshRefusedToo = asked.some(({ report }) => report instanceof ClientError && NOT_PERMITTED.test(report.message));
-  if (NOT_PERMITTED.test(error.message) && !isSshRefusedToo) return;
+  const isRefusal = (answer: unknown): boolean => answer instanceof ClientError && NOT_PERMITTED.test(answer.message);
+  // A user who may not ask the platform waits for the nodes' first boot like any other.
+  if (isRefusal(error) && !asked.some(({ report }) => isRefusal(report))) return;
   throw new ClientError(`No node answers, and the platform cannot be asked: ${error.message}`);
 }
 
@@ -112,7 +114,7 @@ class Observer {
     for (const { name, isReady } of kubeNodes ?? []) if (!isReady) this.healthyWorkers.delete(name);
 
     const waitingFor = [
-      ...missingMachines(session, vms),
+      ...session.driver.missingVms?.(vms) ?? [],
       ...nodes.filter(node => !node.isReady).map(node => node.name),
       ...kubeNodes ? [] : ['the API'],
     ];
@@ -127,11 +129,6 @@ class Observer {
     if (isHealthy && vm.role === 'worker') this.healthyWorkers.set(vm.name, report);
     return { vm, report };
   }
-}
-
-function missingMachines({ description: { platform } }: Session, vms: LiveVm[]): string[] {
-  const least = platform.kind === 'libvirt' ? {} : platform.leastMachines ?? {};
-  return Object.entries(least).filter(([pool, count]) => vms.filter(vm => vm.pool === pool).length < count).map(([pool]) => `Cluster API to create the machines of ${pool}`);
 }
 
 export function clusterStatus(session: Session): Promise<ClusterStatus> {

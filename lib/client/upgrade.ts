@@ -64,7 +64,7 @@ export function planUpgrade(vms: readonly DescribedVm[], nodes: RunningNode[]): 
 
 /** Asks the controller's own API server, and not whichever one is behind the cluster's endpoint. */
 async function serverVersionOf({ ssh, description }: Session, controller: DescribedVm): Promise<string | undefined> {
-  const ownServer = ['--server', `https://127.0.0.1:${description.endpoint.bindPort}`, '--tls-server-name', 'kubernetes'];
+  const ownServer = [`--server=https://127.0.0.1:${description.endpoint.bindPort}`, '--tls-server-name=kubernetes'];
   const answer = await orError(ssh.operate(controller, ['kubectl', ...ownServer, 'get', '--raw', '/version']));
   const reported = answer instanceof ClientError ? undefined : /"gitVersion": *"([^"]+)"/.exec(answer)?.[1];
   return reported && plainVersion(reported);

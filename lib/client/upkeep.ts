@@ -63,13 +63,15 @@ export async function syncKeys(session: Session): Promise<NodeOutcome[]> {
   const { description, assets, ssh } = session;
   const input = authorizedKeys(description.sshAuthorizedKeys, assets.read(`${SSH_KEY_FILE}.pub`).trim());
   if (description.vms.some(vm => vm.role === 'bastion')) {
-    session.report('The bastion takes its keys from its seed: deploy, then run "virt-cluster node restart bastion".');
+    const restart = session.commandLine('node restart bastion');
+    session.report(`The bastion takes its keys from its seed: deploy, then run "${restart}".`);
   }
   let outcomes: NodeOutcome[] = [];
   const writeKeys: Step = {
     title: 'Giving the nodes the described SSH keys',
     async run() {
-      outcomes = await mapFew(await session.nodes(), vm => outcomeOf(vm, ssh.operate(vm, ['keys', vm.user], { input })));
+      const nodes = await session.nodes();
+      outcomes = await mapFew(nodes, vm => outcomeOf(vm, ssh.operate(vm, ['keys', vm.user], { input })));
     },
   };
   await runSteps(session, 'keys sync', async () => [writeKeys], NODE_BY_NODE);

@@ -11,7 +11,6 @@ interface Condition {
 }
 
 interface ContainerStatus {
-  ready: boolean;
   state?: { waiting?: { reason?: string; message?: string }; terminated?: { reason?: string; exitCode: number } };
 }
 
@@ -48,15 +47,17 @@ function conditionOf({ status }: Workload, type: string, value: string = 'True')
 /** What keeps a workload from being healthy, as a clause that follows its name. Undefined for a healthy one. */
 export function shortfallOf(workload: Workload): string | undefined {
   const { kind, metadata, spec, status } = workload;
-  if (kind === 'Pod') return status.phase === 'Succeeded' || conditionOf(workload, 'Ready') ? undefined : 'is not ready';
+  if (kind === 'Pod') {
+    return status.phase === 'Succeeded' || conditionOf(workload, 'Ready') ? undefined : 'is not ready';
+  }
   if (kind === 'Job') {
     if (conditionOf(workload, 'Failed')) return 'has failed';
     return conditionOf(workload, 'Complete') || spec.suspend || status.ready ? undefined : 'does not run';
   }
   if ((status.observedGeneration ?? 0) < (metadata.generation ?? 0)) return 'has only just been applied';
   if (kind === 'DaemonSet') {
-    const { numberReady = 0, desiredNumberScheduled = 0 } = status;
-    return numberReady < desiredNumberScheduled ? `is ready on ${numberReady} of ${desiredNumberScheduled} nodes` : undefined;
+    const { numberReady = 0, desiredNumberScheduled: nodes = 0 } = status;
+    return numberReady < nodes ? `is ready on ${numberReady} of ${nodes} nodes` : undefined;
   }
   const { readyReplicas = 0, updatedReplicas = 0, replicas = 0 } = status;
   const wanted = spec.replicas ?? 1;
@@ -68,8 +69,10 @@ export function shortfallOf(workload: Workload): string | undefined {
 /** Why a pod is not ready, in Kubernetes' own words, such as ErrImagePull and its message. */
 function reasonOf(pod: Workload): string | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status;
-  const causes = [...initContainerStatuses, ...containerStatuses].flatMap(({ state: { waiting, terminated } = {} }) =>
-    waiting ?? (terminated?.exitCode ? { reason: terminated.reason, message: `exit code ${terminated.exitCode}` } : []));
+  const causes = [...initContainerStatuses, ...containerStatuses].flatMap(({ state: { waiting, terminated } = {} }) => {
+    if (terminated?.exitCode) return { reason: terminated.reason, message: `exit code ${terminated.exitCode}` };
+    return waiting ?? [];
+  });
   const cause = conditionOf(pod, 'PodScheduled', 'False') ?? causes[0] ?? conditionOf(pod, 'Ready', 'False');
   return cause && [cause.reason, cause.message].filter(Boolean).join(': ');
 }

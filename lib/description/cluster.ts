@@ -1,6 +1,4 @@
-/* `cluster.json`: what synth tells the client about a cluster. It holds no secret, and each synth writes it anew. */
-
-import { KubeVirtNeeds } from './kubevirt-needs';
+/* `cluster.json`: what synth tells the command about a cluster. It holds no secret, and each synth rewrites it. */
 
 export const DESCRIPTION_FILE = 'cluster.json';
 export const DESCRIPTION_VERSION = 1;
@@ -11,25 +9,25 @@ export interface DescribedVm {
   readonly name: string;
   /** Its name on the infra side. */
   readonly vmName: string;
-  /** What it does. */
+  /** What the VM is for. */
   readonly role: 'controller' | 'worker' | 'bastion';
-  /** The bastion has none. */
+  /** The node's pool. Undefined for the bastion. */
   readonly pool?: string;
-  /** With an instance type, this and the memory are unknown, and 0. */
+  /** The number of vCPUs. It is 0 if an instance type sets it. */
   readonly cpus: number;
-  /** KubeVirt's, where one sets its size. */
+  /** The KubeVirt instance type that sets the VM's size, if one does. */
   readonly instancetype?: string;
-  /** The guest's. */
+  /** The guest's memory. It is 0 if an instance type sets it. */
   readonly memoryMiB: number;
-  /** Of the root disk. */
+  /** The size of the root disk. */
   readonly diskMiB: number;
-  /** Its further disks. */
+  /** The disks besides the root disk. */
   readonly dataDisks: readonly { readonly name: string; readonly sizeMiB: number }[];
   /** Whether the ingress's traffic goes to it. */
   readonly takesIngress: boolean;
-  /** As `image.os` names it. */
+  /** The operating system, as `image.os` names it. */
   readonly os: string;
-  /** The bastion has none. */
+  /** The described Kubernetes release. Undefined for the bastion. */
   readonly kubernetesVersion?: string;
   /** The account that has the SSH keys. */
   readonly user: string;
@@ -43,100 +41,44 @@ export interface DescribedVm {
   readonly macs?: Readonly<Record<string, string>>;
 }
 
-/** A libvirt host of the cluster. */
-export interface LibvirtHostDescription {
-  /** Undefined for the one at `uri`. */
-  readonly name?: string;
-  /** The connection to its libvirt. */
-  readonly uri: string;
-  /** One that exists. The cluster's own is named after its infra-id. */
-  readonly storagePool?: string;
-  /** Where the cluster's own pool gets its folder. */
-  readonly storageFolder: string;
-  /** Its bridge to the LAN, where the cluster uses one. */
-  readonly bridge?: string;
-}
+/** Each platform's part of the description, by the platform's name. A platform declares its entry in its own folder. */
+export interface PlatformDescriptions {}
 
-/** A cluster on libvirt. */
-export interface LibvirtDescription {
-  /** Which platform. */
-  readonly kind: 'libvirt';
-  /** Where the VMs are. */
-  readonly hosts: readonly LibvirtHostDescription[];
-  /** `tcg` is emulation. */
-  readonly accelerator: 'kvm' | 'tcg';
-  /** `isOwn` where the cluster creates it. A bridge of the host has no `name`. */
-  readonly network: { readonly mode: string; readonly isOwn: boolean; readonly name?: string; readonly cidr: string; readonly gateway: string };
-  /** The floating one. Undefined behind your own load balancer. */
-  readonly apiAddress?: string;
-  /** The floating one. Undefined without an ingress. */
-  readonly ingressAddress?: string;
-  /** @internal Those that are set aside for the two, in use or not. */
-  readonly floatingAddresses: readonly string[];
-  /** @internal Terraform's working folder, from the asset folder. */
-  readonly stackFolder: string;
-}
-
-/** A cluster on KubeVirt, with or without Cluster API. */
-export interface KubeVirtDescription {
-  /** Which platform. */
-  readonly kind: 'kubevirt' | 'cluster-api';
-  /** Where the VMs are. */
-  readonly namespace: string;
-  /** The name of the API's Service. */
-  readonly apiService: string;
-  /** The name of the ingress's Service. */
-  readonly ingressService?: string;
-  /** @internal */
-  readonly storageClassNames: readonly string[];
-  /** @internal */
-  readonly usesDefaultStorageClass: boolean;
-  /** @internal What `doctor` checks. A file that an earlier version of the library wrote has none. */
-  readonly needs?: KubeVirtNeeds;
-  /** The way in for SSH, besides port forwarding. */
-  readonly ssh?: 'services' | 'bastion';
-  /** @internal Each node is `<name>.<nodesDomain>` in the infra cluster. */
-  readonly nodesDomain?: string;
-  /** Where Cluster API's objects are. */
-  readonly managementNamespace?: string;
-  /** The Secret with which CAPK reaches an external infra cluster. */
-  readonly externalInfraSecret?: string;
-  /** @internal How many machines each pool of Cluster API has at the least. */
-  readonly leastMachines?: Readonly<Record<string, number>>;
-  /** @internal What is applied beside the VMs, as kubectl names it, by API version. */
-  readonly resources: Readonly<Record<string, readonly string[]>>;
-  /** @internal The files and folders to apply, from the asset folder. */
-  readonly manifests: readonly string[];
-}
+export type PlatformDescription = PlatformDescriptions[keyof PlatformDescriptions];
 
 /** A cluster as it is described. */
 export interface ClusterDescription {
-  /** Of `cluster.json`. */
+  /** The version of the format of `cluster.json`. */
   readonly formatVersion: number;
-  /** The cluster's own. */
+  /** The cluster's name. */
   readonly name: string;
-  /** Names and labels its objects on the infra side. */
+  /** The id that names and labels the cluster's objects on the infra side. */
   readonly infraId: string;
-  /** As the prop gives it. */
+  /** The domain of the API's and the nodes' names. */
   readonly dnsDomain: string;
-  /** `api.<dnsDomain>`, as which clients check the API. */
+  /** `api.<dnsDomain>`, the name that clients expect in the API's certificate. */
   readonly apiName: string;
-  /** What the kubeconfig dials, and what the API servers listen on. */
-  readonly endpoint: { readonly host: string; readonly port: number; readonly isGiven: boolean; readonly bindPort: number };
-  /** IPv4 first. */
+  /** Where the kubeconfig connects. `isGiven` means that the user set the host. API servers listen on `bindPort`. */
+  readonly endpoint: {
+    readonly host: string;
+    readonly port: number;
+    readonly isGiven: boolean;
+    readonly bindPort: number;
+  };
+  /** The pods' address ranges, IPv4 first. */
   readonly podCidrs: readonly string[];
-  /** IPv4 first. */
+  /** The Services' address ranges, IPv4 first. */
   readonly serviceCidrs: readonly string[];
-  /** @internal */
+  /** @internal Whether the pod network is the flannel that this library installs. */
   readonly hasFlannel: boolean;
   /** @internal Whether kubeadm installs CoreDNS. */
   readonly hasDns: boolean;
   /** @internal The addons' workloads, as in `Deployment shop/web`. */
   readonly addonWorkloads?: readonly string[];
-  /** One key in each entry. */
+  /** The users' public SSH keys, one in each entry. */
   readonly sshAuthorizedKeys: readonly string[];
   /** The controllers, the workers, then the bastion. */
   readonly vms: readonly DescribedVm[];
   /** What is particular to its platform. */
-  readonly platform: LibvirtDescription | KubeVirtDescription;
+  readonly platform: PlatformDescription;
 }

@@ -9,7 +9,7 @@ export const NODE_LABEL = `${LABEL_DOMAIN}/node`;
 /** What an object is for: `node`, `bastion`, `guard`, `image`, `volume` and so on. */
 export const COMPONENT_LABEL = `${LABEL_DOMAIN}/component`;
 
-/** As a flag takes them. */
+/** Writes labels as `a=1,b=2`, the form that flags and selectors take. */
 export function labelList(labels: Record<string, string>): string {
   return Object.entries(labels).map(pair => pair.join('=')).join(',');
 }

@@ -1,6 +1,6 @@
 export const SSH_PORT = 22;
 export const KUBELET_PORT = 10250;
-/** Kubernetes' default range. */
+/** Kubernetes' default range for node ports. */
 export const NODE_PORTS = { first: 30000, last: 32767 };
 export const DEFAULT_API_PORT = 6443;
 export const ETCD_CLIENT_PORT = 2379;
@@ -9,6 +9,7 @@ export const ETCD_PEER_PORT = 2380;
 export const HANDSHAKE_PORT = 2382;
 export const FLANNEL_HEALTH_PORT = 10267;
 
+/** The ports that a node already uses, each with what uses it. */
 export const TAKEN_PORTS: ReadonlyMap<number, string> = new Map([
   [SSH_PORT, 'SSH'],
   [53, 'DNS'],

@@ -5,7 +5,7 @@ import { Image, refuseSmallDisk } from '../../cluster/images';
 import { quantity } from '../../cluster/input/sizes';
 import { VmSpec } from '../../cluster/pools';
 import { ClusterSpec } from '../../cluster/spec';
-import { StorageNeed } from '../../description/kubevirt-needs';
+import { StorageNeed } from '../needs';
 import { COMPONENT_LABEL } from '../../description/labels';
 import { shortDigest } from '../../util/digest';
 import { JsonObject } from '../../util/json';

@@ -18,7 +18,7 @@ import { accepts } from '../../cluster/input/readers';
 import { Layers } from '../../cluster/layers';
 import { PlatformContext, PlatformDefaults } from '../../cluster/platform';
 import { NodeSpec, VmSpec } from '../../cluster/pools';
-import { KubeVirtDescription } from '../../description/cluster';
+import { KubeVirtDescription } from '../description';
 
 export const DEFAULTS: PlatformDefaults = { hypervisor: 'kubevirt', podCidr: '10.216.0.0/14', serviceCidr: '10.220.0.0/16', overlayPort: 9879 };
 

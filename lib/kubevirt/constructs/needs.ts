@@ -2,7 +2,7 @@ import { csiStorageClasses } from './csi';
 import { Disks, isInRegistry } from './disks';
 import { TenantInput, VmInput } from './input';
 import { VmSpec } from '../../cluster/pools';
-import { InfraFeature, KubeVirtNeeds } from '../../description/kubevirt-needs';
+import { InfraFeature, KubeVirtNeeds } from '../needs';
 
 export interface VmWithOptions {
   readonly vm: VmSpec;

@@ -8,8 +8,9 @@ import { checkCdi, kubeVirtVersionChecks } from './checks/versions';
 import { Kubectl } from './kubectl';
 import { check, checkSsh, insist, toolVersion } from '../../client/checks';
 import { Check } from '../../client/driver';
-import { ClusterDescription, KubeVirtDescription } from '../../description/cluster';
-import { KubeVirtNeeds } from '../../description/kubevirt-needs';
+import { ClusterDescription } from '../../description/cluster';
+import { KubeVirtDescription } from '../description';
+import { KubeVirtNeeds } from '../needs';
 
 const CLUSTER_API_VERSIONS = [
   'cluster.x-k8s.io/v1beta2',

@@ -1,19 +1,35 @@
 import { applyManifests } from './apply';
 import { kubeVirtChecks } from './doctor';
-import { Kubectl } from './kubectl';
+import { Kubectl, KubeObject } from './kubectl';
 import { leftoversIn } from './leftovers';
 import { portForward } from './port-forward';
-import { Assets } from '../../client/assets';
-import { Check, Driver, Endpoint, LiveVm, Route, Via, VmState } from '../../client/driver';
+import { Check, Driver, DriverContext, Endpoint, LiveVm, Route, VmState } from '../../client/driver';
 import { ClientError } from '../../client/errors';
-import type { ClientOptions } from '../../client/session';
-import { DescribedVm, KubeVirtDescription } from '../../description/cluster';
+import { Via } from '../../client/options';
+import { ClusterDescription, DescribedVm } from '../../description/cluster';
 import { INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL } from '../../description/labels';
 import { SSH_PORT } from '../../description/ports';
+import { shellQuote } from '../../util/shell';
+import { KubeVirtDescription } from '../description';
 
 const VM = 'virtualmachines.kubevirt.io';
 const INSTANCE = 'virtualmachineinstances.kubevirt.io';
-const STATES: Record<string, VmState> = { Running: 'running', Migrating: 'running', Stopped: 'stopped', Stopping: 'stopped', Paused: 'stopped', Terminating: 'stopped' };
+const DATA_VOLUME = 'datavolumes.cdi.kubevirt.io';
+const MACHINE = 'machines.cluster.x-k8s.io';
+
+/** By a VM's `printableStatus`. Every other status means that it is on its way to running. */
+const STATES: Record<string, VmState> = {
+  Running: 'running',
+  Migrating: 'running',
+  Stopped: 'stopped',
+  Stopping: 'stopped',
+  Paused: 'stopped',
+  Terminating: 'stopped',
+};
+
+interface VmObject extends KubeObject {
+  status?: { printableStatus?: string };
+}
 
 interface Instance {
   spec: { networks?: { name: string }[] };
@@ -25,124 +41,197 @@ interface Service {
   status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
 }
 
-function balancerOf(service?: Service): string | undefined {
+function loadBalancerAddress(service?: Service): string | undefined {
   const [{ ip, hostname } = {}] = service?.status?.loadBalancer?.ingress ?? [];
   return ip ?? hostname;
 }
 
-/** Both platforms on KubeVirt. */
-export class KubeVirtDriver implements Driver {
-  private readonly kubectl: Kubectl;
-  /** Where Cluster API's objects are. */
-  private readonly management: Kubectl;
+function withState(vm: DescribedVm, object?: VmObject): LiveVm {
+  const detail = object?.status?.printableStatus;
+  return { ...vm, detail, state: object ? STATES[detail ?? ''] ?? 'starting' : 'absent' };
+}
 
-  constructor(private readonly assets: Assets, private readonly platform: KubeVirtDescription, private readonly options: ClientOptions) {
+/** What the two platforms on KubeVirt have in common. It talks to the infra cluster through kubectl. */
+abstract class InfraClusterDriver implements Driver {
+  abstract readonly isManaged: boolean;
+  readonly floatingAddresses = [];
+  protected readonly description: ClusterDescription;
+  protected readonly kubectl: Kubectl;
+  /** The cluster that has Cluster API's objects. It is the infra cluster, unless that is an external one. */
+  protected readonly management: Kubectl;
+
+  constructor(protected readonly context: DriverContext, protected readonly platform: KubeVirtDescription) {
+    const { assets, options } = context;
+    this.description = assets.description;
     this.kubectl = new Kubectl(platform.namespace, options.kubeconfig, options.context);
-    this.management = platform.externalInfraSecret ? new Kubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext) : this.kubectl;
+    this.management = platform.externalInfraSecret
+      ? new Kubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext)
+      : this.kubectl;
   }
 
-  async vms(): Promise<LiveVm[]> {
-    const { vms: described, infraId } = this.assets.description;
-    const live = await this.kubectl.list<{ status?: { printableStatus?: string } }>(VM, `--selector=${INFRA_ID_LABEL}=${infraId}`);
-    const withState = (vm: DescribedVm): LiveVm => {
-      const found = live.find(({ metadata }) => metadata.name === vm.vmName);
-      const detail = found?.status?.printableStatus;
-      return { ...vm, detail, state: found ? STATES[detail ?? ''] ?? 'starting' : 'absent' };
-    };
-    if (this.platform.kind === 'kubevirt') return described.map(withState);
-    return live.flatMap(({ metadata: { name, labels } }) => described.filter(vm => vm.pool === labels?.[POOL_LABEL])
-      .slice(0, 1).map(vm => withState({ ...vm, name, vmName: name })));
-  }
+  abstract vms(): Promise<LiveVm[]>;
+  abstract wipe(vm: DescribedVm): Promise<string[]>;
 
-  /** By the network's name: the interfaces come in no fixed order, and those of the guest's pods have none. */
+  /** Interfaces are matched by the network's name, because their order varies and the guest reports its pods' too. */
   async addresses(vm: DescribedVm, network: string): Promise<string[]> {
     const instance = await this.kubectl.get<Instance>(INSTANCE, vm.vmName);
     const networks = instance?.spec.networks?.map(({ name }) => name);
-    if (networks && !networks.includes(network)) throw new ClientError(`${vm.name} has no network "${network}"; use one of: ${networks.join(', ')}`, 'usage');
-    return (instance?.status?.interfaces ?? []).filter(({ name }) => name === network).flatMap(({ ipAddress = '', ipAddresses = [] }) => [ipAddress, ...ipAddresses]);
+    if (networks && !networks.includes(network)) {
+      throw new ClientError(`${vm.name} has no network "${network}"; use one of: ${networks.join(', ')}`, 'usage');
+    }
+    return (instance?.status?.interfaces ?? [])
+      .filter(({ name }) => name === network)
+      .flatMap(({ ipAddress = '', ipAddresses = [] }) => [ipAddress, ...ipAddresses]);
   }
 
-  /** A Service is taken only once it has an outside address. */
+  /** A Service for SSH is used once its load balancer has an address. Until then the way is port forwarding. */
   async route(vm: DescribedVm, via?: Via): Promise<Route> {
     const { ssh, nodesDomain } = this.platform;
-    const throughBastion = ssh === 'bastion' && vm.role !== 'bastion';
-    if (via === 'host' || (via === 'bastion' && !throughBastion)) throw new ClientError(`This cluster cannot be reached via ${via}`, 'usage');
-    const service = `${throughBastion ? `${this.assets.description.infraId}-bastion` : vm.vmName}-ssh`;
-    const host = ssh && via !== 'port-forward' && !(via && throughBastion) ? balancerOf(await this.kubectl.get<Service>('service', service)) : undefined;
-    if (throughBastion && (via === 'bastion' || host)) return { via: 'bastion', host: `${vm.name}.${nodesDomain}` };
+    const isBehindBastion = ssh === 'bastion' && vm.role !== 'bastion';
+    if (via === 'host' || (via === 'bastion' && !isBehindBastion)) {
+      throw new ClientError(`This cluster cannot be reached via ${via}`, 'usage');
+    }
+    const throughBastion: Route = { via: 'bastion', host: `${vm.name}.${nodesDomain}` };
+    const forwarded: Route = { via: 'port-forward', open: () => portForward(this.kubectl, vm.vmName, SSH_PORT) };
+    if (via === 'bastion') return throughBastion;
+    if (via === 'port-forward') return forwarded;
+    if (isBehindBastion && !via) {
+      return await this.sshServiceAddress(`${this.description.infraId}-bastion`) ? throughBastion : forwarded;
+    }
+
+    const host = ssh && !isBehindBastion ? await this.sshServiceAddress(vm.vmName) : undefined;
     if (host) return { via: 'direct', host, port: SSH_PORT };
-    if (via !== 'direct') return { via: 'port-forward', open: () => portForward(this.kubectl, vm.vmName, SSH_PORT) };
-    const [address] = (await this.addresses(vm, 'default')).filter(Boolean);
-    if (!address) throw new ClientError(`${vm.name} has no address yet`, 'pending');
-    return { via, host: address, port: SSH_PORT };
+    if (!via) return forwarded;
+    const [podAddress] = (await this.addresses(vm, 'default')).filter(Boolean);
+    if (!podAddress) throw new ClientError(`${vm.name} has no address yet`, 'pending');
+    return { via, host: podAddress, port: SSH_PORT };
   }
 
   async endpoint(): Promise<Endpoint> {
-    const { endpoint } = this.assets.description;
+    const { endpoint } = this.description;
     if (endpoint.isGiven) return endpoint;
-    const service = await this.kubectl.get<Service>('service', this.platform.apiService);
-    if (!service) throw new ClientError(`The Service ${this.platform.apiService} does not exist yet. Apply the cluster first`, 'pending');
-    const host = balancerOf(service);
+    const { apiService } = this.platform;
+    const service = await this.kubectl.get<Service>('service', apiService);
+    if (!service) {
+      throw new ClientError(`The Service ${apiService} does not exist yet. Apply the cluster first`, 'pending');
+    }
+    const host = loadBalancerAddress(service);
     if (host) return { host, port: endpoint.port };
-    const reason = service.spec.type === 'LoadBalancer' ? 'The load balancer has no address yet, so this' : 'This';
-    const note = `${reason} is the Service's ClusterIP, which works inside the infra cluster. From outside, use "virt-cluster tunnel".`;
+    const subject = service.spec.type === 'LoadBalancer' ? 'The load balancer has no address yet, so this' : 'This';
+    const note = `${subject} is the Service's ClusterIP, which works inside the infra cluster. `
+      + `From outside, use "${this.context.commandLine('tunnel')}".`;
     return { host: service.spec.clusterIP, port: service.spec.ports[0].port, note };
   }
 
-  /** The VM makes a new instance, with every edit that waited for a restart. */
+  /** Deletes the instance. The VM then makes a new one, with every edit that was waiting for a restart. */
   async restart(vm: DescribedVm): Promise<void> {
-    if (!await this.kubectl.get(VM, vm.vmName)) throw new ClientError(`${this.platform.namespace} has no VM ${vm.vmName}. Apply the cluster first`);
-    await this.kubectl.delete(INSTANCE, vm.vmName);
-  }
-
-  async wipe(vm: DescribedVm): Promise<string[]> {
-    if (this.platform.kind === 'cluster-api') {
-      // CAPK names a VM after its KubevirtMachine.
-      const machines = await this.management.list<{ spec: { infrastructureRef: { name: string } } }>('machines.cluster.x-k8s.io');
-      const machine = machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName);
-      if (!machine) throw new ClientError(`No Machine has the VM ${vm.vmName}`);
-      // Unlike a deletion, this lets Cluster API refuse where etcd could not bear it.
-      await this.management.run(['annotate', '--overwrite', 'machines.cluster.x-k8s.io', machine.metadata.name, 'cluster.x-k8s.io/remediate-machine=']);
-      return ['# Its health check has Cluster API drain and replace it. To follow that:', 'virt-cluster wait'];
+    if (!await this.kubectl.get(VM, vm.vmName)) {
+      throw new ClientError(`${this.platform.namespace} has no VM ${vm.vmName}. Apply the cluster first`);
     }
-    await this.deleteVm(vm);
-    return ['# Synthesize, and create it anew, unless your GitOps tool does:', 'virt-cluster apply'];
+    await this.kubectl.delete(INSTANCE, vm.vmName);
   }
 
   async retire(vm: DescribedVm): Promise<string[]> {
     await this.deleteVm(vm);
-    const selector = `${INFRA_ID_LABEL}=${this.assets.description.infraId},${NODE_LABEL}=${vm.name}`;
+    const selector = `${INFRA_ID_LABEL}=${this.description.infraId},${NODE_LABEL}=${vm.name}`;
     await this.kubectl.run(['delete', 'services,secrets', `--selector=${selector}`]);
-    const keptDisks = ['# Its data disks are kept. To delete them:', `kubectl -n ${this.platform.namespace} delete datavolumes -l ${selector}`];
-    return ['# Then synthesize, and:', 'virt-cluster apply', ...(await this.kubectl.list('datavolumes.cdi.kubevirt.io', `--selector=${selector}`)).length > 0 ? keptDisks : []];
+    const hasDataDisks = (await this.kubectl.list(DATA_VOLUME, `--selector=${selector}`)).length > 0;
+    const deletion = this.kubectlLine(`delete datavolumes -l ${selector}`);
+    return [
+      '# Then synthesize, and:',
+      this.context.commandLine('apply'),
+      ...hasDataDisks ? ['# Its data disks are kept. To delete them:', deletion] : [],
+    ];
   }
 
   async console(vm: DescribedVm): Promise<string> {
     const instance = await this.kubectl.get<{ metadata: { uid: string } }>(INSTANCE, vm.vmName);
     if (!instance) throw new ClientError(`${vm.name} is not running`, 'pending');
-    return this.kubectl.run(['logs', `--selector=kubevirt.io/created-by=${instance.metadata.uid}`, '--container=guest-console-log', '--tail=-1']);
+    const launcherPod = `--selector=kubevirt.io/created-by=${instance.metadata.uid}`;
+    return this.kubectl.run(['logs', launcherPod, '--container=guest-console-log', '--tail=-1']);
   }
 
   async leftovers(): ReturnType<Driver['leftovers']> {
-    const sides = [...new Set([this.management, this.kubectl])];
-    const { infraId } = this.assets.description;
-    const report = this.options.onProgress ?? (() => {});
-    const found = sides.map(kubectl =>
-      leftoversIn(kubectl, infraId, report, kubectl === this.kubectl ? this.platform.needs?.imageNamespaces : []));
-    return (await Promise.all(found)).flat();
+    const { infraId } = this.description;
+    const report = this.context.options.onProgress ?? (() => {});
+    const found = await Promise.all([...new Set([this.management, this.kubectl])].map(kubectl =>
+      leftoversIn(kubectl, infraId, report, kubectl === this.kubectl ? this.platform.needs?.imageNamespaces : [])));
+    return found.flat();
   }
 
   checks(): Promise<Check[]> {
-    return kubeVirtChecks(this.kubectl, this.management, this.assets.description, this.platform);
+    return kubeVirtChecks(this.kubectl, this.management, this.description, this.platform);
+  }
+
+  protected vmObjects(): Promise<VmObject[]> {
+    return this.kubectl.list<VmObject>(VM, `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
+  }
+
+  /** Also waits for the root disk's claim to go, because a new DataVolume would adopt one that is still there. */
+  protected async deleteVm({ vmName }: DescribedVm): Promise<void> {
+    for (const kind of [VM, INSTANCE]) await this.kubectl.delete(kind, vmName);
+    for (const kind of [DATA_VOLUME, 'persistentvolumeclaims']) await this.kubectl.delete(kind, `${vmName}-root`);
+  }
+
+  private async sshServiceAddress(vmName: string): Promise<string | undefined> {
+    return loadBalancerAddress(await this.kubectl.get<Service>('service', `${vmName}-ssh`));
+  }
+
+  /** A command line for the user to run against the cluster's namespace. */
+  private kubectlLine(words: string): string {
+    const { kubeconfig, context } = this.context.options;
+    const flags = Object.entries({ kubeconfig, context })
+      .flatMap(([flag, value]) => value ? [`--${flag} ${shellQuote(value)}`] : []);
+    return ['kubectl', ...flags, '-n', this.platform.namespace, words].join(' ');
+  }
+}
+
+/** The plain KubeVirt platform, where synth writes each VM. */
+export class KubeVirtDriver extends InfraClusterDriver {
+  readonly isManaged = false;
+
+  async vms(): Promise<LiveVm[]> {
+    const objects = await this.vmObjects();
+    return this.description.vms.map(vm => withState(vm, objects.find(({ metadata }) => metadata.name === vm.vmName)));
   }
 
   apply(): Promise<string> {
-    return applyManifests(this.kubectl, this.assets.description.infraId, this.platform.manifests.map(part => this.assets.path(part)));
+    const manifests = this.platform.manifests.map(part => this.context.assets.path(part));
+    return applyManifests(this.kubectl, this.description.infraId, manifests);
   }
 
-  /** The claim too, and before returning: a new DataVolume would adopt one that is still there. */
-  private async deleteVm({ vmName }: DescribedVm): Promise<void> {
-    for (const kind of [VM, INSTANCE]) await this.kubectl.delete(kind, vmName);
-    for (const kind of ['datavolumes.cdi.kubevirt.io', 'persistentvolumeclaims']) await this.kubectl.delete(kind, `${vmName}-root`);
+  async wipe(vm: DescribedVm): Promise<string[]> {
+    await this.deleteVm(vm);
+    return ['# Synthesize, and create it anew, unless your GitOps tool does:', this.context.commandLine('apply')];
+  }
+}
+
+/** The platform on which Cluster API creates and names the VMs. */
+export class ClusterApiDriver extends InfraClusterDriver {
+  readonly isManaged = true;
+
+  /** Each VM that exists is described like the first one of its pool. */
+  async vms(): Promise<LiveVm[]> {
+    return (await this.vmObjects()).flatMap(object => {
+      const { name, labels } = object.metadata;
+      const model = this.description.vms.find(vm => vm.pool === labels?.[POOL_LABEL]);
+      return model ? [withState({ ...model, name, vmName: name }, object)] : [];
+    });
+  }
+
+  missingVms(existing: readonly LiveVm[]): string[] {
+    return Object.entries(this.platform.leastMachines ?? {})
+      .filter(([pool, least]) => existing.filter(vm => vm.pool === pool).length < least)
+      .map(([pool]) => `Cluster API to create the machines of ${pool}`);
+  }
+
+  /** Asks for a remediation. Unlike a deletion, that lets Cluster API refuse where etcd would lose its quorum. */
+  async wipe(vm: DescribedVm): Promise<string[]> {
+    const machines = await this.management.list<{ spec: { infrastructureRef: { name: string } } }>(MACHINE);
+    // The KubeVirt provider names a VM after its KubevirtMachine.
+    const name = machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName)?.metadata.name;
+    if (!name) throw new ClientError(`No Machine has the VM ${vm.vmName}`);
+    await this.management.run(['annotate', '--overwrite', MACHINE, name, 'cluster.x-k8s.io/remediate-machine=']);
+    return ['# Cluster API now drains and replaces it. To follow that:', this.context.commandLine('wait')];
   }
 }

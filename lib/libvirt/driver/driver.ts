@@ -1,123 +1,169 @@
 import { libvirtChecks } from './doctor';
 import { leftoversOn } from './leftovers';
+import { resolverLines } from './resolver';
 import { Virsh } from './virsh';
 import { ownAddresses } from '../../client/addresses';
-import { Assets } from '../../client/assets';
-import { Check, Driver, Endpoint, LiveVm, Route, Via } from '../../client/driver';
+import { Check, Driver, DriverContext, Endpoint, LiveVm, Route, VmState } from '../../client/driver';
 import { ClientError, orError } from '../../client/errors';
+import { Via } from '../../client/options';
 import { mapFew, until } from '../../client/process';
-import { DescribedVm, LibvirtDescription } from '../../description/cluster';
+import { ClusterDescription, DescribedVm } from '../../description/cluster';
 import { SSH_PORT } from '../../description/ports';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
-import { typedPath } from '../../util/paths';
+import { LibvirtDescription } from '../description';
 import { consoleLog, logicalId, rootVolume, SEED_EXTENSIONS, seedVolume } from '../names';
+import { terraformCommand } from '../terraform-program';
 
 const SHUTDOWN_SECONDS = 90;
 const CONSOLE_BYTES = 1024 * 1024;
+/** The guest agent knows best, a DHCP lease can be stale, and the host's ARP table is a last resort. */
+const ADDRESS_SOURCES = ['agent', 'lease', 'arp'];
 
+function stateOf(reported?: string): VmState {
+  if (reported === undefined) return 'absent';
+  return reported === 'running' ? 'running' : 'stopped';
+}
+
+/** Talks to the cluster's libvirt hosts through virsh. */
 export class LibvirtDriver implements Driver {
+  readonly isManaged = false;
+  readonly floatingAddresses: readonly string[];
+  private readonly description: ClusterDescription;
   private readonly hosts: Virsh[];
 
-  constructor(private readonly assets: Assets, private readonly platform: LibvirtDescription) {
+  constructor(private readonly context: DriverContext, private readonly platform: LibvirtDescription) {
+    this.floatingAddresses = platform.floatingAddresses;
+    this.description = context.assets.description;
     this.hosts = platform.hosts.map(host => new Virsh(host));
   }
 
+  /** The VMs of a host that does not answer are `unknown`. Throws if no host answers. */
   async vms(): Promise<LiveVm[]> {
-    const states = await mapFew(this.hosts, virsh => orError(virsh.states()));
-    if (states.every(found => found instanceof ClientError)) throw states[0];
-    return this.assets.description.vms.map(vm => {
-      const found = states[this.hosts.indexOf(this.hostOf(vm))];
-      if (found instanceof ClientError) return { ...vm, state: 'unknown' };
-      const detail = found.get(vm.vmName);
-      return { ...vm, detail, state: detail === undefined ? 'absent' : detail === 'running' ? detail : 'stopped' };
+    const statesByHost = await mapFew(this.hosts, virsh => orError(virsh.states()));
+    if (statesByHost.every(states => states instanceof ClientError)) throw statesByHost[0];
+    return this.description.vms.map(vm => {
+      const states = statesByHost[this.hosts.indexOf(this.hostOf(vm))];
+      if (states instanceof ClientError) return { ...vm, state: 'unknown' };
+      const detail = states.get(vm.vmName);
+      return { ...vm, detail, state: stateOf(detail) };
     });
   }
 
-  /** The agent knows best, a lease can be stale, and the host's neighbours are a last resort. */
   async addresses(vm: DescribedVm, network: string): Promise<string[]> {
     const macs = vm.macs ?? {};
-    if (!Object.hasOwn(macs, network)) throw new ClientError(`${vm.name} has no network "${network}"; use one of: ${Object.keys(macs).join(', ')}`, 'usage');
+    if (!Object.hasOwn(macs, network)) {
+      const choices = Object.keys(macs).join(', ');
+      throw new ClientError(`${vm.name} has no network "${network}"; use one of: ${choices}`, 'usage');
+    }
     const virsh = this.hostOf(vm);
     if ((await virsh.states()).get(vm.vmName) !== 'running') return [];
-    for (const source of ['agent', 'lease', 'arp']) {
+    for (const source of ADDRESS_SOURCES) {
       const table = await orError(virsh.run('domifaddr', '--domain', vm.vmName, '--source', source, '--full'));
       const rows = table instanceof ClientError ? [] : table.split('\n').map(line => line.trim().split(/\s+/));
-      const found = ownAddresses(rows.filter(([, mac]) => mac === macs[network]).map(row => row[3] ?? ''), this.assets.description);
-      if (found.length > 0) return found;
+      const reported = rows.flatMap(([, mac, , address = '']) => mac === macs[network] ? [address] : []);
+      const own = ownAddresses(reported, this.description, this.floatingAddresses);
+      if (own.length > 0) return own;
     }
     return [];
   }
 
-  async route(vm: DescribedVm, given?: Via): Promise<Route> {
+  resolverLines(): string[] {
+    return resolverLines(this.description, this.platform);
+  }
+
+  async route(vm: DescribedVm, via: Via = this.usualWayTo(vm)): Promise<Route> {
     const virsh = this.hostOf(vm);
     const [host] = vm.addresses;
-    const hasBastion = this.assets.description.vms.some(({ role }) => role === 'bastion');
-    const isOnLan = vm.role === 'bastion' || this.platform.network.mode === 'bridge';
-    const via = given ?? (isOnLan ? 'direct' : hasBastion ? 'bastion' : virsh.isLocal ? 'direct' : 'host');
     if (via === 'direct') return { via, host, port: SSH_PORT };
-    if (via === 'bastion' && hasBastion) return { via, host };
+    if (via === 'bastion' && this.hasBastion()) return { via, host };
     if (via === 'host' && !virsh.isLocal) return { via, host, jump: virsh.jump };
     throw new ClientError(`This cluster cannot be reached via ${via}`, 'usage');
   }
 
   async endpoint(): Promise<Endpoint> {
-    const { endpoint } = this.assets.description;
-    const isHidden = endpoint.host === this.platform.apiAddress && this.platform.network.mode === 'nat' && !this.hosts[0].isLocal;
-    return { ...endpoint, note: isHidden ? `${endpoint.host} is behind the NAT of ${this.hosts[0].name}. From here, use "virt-cluster tunnel", or add a bastion.` : undefined };
+    const { endpoint } = this.description;
+    const [virsh] = this.hosts;
+    const isBehindNat = endpoint.host === this.platform.apiAddress && this.platform.network.mode === 'nat';
+    if (!isBehindNat || virsh.isLocal) return endpoint;
+    const remedy = `From here, use "${this.context.commandLine('tunnel')}", or add a bastion.`;
+    return { ...endpoint, note: `${endpoint.host} is behind the NAT of ${virsh.name}. ${remedy}` };
   }
 
-  /** Off and on, because a reboot keeps QEMU's process, and with it the old seed. */
+  /** Switches the VM off and on, because a reboot keeps QEMU's process, and with it the old seed. */
   async restart(vm: DescribedVm): Promise<void> {
     const virsh = this.hostOf(vm);
-    const state = (await virsh.states()).get(vm.vmName);
-    if (!state) throw new ClientError(`${virsh.name} has no VM ${vm.vmName}. Deploy first`);
-    if (state === 'running') {
+    const state = async (): Promise<string | undefined> => (await virsh.states()).get(vm.vmName);
+    const before = await state();
+    if (!before) throw new ClientError(`${virsh.name} has no VM ${vm.vmName}. Deploy first`);
+    if (before === 'running') {
       await virsh.run('shutdown', '--domain', vm.vmName);
-      await orError(until('the shutdown', SHUTDOWN_SECONDS, async () => (await virsh.states()).get(vm.vmName) === 'shut off'));
+      await orError(until('the shutdown', SHUTDOWN_SECONDS, async () => await state() === 'shut off'));
     }
     await virsh.powerOff(vm.vmName);
     await virsh.run('start', '--domain', vm.vmName);
   }
 
-  /** A missing disk frees the node's guard. The seed goes too, which Terraform would forget if the node came back on another host. */
+  /**
+   * With its root disk missing, the node's guard lets Terraform create it anew. The seed is deleted too, because
+   * Terraform would leave it behind if the node came back on another host.
+   */
   async wipe(vm: DescribedVm): Promise<string[]> {
-    const virsh = await this.find(vm) ?? this.hostOf(vm);
-    const pool = virsh.host.storagePool ?? this.assets.description.infraId;
-    const own = [rootVolume(vm.vmName), ...Object.values(SEED_EXTENSIONS).map(extension => seedVolume(vm.vmName, extension))];
+    const virsh = await this.actualHostOf(vm) ?? this.hostOf(vm);
+    const pool = virsh.host.storagePool ?? this.description.infraId;
+    const seeds = Object.values(SEED_EXTENSIONS).map(extension => seedVolume(vm.vmName, extension));
+    const doomed = [rootVolume(vm.vmName), ...seeds];
     if ((await virsh.states()).has(vm.vmName)) await virsh.deleteDomain(vm.vmName);
-    for (const volume of (await virsh.volumes(pool)).filter(name => own.includes(name))) await virsh.run('vol-delete', '--pool', pool, '--vol', volume);
-    return ['# Synthesize, and create it anew:', this.apply(`-target=libvirt_domain.${this.logicalId(vm, 'domain')}`)];
+    for (const volume of (await virsh.volumes(pool)).filter(name => doomed.includes(name))) {
+      await virsh.run('vol-delete', '--pool', pool, '--vol', volume);
+    }
+    const target = `-target=libvirt_domain.${this.logicalId(vm, 'domain')}`;
+    return ['# Synthesize, and create it anew:', this.applyLine(target)];
   }
 
-  /** Its disks are left to Terraform, which asks before it deletes a data disk. */
+  /** The VM's disks are left to Terraform, whose guards ask before a data disk is deleted. */
   async retire(vm: DescribedVm): Promise<string[]> {
-    await (await this.find(vm))?.deleteDomain(vm.vmName);
-    const confirmed = [...vm.role === 'controller' ? ['removed'] : [], ...vm.dataDisks.map(({ name }) => `data_${name}_removed`)];
-    return ['# Then synthesize, and delete its disks:', this.apply(...confirmed.map(id => `-replace=terraform_data.${this.logicalId(vm, id)}`))];
+    await (await this.actualHostOf(vm))?.deleteDomain(vm.vmName);
+    const guards = [
+      ...vm.role === 'controller' ? ['removed'] : [],
+      ...vm.dataDisks.map(({ name }) => `data_${name}_removed`),
+    ];
+    const confirmations = guards.map(guard => `-replace=terraform_data.${this.logicalId(vm, guard)}`);
+    return ['# Then synthesize, and delete its disks:', this.applyLine(...confirmations)];
   }
 
   async console(vm: DescribedVm): Promise<string> {
-    const virsh = this.hostOf(vm);
-    const text = await orError(virsh.onHost('tail', '-c', String(CONSOLE_BYTES), consoleLog(vm.vmName)));
+    const text = await orError(this.hostOf(vm).onHost('tail', '-c', String(CONSOLE_BYTES), consoleLog(vm.vmName)));
     if (text instanceof ClientError) throw new ClientError(`${text.message}. On most hosts only root may read it`);
     return text;
   }
 
   async leftovers(): ReturnType<Driver['leftovers']> {
-    const nodes = ['bastion', ...Object.keys(this.assets.json<IdentityRecord>(RECORD_FILE).slots)];
-    return (await mapFew(this.hosts, virsh => leftoversOn(virsh, this.assets.description.infraId, nodes))).flat();
+    const nodes = ['bastion', ...Object.keys(this.context.assets.json<IdentityRecord>(RECORD_FILE).slots)];
+    return (await mapFew(this.hosts, virsh => leftoversOn(virsh, this.description.infraId, nodes))).flat();
   }
 
   checks(): Promise<Check[]> {
-    return libvirtChecks(this.hosts, this.assets.description, this.platform);
+    return libvirtChecks(this.hosts, this.description, this.platform);
   }
 
+  private hasBastion(): boolean {
+    return this.description.vms.some(({ role }) => role === 'bastion');
+  }
+
+  private usualWayTo(vm: DescribedVm): Via {
+    const isOnLan = vm.role === 'bastion' || this.platform.network.mode === 'bridge';
+    if (isOnLan) return 'direct';
+    if (this.hasBastion()) return 'bastion';
+    return this.hostOf(vm).isLocal ? 'direct' : 'host';
+  }
+
+  /** The host that the description places the VM on. */
   private hostOf(vm: DescribedVm): Virsh {
     return this.hosts.find(({ host }) => host.name === vm.host) ?? this.hosts[0];
   }
 
-  /** Where its domain is, which is not the described host if its pin has changed. */
-  private async find(vm: DescribedVm): Promise<Virsh | undefined> {
+  /** The host that has the VM's domain. That is not the described one if the VM has since been placed elsewhere. */
+  private async actualHostOf(vm: DescribedVm): Promise<Virsh | undefined> {
     for (const virsh of new Set([this.hostOf(vm), ...this.hosts])) {
       if ((await virsh.states()).has(vm.vmName)) return virsh;
     }
@@ -125,10 +171,10 @@ export class LibvirtDriver implements Driver {
   }
 
   private logicalId(vm: DescribedVm, part: string): string {
-    return logicalId(this.assets.description.name, `${vm.name}_${part}`);
+    return logicalId(this.description.name, `${vm.name}_${part}`);
   }
 
-  private apply(...options: string[]): string {
-    return ['terraform', `-chdir=${typedPath(this.assets.path(this.platform.stackFolder))}`, 'apply', ...options].join(' ');
+  private applyLine(...options: string[]): string {
+    return terraformCommand(this.context.assets.path(this.platform.stackFolder), 'apply', ...options);
   }
 }

@@ -1,5 +1,5 @@
 import { run } from '../../client/process';
-import { LibvirtHostDescription } from '../../description/cluster';
+import { LibvirtHostDescription } from '../description';
 import { shellQuote } from '../../util/shell';
 import { keyFileOf, virshUri } from '../uri';
 

@@ -4,8 +4,8 @@ import { warnIfForbidden } from './access';
 import { check, insist } from '../../../client/checks';
 import { Check } from '../../../client/driver';
 import { ClientError, orError } from '../../../client/errors';
-import { KubeVirtDescription } from '../../../description/cluster';
-import { StorageNeed } from '../../../description/kubevirt-needs';
+import { KubeVirtDescription } from '../../description';
+import { StorageNeed } from '../../needs';
 import { Kubectl, KubeObject } from '../kubectl';
 
 /** The annotations that mark a default storage class, in the order in which CDI prefers them. */

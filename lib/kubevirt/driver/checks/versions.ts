@@ -4,7 +4,7 @@ import { requireApis } from './access';
 import { check } from '../../../client/checks';
 import { Check } from '../../../client/driver';
 import { ClientError, orError } from '../../../client/errors';
-import { KubeVirtNeeds } from '../../../description/kubevirt-needs';
+import { KubeVirtNeeds } from '../../needs';
 import { Kubectl } from '../kubectl';
 
 /** The oldest minor release of KubeVirt 1 that the library supports. */

@@ -1,0 +1,41 @@
+/** How SSH gets to a VM: at its address, through the bastion, through its libvirt host, or through KubeVirt's API. */
+export type Via = 'direct' | 'bastion' | 'host' | 'port-forward';
+
+/** How to find a cluster and its platform. */
+export interface ClientOptions {
+  /**
+   * The cluster's asset folder.
+   * @default - the only one in the project's `clusters/`
+   */
+  readonly assets?: string;
+
+  /**
+   * The kubeconfig of the infra cluster.
+   * @default - as kubectl finds it
+   */
+  readonly kubeconfig?: string;
+
+  /**
+   * The context of the infra cluster, where the VMs are.
+   * @default - the current one
+   */
+  readonly context?: string;
+
+  /**
+   * The context of Cluster API's management cluster, for a cluster with `externalInfra`.
+   * @default - the current one
+   */
+  readonly managementContext?: string;
+
+  /**
+   * How SSH gets to the nodes.
+   * @default - what the description offers
+   */
+  readonly via?: Via;
+
+  /**
+   * Is called with a line for each step of a long operation.
+   * @default - nothing is reported
+   */
+  readonly onProgress?: (line: string) => void;
+}

@@ -1,0 +1,24 @@
+import { ClusterApiDriver, KubeVirtDriver } from './driver';
+import { PlatformSupport, ProjectTemplate } from '../../client/driver';
+import { KubeVirtDescription } from '../description';
+
+const ON_CDK8S: Omit<ProjectTemplate, 'platformClass'> = {
+  cdk: 'cdk8s',
+  scopeClass: 'Chart',
+  entryPoint: 'kubevirt',
+  // CDI has no default access mode for the storage of kind and k3s.
+  platformProps: '{ accessMode: \'ReadWriteOnce\' }',
+  packages: { 'cdk8s': '^2.70.0', 'cdk8s-plus-27': '^2.9.5', 'cdk8s-cli': '^2.207.0' },
+  gitignore: 'node_modules/\ndist/\n',
+  settings: app => ({ 'cdk8s.yaml': `language: typescript\napp: ${app}\n` }),
+};
+
+export const KUBEVIRT: PlatformSupport<KubeVirtDescription> = {
+  createDriver: (context, platform) => new KubeVirtDriver(context, platform),
+  template: { ...ON_CDK8S, platformClass: 'KubeVirtPlatform' },
+};
+
+export const CLUSTER_API: PlatformSupport<KubeVirtDescription> = {
+  createDriver: (context, platform) => new ClusterApiDriver(context, platform),
+  template: { ...ON_CDK8S, platformClass: 'ClusterApiPlatform' },
+};
