@@ -32,10 +32,6 @@ export class StartError extends ClientError {
   }
 }
 
-export function startError(program: string, error: NodeJS.ErrnoException): ClientError {
-  return new StartError(program, error);
-}
-
 /** KUBECONFIG with absolute paths, for a program that runs in another folder. */
 export function absoluteKubeconfig(): Record<string, string> {
   const files = (process.env.KUBECONFIG ?? '').split(path.delimiter).filter(Boolean);
@@ -70,7 +66,7 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
     }, timeoutSeconds * 1000);
     // A program may end without reading its input.
     child.stdin?.on('error', () => {}).end(input);
-    child.on('error', error => reject(startError(program, error))).on('close', code => {
+    child.on('error', error => reject(new StartError(program, error))).on('close', code => {
       clearTimeout(timer);
       if (code === 0) resolve(stdout());
       else reject(new ExitError(program, code, stdout(), stderr()));

@@ -3,7 +3,7 @@ import net from 'node:net';
 import { hostAndPort } from './addresses';
 import { Route } from './driver';
 import { ClientError } from './errors';
-import { startError } from './process';
+import { StartError } from './process';
 import { Session } from './session';
 import { asArguments, KEEP_ALIVE } from './ssh';
 import { SSH_PORT } from '../description/ports';
@@ -44,7 +44,7 @@ function throughSsh(args: string[], cwd?: string): Connection {
   const child = spawn('ssh', args, { cwd, stdio: ['pipe', 'pipe', 'inherit'] });
   child.stdin.on('error', () => {});
   const ended = new Promise<void>((resolve, reject) => {
-    child.on('error', error => reject(startError('ssh', error)))
+    child.on('error', error => reject(new StartError('ssh', error)))
       .on('close', code => code ? reject(new ClientError('The connection through the jump host failed')) : resolve());
   });
   return { input: child.stdin, output: child.stdout, ended, close: () => child.kill() };

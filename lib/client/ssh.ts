@@ -5,7 +5,7 @@ import { Driver } from './driver';
 import { ClientError } from './errors';
 import { scriptCalling } from './node-scripts';
 import { Via } from './options';
-import { absoluteKubeconfig, run, RunOptions, start, startError } from './process';
+import { absoluteKubeconfig, run, RunOptions, start, StartError } from './process';
 import { DescribedVm } from '../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../identity/format';
 import { shellQuote } from '../util/shell';
@@ -104,7 +104,7 @@ export class Ssh {
       const child = spawn('ssh', args, { cwd: this.assets.folder, env, stdio: 'inherit' });
       const end = (): boolean => child.kill();
       process.once('SIGTERM', end);
-      child.on('error', error => reject(startError('ssh', error))).on('close', code => {
+      child.on('error', error => reject(new StartError('ssh', error))).on('close', code => {
         process.off('SIGTERM', end);
         resolve(code ?? SSH_FAILED);
       });

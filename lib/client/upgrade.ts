@@ -150,7 +150,7 @@ function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions):
   };
   return [
     ...vm.role === 'worker' ? [configure] : [],
-    drainStep(session, name, options),
+    drainStep(session, name, options, timeoutSeconds),
     replaceKubelet,
     uncordonStep(session, name, options),
   ];

@@ -40,7 +40,8 @@ test.each([
   [['ip', 'db-0', '--family', '5'], 2, '--family is one of 4, 6'],
   [['wait', '--timeout', 'soon'], 2, '--timeout is a time such as'],
   [['node', 'replace', 'db-0'], 2, 'There is no terminal to ask on, so give --yes'],
-  [['etcd', 'restore', 'package.json', '--yes'], 1, 'package.json is no snapshot of etcd'],
+  [['node', 'replace', 'db-9'], 2, 'The cluster has no node "db-9"'],
+  [['etcd', 'restore', 'package.json'], 1, 'package.json is no snapshot of etcd'],
   [['--assets', 'nowhere', 'describe'], 2, 'is no asset folder'],
   [['apply'], 2, 'This is for the plain KubeVirt platform'],
   [['ip', 'db-0'], 1, 'virsh is not installed'],
@@ -54,6 +55,22 @@ test('the cluster is found from a subfolder, and among several must be named', a
   expect((await virtCluster(['describe'], own.output)).stdout).toContain('on kubevirt');
   new Project('libvirt', own.root).synth();
   expect(await virtCluster(['describe'], own.root)).toMatchObject({ code: 2, stderr: expect.stringMatching(/--assets clusters\/dev.kubevirt\n.*dev.libvirt/) });
+});
+
+test('a printed step names the cluster where the command would not find it alone', async () => {
+  const own = synthesized('kubevirt');
+  const step = async (...flags: string[]) =>
+    /"(virt-cluster .*)"/.exec((await virtCluster(['describe', '--names', ...flags], own.root)).stderr)![1];
+  expect(await step('--assets', own.assets)).toBe('virt-cluster ssh-config');
+  new Project('libvirt', own.root).synth();
+  expect(await step('--assets', own.assets, '--context', 'my infra'))
+    .toBe('virt-cluster ssh-config --assets clusters/dev.kubevirt --context \'my infra\'');
+});
+
+test('output that cannot be written is a failure, unless its reader has closed the pipe', async () => {
+  const help = (script: string) => attempt(['bash', '-c', script, 'bash', ...command('--help')]);
+  expect(await help('"$@" >/dev/full')).toMatchObject({ code: 1, stderr: expect.stringContaining('ENOSPC') });
+  expect(await help('exec > >(true); wait $!; "$@"')).toMatchObject({ code: 0, stderr: '' });
 });
 
 test('describe gives a table, JSON, a picture and names', async () => {

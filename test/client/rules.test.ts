@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { inspectSnapshot } from '../../lib/client/etcd';
 import { checkQuorum } from '../../lib/client/nodes';
 import { redact } from '../../lib/client/redact';
+import { proxyCommand } from '../../lib/client/ssh';
 import { planUpgrade } from '../../lib/client/upgrade';
 import { SEED } from '../support/arbitraries';
 import { temporaryFolder } from '../support/synth';
@@ -47,6 +48,23 @@ test.each([
   [['1.37.2', '1.37.2'], ['1.36.5', '1.33.4'], 'n1 runs 1.33.4, too old for a control plane of 1.37.2'],
 ])('an upgrade to %j from %j is refused', (described, running, message) => {
   expect(() => plan(described, running)).toThrow(message);
+});
+
+test('a controller is judged by its API server too', () => {
+  const planFor = (described: string, node: object) => planUpgrade(
+    [{ name: 'c', role: 'controller', kubernetesVersion: described }] as any,
+    [{ name: 'c', version: '1.34.3', ...node }] as any);
+  expect(planFor('1.34.3', { serverVersion: '1.34.3' })).toEqual([]);
+  expect(planFor('1.34.3', { serverVersion: '1.34.1' })).toEqual([{ node: 'c', from: '1.34.1', to: '1.34.3' }]);
+  expect(planFor('1.34.3', { serverVersion: '1.34.3', isUpgrading: true })).toHaveLength(1);
+  expect(() => planFor('1.34.3', { serverVersion: '1.34.10' })).toThrow('runs 1.34.10, and Kubernetes cannot go back');
+});
+
+test('a ProxyCommand is quoted for whatever reads it', () => {
+  const words = ['C:\\Program Files\\node.exe', 'proxy', '--assets=C:\\100% Ann\'s\\', '--context=a"b'];
+  expect(proxyCommand(words, 'win32'))
+    .toBe(String.raw`"C:\Program Files\node.exe" proxy "--assets=C:\100%% Ann's\\" "--context=a\"b"`);
+  expect(proxyCommand(['/my node', 'proxy', '--assets=/100%'], 'linux')).toBe('\'/my node\' proxy --assets=/100%%');
 });
 
 test('a snapshot is known by its hash and its cluster\'s name, wherever the chunks of the file end', async () => {

@@ -107,6 +107,23 @@ test('libvirt: the lock outlasts a restart of the only controller, and lapses wh
   expect(await lab.command('wait')).toContain('The cluster is up');
 }));
 
+test('libvirt: status gives the own error of a component that refuses its settings', () => inLab('libvirt', async lab => {
+  await lab.up({ controllers: { taints: [] } });
+  await lab.command('wait');
+  const node = lab.node('controller-0');
+  for (const [file, edit, unit, error] of [
+    ['/var/lib/kubelet/config.yaml', '$a maxPods: many', 'kubelet', /kubelet: .*maxPods/],
+    ['/etc/containerd/config.toml', '$a [[[', 'containerd', /containerd: .*failed to .*TOML/],
+    ['/etc/kubernetes/manifests/kube-apiserver.yaml', '/- kube-apiserver$/a\\    - --no-such', '', /unknown flag: --no-such/],
+  ] as const) {
+    const restart = unit && `systemctl restart ${unit} || true`;
+    await node.exec(`cp "$1" /root/before; sed "$2" /root/before >"$1"; ${restart}`, file, edit);
+    await statusSays(lab, error);
+    await node.exec(`cp /root/before "$1"; ${restart}`, file);
+  }
+  expect(await lab.command('wait')).toContain('The cluster is up');
+}));
+
 test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupted, resumes, and loses no write', () => inLab('libvirt', async lab => {
   await lab.up({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4' });
   const writer = lab.startWriting();
