@@ -96,7 +96,7 @@ describe('the commands that the scripts call', () => {
   test('are all on the list of those that every system has', async () => {
     expect(await unlistedCommands(scripts.join('\n'))).toEqual([]);
     expect(await unlistedCommands('a=$(cat b | jq .); await "it" nc; f() { exec python3; }; f'))
-      .toEqual(['jq', 'nc', 'python3']);
+      .toEqual(['jq', 'await', 'nc', 'python3']);
   });
 
   test('are in a minimal Debian 13', async () => {
@@ -138,7 +138,7 @@ test.each([['debian', 'trixie', 'main'], ['ubuntu', 'noble', 'main universe']])(
   'with mirrors.apt, %s %s takes its packages from %s', async (id, codename, components) => {
     const node = await DebianNode.create({ mirrors: { apt: 'http://mirror.test/a' } });
     node.write('/etc/os-release', `VERSION_CODENAME=${codename}\nID=${id}\nID_LIKE=debian\n`);
-    const { stdout } = await node.call('apt-get $(apt_options) update --print-uris');
+    const { stdout } = await node.call('apt-get $(apt_options) -q=0 update --print-uris');
     const indexes = [...stdout.matchAll(/mirror\.test\/a\/dists\/(\S+)\/binary-amd64/g)].map(([, index]) => index);
     const suites = [codename, `${codename}-updates`];
     expect(indexes).toEqual(suites.flatMap(suite => words(components).map(component => `${suite}/${component}`)));
