@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { inLab } from './harness/lab';
-import { eventually } from '../support/process';
+import { eventually, sleep } from '../support/process';
 
 const MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 
@@ -20,6 +20,8 @@ test('libvirt: an old API server is upgraded on a controller whose kubelet is ne
   expect(node.read('/var/lib/kubelet/kubeadm-flags.env')).not.toContain('--pod-infra-container-image');
   await eventually('the new kubelet', async () =>
     (await lab.client.get('node', 'controller-0')).status.nodeInfo.kubeletVersion.startsWith('v1.34.3'));
+  // A kubelet of another minor release makes the static pods anew, a few seconds after it has started.
+  await sleep(15_000);
   await serverRuns('v1.33.4');
 
   // As the first controller of an upgrade, while the cluster's configuration names the old release.
