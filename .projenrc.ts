@@ -38,6 +38,8 @@ const project = new typescript.TypeScriptProject({
     '@peculiar/asn1-schema@^2.11.1',
     '@peculiar/asn1-x509@^2.11.1',
     'fastest-levenshtein@^1.0.16',
+    // One exact version, because the seeds must have the same bytes on every machine.
+    'fflate@0.8.2',
     'ip-address@^10.7.0',
     'smol-toml@^1.4.0',
     'ws@^8.18.3',
@@ -119,7 +121,7 @@ project.eslint!.addOverride({
 });
 
 // Imports run one way, and each CDK stays behind its platform's constructs.
-const SYNTH = ['bootstrap', 'cluster', 'identity', 'description', 'util', 'constructs'];
+const SYNTH = ['synth', 'bootstrap', 'cluster', 'identity', 'description', 'util', 'constructs'];
 const COMMAND = ['client', 'identity', 'description', 'util'];
 const ALLOWED_IMPORTS: Record<string, string[]> = {
   'util': [],
@@ -127,6 +129,7 @@ const ALLOWED_IMPORTS: Record<string, string[]> = {
   'identity': ['util'],
   'cluster': ['identity', 'description', 'util', 'constructs'],
   'bootstrap': ['cluster', 'identity', 'description', 'util'],
+  'synth': SYNTH,
   'kubevirt/constructs': [...SYNTH, 'cdk8s', 'cdk8s-plus-27'],
   'libvirt/constructs': [...SYNTH, 'cdktf'],
   'kubevirt/driver': COMMAND,

@@ -1,4 +1,6 @@
-export { Cluster } from './cluster/cluster';
+export { Cluster } from './synth/cluster';
+export type { ClusterEndpoint } from './synth/cluster';
+export { NodePool, PoolNode } from './synth/node-pool';
 export { INFRA_ID_LABEL } from './description/labels';
 export type { Platform } from './cluster/platform';
 export type { Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint } from './cluster/pool-props';

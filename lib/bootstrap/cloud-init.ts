@@ -1,8 +1,9 @@
-import { gzip, perFile } from './files';
+import { perFile } from './files';
 import { netplanConfig } from './nics';
 import { nodeSource } from './scripts';
 import { VmSetup } from './vm-setup';
 import { base64 } from '../util/encoding';
+import { gzip } from '../util/gzip';
 import { applyPatch } from '../util/merge';
 import { toYaml } from '../util/yaml';
 

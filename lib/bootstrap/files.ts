@@ -1,8 +1,5 @@
-import { gzipSync } from 'node:zlib';
 import { CONFIG } from './paths';
 import { NodeFile } from '../cluster/pool-props';
-
-const GZIP_SYSTEM_BYTE = 9;
 
 export function publicFile(name: string, content: string): NodeFile {
   return { path: `${CONFIG}/${name}`, content };
@@ -10,13 +7,6 @@ export function publicFile(name: string, content: string): NodeFile {
 
 export function privateFile(name: string, content: string): NodeFile {
   return { ...publicFile(name, content), mode: '0600' };
-}
-
-/** The same bytes on every system. */
-export function gzip(content: string): Buffer {
-  const compressed = gzipSync(content);
-  compressed[GZIP_SYSTEM_BYTE] = 0xff;
-  return compressed;
 }
 
 /** Renders a file only if it differs from the last one at its path. Most are the same on all nodes. */

@@ -1,8 +1,9 @@
-import { gzip, perFile } from './files';
+import { perFile } from './files';
 import { networkdFile, networkManagerFile, Nic } from './nics';
 import { VmSetup } from './vm-setup';
 import { Architecture, NodeFile, OperatingSystem } from '../cluster/pool-props';
 import { base64 } from '../util/encoding';
+import { gzip } from '../util/gzip';
 
 export interface IgnitionSeed {
   readonly format: 'ignition';

@@ -1,6 +1,6 @@
 import { Nic } from './nics';
 import { HostAndPort } from '../cluster/platform';
-import { NodeSpec } from '../cluster/pools';
+import { NodeSpec, Pool } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
 import { Cidr } from '../util/cidr';
 
@@ -46,6 +46,13 @@ export interface BootContext {
   readonly spec: ClusterSpec;
   readonly wiring: Wiring;
   readonly controllers: NodeSpec[];
+  /** Empty under Cluster API. A node's state must not depend on another node, or adding one would change them all. */
+  readonly pools: readonly Pool[];
   /** Undefined where Cluster API founds the cluster. */
   readonly founder?: string;
+}
+
+/** The context where Cluster API makes the machines, so that synth knows no controller and no node's address. */
+export function managedBootContext(spec: ClusterSpec, wiring: Omit<Wiring, 'locate'>): BootContext {
+  return { spec, controllers: [], pools: [], wiring: { ...wiring, locate: () => ({ nics: [] }) } };
 }

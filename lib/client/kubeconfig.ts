@@ -7,7 +7,7 @@ import { readEnvironment } from '../identity/environment';
 import { IdentityRecord, KUBECONFIG_FILE, RECORD_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
 import { loadSecrets } from '../identity/load';
-import { IdentityError } from '../identity/store';
+import { IdentityError } from '../identity/errors';
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:]+\]):\d+$/i;
 

@@ -10,7 +10,7 @@ function tag(value: unknown): string {
 const READ_ONCE = ['addons', 'cni', 'patches', 'apiEndpoint.certificateNames'];
 
 /** @param release how to make the prop's guard take the new value */
-export function wayThrough(prop: string, release: string): string {
+export function remedyFor(prop: string, release: string): string {
   if (prop === 'identity') return 'This asset folder is not that of the deployed cluster. Restore that folder, or destroy the cluster first.';
   return READ_ONCE.includes(prop)
     ? `A cluster reads it only when it forms. Set it back, or make the change in the running cluster yourself and then ${release}.`

@@ -3,38 +3,57 @@ import { ClusterInput } from './input/cluster';
 import { Field } from './input/faults';
 import { Neighbours } from './neighbours';
 import { AssetFolder } from '../identity/asset-folder';
-import { ClusterIdentity } from '../identity/cluster-identity';
-import { IdentityError, IdentityStore } from '../identity/store';
-import { TestingStore } from '../identity/testing-store';
+import { ClusterIdentity, IdentityRequest } from '../identity/cluster-identity';
+import { IdentityError } from '../identity/errors';
+import { Owner } from '../identity/format';
+import { testingIdentity } from '../identity/testing-identity';
 import { resolvePath } from '../util/paths';
 
-const neighbours = new Neighbours<{ readonly folder?: string; readonly infraId: string }>();
+const neighbours = new Neighbours<{ readonly identity: ClusterIdentity }>();
 
-function startsLike(a: string, b: string): boolean {
-  return `${a}-`.startsWith(`${b}-`);
+/** The asset folder of a cluster without `assetDir`, from the project's root. */
+export function defaultAssetDir({ name, platform }: Owner): string {
+  return `clusters/${name}.${platform}`;
 }
 
-/** Where the identity cannot be opened, that is reported, and a blank one lets the other checks go on. */
-export function openIdentity(scope: Construct, input: ClusterInput, name: string, platform: string, props: Field): ClusterIdentity {
-  const request = { name, platform, infraId: input.infraId };
-  let store: IdentityStore = new TestingStore(request);
+/** Whether an object's name could start with either infra-id, as "dev-gpu-0" could with "dev" and "dev-gpu". */
+function couldShareNames(first: string, second: string): boolean {
+  return `${first}-`.startsWith(`${second}-`) || `${second}-`.startsWith(`${first}-`);
+}
+
+function open(input: ClusterInput, request: IdentityRequest, props: Field): ClusterIdentity {
+  if (input.identity) return input.identity.open(request);
   try {
-    store = input.identity?.open(request) ?? new AssetFolder(resolvePath(input.assetDir ?? `clusters/${name}.${platform}`), request);
+    return new AssetFolder(resolvePath(input.assetDir ?? defaultAssetDir(request)), request);
   } catch (error) {
     if (!(error instanceof IdentityError)) throw error;
     props.at('assetDir').report(error.message);
+    // A stand-in, so that the other checks can go on.
+    return testingIdentity(request);
   }
-  for (const other of neighbours.of(scope)) {
-    if (store.folder && store.folder === other.folder) {
-      props.at('assetDir').report(`the cluster "${other.path}" uses ${store.folder} too; give one of them another name or assetDir`);
-    } else if (startsLike(store.infraId, other.infraId) || startsLike(other.infraId, store.infraId)) {
-      props.at('infraId').refuse(store.infraId, `its objects could get the names of those of "${other.path}" (${other.infraId}), so choose one that starts differently`);
+}
+
+/** Opens the cluster's identity, and checks it against those of the app's earlier clusters. */
+export function openIdentity(scope: Construct, input: ClusterInput, owner: Owner, props: Field): ClusterIdentity {
+  const identity = open(input, { ...owner, infraId: input.infraId }, props);
+  for (const { path, identity: other } of neighbours.of(scope)) {
+    if (identity.folder && identity.folder === other.folder) {
+      props.at('assetDir')
+        .report(`the cluster "${path}" uses ${identity.folder} too; give one of them another name or assetDir`);
+    } else if (couldShareNames(identity.infraId, other.infraId)) {
+      props.at('infraId').refuse(identity.infraId, `its objects could get the names of those of "${path}" `
+        + `(${other.infraId}), so choose one that starts differently`);
     }
   }
-  return new ClusterIdentity(store);
+  return identity;
 }
 
 /** Keeps later clusters of the app from taking the same folder or names. */
-export function claimIdentity(scope: Construct, { folder, infraId }: ClusterIdentity): void {
-  neighbours.add(scope, { folder, infraId });
+export function claimIdentity(scope: Construct, identity: ClusterIdentity): void {
+  neighbours.add(scope, { identity });
+}
+
+/** Whether this run holds the secrets of any of the app's clusters. The testing identity does not count. */
+export function appHasAnySecrets(scope: Construct): boolean {
+  return neighbours.of(scope).some(({ identity }) => identity.folder !== undefined && identity.hasSecrets);
 }

@@ -1,12 +1,14 @@
-import { Hypervisor, Image, ImageInput, refuseSmallDisk, resolveImage } from './images';
+import { Defaults, UsedDefaults } from './defaults';
+import { Image, ImageInput, refuseSmallDisk, resolveImage } from './images';
 import { Field } from './input/faults';
 import { NodeInput, PoolInput } from './input/pool';
-import { JsonObject } from '../util/json';
-import { suggest } from '../util/suggest';
 import { quantity } from './input/sizes';
+import { PlatformTraits } from './platform';
 import { NodeFile, Taint } from './pool-props';
 import { KubernetesVersion } from './versions';
 import { ClusterIdentity } from '../identity/cluster-identity';
+import { JsonObject } from '../util/json';
+import { suggest } from '../util/suggest';
 
 /** What a node does. */
 export type NodeRole = 'controller' | 'worker';
@@ -21,6 +23,9 @@ export interface ClusterNode {
 
   /** The name of its pool, which is `controllers` for a controller. */
   readonly pool: string;
+
+  /** Its IPv4 address. Undefined on KubeVirt, where a VM gets a new address at each start. */
+  readonly address?: string;
 }
 
 export interface DataDiskSpec {
@@ -56,110 +61,138 @@ export interface NodeSpec extends VmSpec {
   readonly files: NodeFile[];
   /** The user's own cloud-config or Ignition configuration. */
   readonly fragment?: JsonObject;
+  /** Whether the user gave the setting, for the node or its pool. */
   isGiven(setting: keyof NodeInput): boolean;
 }
 
 export interface Pool {
   readonly name: string;
   readonly nodes: NodeSpec[];
-  /** What a node without overrides is like, also where the pool has none. */
-  readonly template: NodeSpec;
+  /** What all of the pool's machines are like, even if it has none. Only where the platform manages the machines. */
+  readonly template?: NodeSpec;
   readonly input: PoolInput;
+  /** Where the pool is in the props. */
   readonly field: Field;
+  readonly defaults: UsedDefaults;
 }
 
-/** What a pool inherits. */
+/** What a pool inherits from its cluster. */
 export interface PoolContext {
   readonly identity: ClusterIdentity;
-  readonly hypervisor: Hypervisor;
+  readonly traits: PlatformTraits;
   readonly image?: ImageInput;
   readonly kubernetesVersion: KubernetesVersion;
+  /** The root of the cluster's props. */
+  readonly props: Field;
 }
 
 export const CONTROLLER_POOL = 'controllers';
 const CONTROL_PLANE_TAINT: Taint = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 /** What kubeadm insists on, with room for what the guest's kernel keeps. */
-const CONTROLLER_LEAST = { cpus: 2, memoryMiB: 2048 };
+const CONTROLLER_MINIMUM = { cpus: 2, memoryMiB: 2048 };
 
-/** As a flag takes them. */
+/** The node's taints in the form of a command-line flag. */
 export function taintList({ taints }: NodeSpec): string {
   return taints.map(({ key, value = '', effect }) => `${key}=${value}:${effect}`).join(',');
 }
 
 function nodeNames(prefix: string, input: PoolInput, field: Field): string[] {
-  if (input.names && input.count !== undefined) field.at('count').refuse(input.count, 'names is set too, so leave one of them out');
+  if (input.names && input.count !== undefined) {
+    field.at('count').refuse(input.count, 'names is set too, so leave one of them out');
+  }
   const names = input.names ?? Array.from({ length: input.count ?? 1 }, (_, index) => `${prefix}-${index}`);
   for (const name of Object.keys(input.overrides ?? {}).filter(key => !names.includes(key))) {
-    field.at('overrides').at(name).report(`the pool has no such node; ${names.length > 0 ? suggest(name, names.slice(0, 50)) : 'remove it'}`);
+    const remedy = names.length > 0 ? suggest(name, names.slice(0, 50)) : 'remove it';
+    field.at('overrides').at(name).report(`the pool has no such node; ${remedy}`);
   }
   return names;
 }
 
-function resolveNode(node: ClusterNode, pool: PoolInput, context: PoolContext, poolField: Field, props: Field): NodeSpec {
-  const { identity } = context;
-  const own = pool.overrides && Object.hasOwn(pool.overrides, node.name) ? pool.overrides[node.name] : {};
-  const settings = { ...pool, ...own };
-  const origin: NodeSpec['origin'] = setting => (setting in own ? poolField.at('overrides').at(node.name) : setting in pool ? poolField : props).at(setting);
-  const image = resolveImage(settings.image ?? context.image, identity, context.hypervisor, origin('image'));
-  const diskMiB = settings.diskSize ?? identity.recorded('diskSizeMiB', 20 * 1024);
+function resolveNode(
+  node: ClusterNode, pool: PoolInput, context: PoolContext, defaults: Defaults, poolField: Field,
+): NodeSpec {
+  const overrides = pool.overrides && Object.hasOwn(pool.overrides, node.name) ? pool.overrides[node.name] : {};
+  const settings = { ...pool, ...overrides };
+  const origin: NodeSpec['origin'] = setting => {
+    if (setting in overrides) return poolField.at('overrides').at(node.name).at(setting);
+    return (setting in pool ? poolField : context.props).at(setting);
+  };
+  const image = resolveImage(settings.image ?? context.image, context.traits.images, defaults, origin('image'));
+  const diskMiB = settings.diskSize ?? defaults.get('diskSizeMiB', 20 * 1024);
   if (image.isPublishers) refuseSmallDisk(diskMiB, image.sizeMiB, origin('diskSize'));
-  const [fragment, foreign] = image.provisioner === 'ignition' ? ['ignition', 'cloudInit'] as const : ['cloudInit', 'ignition'] as const;
-  if (settings[foreign]) origin(foreign).report(`${image.os} does not read it; use ${fragment}`);
+  const fragmentProp = image.provisioner === 'ignition' ? 'ignition' : 'cloudInit';
+  const unreadProp = image.provisioner === 'ignition' ? 'cloudInit' : 'ignition';
+  if (settings[unreadProp]) origin(unreadProp).report(`${image.os} does not read it; use ${fragmentProp}`);
+  const filesByPath = new Map([...pool.files ?? [], ...overrides.files ?? []].map(file => [file.path, file]));
   return {
     ...node,
-    vmName: `${identity.infraId}-${node.name}`,
-    cpus: settings.cpus ?? identity.recorded('cpus', 2),
-    memoryMiB: settings.memory ?? identity.recorded('memoryMiB', 4 * 1024),
+    vmName: `${context.identity.infraId}-${node.name}`,
+    cpus: settings.cpus ?? defaults.get('cpus', 2),
+    memoryMiB: settings.memory ?? defaults.get('memoryMiB', 4 * 1024),
     diskMiB,
-    dataDisks: (settings.dataDisks ?? []).map(({ size, filesystem = 'ext4', ...disk }) => ({ ...disk, sizeMiB: size, filesystem })),
+    dataDisks: (settings.dataDisks ?? [])
+      .map(({ size, filesystem = 'ext4', ...disk }) => ({ ...disk, sizeMiB: size, filesystem })),
     image,
     kubernetesVersion: settings.kubernetesVersion ?? context.kubernetesVersion,
-    labels: { ...pool.nodeLabels, ...own.nodeLabels },
+    labels: { ...pool.nodeLabels, ...overrides.nodeLabels },
     taints: settings.taints ?? (node.role === 'controller' ? [CONTROL_PLANE_TAINT] : []),
-    files: [...new Map([...pool.files ?? [], ...own.files ?? []].map(file => [file.path, file])).values()],
-    fragment: settings[fragment],
+    files: [...filesByPath.values()],
+    fragment: settings[fragmentProp],
     origin,
     isGiven: setting => setting in settings,
   };
 }
 
-function resolvePool(name: string, role: NodeRole, input: PoolInput, context: PoolContext, field: Field, props: Field): Pool {
-  const resolve = (node: string, settings: PoolInput): NodeSpec => resolveNode({ name: node, role, pool: name }, settings, context, field, props);
-  return {
-    name,
-    input,
-    field,
-    nodes: nodeNames(role === 'controller' ? role : name, input, field).map(node => resolve(node, input)),
-    // On demand, because it records the defaults that it relies on.
-    get template() {
-      return resolve(name, { ...input, overrides: {} });
-    },
-  };
+function resolvePool(name: string, role: NodeRole, input: PoolInput, context: PoolContext, field: Field): Pool {
+  const defaults = new Defaults(context.identity);
+  const resolve = (node: string, settings: PoolInput): NodeSpec =>
+    resolveNode({ name: node, role, pool: name }, settings, context, defaults, field);
+  const nodes = nodeNames(role === 'controller' ? role : name, input, field).map(node => resolve(node, input));
+  const template = context.traits.managesMachines ? resolve(name, { ...input, overrides: {} }) : undefined;
+  return { name, input, field, nodes, template, defaults: defaults.used };
 }
 
-export function resolveWorkers(name: string, input: PoolInput, context: PoolContext, props: Field): Pool {
-  return resolvePool(name, 'worker', input, context, props.at('workerPools').at(name), props);
+export function resolveWorkers(name: string, input: PoolInput, context: PoolContext): Pool {
+  return resolvePool(name, 'worker', input, context, context.props.at('workerPools').at(name));
 }
 
-export function resolveControllers(input: PoolInput, context: PoolContext, props: Field): Pool {
-  const pool = resolvePool(CONTROLLER_POOL, 'controller', input, context, props.at('controllers'), props);
-  const { nodes, field } = pool;
-  if (nodes.length === 0) field.at(input.names ? 'names' : 'count').refuse(input.names ?? input.count, 'a cluster needs at least one controller');
-  for (const node of nodes) {
-    if (node.cpus < CONTROLLER_LEAST.cpus) node.origin('cpus').refuse(node.cpus, `a controller needs at least ${CONTROLLER_LEAST.cpus}`);
-    if (node.memoryMiB < CONTROLLER_LEAST.memoryMiB) {
-      node.origin('memory').refuse(quantity(node.memoryMiB), `a controller needs at least ${quantity(CONTROLLER_LEAST.memoryMiB)}`);
+export function resolveControllers(input: PoolInput, context: PoolContext): Pool {
+  const field = context.props.at('controllers');
+  const pool = resolvePool(CONTROLLER_POOL, 'controller', input, context, field);
+  if (pool.nodes.length === 0) {
+    const sizeProp = input.names ? 'names' : 'count';
+    field.at(sizeProp).refuse(input[sizeProp], 'a cluster needs at least one controller');
+  }
+  const { cpus, memoryMiB } = CONTROLLER_MINIMUM;
+  for (const node of pool.nodes) {
+    if (node.cpus < cpus) node.origin('cpus').refuse(node.cpus, `a controller needs at least ${cpus}`);
+    if (node.memoryMiB < memoryMiB) {
+      node.origin('memory').refuse(quantity(node.memoryMiB), `a controller needs at least ${quantity(memoryMiB)}`);
     }
   }
   return pool;
 }
 
-/** A small VM that only forwards. It needs cloud-init, which gives it a current seed at each start. */
-export function resolveBastion(given: ImageInput | undefined, { identity, hypervisor, image: inherited }: PoolContext, field: Field): VmSpec {
-  const resolve = (input?: ImageInput): Image => resolveImage(input, identity, hypervisor, field.at('image'));
-  const isIgnition = inherited?.os === 'flatcar' || inherited?.os === 'fedora-coreos';
-  const image = resolve(given ?? (isIgnition ? { os: 'debian-13', architecture: inherited.architecture } : inherited));
-  if (image.provisioner === 'ignition') field.at('image').at('os').refuse(image.os, 'the bastion needs cloud-init, so use Debian or Ubuntu');
-  const name = 'bastion';
-  return { name, role: name, vmName: `${identity.infraId}-${name}`, cpus: 1, memoryMiB: 512, diskMiB: 10 * 1024, dataDisks: [], image, origin: setting => field.at(setting) };
+/** The bastion is a small VM that only forwards. It needs cloud-init, which reads the current seed at each start. */
+export function resolveBastion(
+  given: ImageInput | undefined, context: PoolContext, defaults: Defaults, field: Field,
+): VmSpec {
+  const inherited = context.image;
+  const clusterUsesIgnition = inherited?.os === 'flatcar' || inherited?.os === 'fedora-coreos';
+  const fallback = clusterUsesIgnition ? { os: 'debian-13' as const, architecture: inherited.architecture } : inherited;
+  const image = resolveImage(given ?? fallback, context.traits.images, defaults, field.at('image'));
+  if (image.provisioner === 'ignition') {
+    field.at('image').at('os').refuse(image.os, 'the bastion needs cloud-init, so use Debian or Ubuntu');
+  }
+  return {
+    name: 'bastion',
+    role: 'bastion',
+    vmName: `${context.identity.infraId}-bastion`,
+    cpus: 1,
+    memoryMiB: 512,
+    diskMiB: 10 * 1024,
+    dataDisks: [],
+    image,
+    origin: setting => field.at(setting),
+  };
 }

@@ -1,4 +1,4 @@
-import { Cidr } from '../util/cidr';
+import { Defaults } from './defaults';
 import { AddonSpec } from './input/addons';
 import { refuseOverlap } from './input/addresses';
 import { ClusterInput, ranges } from './input/cluster';
@@ -7,10 +7,12 @@ import { Field } from './input/faults';
 import { domain } from './input/names';
 import { PatchSet } from './input/patches';
 import { accepts } from './input/readers';
-import { PlatformDefaults } from './platform';
+import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
 import { ApiEndpoint, EtcdSnapshotOptions, Mirrors } from './props';
-import { ClusterIdentity } from '../identity/cluster-identity';
+import { Cidr } from '../util/cidr';
+
+const DEFAULT_SNAPSHOTS = { intervalMinutes: 360, keep: 8 };
 
 export interface FlannelSpec {
   readonly port: number;
@@ -30,7 +32,7 @@ export interface ClusterSpec {
   readonly dnsDomain: string;
   /** `api.<dnsDomain>`, which is always in the API's certificate. */
   readonly apiName: string;
-  /** As given: its defaults are the platform's. */
+  /** As the user gave it. The platform fills in the defaults. */
   readonly apiEndpoint: ApiEndpoint;
   readonly clusterDomain: string;
   readonly podCidrs: Cidr[];
@@ -51,43 +53,55 @@ export interface ClusterSpec {
   readonly etcdSnapshots: Required<EtcdSnapshotOptions> & { readonly isGiven: boolean };
 }
 
-export function resolveSpec(
-  input: ClusterInput & { readonly name: string; readonly dnsDomain: string }, defaults: PlatformDefaults, identity: ClusterIdentity, props: Field,
-): ClusterSpec {
+/** The props as they were read, with the three values that a spec cannot do without. */
+type SpecInput = ClusterInput & Pick<ClusterSpec, 'name' | 'infraId' | 'dnsDomain'>;
+
+export function resolveSpec(input: SpecInput, traits: PlatformTraits, defaults: Defaults, props: Field): ClusterSpec {
   const recordedRanges = (key: keyof typeof ranges, today: string): Cidr[] =>
-    identity.recorded(key, [today], accepts(ranges[key])).map(range => new Cidr(range));
+    defaults.get(key, [today], accepts(ranges[key])).map(range => new Cidr(range));
   const spec: ClusterSpec = {
     name: input.name,
-    infraId: identity.infraId,
+    infraId: input.infraId,
     dnsDomain: input.dnsDomain,
     apiName: `api.${input.dnsDomain}`,
     apiEndpoint: input.apiEndpoint ?? {},
-    clusterDomain: input.clusterDomain ?? identity.recorded('clusterDomain', 'cluster.local', accepts(domain)),
-    podCidrs: input.podCidrs ?? recordedRanges('podCidrs', defaults.podCidr),
-    serviceCidrs: input.serviceCidrs ?? recordedRanges('serviceCidrs', defaults.serviceCidr),
+    clusterDomain: input.clusterDomain ?? defaults.get('clusterDomain', 'cluster.local', accepts(domain)),
+    podCidrs: input.podCidrs ?? recordedRanges('podCidrs', traits.podCidr),
+    serviceCidrs: input.serviceCidrs ?? recordedRanges('serviceCidrs', traits.serviceCidr),
     dualStack: input.podCidrs?.length === 2,
     ingress: input.ingress ? { httpPort: 80, httpsPort: 443, ...input.ingress } : undefined,
     appsDomain: `apps.${input.dnsDomain}`,
     flannel: input.cni?.plugin === 'none'
       ? undefined
-      : { port: input.cni?.port ?? identity.recorded('cni.port', defaults.overlayPort), mtu: input.cni?.mtu },
+      : { port: input.cni?.port ?? defaults.get('cni.port', traits.overlayPort), mtu: input.cni?.mtu },
     sshAuthorizedKeys: input.sshAuthorizedKeys ?? [],
     addons: input.addons ?? [],
     patches: input.patches ?? {},
     mirrors: input.mirrors ?? {},
     proxy: input.proxy,
     extraCaCertificates: input.extraCaCertificates ?? '',
-    etcdSnapshots: { intervalMinutes: 360, keep: 8, ...input.etcdSnapshots, isGiven: input.etcdSnapshots !== undefined },
+    etcdSnapshots: { ...DEFAULT_SNAPSHOTS, ...input.etcdSnapshots, isGiven: input.etcdSnapshots !== undefined },
   };
-  spec.serviceCidrs.forEach(range => refuseOverlap(range, props.at('serviceCidrs'), { podCidrs: spec.podCidrs }));
-  if (spec.podCidrs.length !== spec.serviceCidrs.length) {
-    props.at(spec.dualStack ? 'serviceCidrs' : 'podCidrs').report('dual stack needs an IPv6 range in both podCidrs and serviceCidrs, after the IPv4 one');
-  }
-  if (spec.ingress && spec.ingress.httpPort === spec.ingress.httpsPort) props.at('ingress').report('httpPort and httpsPort are the same; give each its own');
-  if (spec.dnsDomain === spec.clusterDomain) props.at('dnsDomain').refuse(spec.dnsDomain, 'that is the domain of Services, so use another');
+  checkSpec(spec, props);
   return spec;
 }
 
+/** Reports props that are sound one by one, and contradict each other. */
+function checkSpec(spec: ClusterSpec, props: Field): void {
+  spec.serviceCidrs.forEach(range => refuseOverlap(range, props.at('serviceCidrs'), { podCidrs: spec.podCidrs }));
+  if (spec.podCidrs.length !== spec.serviceCidrs.length) {
+    props.at(spec.dualStack ? 'serviceCidrs' : 'podCidrs')
+      .report('dual stack needs an IPv6 range in both podCidrs and serviceCidrs, after the IPv4 one');
+  }
+  if (spec.ingress && spec.ingress.httpPort === spec.ingress.httpsPort) {
+    props.at('ingress').report('httpPort and httpsPort are the same; give each its own');
+  }
+  if (spec.dnsDomain === spec.clusterDomain) {
+    props.at('dnsDomain').refuse(spec.dnsDomain, 'that is the domain of Services, so use another');
+  }
+}
+
+/** Whether the ingress's traffic goes to this VM. */
 export function takesIngress({ ingress }: ClusterSpec, vm: VmSpec): boolean {
   return ingress !== undefined && (ingress.pool ? vm.pool === ingress.pool : vm.role === 'worker');
 }

@@ -26,20 +26,27 @@ export interface KubernetesVersion {
   readonly release: Release;
 }
 
+const OLDEST_MINOR = Math.min(...Object.keys(RELEASES).map(Number));
+export const NEWEST_MINOR: number = Math.max(...Object.keys(RELEASES).map(Number));
+export const EXAMPLE_VERSION: string = RELEASES[36].example;
+
+/** A release that is newer than the library is treated like the newest one that it knows. */
 export function versionOf(full: string): KubernetesVersion {
   const minor = Number(full.split('.')[1]);
-  return { full, minor, release: RELEASES[minor] };
+  return { full, minor, release: RELEASES[Math.min(minor, NEWEST_MINOR)] };
 }
-
-const MINORS = Object.keys(RELEASES).map(Number);
-export const EXAMPLE_VERSION: string = RELEASES[36].example;
 
 export const kubernetesVersion: Reader<KubernetesVersion> = (value, field) => {
   const given = typeof value === 'number' ? String(value) : text(value, field);
   if (given === undefined) return undefined;
-  const [, major, minor, patch] = /^v?(\d+)\.([1-9]\d*)(?:\.(0|[1-9]\d*))?$/i.exec(given.trim()) ?? [];
+  const [, major, minor, patch] = /^v?(\d+)\.([1-9]\d{0,2})(?:\.(0|[1-9]\d*))?$/i.exec(given.trim()) ?? [];
   if (!major) return field.refuse(value, `give a release such as "${EXAMPLE_VERSION}"`);
-  if (major !== '1' || !MINORS.includes(Number(minor))) return field.refuse(value, `use Kubernetes 1.${MINORS[0]} to 1.${MINORS.at(-1)}`);
-  if (!patch) return field.refuse(value, `name the patch release too, such as "${RELEASES[Number(minor)].example}", so that all nodes get the same one`);
+  if (major !== '1' || Number(minor) < OLDEST_MINOR) {
+    return field.refuse(value, `use Kubernetes 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}`);
+  }
+  if (!patch) {
+    const example = RELEASES[Number(minor)]?.example ?? `1.${minor}.0`;
+    return field.refuse(value, `name the patch release too, such as "${example}", so that all nodes get the same one`);
+  }
   return versionOf(`1.${minor}.${patch}`);
 };

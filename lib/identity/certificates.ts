@@ -23,8 +23,10 @@ export interface LeafRequest extends Subject {
 }
 
 function distinguishedName({ commonName, organizations = [] }: Subject): x509.Name {
-  const part = (type: string, utf8String: string): x509.RelativeDistinguishedName =>
-    new x509.RelativeDistinguishedName([new x509.AttributeTypeAndValue({ type, value: new x509.AttributeValue({ utf8String }) })]);
+  const part = (type: string, utf8String: string): x509.RelativeDistinguishedName => {
+    const value = new x509.AttributeValue({ utf8String });
+    return new x509.RelativeDistinguishedName([new x509.AttributeTypeAndValue({ type, value })]);
+  };
   return new x509.Name([...organizations.map(name => part(ORGANIZATION, name)), part(COMMON_NAME, commonName)]);
 }
 
@@ -40,7 +42,10 @@ function fingerprint(publicKey: Buffer, length: number): Buffer {
   return createHash('sha256').update(publicKey).digest().subarray(0, length);
 }
 
-/** Signs with RSA, serials from the subject's key and stored dates, so that the same request gives the same bytes. */
+/**
+ * Issues certificates. The same request always gives the same bytes: RSA signatures hold no randomness, the serial
+ * number comes from the subject's key, and the dates come from the day on which the identity was created.
+ */
 export class CertificateAuthority {
   private readonly keyId: Buffer;
   private clientExtensions?: x509.Extension[];
@@ -60,22 +65,28 @@ export class CertificateAuthority {
 
   issue(request: LeafRequest, key: KeyObject): string {
     const { serverName } = request;
-    if (!serverName) return this.sign(request, key, this.clientExtensions ??= this.leafExtensions(x509.id_kp_clientAuth));
+    if (!serverName) {
+      this.clientExtensions ??= this.leafExtensions(x509.id_kp_clientAuth);
+      return this.sign(request, key, this.clientExtensions);
+    }
     const names = new x509.SubjectAlternativeName([new x509.GeneralName({ dNSName: serverName })]);
-    return this.sign(request, key, [...this.leafExtensions(x509.id_kp_serverAuth), extension(x509.id_ce_subjectAltName, false, names)]);
+    const extensions = this.leafExtensions(x509.id_kp_serverAuth);
+    return this.sign(request, key, [...extensions, extension(x509.id_ce_subjectAltName, false, names)]);
   }
 
   private leafExtensions(usage: string): x509.Extension[] {
+    const keyIdentifier = new x509.KeyIdentifier(this.keyId);
     return [
       extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.digitalSignature)),
       extension(x509.id_ce_extKeyUsage, false, new x509.ExtendedKeyUsage([usage])),
       extension(x509.id_ce_basicConstraints, true, new x509.BasicConstraints({ cA: false })),
-      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier: new x509.KeyIdentifier(this.keyId) })),
+      extension(x509.id_ce_authorityKeyIdentifier, false, new x509.AuthorityKeyIdentifier({ keyIdentifier })),
     ];
   }
 
   private sign(subject: LeafRequest, key: KeyObject, extensions: x509.Extension[]): string {
     const publicKey = publicKeyDer(key);
+    const notBefore = new Date(this.createdAt.getTime() - BACKDATE_MS);
     const notAfter = new Date(this.createdAt);
     notAfter.setUTCFullYear(notAfter.getUTCFullYear() + LIFETIME_YEARS);
     const tbsCertificate = new x509.TBSCertificate({
@@ -84,12 +95,13 @@ export class CertificateAuthority {
       serialNumber: Uint8Array.from([1, ...fingerprint(publicKey, 15)]).buffer,
       signature: SHA256_WITH_RSA,
       issuer: distinguishedName({ commonName: this.commonName }),
-      validity: new x509.Validity(subject.validity ?? { notBefore: new Date(this.createdAt.getTime() - BACKDATE_MS), notAfter }),
+      validity: new x509.Validity(subject.validity ?? { notBefore, notAfter }),
       subject: distinguishedName(subject),
       subjectPublicKeyInfo: AsnConvert.parse(publicKey, x509.SubjectPublicKeyInfo),
       extensions: new x509.Extensions(extensions),
     });
-    const signatureValue = Uint8Array.from(sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), this.key)).buffer;
+    const signature = sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), this.key);
+    const signatureValue = Uint8Array.from(signature).buffer;
     const certificate = new x509.Certificate({ tbsCertificate, signatureAlgorithm: SHA256_WITH_RSA, signatureValue });
     return pem('CERTIFICATE', Buffer.from(AsnConvert.serialize(certificate)));
   }

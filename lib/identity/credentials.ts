@@ -1,9 +1,10 @@
 import { createPublicKey, randomUUID } from 'node:crypto';
 import { CertificateAuthority, LeafRequest } from './certificates';
-import { Authority, authorityOf, Seal, Secrets } from './format';
+import { Authority, authorityOf, IdentityCertificates, Secrets } from './format';
 import { deriveBytes, deriveTlsKey, privateKeyPem } from './keys';
 import { deriveSshKey, SshKeyPair } from './ssh';
 
+/** A certificate and its private key, both in PEM. */
 export interface Certified {
   readonly certificate: string;
   readonly key: string;
@@ -14,27 +15,30 @@ export const ADMIN_GROUP = 'kubeadm:cluster-admins';
 
 const CLOCK_SKEW_MS = 5 * 60 * 1000;
 
-/** The name under which a controller says that it is blank. No other certificate of the CA carries it. */
+/**
+ * The TLS name under which a controller proves that it is blank, which means that it has never been part of a cluster.
+ * No other certificate of the CA carries this name.
+ */
 export function blankServerName(node: string): string {
   return `${node}.blank.invalid`;
 }
 
 /** Every key and certificate of a cluster, derived anew from its secrets at each synth. */
 export class Credentials {
-  private readonly seed: Buffer;
+  private readonly masterSecret: Buffer;
   private readonly authorities: Partial<Record<Authority, CertificateAuthority>> = {};
   private readonly hostKeys: Map<string, SshKeyPair> = new Map();
 
   /** The key that the library's own tools log in with. */
   readonly sshClientKey: SshKeyPair;
 
-  constructor(private readonly secrets: Secrets, private readonly seal: Seal) {
-    this.seed = Buffer.from(secrets.seed, 'base64');
-    this.sshClientKey = deriveSshKey(this.seed, 'ssh/client');
+  constructor(private readonly secrets: Secrets, private readonly record: IdentityCertificates) {
+    this.masterSecret = Buffer.from(secrets.seed, 'base64');
+    this.sshClientKey = deriveSshKey(this.masterSecret, 'ssh/client');
   }
 
   authority(name: Authority): Certified {
-    return { certificate: this.seal.certificates[name], key: this.secrets.keys[name] };
+    return { certificate: this.record.certificates[name], key: this.secrets.keys[name] };
   }
 
   serviceAccount(): { readonly key: string; readonly publicKey: string } {
@@ -42,12 +46,14 @@ export class Credentials {
     return { key, publicKey: createPublicKey(key).export({ format: 'pem', type: 'spki' }).toString() };
   }
 
+  /** The key that encrypts Secrets in etcd. */
   encryptionKey(): Buffer {
-    return deriveBytes(this.seed, 'etcd/encryption', 32);
+    return deriveBytes(this.masterSecret, 'etcd/encryption', 32);
   }
 
   sshHostKey(node: string): SshKeyPair {
-    return this.hostKeys.get(node) ?? this.hostKeys.set(node, deriveSshKey(this.seed, `ssh/host/${node}`)).get(node)!;
+    if (!this.hostKeys.has(node)) this.hostKeys.set(node, deriveSshKey(this.masterSecret, `ssh/host/${node}`));
+    return this.hostKeys.get(node)!;
   }
 
   admin(): Certified {
@@ -56,22 +62,26 @@ export class Credentials {
 
   /** Lets a node join, and get its kubelet a certificate, under this name alone. */
   node(node: string): Certified {
-    return this.leaf('kubernetes', `node/${node}`, { commonName: `system:node:${node}`, organizations: ['system:nodes'] });
+    const subject = { commonName: `system:node:${node}`, organizations: ['system:nodes'] };
+    return this.leaf('kubernetes', `node/${node}`, subject);
   }
 
-  /** For a controller's own scripts, which must work before kubeadm has run and after its certificates have expired. */
+  /** For a controller's scripts, which must work before kubeadm has run and after its certificates have expired. */
   controllerAdmin(node: string): Certified {
-    return this.leaf('kubernetes', `controller/${node}`, { commonName: `virt-cluster:${node}`, organizations: [ADMIN_GROUP] });
+    const subject = { commonName: `virt-cluster:${node}`, organizations: [ADMIN_GROUP] };
+    return this.leaf('kubernetes', `controller/${node}`, subject);
   }
 
   /** For one of the library's own components, with the rights that the cluster gives this group. */
   component(group: string, instance: string): Certified {
-    return this.leaf('kubernetes', `component/${group}/${instance}`, { commonName: `virt-cluster:${instance}`, organizations: [group] });
+    const subject = { commonName: `virt-cluster:${instance}`, organizations: [group] };
+    return this.leaf('kubernetes', `component/${group}/${instance}`, subject);
   }
 
-  /** With a new key at each call. */
+  /** A short-lived certificate for a person. Each call makes a new key. */
   user(name: string, groups: readonly string[], seconds: number): Certified {
-    const validity = { notBefore: new Date(Date.now() - CLOCK_SKEW_MS), notAfter: new Date(Date.now() + seconds * 1000) };
+    const now = Date.now();
+    const validity = { notBefore: new Date(now - CLOCK_SKEW_MS), notAfter: new Date(now + seconds * 1000) };
     return this.leaf('kubernetes', `user/${randomUUID()}`, { commonName: name, organizations: groups, validity });
   }
 
@@ -84,8 +94,8 @@ export class Credentials {
   }
 
   private leaf(issuer: Authority, purpose: string, request: LeafRequest): Certified {
-    const authority = this.authorities[issuer] ??= authorityOf(this.secrets, issuer, this.seal.createdAt);
-    const key = deriveTlsKey(this.seed, `tls/${purpose}`);
+    const authority = this.authorities[issuer] ??= authorityOf(this.secrets, issuer, this.record.createdAt);
+    const key = deriveTlsKey(this.masterSecret, `tls/${purpose}`);
     return { certificate: authority.issue(request, key), key: privateKeyPem(key) };
   }
 }

@@ -1,10 +1,10 @@
-import { createPrivateKey, KeyObject, randomBytes, X509Certificate } from 'node:crypto';
+/* The files of an asset folder, and the content of `identity.json` and `secrets.json`. */
+
+import { createPrivateKey } from 'node:crypto';
 import { CertificateAuthority } from './certificates';
-import { privateKeyPem } from './keys';
-import { randomRsaKeys } from './rsa';
 import { digest } from '../util/digest';
 
-const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 1;
 export const RECORD_FILE = 'identity.json';
 export const SECRETS_FILE = 'secrets.json';
 export const KUBECONFIG_FILE = 'kubeconfig';
@@ -15,62 +15,52 @@ export const KNOWN_HOSTS_FILE = 'ssh/known_hosts';
 const AUTHORITY_NAMES = { kubernetes: 'kubernetes', etcd: 'etcd-ca', frontProxy: 'front-proxy-ca' };
 export type Authority = keyof typeof AUTHORITY_NAMES;
 export type KeyName = Authority | 'serviceAccount';
-const AUTHORITIES = Object.keys(AUTHORITY_NAMES) as Authority[];
-const KEY_NAMES: KeyName[] = [...AUTHORITIES, 'serviceAccount'];
+export const AUTHORITIES = Object.keys(AUTHORITY_NAMES) as Authority[];
+export const KEY_NAMES: KeyName[] = [...AUTHORITIES, 'serviceAccount'];
 
 export type RecordedValue = string | number | string[];
 
-/** The part of `identity.json` that grows with the description. */
-export interface Ledger {
+/** The part of `identity.json` that grows with the description: choices that later synths must repeat. */
+export interface Allocations {
+  /** The controller that forms the cluster. Undefined under Cluster API, which chooses its own. */
   readonly founder?: string;
-  readonly slots: Record<string, number>;
-  readonly defaults: Record<string, RecordedValue>;
-  /** The libvirt host of each node, where there are several. */
-  readonly placements?: Record<string, string>;
-  /** All that was ever described and must not vanish unnoticed. */
-  readonly guarded?: string[];
+  /** The Kubernetes namespace that the cluster was first synthesized for, where its platform has one. */
+  readonly namespace?: string;
+  /** For each node, the number from which its address follows, where the platform assigns addresses. */
+  readonly slots: Readonly<Record<string, number>>;
+  /** Each default as it was when the cluster first relied on it. */
+  readonly defaults: Readonly<Record<string, RecordedValue>>;
+  /** The host of each node, where the platform has several. */
+  readonly placements?: Readonly<Record<string, string>>;
+  /** The ids of all controllers and data disks that were ever described. Removing one needs a confirmation. */
+  readonly guarded?: readonly string[];
 }
 
 /** The part of `identity.json` that belongs to the secrets, and never changes. */
-export interface Seal {
+export interface IdentityCertificates {
   readonly createdAt: string;
   readonly certificates: Record<Authority, string>;
+  /** Tells whether a `secrets.json` belongs to these certificates. */
   readonly secretsDigest: string;
 }
 
+/** The cluster that an asset folder belongs to. */
 export interface Owner {
   readonly name: string;
   readonly platform: string;
 }
 
 /** `identity.json`. */
-export interface IdentityRecord extends Owner, Seal, Ledger {
+export interface IdentityRecord extends Owner, IdentityCertificates, Allocations {
   readonly infraId: string;
 }
 
 /** `secrets.json`. */
 export interface Secrets {
   readonly infraId: string;
+  /** The master secret, in base64: 32 random bytes from which all keys but those below are derived. */
   readonly seed: string;
   readonly keys: Record<KeyName, string>;
-}
-
-/** A file that cannot be used. The message says why, and holds none of its content. */
-export class UnreadableFile extends Error {}
-
-export class NewerFormat extends Error {}
-
-function tabulate<K extends string>(names: K[], value: (name: K) => string): Record<K, string> {
-  return Object.fromEntries(names.map(name => [name, value(name)])) as Record<K, string>;
-}
-
-export function makeSecrets(infraId: string, seed: Buffer, rsaKey: (name: KeyName) => KeyObject): Secrets {
-  return { infraId, seed: seed.toString('base64'), keys: tabulate(KEY_NAMES, name => privateKeyPem(rsaKey(name))) };
-}
-
-export function randomSecrets(infraId: string): Secrets {
-  const keys = randomRsaKeys(KEY_NAMES.length);
-  return makeSecrets(infraId, randomBytes(32), name => keys[KEY_NAMES.indexOf(name)]);
 }
 
 export function authorityOf(secrets: Secrets, name: Authority, createdAt: string): CertificateAuthority {
@@ -79,12 +69,6 @@ export function authorityOf(secrets: Secrets, name: Authority, createdAt: string
 
 export function secretsDigest(secrets: Secrets): string {
   return digest(secrets.infraId, secrets.seed, ...KEY_NAMES.map(name => secrets.keys[name])).toString('hex');
-}
-
-export function sealOf(secrets: Secrets, now: Date): Seal {
-  const createdAt = now.toISOString().replace(/\.\d+Z$/, 'Z');
-  const certificates = tabulate(AUTHORITIES, name => authorityOf(secrets, name, createdAt).selfSign());
-  return { createdAt, certificates, secretsDigest: secretsDigest(secrets) };
 }
 
 function sorted<T>(entries: Record<string, T>): Record<string, T> {
@@ -96,82 +80,23 @@ function serialize(content: object): string {
 }
 
 export function serializeRecord(record: IdentityRecord): string {
-  const { name, platform, infraId, createdAt, founder, slots, defaults, placements = {}, guarded = [], certificates } = record;
+  const { name, platform, infraId, createdAt, founder, namespace, placements = {}, guarded = [] } = record;
   return serialize({
     name,
     platform,
     infraId,
     createdAt,
     founder,
-    slots: sorted(slots),
+    namespace,
+    slots: sorted(record.slots),
     placements: Object.keys(placements).length > 0 ? sorted(placements) : undefined,
     guarded: guarded.length > 0 ? guarded.toSorted() : undefined,
-    defaults: sorted(defaults),
-    certificates: sorted(certificates),
+    defaults: sorted(record.defaults),
+    certificates: sorted(record.certificates),
     secretsDigest: record.secretsDigest,
   });
 }
 
 export function serializeSecrets({ infraId, seed, keys }: Secrets): string {
   return serialize({ infraId, seed, keys });
-}
-
-type Json = Record<string, unknown>;
-type Check = (value: unknown) => boolean;
-
-const isObject = (value: unknown): value is Json => typeof value === 'object' && value !== null && !Array.isArray(value);
-const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
-const isLabel: Check = value => isText(value) && /^[a-z][a-z0-9-]*$/.test(value);
-const isSlot: Check = value => Number.isInteger(value) && (value as number) >= 0;
-
-function isCertificate(value: unknown): boolean {
-  try {
-    return new X509Certificate(value as string).ca;
-  } catch {
-    return false;
-  }
-}
-
-function parse<T>(text: string, checks: Record<keyof T, Check>): T {
-  let content: unknown;
-  try {
-    // trim() also drops the byte-order mark that Windows editors add.
-    content = JSON.parse(text.trim());
-  } catch {
-    // Not the parser's message, which quotes the file.
-    throw new UnreadableFile('it is cut short, or is not JSON');
-  }
-  if (!isObject(content) || !Number.isInteger(content.formatVersion)) throw new UnreadableFile('it has no formatVersion');
-  if ((content.formatVersion as number) > FORMAT_VERSION) {
-    throw new NewerFormat(`has format version ${content.formatVersion}, and this release reads up to ${FORMAT_VERSION}`);
-  }
-  const damaged = Object.entries<Check>(checks).filter(([key, check]) => !check(content[key])).map(([key]) => `"${key}"`);
-  if (damaged.length > 0) throw new UnreadableFile(`${damaged.join(', ')} is missing or damaged`);
-  return content as T;
-}
-
-export function parseRecord(text: string): IdentityRecord {
-  return parse<IdentityRecord>(text, {
-    name: isLabel,
-    platform: isText,
-    infraId: isLabel,
-    createdAt: value => isText(value) && !Number.isNaN(Date.parse(value)),
-    // Cluster API chooses its own.
-    founder: value => value === undefined || isLabel(value),
-    // Two branches that each add a node can give both the same slot.
-    slots: value => isObject(value) && Object.values(value).every(isSlot) && new Set(Object.values(value)).size === Object.keys(value).length,
-    placements: value => value === undefined || (isObject(value) && Object.values(value).every(isLabel)),
-    guarded: value => value === undefined || (Array.isArray(value) && value.every(entry => isText(entry) && /^[a-z][\w-]*$/.test(entry))),
-    defaults: value => isObject(value) && Object.values(value).flat().every(entry => isText(entry) || typeof entry === 'number'),
-    certificates: value => isObject(value) && AUTHORITIES.every(name => isCertificate(value[name])),
-    secretsDigest: isText,
-  });
-}
-
-export function parseSecrets(text: string): Secrets {
-  return parse<Secrets>(text, {
-    infraId: isLabel,
-    seed: isText,
-    keys: value => isObject(value) && KEY_NAMES.every(name => isText(value[name])),
-  });
 }

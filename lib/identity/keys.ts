@@ -12,20 +12,27 @@ export function toBytes(value: bigint, length: number): Buffer {
 }
 
 /** Secret bytes for one purpose. The purposes are part of the asset folder's format. */
-export function deriveBytes(seed: Buffer, purpose: string, length: number): Buffer {
-  return Buffer.from(hkdfSync('sha256', seed, 'cdk-virt-cluster', purpose, length));
+export function deriveBytes(masterSecret: Buffer, purpose: string, length: number): Buffer {
+  return Buffer.from(hkdfSync('sha256', masterSecret, 'cdk-virt-cluster', purpose, length));
 }
 
 /** A P-256 key: every TLS client takes it, and unlike an RSA key it costs nothing to derive. */
-export function deriveTlsKey(seed: Buffer, purpose: string): KeyObject {
+export function deriveTlsKey(masterSecret: Buffer, purpose: string): KeyObject {
   // 16 spare bytes make the bias of the remainder negligible (FIPS 186-5, A.2.1).
-  const scalar = toBytes(toBigInt(deriveBytes(seed, purpose, 48)) % (P256_ORDER - 1n) + 1n, 32);
+  const scalar = toBytes(toBigInt(deriveBytes(masterSecret, purpose, 48)) % (P256_ORDER - 1n) + 1n, 32);
   const curve = createECDH('prime256v1');
   curve.setPrivateKey(scalar);
   const point = curve.getPublicKey();
   return createPrivateKey({
     format: 'jwk',
-    key: { kty: 'EC', crv: 'P-256', d: scalar.toString('base64url'), x: point.toString('base64url', 1, 33), y: point.toString('base64url', 33) },
+    key: {
+      kty: 'EC',
+      crv: 'P-256',
+      d: scalar.toString('base64url'),
+      // The point is a format byte, then x and y.
+      x: point.toString('base64url', 1, 33),
+      y: point.toString('base64url', 33),
+    },
   });
 }
 

@@ -11,16 +11,17 @@ export interface KubeconfigOptions {
   readonly user: Certified;
 }
 
-export function kubeconfig({ clusterName, userName, server, tlsServerName, caCertificate, user }: KubeconfigOptions): string {
+export function kubeconfig(options: KubeconfigOptions): string {
+  const { clusterName, userName, server, tlsServerName, caCertificate, user } = options;
+  const cluster = { server, 'tls-server-name': tlsServerName, 'certificate-authority-data': base64(caCertificate) };
+  const credentials = { 'client-certificate-data': base64(user.certificate), 'client-key-data': base64(user.key) };
   // Unique across clusters, so that kubeconfigs can be merged.
   const name = `${userName}@${clusterName}`;
   return toYaml({
     'apiVersion': 'v1',
     'kind': 'Config',
-    'clusters': [
-      { name: clusterName, cluster: { server, 'tls-server-name': tlsServerName, 'certificate-authority-data': base64(caCertificate) } },
-    ],
-    'users': [{ name, user: { 'client-certificate-data': base64(user.certificate), 'client-key-data': base64(user.key) } }],
+    'clusters': [{ name: clusterName, cluster }],
+    'users': [{ name, user: credentials }],
     'contexts': [{ name, context: { cluster: clusterName, user: name } }],
     'current-context': name,
   });

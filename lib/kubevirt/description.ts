@@ -28,6 +28,8 @@ export interface KubeVirtDescription {
   readonly ssh?: 'services' | 'bastion';
   /** @internal Each node is `<name>.<nodesDomain>` in the infra cluster. */
   readonly nodesDomain?: string;
+  /** @internal The namespace that the cluster was first synthesized for. It holds the guard of the namespace. */
+  readonly firstNamespace?: string;
   /** The namespace of Cluster API's objects. */
   readonly managementNamespace?: string;
   /** The Secret with which Cluster API's KubeVirt provider reaches an external infra cluster. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { createHash, scryptSync } from 'node:crypto';
 
 /** SHA-256 of the parts, which cannot run into each other. Names and addresses come from it, so it must never change. */
 export function digest(...parts: string[]): Buffer {
@@ -8,6 +8,11 @@ export function digest(...parts: string[]): Buffer {
 /** A short, stable tag for use in a name. */
 export function shortDigest(...parts: string[]): string {
   return digest(...parts).toString('hex', 0, 4);
+}
+
+/** Like `shortDigest`, for content that may hold a password. Each guess at the content costs a run of scrypt. */
+export function slowDigest(content: string, salt: string): string {
+  return scryptSync(content, salt, 4, { N: 2 ** 15, r: 8, p: 1, maxmem: 64 * 1024 * 1024 }).toString('hex');
 }
 
 /** A stable number from 0 up to, but not including, `limit`. */

@@ -12,7 +12,7 @@ function importsOf(file: string) {
     .flatMap(target => [`${target}.ts`, `${target}/index.ts`].filter(name => FILES.includes(name)));
 }
 
-test('no file of the command imports itself through others', () => {
+test('no file imports itself through others', () => {
   const cycles: string[] = [];
   const finished = new Set<string>();
   const visit = (file: string, trail: string[]) => {
@@ -21,7 +21,7 @@ test('no file of the command imports itself through others', () => {
     finished.add(file);
   };
   FILES.forEach(file => visit(file, []));
-  expect(cycles.filter(cycle => /\b(client|cli|description|driver)\//.test(cycle))).toEqual([]);
+  expect(cycles).toEqual([]);
 });
 
 test('the command knows the platforms only through the list of drivers', () => {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { description as FULL } from '../../examples/full/cluster';
-import { IdentityError } from '../../lib/identity/store';
+import { IdentityError } from '../../lib/identity/errors';
 import { hostileText, SEED } from '../support/arbitraries';
 import { seedOf } from '../support/seed';
 import { Description, inFolder, newApp, PlatformName, PLATFORMS, synthesized } from '../support/synth';

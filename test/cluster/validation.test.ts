@@ -13,7 +13,7 @@ const REFUSED: [props: object, message: string][] = [
   [{ kubernetesVersion: '1.34' }, 'kubernetesVersion: got "1.34"; name the patch release too, such as "1.34.11"'],
   [{ kubernetesVersion: 1.34 }, 'got 1.34; name the patch release'],
   [{ kubernetesVersion: '1.32.9' }, 'use Kubernetes 1.33 to 1.37'],
-  [{ kubernetesVersion: '1.38.0' }, 'use Kubernetes 1.33 to 1.37'],
+  [{ kubernetesVersion: '2.38.0' }, 'use Kubernetes 1.33 to 1.37'],
   [{ kubernetesVersion: 'latest' }, 'give a release such as'],
   [{ dnsDomain: 'https://dev.test' }, 'dnsDomain: got "https://dev.test"; give a DNS name'],
   [{ dnsDomain: 'dev.test/x' }, 'give a DNS name'],

@@ -80,8 +80,7 @@ test.each<[string, (project: Project) => void, RegExp]>([
   ['secrets of a newer format', project => edit(project, 'secrets.json', text => text.replace(': 1,', ': 2,')), /format version 2.*Upgrade cdk-virt-cluster/],
   ['a record of a newer format', project => edit(project, 'identity.json', () => '{"formatVersion": 2}'), /format version 2.*Upgrade cdk-virt-cluster/],
   ['a missing record', project => fs.rmSync(path.join(project.assets, 'identity.json')), /identity.json is missing\. Restore it from version control/],
-  ['a merge conflict', project => edit(project, 'identity.json', text => `<<<<<<< HEAD\n${text}`), /is not JSON\. Restore it from version control/],
-  ['two nodes in one slot', project => edit(project, 'identity.json', text => text.replace('"general-1": 4', '"general-1": 3')), /"slots" is missing or damaged/],
+  ['a merge conflict', project => edit(project, 'identity.json', text => `<<<<<<< HEAD\n${text}`), /it has a merge conflict\. .*keep the lines of both/],
   ['a damaged certificate', project => edit(project, 'identity.json', text => text.replace('MII', 'AAA')), /"certificates" is missing or damaged/],
   ['a damaged default', project => edit(project, 'identity.json', text => text.replace('"cpus": 2', '"cpus": "2"')), /"cpus".*version control/],
 ])('%s: synth stops, says how to recover and changes nothing', (_, damage, message) => {

@@ -15,17 +15,26 @@ function synthUntilWrite(project: Project, allowed: number, fault: 'killed' | 'd
   const spies: jest.SpyInstance[] = [];
   try {
     inFolder(project.root, () => {
-      const cluster = newApp(project.platform).addCluster(GROWN);
+      const { app, addCluster } = newApp(project.platform);
+      addCluster(GROWN);
       for (const name of WRITES) {
         const real: any = fs[name];
         spies.push(jest.spyOn(fs, name).mockImplementation((...args: any[]) => {
+          // The CDK's own output is not the subject.
+          if (String(args[0]).startsWith('cdktf.out')) return real(...args);
           if (fault === 'disk full' && !['mkdtempSync', 'writeFileSync'].includes(name)) return real(...args);
           if (made++ < allowed) return real(...args);
           if (name === 'writeFileSync' && made === allowed + 1) real(args[0], args[1].slice(0, args[1].length / 2), args[2]);
           throw Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
         }));
       }
-      expect(cluster.node.validate()).toEqual(made > allowed ? [expect.stringMatching(/^Cannot write .*no space left/)] : []);
+      const errors: string[] = [];
+      try {
+        app.synth();
+      } catch (error) {
+        errors.push((error as Error).message);
+      }
+      expect(errors).toEqual(made > allowed ? [expect.stringMatching(/^Cannot write .*no space left/)] : []);
     });
   } finally {
     spies.forEach(spy => spy.mockRestore());
@@ -40,8 +49,8 @@ function settledFiles(project: Project) {
 describe.each(['killed', 'disk full'] as const)('%s at every write', fault => {
   test('a first synth leaves the folder whole or absent, and a whole one keeps its CA', () => {
     // Making four RSA keys for each of some forty synths would be slow.
-    const primes = [1, 2].map(() => crypto.generatePrimeSync(1024, { bigint: true }));
-    jest.spyOn(crypto, 'generatePrimeSync').mockImplementation(() => primes.reverse()[0] as any);
+    const pair = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
+    jest.spyOn(crypto, 'generateKeyPairSync').mockReturnValue(pair as any);
     let allowed = 0;
     for (let interrupted = true; interrupted; allowed++) {
       const project = new Project('libvirt');
@@ -80,10 +89,12 @@ function synthInProcess(project: Project, mode: string) {
     { env: { TSX_TSCONFIG_PATH: path.join(__dirname, '../tsconfig.json') } });
 }
 
-test('three first synths at once all succeed, with one infra-id and one CA', async () => {
+test('of three first synths at once, one creates the identity and the others ask to be run again', async () => {
   const project = new Project('libvirt');
   const results = await Promise.all([1, 2, 3].map(() => synthInProcess(project, '3')));
-  expect(results).toEqual(Array(3).fill({ code: 0, stdout: project.record.infraId, stderr: '' }));
+  const overtaken = { code: 1, stdout: '', stderr: expect.stringMatching(/Another synth wrote .* run it again/) };
+  expect(results.toSorted((a, b) => a.code! - b.code!))
+    .toEqual([{ code: 0, stdout: project.record.infraId, stderr: '' }, overtaken, overtaken]);
   const left = filesIn(project.assets);
   project.synth();
   expect(filesIn(project.assets)).toEqual(left);

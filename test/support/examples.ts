@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
 import { inFolder, PlatformName, PLATFORMS, Project } from './synth';
-import { sealOf, serializeRecord, serializeSecrets } from '../../lib/identity/format';
-import { TestingStore } from '../../lib/identity/testing-store';
+import { serializeRecord, serializeSecrets } from '../../lib/identity/format';
+import { certificatesOf } from '../../lib/identity/generate';
+import { testingSecrets } from '../../lib/identity/testing-identity';
 
 const FOLDER = path.join(__dirname, '../../examples');
 
@@ -22,11 +23,11 @@ export function runExample(example: string, platform: PlatformName, suffix = 'x7
   const name = /new Cluster\(.*\), '(\w+)'/.exec(fs.readFileSync(program, 'utf8'))![1];
   const project = new Project(platform, undefined, name, name);
   const owner = { name, platform, infraId: `${name}-${suffix}` };
-  const secrets = { ...new TestingStore(owner).secrets().secrets, infraId: owner.infraId };
+  const secrets = { ...testingSecrets(), infraId: owner.infraId };
   fs.mkdirSync(project.assets, { recursive: true });
   fs.writeFileSync(path.join(project.assets, 'secrets.json'), serializeSecrets(secrets));
   fs.writeFileSync(path.join(project.assets, 'identity.json'),
-    serializeRecord({ ...owner, ...sealOf(secrets, new Date('2026-01-01')), founder: 'controller-0', slots: {}, defaults: {} }));
+    serializeRecord({ ...owner, ...certificatesOf(secrets, new Date('2026-01-01')), founder: 'controller-0', slots: {}, defaults: {} }));
   const code = ts.transpileModule(fs.readFileSync(program, 'utf8'), { compilerOptions: { module: ts.ModuleKind.CommonJS } }).outputText;
   // Not required, which would run it only once.
   const load = (module: string) => jest.requireActual(module.startsWith('.') ? path.join(FOLDER, example, module) : module);

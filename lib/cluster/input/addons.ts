@@ -1,7 +1,7 @@
 import { parseAllDocuments } from 'yaml';
 import { Field } from './faults';
 import { dnsLabel } from './names';
-import { jsonObject, list, Reader, refine, secret, Shape, text, unique, whole } from './readers';
+import { jsonObject, list, Reader, refine, secret, Shape, text, unique, requiredObject } from './readers';
 import { isPlainObject } from '../../util/json';
 import { toYaml } from '../../util/yaml';
 import { Addon } from '../props';
@@ -37,6 +37,6 @@ const objectManifest: Reader<string> = refine(list(jsonObject), (objects, field)
 const manifest: Reader<string> = secret((value, field) => Array.isArray(value) ? objectManifest(value, field) : yamlManifest(value, field));
 
 export const addons: Reader<AddonSpec[]> = unique(
-  list(whole({ name: dnsLabel, manifest } satisfies Shape<Addon>, 'name', 'manifest')),
+  list(requiredObject({ name: dnsLabel, manifest } satisfies Shape<Addon>, 'name', 'manifest')),
   addon => addon.name,
 );

@@ -15,7 +15,7 @@ import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOpti
 import { kubernetesVersion } from '../versions';
 
 // Not instanceof: a project can hold two copies of this package.
-const platform: Reader<Platform> = (value, field) => typeof (value as Platform | null)?.configure === 'function'
+const platform: Reader<Platform> = (value, field) => isPlainObject((value as Platform | null)?.stages)
   ? value as Platform
   : field.refuse(value, 'give new KubeVirtPlatform(), new ClusterApiPlatform() or new LibvirtPlatform()');
 

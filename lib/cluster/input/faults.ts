@@ -59,10 +59,15 @@ export class Field {
     return undefined;
   }
 
-  /** The faults go with the error, so that a caller who catches it can go on. */
-  throwIfFaulty(constructPath: string): void {
-    const faults = this.faults.splice(0);
-    if (faults.length === 0) return;
-    throw new Error(`Cluster "${constructPath}" has ${faults.length === 1 ? 'a fault' : `${faults.length} faults`}:\n${faults.map(fault => `  - ${fault}`).join('\n')}`);
+  /** Returns the faults that were reported so far, and forgets them. */
+  takeFaults(): string[] {
+    return this.faults.splice(0);
   }
+}
+
+/** Throws one error that lists all faults, if there are any. */
+export function throwIfFaulty(constructPath: string, faults: readonly string[]): void {
+  if (faults.length === 0) return;
+  const count = faults.length === 1 ? 'a fault' : `${faults.length} faults`;
+  throw new Error(`Cluster "${constructPath}" has ${count}:\n${faults.map(fault => `  - ${fault}`).join('\n')}`);
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isWithinDomain, labelValue, name, qualifiedName } from './names';
 import { MANAGED, patchExcept } from './patches';
-import { integer, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, whole } from './readers';
+import { integer, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, requiredObject } from './readers';
 import { size } from './sizes';
 import { isPlainObject, JsonObject } from '../../util/json';
 import { image } from '../images';
@@ -43,7 +43,7 @@ const filePath: Reader<string> = refine(text, (value, field) => {
     : value;
 });
 
-const file = whole({
+const file = requiredObject({
   path: filePath,
   content: secret(refine(text, (content, field) => Buffer.byteLength(content) > LARGEST_FILE_BYTES ? field.report('is over 16 MiB; put it into the image') : content)),
   mode: (value, field) => typeof value === 'number'
@@ -51,7 +51,7 @@ const file = whole({
     : matching(/^[0-7]{3,4}$/, 'give octal digits, such as "0644"')(value, field)?.padStart(4, '0'),
 } satisfies Shape<NodeFile>, 'path', 'content');
 
-const dataDisk = refine(whole({
+const dataDisk = refine(requiredObject({
   name: name(20),
   size: size(64),
   mountPath: refine(matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, 'give an absolute path of letters, digits, "_", "-" and "."'), (value, field) =>
@@ -86,7 +86,7 @@ const nodeShape = {
   image,
   kubernetesVersion,
   nodeLabels: record(nodeLabelKey, labelValue),
-  taints: unique(list(whole(taintShape, 'key', 'effect')), ({ key, effect }) => `${key}:${effect}`),
+  taints: unique(list(requiredObject(taintShape, 'key', 'effect')), ({ key, effect }) => `${key}:${effect}`),
   files: unique(list(file), entry => entry.path),
   cloudInit: secret(cloudInit),
   ignition: secret(ignition),

@@ -95,7 +95,7 @@ export function object<S extends Record<string, Reader<unknown>>>(shape: S, requ
 }
 
 /** An object that is of no use without its required props. */
-export function whole<S extends Record<string, Reader<unknown>>, K extends keyof S & string>(
+export function requiredObject<S extends Record<string, Reader<unknown>>, K extends keyof S & string>(
   shape: S, ...required: K[]
 ): Reader<Fields<S> & Required<Fields<Pick<S, K>>>> {
   return refine(object(shape, required), read =>

@@ -5,10 +5,10 @@ import { Image, refuseSmallDisk } from '../../cluster/images';
 import { quantity } from '../../cluster/input/sizes';
 import { VmSpec } from '../../cluster/pools';
 import { ClusterSpec } from '../../cluster/spec';
-import { StorageNeed } from '../needs';
 import { COMPONENT_LABEL } from '../../description/labels';
 import { shortDigest } from '../../util/digest';
 import { JsonObject } from '../../util/json';
+import { StorageNeed } from '../needs';
 
 export const DATA_VOLUME = { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume' };
 

@@ -11,7 +11,7 @@ import { MANAGED, patchExcept } from '../../cluster/input/patches';
 import { taintShape } from '../../cluster/input/pool';
 import {
   boolean, integer, list, matching, object, oneOf, Output, passedThrough, Reader, record, refine, Shape, switchable,
-  text, whole,
+  text, requiredObject,
 } from '../../cluster/input/readers';
 import { size } from '../../cluster/input/sizes';
 import { LABEL_DOMAIN } from '../../description/labels';
@@ -87,7 +87,7 @@ export const serviceShape = {
 
 export const service = object(serviceShape);
 
-const reference = whole({ name: objectName, namespaced: boolean } satisfies Shape<InstancetypeReference>, 'name');
+const reference = requiredObject({ name: objectName, namespaced: boolean } satisfies Shape<InstancetypeReference>, 'name');
 const resourceName: Reader<string> = refine(qualifiedName, (name, field) =>
   name.includes('/')
     ? name
@@ -106,18 +106,18 @@ export const vmShape = {
   instancetype: reference,
   preference: reference,
   nodeSelector: record(qualifiedName, labelValue),
-  tolerations: list(whole(taintShape satisfies Shape<Toleration>, 'key')),
-  spread: whole({ topologyKey: qualifiedName, required: boolean } satisfies Shape<SpreadOptions>, 'topologyKey'),
+  tolerations: list(requiredObject(taintShape satisfies Shape<Toleration>, 'key')),
+  spread: requiredObject({ topologyKey: qualifiedName, required: boolean } satisfies Shape<SpreadOptions>, 'topologyKey'),
   liveMigration: boolean,
   patch: patchExcept({ ...TYPE_FIELDS, 'metadata': 'use vmMetadata', 'spec.template.metadata': 'use vmMetadata' }),
 } satisfies Shape<VmOptions>;
 
 const containerImage: Reader<string> = matching(/^[a-z0-9][\w./:@-]*$/, 'give the name of a container image');
 
-const ingressRoute = refine(whole({
+const ingressRoute = refine(requiredObject({
   ...metadataWithTokensShape,
   kind: oneOf('Route', 'TLSRoute', 'Ingress'),
-  gateway: whole({ name: objectName, namespace: dnsLabel } satisfies Shape<GatewayReference>, 'name'),
+  gateway: requiredObject({ name: objectName, namespace: dnsLabel } satisfies Shape<GatewayReference>, 'name'),
   ingressClassName: objectName,
 } satisfies Shape<IngressRouteOptions>, 'kind'), (route, field) => {
   if (route.kind === 'TLSRoute' && !route.gateway) field.at('gateway').report('is required for a TLSRoute');
@@ -166,7 +166,7 @@ export const tenantShape = {
   imageCache: switchable(object({ size: size(1024), accessMode } satisfies Shape<ImageCacheOptions>)),
   disruptionBudget: boolean,
   secretsInChart: boolean,
-  externalSecrets: whole({
+  externalSecrets: requiredObject({
     storeName: objectName,
     storeKind: oneOf('SecretStore', 'ClusterSecretStore'),
     keyPrefix: text,

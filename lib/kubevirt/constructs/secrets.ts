@@ -5,34 +5,46 @@ import { ExternalSecretsOptions, SecretManifest } from './props';
 import { Metadata, Tenant } from './tenant';
 import { KubernetesObject } from '../../bootstrap/objects';
 import { Field } from '../../cluster/input/faults';
+import { LABEL_DOMAIN } from '../../description/labels';
 import { ClusterIdentity } from '../../identity/cluster-identity';
-import { Credentials } from '../../identity/credentials';
 import { PUBLIC_ONLY_VARIABLE } from '../../identity/environment';
-import { Asset, Part } from '../../identity/recipes';
+import { DesiredCluster } from '../../synth/platform-stages';
+import { AssetFile } from '../../util/atomic-files';
 import { base64 } from '../../util/encoding';
 import { toYaml } from '../../util/yaml';
 
 const SECRETS_MANIFEST = 'secrets.k8s.yaml';
 const LARGEST_SECRET_BYTES = 1024 * 1024;
 
+/** A label's value cannot hold spaces, so the API server refuses the object, and its message quotes this text. */
+const DO_NOT_DEPLOY = { [`${LABEL_DOMAIN}/do-not-deploy`]: 'made with Identity.forTesting(), whose keys are public' };
+
 export interface SecretRequest {
   readonly metadata: Metadata;
   readonly type?: string;
-  /** For a message, as in "The seed of worker-0". */
+  /** Names the content in a message, as in "The seed of worker-0". */
   readonly what: string;
-  values(credentials: Credentials): Record<string, string>;
-  /** As those of a `Recipe` for the values. Without them, the Secret is rendered at each synth. */
-  inputs?(credentials: Credentials): unknown;
+  values(desired: DesiredCluster): Record<string, string>;
 }
 
-export function checkSecretOptions({ secretsInChart, externalSecrets }: TenantInput, identity: ClusterIdentity, field: Field): void {
-  if (secretsInChart && externalSecrets) field.at('secretsInChart').refuse(true, 'externalSecrets is set too, so leave one of them out');
-  if (secretsInChart && !identity.hasSecrets) field.at('secretsInChart').refuse(true, `that needs the secrets, so unset ${PUBLIC_ONLY_VARIABLE}`);
+export function checkSecretOptions(input: TenantInput, identity: ClusterIdentity, field: Field): void {
+  if (!input.secretsInChart) return;
+  const prop = field.at('secretsInChart');
+  if (input.externalSecrets) prop.refuse(true, 'externalSecrets is set too, so leave one of them out');
+  if (identity.absentSecrets) prop.refuse(true, `that needs the secrets. ${identity.absentSecrets}`);
+  else if (!identity.hasSecrets) prop.refuse(true, `that needs the secrets, so unset ${PUBLIC_ONLY_VARIABLE}`);
 }
 
-function externalSecret({ metadata, type = 'Opaque' }: SecretRequest, { storeName, storeKind = 'SecretStore', keyPrefix = '' }: ExternalSecretsOptions): KubernetesObject {
+function externalSecret(request: SecretRequest, options: ExternalSecretsOptions): KubernetesObject {
+  const { metadata, type = 'Opaque' } = request;
+  const { storeName, storeKind = 'SecretStore', keyPrefix = '' } = options;
   // The operator's defaults inside the list are spelt out, or a GitOps tool would always find a difference.
-  const extract = { key: keyPrefix + metadata.name, decodingStrategy: 'Base64', conversionStrategy: 'Default', metadataPolicy: 'None' };
+  const extract = {
+    key: keyPrefix + metadata.name,
+    decodingStrategy: 'Base64',
+    conversionStrategy: 'Default',
+    metadataPolicy: 'None',
+  };
   return {
     apiVersion: 'external-secrets.io/v1',
     kind: 'ExternalSecret',
@@ -45,12 +57,13 @@ function externalSecret({ metadata, type = 'Opaque' }: SecretRequest, { storeNam
   };
 }
 
-/** `data`, because a GitOps tool never finds `stringData` as it applied it. */
-function encode({ what, values }: SecretRequest, credentials: Credentials): Record<string, string> {
-  const entries = Object.entries(values(credentials));
+/** Returns the Secret's `data`. With `stringData`, a GitOps tool would never find the Secret as it applied it. */
+function encode({ what, values }: SecretRequest, desired: DesiredCluster): Record<string, string> {
+  const entries = Object.entries(values(desired));
   const bytes = entries.reduce((sum, [, value]) => sum + Buffer.byteLength(value), 0);
   if (bytes > LARGEST_SECRET_BYTES) {
-    throw new Error(`${what} has ${bytes} bytes, and a Secret holds ${LARGEST_SECRET_BYTES}. Take something out of its files or the addons.`);
+    throw new Error(`${what} has ${bytes} bytes, and a Secret holds ${LARGEST_SECRET_BYTES}. `
+      + 'Take something out of its files or the addons.');
   }
   return Object.fromEntries(entries.map(([key, value]) => [key, base64(value)]));
 }
@@ -59,8 +72,8 @@ function secret({ metadata, type = 'Opaque' }: SecretRequest, data: unknown): Ku
   return { apiVersion: 'v1', kind: 'Secret', metadata, type, data };
 }
 
-function manifestOf(request: SecretRequest, credentials: Credentials): SecretManifest {
-  const data = encode(request, credentials);
+function manifestOf(request: SecretRequest, desired: DesiredCluster): SecretManifest {
+  const data = encode(request, desired);
   // Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out.
   const lines = Object.entries(data).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`);
   return { name: request.metadata.name, data, yaml: `${toYaml(secret(request, undefined))}data:\n${lines.join('')}` };
@@ -69,21 +82,21 @@ function manifestOf(request: SecretRequest, credentials: Credentials): SecretMan
 /** The Secrets for one Kubernetes cluster. They go into a file of the asset folder, and on request into the chart. */
 export class Secrets {
   private readonly requests: SecretRequest[] = [];
-  /** Those of the last `asset`, which is called before the chart is written. */
   private rendered: SecretManifest[] = [];
 
-  constructor(private readonly tenant: Tenant, private readonly options: TenantInput, readonly file: string = SECRETS_MANIFEST) {}
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly options: TenantInput,
+    private readonly identity: ClusterIdentity,
+    readonly file: string = SECRETS_MANIFEST,
+  ) {}
 
-  /** Whether the chart alone brings them about. */
-  get areInChart(): boolean {
-    return Boolean(this.options.secretsInChart || this.options.externalSecrets);
+  /** Whether the user must apply `file` beside the chart. */
+  get needsFile(): boolean {
+    return this.requests.length > 0 && !this.options.secretsInChart && !this.options.externalSecrets;
   }
 
-  get isEmpty(): boolean {
-    return this.requests.length === 0;
-  }
-
-  /** For `onSecrets`. */
+  /** The Secrets as `render` made them last. */
   get manifests(): SecretManifest[] {
     return this.rendered;
   }
@@ -92,16 +105,18 @@ export class Secrets {
     const index = this.requests.push(request) - 1;
     const { secretsInChart, externalSecrets } = this.options;
     if (externalSecrets) this.tenant.add(scope, id, externalSecret(request, externalSecrets));
-    if (secretsInChart) this.tenant.add(scope, id, secret(request, Lazy.any({ produce: () => this.rendered[index]?.data })));
+    if (!secretsInChart) return;
+    // Only the testing identity has no asset folder.
+    const labels = { ...request.metadata.labels, ...!this.identity.folder && DO_NOT_DEPLOY };
+    // cdk8s validates the app, which calls `render`, before it resolves the value.
+    const data = Lazy.any({ produce: () => this.rendered[index]?.data });
+    this.tenant.add(scope, id, secret({ ...request, metadata: { ...request.metadata, labels } }, data));
   }
 
-  asset(credentials: Credentials): Asset[] {
-    // Only where they are asked for: they are most of a large synth's time and memory.
-    this.rendered = this.options.secretsInChart || this.options.onSecrets ? this.requests.map(request => manifestOf(request, credentials)) : [];
-    const parts = this.requests.map((request, index): Part => {
-      const render = (): string => `---\n${(this.rendered[index] ?? manifestOf(request, credentials)).yaml}`;
-      return request.inputs ? { inputs: [request.metadata, request.type, request.inputs(credentials)], render } : render();
-    });
-    return this.isEmpty ? [] : [{ path: this.file, parts }];
+  /** Renders the Secrets, and returns their file unless there are none. */
+  render(desired: DesiredCluster): AssetFile[] {
+    this.rendered = this.requests.map(request => manifestOf(request, desired));
+    const content = this.rendered.map(({ yaml }) => `---\n${yaml}`).join('');
+    return content ? [{ path: this.file, content }] : [];
   }
 }

@@ -104,7 +104,7 @@ export class Tenant {
   }
 
   /** Adds an object to the chart. Its name is built from names that the user chose, so it may be taken or too long. */
-  add(scope: Construct, id: string, object: KubernetesObject): void {
+  add(scope: Construct, id: string, object: KubernetesObject): ApiObject {
     const { apiVersion, kind, metadata: { name } } = object;
     this.resources[apiVersion] = [...new Set([...this.resources[apiVersion] ?? [], resourceName(object)])];
     if (this.taken.has(`${kind}/${name}`)) {
@@ -119,6 +119,7 @@ export class Tenant {
     const added = new ApiObject(scope, id, object);
     // cdk8s would give a cluster-wide object the chart's namespace.
     if (object.metadata.namespace === '') added.addJsonPatch(JsonPatch.remove('/metadata/namespace'));
+    return added;
   }
 
   /** Adds objects of different kinds, each with its kind as its construct id. */

@@ -1,9 +1,10 @@
 import { ipv6Cidr, NetworkInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../bootstrap/nics';
+import { Defaults } from '../../cluster/defaults';
 import { cidr as readCidr } from '../../cluster/input/addresses';
 import { Field } from '../../cluster/input/faults';
 import { accepts } from '../../cluster/input/readers';
-import { PlatformContext } from '../../cluster/platform';
+import { ClusterSpec } from '../../cluster/spec';
 import { Cidr } from '../../util/cidr';
 import { digest, pickBelow } from '../../util/digest';
 
@@ -69,14 +70,14 @@ export class AddressPlan {
   private readonly firstNode: number;
   private readonly macPrefix: string;
 
-  constructor({ spec: { infraId, dualStack }, identity }: PlatformContext, readonly input: NetworkInput, field: Field) {
+  constructor({ infraId, dualStack }: ClusterSpec, defaults: Defaults, readonly input: NetworkInput, field: Field) {
     this.mode = input.mode ?? 'nat';
     this.isOwn = this.mode !== 'bridge' && !input.existing;
     if (this.isOwn) checkOwn(input, field);
     else checkShared(input, dualStack, field);
 
-    this.range = input.cidr ?? new Cidr(identity.recorded('network.cidr', defaultRange(infraId), accepts(ownCidr)));
-    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(identity.recorded('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr))) : undefined);
+    this.range = input.cidr ?? new Cidr(defaults.get('network.cidr', defaultRange(infraId), accepts(ownCidr)));
+    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(defaults.get('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr))) : undefined);
     this.gateway = input.gateway ?? this.range.at(1);
     this.gateway6 = input.ipv6Gateway ?? this.range6?.at(1);
     // A faulty range has been reported, and the whole network stands in for it.
@@ -86,7 +87,7 @@ export class AddressPlan {
     this.ingress = this.range.at(api + 1);
     this.firstNode = shared ? api + 2 : OWN_OFFSETS.nodes;
     this.room = Math.min(MOST_SLOTS, Math.max(0, (shared ? this.range.offsetOf(shared.last) : this.range.size - 2) - this.firstNode + 1));
-    this.routerId = input.routerId ?? identity.recorded('network.routerId', 1 + 2 * pickBelow(127, 'vrrp', infraId));
+    this.routerId = input.routerId ?? defaults.get('network.routerId', 1 + 2 * pickBelow(127, 'vrrp', infraId));
     // Locally administered, as QEMU's 52:54:00 is. That prefix would leave too few bits to tell clusters apart.
     this.macPrefix = `52${digest('mac', infraId).toString('hex').slice(0, 7)}`;
   }

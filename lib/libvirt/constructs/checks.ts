@@ -10,8 +10,8 @@ import { refuseOverlap } from '../../cluster/input/addresses';
 import { Field } from '../../cluster/input/faults';
 import { isWithinDomain } from '../../cluster/input/names';
 import { Layers } from '../../cluster/layers';
-import { PlatformContext } from '../../cluster/platform';
 import { CONTROLLER_POOL, NodeSpec, VmSpec } from '../../cluster/pools';
+import { CheckedCluster } from '../../cluster/read-cluster';
 import { ClusterSpec } from '../../cluster/spec';
 
 const QCOW2_MAGIC = 'QFI\xfb';
@@ -26,7 +26,7 @@ function checkStack(scope: Construct, field: Field): void {
   if (!stack) {
     field.report('LibvirtPlatform needs the Cluster to be inside a cdktf TerraformStack');
   } else if (App.of(stack).skipValidation) {
-    field.report('the seeds are written when the app is validated; take skipValidation off the App');
+    field.report('the cluster is finished and checked when the app is validated; take skipValidation off the App');
   } else if (App.of(stack).hclOutput) {
     field.report(HCL_REFUSAL);
   }
@@ -47,7 +47,7 @@ function checkBastion({ address, gateway = address.range.at(1) }: NonNullable<Li
   if (!address.range.has(gateway) || gateway === address.host) field.at('gateway').refuse(gateway, `give the LAN's router, another address in ${address.range}`);
 }
 
-export function checkCluster({ scope, spec }: PlatformContext, input: LibvirtInput, plan: AddressPlan, props: Field): void {
+export function checkCluster({ scope, spec }: CheckedCluster, input: LibvirtInput, plan: AddressPlan, props: Field): void {
   const field = props.at('platform');
   const others = { podCidrs: spec.podCidrs, serviceCidrs: spec.serviceCidrs };
   checkStack(scope, field);

@@ -1,11 +1,14 @@
 import { TerraformStack } from 'cdktf';
+import { Construct } from 'constructs';
 import { AddressPlan } from './address-plan';
 import { stackOf } from './checks';
 import { Host } from './hosts';
+import { DomainInput } from './input';
 import { refuseOverlap } from '../../cluster/input/addresses';
 import { Field } from '../../cluster/input/faults';
+import { Layers } from '../../cluster/layers';
 import { Neighbours } from '../../cluster/neighbours';
-import { PlatformContext } from '../../cluster/platform';
+import { NodeSpec } from '../../cluster/pools';
 
 /** What a cluster takes of its hosts and their LAN. */
 export interface Claim {
@@ -31,7 +34,7 @@ function checkLan({ plan }: Claim, other: AddressPlan, name: string, field: Fiel
 }
 
 /** Checks a cluster against the earlier ones of the app. */
-export function checkClaim({ scope }: PlatformContext, claim: Claim, props: Field): void {
+export function checkClaim(scope: Construct, claim: Claim, props: Field): void {
   const field = props.at('platform').at('network');
   const { plan } = claim;
   for (const other of neighbours.of(scope)) {
@@ -52,14 +55,42 @@ export function checkClaim({ scope }: PlatformContext, claim: Claim, props: Fiel
   }
 }
 
-export function addClaim({ scope }: PlatformContext, claim: Claim): void {
+export function addClaim(scope: Construct, claim: Claim): void {
   neighbours.add(scope, claim);
 }
 
-/** After `addClaim`. */
-export function claimDevice({ scope }: PlatformContext, own: Claim, { uri }: Host, device: string, node: string, field: Field): void {
-  const key = `${device} ${uri}`;
-  const holder = neighbours.of(scope).find(({ devices }) => devices.has(key));
-  if (holder) field.refuse(device, `${holder.devices.get(key)} of "${holder.path}" has it, and ${node} cannot too, so give devices in platform.nodes`);
-  else own.devices.set(key, node);
+/** The names of the clusters that have been added to the stack of `scope`. */
+export function namesInStack(scope: Construct): string[] {
+  return neighbours.of(scope).filter(({ stack }) => stack === stackOf(scope)).map(({ name }) => name);
+}
+
+interface PlacedNode {
+  readonly spec: NodeSpec;
+  readonly host: Host;
+  readonly options: DomainInput;
+}
+
+function deviceKey(device: string, { uri }: Host): string {
+  return `${device} ${uri}`;
+}
+
+/** Reports every PCI device of these nodes that another node of the app has too. */
+export function checkDevices(scope: Construct, nodes: PlacedNode[], layers: Layers<DomainInput>): void {
+  const added = { path: scope.node.path, devices: new Map<string, string>() };
+  for (const { spec: node, host, options } of nodes) {
+    for (const device of options.pciDevices ?? []) {
+      const key = deviceKey(device, host);
+      const holder = [...neighbours.of(scope), added].find(({ devices }) => devices.has(key));
+      if (holder) {
+        layers.origin(node, 'pciDevices').refuse(device, `${holder.devices.get(key)} of "${holder.path}" has it, `
+          + `and ${node.name} cannot too, so give devices in platform.nodes`);
+      } else {
+        added.devices.set(key, node.name);
+      }
+    }
+  }
+}
+
+export function claimDevices({ devices }: Claim, { spec, host, options }: PlacedNode): void {
+  options.pciDevices?.forEach(device => devices.set(deviceKey(device, host), spec.name));
 }

@@ -3,10 +3,8 @@
  * with, and so knows what is deployed. One that holds the time of its plan also knows whether this plan creates it.
  */
 
-import { Token } from 'cdktf';
 import { literal, Module, quoted, Resource } from './terraform';
 import { VmSpec } from '../../cluster/pools';
-import { ClusterIdentity } from '../../identity/cluster-identity';
 
 export const PLAN_TIME = '${plantimestamp()}';
 const REMOVED = 'removed';
@@ -16,11 +14,6 @@ export function confirmWith(address: string): string {
   return `confirm by applying with "-replace=${address}"`;
 }
 
-/** A token here is one of the library's own, for plain text. */
-function text(value: string): string {
-  return Token.isUnresolved(value) ? value : literal(value);
-}
-
 export interface GuardRequest {
   /** As a message names its owner, such as "the cluster dev". */
   readonly subject: string;
@@ -28,7 +21,7 @@ export interface GuardRequest {
   readonly frozen: Record<string, string>;
   /** A new one of these frees the guard's props. */
   readonly volume?: Resource;
-  wayThrough(prop: string, guardAddress: string): string;
+  remedyFor(prop: string, guardAddress: string): string;
 }
 
 export class Guards {
@@ -37,23 +30,23 @@ export class Guards {
   /** For each controller, an expression that gives its name if this plan restarts it. */
   private readonly restarts: string[] = [];
 
-  constructor(private readonly module: Module, private readonly identity: ClusterIdentity) {}
+  constructor(private readonly module: Module) {}
 
   /** @param id starts with a node's name, or with "_" so that it cannot be one */
-  freeze(id: string, { subject, frozen, wayThrough, volume }: GuardRequest): Resource {
+  freeze(id: string, { subject, frozen, remedyFor, volume }: GuardRequest): Resource {
     this.present.add(id);
     const address = `terraform_data.${this.module.logicalId(`${id}_guard`)}`;
     const postcondition = Object.entries(frozen).map(([prop, wanted]) => {
       // A guard from an earlier release may lack the prop.
-      const expression = Token.isUnresolved(wanted) ? `"${wanted}"` : quoted(wanted);
+      const expression = quoted(wanted);
       const deployed = `try(self.input[${quoted(prop)}], ${expression})`;
       return {
         condition: `\${${deployed} == ${expression}}`,
-        errorMessage: `${prop} of ${subject} is deployed as "\${${deployed}}", and is now wanted as "${text(wanted)}". ${wayThrough(prop, address)}`,
+        errorMessage: `${prop} of ${subject} is deployed as "\${${deployed}}", and is now wanted as "${literal(wanted)}". ${remedyFor(prop, address)}`,
       };
     });
     return this.module.resource('terraform_data', `${id}_guard`, {
-      input: { ...Object.fromEntries(Object.entries(frozen).map(([prop, wanted]) => [prop, text(wanted)])), createdAt: PLAN_TIME },
+      input: { ...Object.fromEntries(Object.entries(frozen).map(([prop, wanted]) => [prop, literal(wanted)])), createdAt: PLAN_TIME },
       triggers_replace: volume?.ref('id'),
     }, { lifecycle: { ignoreChanges: ['input'], postcondition } });
   }
@@ -98,10 +91,19 @@ export class Guards {
     this.module.blocks(id, { check: { [this.module.logicalId(id)]: { assert: [{ condition, error_message: message }] } } });
   }
 
-  /** At synth, when all is known that the description has. */
-  finish(): void {
-    this.identity.missingFrom(this.irreplaceable).filter(id => !this.present.has(id) && !this.module.has(`${id}_removed`)).forEach(id => this.addTombstone(id));
-    if (this.restarts.length < 2 || this.module.has('one_at_a_time')) return;
+  /**
+   * Adds the guards that depend on the whole description.
+   * @param keptBefore the ids that `keep` got in earlier synths
+   * @returns those ids, and the ones of this synth
+   */
+  finish(keptBefore: readonly string[]): string[] {
+    const removed = keptBefore.filter(id => !this.present.has(id) && !this.module.has(`${id}_removed`));
+    removed.toSorted().forEach(id => this.addTombstone(id));
+    if (this.restarts.length > 1 && !this.module.has('one_at_a_time')) this.refuseJointRestarts();
+    return [...new Set([...keptBefore, ...this.irreplaceable])];
+  }
+
+  private refuseJointRestarts(): void {
     const restarted = `compact([${this.restarts.join(', ')}])`;
     const errorMessage = `This plan would restart or replace \${join(", ", ${restarted})} together, and etcd would lose its quorum. `
       + 'The changes to their "restart" resources above show the deployed and the wanted values. Change one at a time, by applying with '

@@ -2,8 +2,8 @@ import { AddressPlan } from './address-plan';
 import { DomainInput, LibvirtInput } from './input';
 import { Field } from '../../cluster/input/faults';
 import { Layers } from '../../cluster/layers';
-import { NodeSpec } from '../../cluster/pools';
-import { ClusterIdentity } from '../../identity/cluster-identity';
+import { NodeSpec, Pool } from '../../cluster/pools';
+import { Allocations } from '../../identity/format';
 import { suggest } from '../../util/suggest';
 
 /** AppArmor and SELinux let QEMU use files below it. */
@@ -19,7 +19,7 @@ export interface Host {
   readonly storageFolder: string;
 }
 
-function resolveHosts(input: LibvirtInput, plan: AddressPlan, field: Field): Host[] {
+export function resolveHosts(input: LibvirtInput, plan: AddressPlan, field: Field): Host[] {
   const named = Object.entries(input.hosts ?? {});
   if (input.hosts && named.length === 0) field.at('hosts').report('is empty; give a host, or leave it out');
   if (input.hosts && input.uri) field.at('uri').refuse(input.uri, 'hosts is set too, so leave one of them out');
@@ -41,48 +41,45 @@ function resolveHosts(input: LibvirtInput, plan: AddressPlan, field: Field): Hos
   });
 }
 
-/** A cluster's hosts, and which runs each node. A placement is recorded, so that a new host moves nothing. */
-export class Hosts {
-  readonly all: Host[];
-  /** The nodes of each host. */
-  private readonly loads: Map<Host, NodeSpec[]>;
-  private readonly placed: Map<string, Host> = new Map();
+/** Reports a node that is pinned to a host which the cluster does not have. */
+export function checkHostName(node: NodeSpec, hosts: Host[], layers: Layers<DomainInput>): void {
+  const { host } = layers.of(node);
+  const names = hosts.flatMap(({ name }) => name ?? []);
+  if (host === undefined || names.includes(host)) return;
+  const remedy = names.length > 0 ? suggest(host, names) : 'that names one of platform.hosts, which is not set';
+  layers.origin(node, 'host').refuse(host, remedy);
+}
 
-  constructor(input: LibvirtInput, plan: AddressPlan, private readonly layers: Layers<DomainInput>, private readonly identity: ClusterIdentity, field: Field) {
-    this.all = resolveHosts(input, plan, field);
-    this.loads = new Map(this.all.map(host => [host, []]));
-  }
+interface EarlierNodes {
+  readonly nodes: readonly { readonly host: Host }[];
+  readonly allocations: Allocations;
+}
 
-  check(node: NodeSpec): void {
-    const { host } = this.layers.of(node);
-    const names = this.all.flatMap(({ name }) => name ?? []);
-    if (host !== undefined && !names.includes(host)) {
-      this.layers.origin(node, 'host').refuse(host, names.length > 0 ? suggest(host, names) : 'that names one of platform.hosts, which is not set');
+/**
+ * Returns the host of each node of the pools, by the node's name. A node stays where it is pinned or recorded, so that
+ * a new host moves nothing. Any other goes to the host with the fewest nodes of its pool, then the fewest in all.
+ */
+export function placeNodes(
+  pools: Pool[], hosts: Host[], layers: Layers<DomainInput>, earlier: EarlierNodes,
+): Map<string, Host> {
+  const recorded = new Map(Object.entries(earlier.allocations.placements ?? {}));
+  const settledHost = (node: NodeSpec): Host | undefined => {
+    const name = layers.of(node).host ?? recorded.get(node.name);
+    return hosts.find(host => host.name === name);
+  };
+  const loads = hosts.map(host => ({ host, ofPool: 0, all: earlier.nodes.filter(node => node.host === host).length }));
+  const placed = new Map<string, Host>();
+  for (const { nodes } of pools) {
+    loads.forEach(load => load.ofPool = 0);
+    // The settled nodes come first, so that they count when the others get their hosts.
+    for (const node of [...nodes.filter(settledHost), ...nodes.filter(other => !settledHost(other))]) {
+      const settled = settledHost(node);
+      const load = loads.find(({ host }) => host === settled)
+        ?? loads.toSorted((a, b) => a.ofPool - b.ofPool || a.all - b.all)[0];
+      load.ofPool++;
+      load.all++;
+      placed.set(node.name, load.host);
     }
   }
-
-  /** Those that have a host already come first, so that they count when the others get theirs. */
-  place(nodes: NodeSpec[]): void {
-    const settled = (node: NodeSpec): Host | undefined => {
-      const name = this.layers.of(node).host ?? this.identity.placementOf(node.name);
-      return this.all.find(host => host.name === name);
-    };
-    for (const node of [...nodes.filter(settled), ...nodes.filter(other => !settled(other))]) {
-      const host = settled(node) ?? this.leastLoaded(node);
-      this.placed.set(node.name, host);
-      this.loads.get(host)!.push(node);
-      if (host.name) this.identity.place(node.name, host.name);
-    }
-  }
-
-  /** The bastion is on the only one. */
-  of(vm: string): Host {
-    return this.placed.get(vm) ?? this.all[0];
-  }
-
-  /** By the nodes of its own pool first. */
-  private leastLoaded({ pool }: NodeSpec): Host {
-    const ranked = [...this.loads].map(([host, nodes]) => ({ host, alike: nodes.filter(node => node.pool === pool).length, all: nodes.length }));
-    return ranked.sort((a, b) => a.alike - b.alike || a.all - b.all)[0].host;
-  }
+  return placed;
 }

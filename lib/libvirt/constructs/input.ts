@@ -10,7 +10,7 @@ import { name } from '../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../cluster/input/patches';
 import {
   integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique,
-  whole,
+  requiredObject,
 } from '../../cluster/input/readers';
 import { uriFault } from '../uri';
 
@@ -63,21 +63,21 @@ export const libvirtProps = object({
   ...domainShape,
   ...storageShape,
   uri,
-  hosts: record(name(30), whole({ ...storageShape, uri, bridge } satisfies Shape<LibvirtHost>, 'uri')),
+  hosts: record(name(30), requiredObject({ ...storageShape, uri, bridge } satisfies Shape<LibvirtHost>, 'uri')),
   network: object({
     mode: oneOf('nat', 'route', 'bridge'),
     cidr: cidr(4, [8, 29]),
     ipv6Cidr,
     bridge,
     existing: libvirtName,
-    range: whole({ first: address4, last: address4 } satisfies Shape<AddressRange>, 'first', 'last'),
+    range: requiredObject({ first: address4, last: address4 } satisfies Shape<AddressRange>, 'first', 'last'),
     gateway: address4,
     ipv6Gateway,
     dnsServers,
     mtu: integer(1280, 9000),
     routerId: integer(1, 254),
   } satisfies Shape<LibvirtNetworkOptions>),
-  bastion: whole({
+  bastion: requiredObject({
     bridge,
     address: bastionAddress,
     gateway: address4,

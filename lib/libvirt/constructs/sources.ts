@@ -3,11 +3,12 @@ import { fileURLToPath } from 'node:url';
 import { App, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import { isoImage } from './iso';
-import { Seed } from '../../bootstrap/seeds';
-import { PlatformContext } from '../../cluster/platform';
+import { renderSeed, Seed } from '../../bootstrap/seeds';
 import { VmSpec } from '../../cluster/pools';
+import { CheckedCluster } from '../../cluster/read-cluster';
 import { SEEDS_FOLDER } from '../../identity/asset-folder';
-import { Asset, Recipe } from '../../identity/recipes';
+import { DesiredCluster } from '../../synth/platform-stages';
+import { AssetFile } from '../../util/atomic-files';
 import { projectRoot, relativePath, resolvePath } from '../../util/paths';
 import { SEED_EXTENSIONS } from '../names';
 
@@ -23,8 +24,10 @@ function seedContent(seed: Seed): string | Buffer {
   return seed.format === 'ignition' ? seed.config : isoImage('cidata', { 'user-data': seed.userData, 'meta-data': seed.metaData, 'network-config': seed.networkConfig });
 }
 
-export function seedAsset(vm: VmSpec, { inputs, render }: Recipe<Seed>): Asset {
-  return { path: seedFile(vm), parts: [{ inputs, render: () => seedContent(render()) }] };
+/** The seed of every VM, as files of the asset folder. */
+export function seedAssets({ nodes, bastion, states }: DesiredCluster): AssetFile[] {
+  return [...nodes, ...bastion ? [bastion] : []]
+    .map(vm => ({ path: seedFile(vm), content: seedContent(renderSeed(vm, states.get(vm.name)!)) }));
 }
 
 /** The absolute path of an image that is a file. */
@@ -45,7 +48,7 @@ export class Sources {
   private readonly from: string;
   private readonly assets: string;
 
-  constructor({ scope, spec, identity }: PlatformContext) {
+  constructor({ scope, spec, identity }: CheckedCluster) {
     const root = projectRoot();
     // A test's output folder differs from run to run, and its snapshot must not.
     this.from = identity.folder ? workingFolder(scope) : path.join(root, 'cdktf.out/stacks/stack');

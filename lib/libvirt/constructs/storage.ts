@@ -12,6 +12,9 @@ import { dataVolume, imageVolume, rootVolume, seedVolume } from '../names';
 const QCOW2 = { type: 'qcow2' };
 const MEBIBYTE = 1024 * 1024;
 
+const ADDRESS_REMEDY = 'A node keeps its address. Give it back its number in "slots" of identity.json. If a git merge '
+  + 'gave that number to another node, swap the numbers of the two.';
+
 export interface Volumes {
   readonly root: Resource;
   readonly data: Resource[];
@@ -50,7 +53,7 @@ export class Storage {
     this.hostGuard = guards.freeze(`_host${this.suffix}`, {
       subject: host.name ? `the host ${host.name}` : 'the host',
       frozen: { uri: host.uri, storage: host.storagePool ? `the pool ${host.storagePool}` : `${host.storageFolder}/${infraId}` },
-      wayThrough: (prop, address) => prop === 'uri'
+      remedyFor: (prop, address) => prop === 'uri'
         ? `VMs do not move. Set it back, or if it is the same machine, ${confirmWith(address)}.`
         : 'Disks do not move. Set it back, or first remove the nodes of this host.',
     });
@@ -82,7 +85,7 @@ export class Storage {
       subject: vm.name,
       volume: root,
       frozen: { diskSize: quantity(vm.diskMiB), image: `${vm.image.os} for ${vm.image.architecture} from ${vm.image.url}`, ...frozen },
-      wayThrough: () => 'That takes a new disk. Keep the deployed value for this node in overrides, or wipe one node at a time: '
+      remedyFor: prop => prop === 'address' ? ADDRESS_REMEDY : 'That takes a new disk. Keep the deployed value for this node in overrides, or wipe one node at a time: '
         + `${vm.role === 'bastion' ? '' : `"virt-cluster node replace ${vm.name}", or `}apply with "${replace}".`,
     });
     if (vm.role === 'controller') guards.keep(vm.name);
@@ -144,7 +147,7 @@ export class Storage {
       subject: `the data disk ${name} of ${vm.name}`,
       volume,
       frozen: { size: quantity(sizeMiB) },
-      wayThrough: () => `The provider cannot resize. Set it back and add a further disk, or wipe this one by applying with "-replace=${volume.address}".`,
+      remedyFor: () => `The provider cannot resize. Set it back and add a further disk, or wipe this one by applying with "-replace=${volume.address}".`,
     })];
   }
 

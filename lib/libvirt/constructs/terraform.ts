@@ -97,6 +97,8 @@ class Blocks extends TerraformElement {
 
 /** Adds one cluster's resources and outputs. Their logical ids come from names alone, so that moving the construct replaces nothing. */
 export class Module {
+  private readonly nodeScopes: Map<string, Construct> = new Map();
+
   /** @param uris of all hosts: Terraform needs the provider of one that has lost its last node, to destroy that node */
   constructor(private readonly scope: Construct, private readonly clusterName: string, uris: string[]) {
     uris.forEach(uri => providerFor(scope, uri));
@@ -107,21 +109,30 @@ export class Module {
   }
 
   has(id: string): boolean {
-    return this.scope.node.tryFindChild(id) !== undefined;
+    return this.scopeOf(id).node.children.some(child => child.node.id === id);
+  }
+
+  /** From now on, everything whose id starts with the node's name and "_" goes into that construct. */
+  setScopeOf(node: string, scope: Construct): void {
+    this.nodeScopes.set(node, scope);
   }
 
   /** @param id unique in the cluster, whatever the type */
   resource(type: 'terraform_data' | `libvirt_${string}`, id: string, attributes: Attributes, options: ResourceOptions = {}): Resource {
-    const resource = new Resource(this.scope, id, type, attributes, options);
+    const resource = new Resource(this.scopeOf(id), id, type, attributes, options);
     resource.overrideLogicalId(this.logicalId(id));
     return resource;
   }
 
   blocks(id: string, blocks: Attributes): void {
-    new Blocks(this.scope, id, blocks);
+    new Blocks(this.scopeOf(id), id, blocks);
   }
 
   output(id: string, description: string, value: string | string[]): void {
-    new TerraformOutput(this.scope, id, { description, value: literal(value) }).overrideLogicalId(this.logicalId(id));
+    new TerraformOutput(this.scopeOf(id), id, { description, value: literal(value) }).overrideLogicalId(this.logicalId(id));
+  }
+
+  private scopeOf(id: string): Construct {
+    return this.nodeScopes.get(/^[^_]*(?=_)/.exec(id)?.[0] ?? '') ?? this.scope;
   }
 }

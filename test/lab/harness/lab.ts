@@ -125,7 +125,8 @@ export class Lab {
   /** Makes the identity now, as a first synth would have on that day. */
   backdateIdentity(days: number) {
     const then = new Date(Date.now() - days * 24 * 3600 * 1000);
-    new AssetFolder(this.project.assets, { name: 'dev', platform: this.platform }, then).save({ founder: CONTROLLERS[0], slots: {}, defaults: {} }, () => []);
+    new AssetFolder(this.project.assets, { name: 'dev', platform: this.platform }, then)
+      .save({ allocations: { founder: CONTROLLERS[0], slots: {}, defaults: {} }, files: [] });
   }
 
   async done(names = this.names) {

@@ -4,8 +4,8 @@ import { Field } from '../../../cluster/input/faults';
 import { isWithinDomain } from '../../../cluster/input/names';
 import { valueAt } from '../../../cluster/input/patches';
 import { Layers } from '../../../cluster/layers';
-import { PlatformContext } from '../../../cluster/platform';
 import { CONTROLLER_POOL, NodeSpec, Pool } from '../../../cluster/pools';
+import { CheckedCluster } from '../../../cluster/read-cluster';
 import { ClusterSpec } from '../../../cluster/spec';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { refuseMisreadText } from '../input';
@@ -61,7 +61,7 @@ function checkKubeadmPatches({ patches: { kubeadm } }: ClusterSpec, field: Field
 
 /** Reports the cluster's props that Cluster API cannot follow. */
 export function checkCluster(
-  context: PlatformContext, input: ClusterApiInput, infraDomain: string, props: Field,
+  context: CheckedCluster, input: ClusterApiInput, infraDomain: string, props: Field,
 ): void {
   const { scope, spec, controllers } = context;
   checkEndpoint(spec, input, infraDomain, props);

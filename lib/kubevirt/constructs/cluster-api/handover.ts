@@ -24,7 +24,7 @@ export function addAuthorities(scope: Construct, tenant: Tenant, secrets: Secret
       metadata: clusterMetadata(tenant, tenant.name(suffix)),
       type: `${CORE}/secret`,
       what: `The ${suffix} Secret`,
-      values: credentials => ({ 'tls.crt': read(credentials).certificate, 'tls.key': read(credentials).key }),
+      values: ({ credentials }) => ({ 'tls.crt': read(credentials).certificate, 'tls.key': read(credentials).key }),
     });
   }
 }

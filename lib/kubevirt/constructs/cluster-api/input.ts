@@ -5,7 +5,7 @@ import {
 import { dnsLabel, objectName } from '../../../cluster/input/names';
 import { MOST_NODES } from '../../../cluster/input/pool';
 import {
-  boolean, integer, object, oneOf, Output, Reader, record, refine, Shape, switchable, text, whole,
+  boolean, integer, object, oneOf, Output, Reader, record, refine, Shape, switchable, text, requiredObject,
 } from '../../../cluster/input/readers';
 import { metadataShape, tenantShape, vmShape } from '../input';
 
@@ -19,7 +19,7 @@ const machineShape = {
   } satisfies Shape<HealthCheckOptions>)),
 } satisfies Shape<MachineOptions>;
 
-const autoscaleBounds = whole({
+const autoscaleBounds = requiredObject({
   min: integer(0, MOST_NODES),
   max: integer(1, MOST_NODES),
 } satisfies Shape<AutoscaleOptions>, 'min', 'max');
@@ -39,7 +39,7 @@ export const clusterApiProps = object({
   ...machineShape,
   namespace: dnsLabel,
   apiService: object({ ...metadataShape, type: serviceType } satisfies Shape<ClusterApiServiceOptions>),
-  externalInfra: whole({
+  externalInfra: requiredObject({
     secretName: objectName,
     namespace: dnsLabel,
   } satisfies Shape<ExternalInfra>, 'secretName', 'namespace'),

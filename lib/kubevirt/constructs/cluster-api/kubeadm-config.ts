@@ -1,12 +1,15 @@
 import { NETWORK_FILE } from './machine';
-import { gzip, perFile } from '../../../bootstrap/files';
+import { perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
 import { BootContext } from '../../../bootstrap/wiring';
 import { NodeSpec } from '../../../cluster/pools';
+import { ClusterSpec } from '../../../cluster/spec';
+import { ClusterIdentity, fingerprintOf } from '../../../identity/cluster-identity';
 import { Credentials } from '../../../identity/credentials';
-import { digest, shortDigest } from '../../../util/digest';
+import { digest, shortDigest, slowDigest } from '../../../util/digest';
 import { base64 } from '../../../util/encoding';
+import { gzip } from '../../../util/gzip';
 import { JsonObject } from '../../../util/json';
 import { applyPatch } from '../../../util/merge';
 
@@ -17,10 +20,26 @@ function keyOf(path: string): string {
 /** Encoded, because cloud-init reads Cluster API's cloud-config as a Jinja template. */
 const encoded = perFile(({ content }) => base64(gzip(content)));
 
-/** Follows what the user gave and not the library's scripts, so that a newer library replaces no machine. */
-export function filesTag({ spec }: BootContext, node: NodeSpec): string {
+/** Whether the user's part of a pool's files could hold a password: in a file, in a patch, or in a URL. */
+function mayHoldPassword({ mirrors, proxy, patches }: ClusterSpec, node: NodeSpec): boolean {
+  return node.files.length > 0 || patches.containerd !== undefined || JSON.stringify([mirrors, proxy]).includes('@');
+}
+
+/**
+ * The end of the name of a pool's Secret of files. A new name makes Cluster API replace the pool's machines, so the tag
+ * follows what the user gave, and not the library's scripts.
+ *
+ * The tag is public, and a synth without the secrets must give the same one, so it cannot be keyed. Where the content
+ * could hold a password, it is a slow hash that is salted for this cluster.
+ *
+ * @param given the pool's node as the user described it
+ * @param node the same node with the files that the platform adds
+ */
+export function filesTag(spec: ClusterSpec, given: NodeSpec, node: NodeSpec, identity: ClusterIdentity): string {
   const { mirrors, proxy, extraCaCertificates, patches } = spec;
-  return shortDigest(JSON.stringify([node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd]));
+  const content = JSON.stringify(
+    [node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd]);
+  return mayHoldPassword(spec, given) ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
 }
 
 export function fileValues(context: BootContext, node: NodeSpec, credentials: Credentials): Record<string, string> {

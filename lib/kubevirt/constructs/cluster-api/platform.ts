@@ -1,25 +1,28 @@
-import { ClusterApiDeployment } from './deployment';
+import { ClusterApiObjects } from './chart';
 import { clusterApiProps } from './input';
+import { ClusterApiPlan, planCluster, planNodes } from './plan';
 import { ClusterApiPlatformProps } from './props';
-import { Field } from '../../../cluster/input/faults';
-import { Deployment, Platform, PlatformContext, PlatformDefaults } from '../../../cluster/platform';
-import { DEFAULTS } from '../infra-side';
-import { refuseMisreadText } from '../input';
+import { Platform, PlatformTraits } from '../../../cluster/platform';
+import { PlatformStages } from '../../../synth/platform-stages';
+import { KUBEVIRT_TRAITS } from '../traits';
 
-/** Hands a cluster to Cluster API and its KubeVirt provider (CAPK), which create and replace the VMs. For use in a cdk8s chart. */
+/**
+ * Hands a cluster to Cluster API and its KubeVirt provider (CAPK), which create and replace the VMs.
+ * For use in a cdk8s chart.
+ */
 export class ClusterApiPlatform implements Platform {
   /** Ends the name of the default asset folder. */
   readonly name: string = 'cluster-api';
 
   /** @internal */
-  readonly defaults: PlatformDefaults = DEFAULTS;
-
-  constructor(private readonly props: ClusterApiPlatformProps = {}) {}
+  readonly traits: PlatformTraits = { ...KUBEVIRT_TRAITS, managesMachines: true };
 
   /** @internal */
-  configure(context: PlatformContext, props: Field): Deployment {
-    const input = clusterApiProps(this.props, props.at('platform')) ?? {};
-    refuseMisreadText(input, props.at('platform'));
-    return new ClusterApiDeployment(context, input, props);
-  }
+  readonly stages: PlatformStages<ClusterApiPlan> = {
+    planCluster: cluster => planCluster(cluster, clusterApiProps(this.props, cluster.props.at('platform')) ?? {}),
+    planNodes,
+    createObjects: plan => new ClusterApiObjects(plan),
+  };
+
+  constructor(private readonly props: ClusterApiPlatformProps = {}) {}
 }

@@ -2,18 +2,20 @@ import { isIPv4 } from 'node:net';
 import { Construct } from 'constructs';
 import { KubeVirtInput } from './input';
 import { KubernetesObject } from '../../../bootstrap/objects';
+import { Defaults } from '../../../cluster/defaults';
 import { Field } from '../../../cluster/input/faults';
 import { valueAt } from '../../../cluster/input/patches';
-import { HostAndPort, PlatformContext } from '../../../cluster/platform';
+import { HostAndPort } from '../../../cluster/platform';
 import { NodeSpec } from '../../../cluster/pools';
+import { CheckedCluster } from '../../../cluster/read-cluster';
 import { ClusterSpec } from '../../../cluster/spec';
+import { warn } from '../../../cluster/warnings';
 import {
   DEFAULT_API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, HANDSHAKE_PORT, NODE_PORTS,
 } from '../../../description/ports';
 import { pickBelow } from '../../../util/digest';
 import { ipFamilyFields, serviceObject, ServiceType, tcpPort, withType } from '../services';
 import { NEVER_PRUNE, Tenant } from '../tenant';
-import { warn } from '../../../cluster/warnings';
 
 type ApiInput = NonNullable<KubeVirtInput['apiService']>;
 
@@ -53,18 +55,19 @@ function checkNodePortEndpoint({ apiEndpoint: { host, port } }: ClusterSpec, giv
 }
 
 /** Checks the `apiService` prop against the cluster's `apiEndpoint`, and settles the ports and the clients' host. */
-export function planApiExposure(context: PlatformContext, tenant: Tenant, given: ApiInput, props: Field): ApiExposure {
-  const { scope, spec, identity } = context;
+export function planApiExposure(
+  { scope, spec, props }: CheckedCluster, tenant: Tenant, given: ApiInput, defaults: Defaults,
+): ApiExposure {
   const field = props.at('platform').at('apiService');
   const options = withType(given, 'ClusterIP', field);
   warnOfLocalTraffic(scope, given, field);
   const { host, port: clientPort } = spec.apiEndpoint;
-  const defaultPort = (): number => identity.recorded('apiEndpoint.port', DEFAULT_API_PORT);
+  const defaultPort = (): number => defaults.get('apiEndpoint.port', DEFAULT_API_PORT);
 
   if (options.type === 'NodePort') {
     checkNodePortEndpoint(spec, given, props.at('apiEndpoint'));
     const picked = NODE_PORTS.first + pickBelow(NODE_PORTS.last - NODE_PORTS.first + 1, 'nodePort', spec.infraId);
-    const nodePort = options.nodePort ?? clientPort ?? identity.recorded('apiService.nodePort', picked);
+    const nodePort = options.nodePort ?? clientPort ?? defaults.get('apiService.nodePort', picked);
     const client = { host: host ?? spec.apiName, port: clientPort ?? nodePort };
     return { ...options, nodePort, port: options.port ?? defaultPort(), client };
   }

@@ -4,14 +4,14 @@ import { interfaceAddress } from '../../../cluster/input/addresses';
 import { freePort } from '../../../cluster/input/cluster';
 import { dnsLabel, name } from '../../../cluster/input/names';
 import {
-  list, matching, object, oneOf, Output, port, record, refine, Shape, text, unique, whole,
+  list, matching, object, oneOf, Output, port, record, refine, Shape, text, unique, requiredObject,
 } from '../../../cluster/input/readers';
 import { service, serviceShape, tenantShape, vmShape } from '../input';
 
 /** The pod network is `default` in the VM's spec, and `primary` in the guest's network configuration. */
 const POD_NETWORK_NAMES = ['default', 'primary'];
 
-const multusNetwork = whole({
+const multusNetwork = requiredObject({
   name: refine(name(32), (value, field) =>
     POD_NETWORK_NAMES.includes(value) ? field.refuse(value, 'that is the pod network, so use another') : value),
   networkName: matching(
@@ -39,7 +39,7 @@ export const kubeVirtProps = object({
   ...plainVmShape,
   namespace: dnsLabel,
   apiService: object({ ...serviceShape, port: freePort, nodePort: port } satisfies Shape<ApiServiceOptions>),
-  ssh: whole({ via: oneOf('services', 'bastion'), service, image } satisfies Shape<SshOptions>, 'via'),
+  ssh: requiredObject({ via: oneOf('services', 'bastion'), service, image } satisfies Shape<SshOptions>, 'via'),
   sshKeysSecret,
   pools: record(text, vmOptions),
   nodes: record(text, vmOptions),

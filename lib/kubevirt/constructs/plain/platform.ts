@@ -1,10 +1,10 @@
-import { KubeVirtDeployment } from './deployment';
 import { kubeVirtProps } from './input';
+import { KubeVirtObjects } from './objects';
+import { KubeVirtNode, KubeVirtPlan, planCluster, planNodes } from './plan';
 import { KubeVirtPlatformProps } from './props';
-import { Field } from '../../../cluster/input/faults';
-import { Deployment, Platform, PlatformContext, PlatformDefaults } from '../../../cluster/platform';
-import { DEFAULTS } from '../infra-side';
-import { refuseMisreadText } from '../input';
+import { Platform, PlatformTraits } from '../../../cluster/platform';
+import { PlatformStages } from '../../../synth/platform-stages';
+import { KUBEVIRT_TRAITS } from '../traits';
 
 /** Runs a cluster's nodes as KubeVirt VMs in one namespace of an infra cluster. For use in a cdk8s chart. */
 export class KubeVirtPlatform implements Platform {
@@ -12,14 +12,14 @@ export class KubeVirtPlatform implements Platform {
   readonly name: string = 'kubevirt';
 
   /** @internal */
-  readonly defaults: PlatformDefaults = DEFAULTS;
-
-  constructor(private readonly props: KubeVirtPlatformProps = {}) {}
+  readonly traits: PlatformTraits = { ...KUBEVIRT_TRAITS, managesMachines: false };
 
   /** @internal */
-  configure(context: PlatformContext, props: Field): Deployment {
-    const input = kubeVirtProps(this.props, props.at('platform')) ?? {};
-    refuseMisreadText(input, props.at('platform'));
-    return new KubeVirtDeployment(context, input, props);
-  }
+  readonly stages: PlatformStages<KubeVirtPlan, KubeVirtNode> = {
+    planCluster: cluster => planCluster(cluster, kubeVirtProps(this.props, cluster.props.at('platform')) ?? {}),
+    planNodes,
+    createObjects: plan => new KubeVirtObjects(plan),
+  };
+
+  constructor(private readonly props: KubeVirtPlatformProps = {}) {}
 }

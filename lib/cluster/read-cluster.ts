@@ -1,0 +1,62 @@
+import { Construct } from 'constructs';
+import { Defaults, UsedDefaults } from './defaults';
+import { cluster as clusterProps } from './input/cluster';
+import { Field, throwIfFaulty } from './input/faults';
+import { clusterName } from './input/names';
+import { pool as poolProps, poolName } from './input/pool';
+import { openIdentity } from './open-identity';
+import { Platform } from './platform';
+import { PoolProps } from './pool-props';
+import { Pool, PoolContext, resolveControllers, resolveWorkers } from './pools';
+import { ClusterProps } from './props';
+import { ClusterSpec, resolveSpec } from './spec';
+import { EXAMPLE_VERSION, versionOf } from './versions';
+
+/** A cluster's props, checked and with every default filled in. */
+export interface CheckedCluster extends PoolContext {
+  /** The `Cluster` construct. */
+  readonly scope: Construct;
+  readonly platform: Platform;
+  readonly spec: ClusterSpec;
+  /** The defaults that `spec` relies on. */
+  readonly defaults: UsedDefaults;
+  readonly controllers: Pool;
+  /** The pools of `workerPools`. Those of `addWorkerPool` are not here. */
+  readonly workers: Pool[];
+}
+
+function nameFromId(id: string): string {
+  return id.toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '');
+}
+
+/**
+ * The first stage of synth. Faults are collected in the result's `props`, and a faulty value is replaced by a stand-in,
+ * so that the later checks run too and the user sees all faults at once.
+ */
+export function readCluster(scope: Construct, given: ClusterProps): CheckedCluster {
+  const props = Field.root();
+  const input = clusterProps(given, props) ?? {};
+  if (!input.platform) throwIfFaulty(scope.node.path, props.takeFaults());
+  const platform = input.platform!;
+  const { traits } = platform;
+
+  const derivedName = given.name === undefined ? clusterName(nameFromId(scope.node.id), props.at('name')) : undefined;
+  const name = input.name ?? derivedName ?? 'unnamed';
+  const dnsDomain = input.dnsDomain ?? 'unnamed.invalid';
+  const kubernetesVersion = input.kubernetesVersion ?? input.controllers?.kubernetesVersion
+    ?? versionOf(EXAMPLE_VERSION);
+
+  const identity = openIdentity(scope, input, { name, platform: platform.name }, props);
+  const defaults = new Defaults(identity);
+  const spec = resolveSpec({ ...input, name, dnsDomain, infraId: identity.infraId }, traits, defaults, props);
+  const context = { identity, traits, image: input.image, kubernetesVersion, props };
+  const controllers = resolveControllers(input.controllers ?? {}, context);
+  const workers = Object.entries(input.workerPools ?? {}).map(([key, pool]) => resolveWorkers(key, pool, context));
+  return { ...context, scope, platform, spec, defaults: defaults.used, controllers, workers };
+}
+
+/** Reads the arguments of `addWorkerPool` as an entry of `workerPools`. */
+export function readWorkerPool(cluster: CheckedCluster, name: string, given: PoolProps): Pool {
+  const field = cluster.props.at('workerPools').at(String(name));
+  return resolveWorkers(poolName(name, field) ?? 'unnamed', poolProps(given, field) ?? {}, cluster);
+}

@@ -1,0 +1,25 @@
+/* Makes the keys and the CA certificates of a new identity. */
+
+import { generateKeyPairSync, KeyObject, randomBytes } from 'node:crypto';
+import { AUTHORITIES, authorityOf, IdentityCertificates, KEY_NAMES, KeyName, Secrets, secretsDigest } from './format';
+import { privateKeyPem } from './keys';
+
+function tabulate<K extends string>(names: K[], value: (name: K) => string): Record<K, string> {
+  return Object.fromEntries(names.map(name => [name, value(name)])) as Record<K, string>;
+}
+
+export function makeSecrets(infraId: string, masterSecret: Buffer, rsaKey: (name: KeyName) => KeyObject): Secrets {
+  const keys = tabulate(KEY_NAMES, name => privateKeyPem(rsaKey(name)));
+  return { infraId, seed: masterSecret.toString('base64'), keys };
+}
+
+export function randomSecrets(infraId: string): Secrets {
+  return makeSecrets(infraId, randomBytes(32), () => generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey);
+}
+
+/** Self-signs the CAs, starting at `now`. */
+export function certificatesOf(secrets: Secrets, now: Date): IdentityCertificates {
+  const createdAt = now.toISOString().replace(/\.\d+Z$/, 'Z');
+  const certificates = tabulate(AUTHORITIES, name => authorityOf(secrets, name, createdAt).selfSign());
+  return { createdAt, certificates, secretsDigest: secretsDigest(secrets) };
+}

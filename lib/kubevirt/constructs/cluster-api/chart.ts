@@ -1,0 +1,171 @@
+import path from 'node:path';
+import { App, Chart, Names } from 'cdk8s';
+import { Construct } from 'constructs';
+import { addAddons, addAuthorities } from './handover';
+import { MachineInput } from './input';
+import { filesTag, fileValues, kubeadmConfig } from './kubeadm-config';
+import { cloneGrant, evictionStrategyOf, networkFiles, readinessProbeOf } from './machine';
+import {
+  capiObject, clusterMetadata, clusterObjects, controlPlane, healthCheck, infraAccount, infraSecretRef,
+  machineDeployment,
+} from './objects';
+import { ClusterApiPlan } from './plan';
+import { managedBootContext } from '../../../bootstrap/wiring';
+import { frozenSettings } from '../../../cluster/frozen';
+import { NodeSpec } from '../../../cluster/pools';
+import { DEFAULT_API_PORT } from '../../../description/ports';
+import { NodePlan, PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';
+import { shortDigest } from '../../../util/digest';
+import { JsonObject } from '../../../util/json';
+import { KubeVirtDescription } from '../../description';
+import { withNamespace } from '../first-namespace';
+import { addGuards } from '../guards';
+import { InfraSide } from '../infra-side';
+import { applyLine } from '../next-steps';
+import { Secrets } from '../secrets';
+import { chartOf } from '../tenant';
+import { vmSpec, warnOfBrokenRules } from '../virtual-machine';
+
+/** Cluster API follows a change of every other prop, with new machines or by applying the addons again. */
+function frozenUnderClusterApi(plan: ClusterApiPlan): Record<string, string> {
+  const { cluster: { spec }, input, infra, clientEndpoint: { host, port } } = plan;
+  const withoutKubeadmPatches = { ...spec, patches: { ...spec.patches, kubeadm: undefined } };
+  const { podCidrs, serviceCidrs, clusterDomain, cni, patches } = frozenSettings(withoutKubeadmPatches);
+  const apiEndpoint = spec.apiEndpoint.host ? `${host}:${port}` : 'the Service\'s';
+  const apiService = JSON.stringify({ type: 'ClusterIP', ...input.apiService, namespace: infra.tenant.namespace });
+  return { podCidrs, serviceCidrs, clusterDomain, cni, patches, apiEndpoint, apiService };
+}
+
+/** The Kubernetes objects that hand one cluster to Cluster API. */
+export class ClusterApiObjects implements PlatformObjects<NodePlan> {
+  /** The Secrets of the management cluster. */
+  private readonly secrets: Secrets;
+  private readonly infra: InfraSide;
+  private readonly leastMachines: Record<string, number> = {};
+
+  constructor(private readonly plan: ClusterApiPlan) {
+    const { cluster, management, input, infra: { tenant: infraTenant } } = plan;
+    const { scope, spec, identity } = cluster;
+    this.secrets = new Secrets(management, input, identity);
+    addGuards(cluster, management, plan.firstNamespace, frozenUnderClusterApi(plan));
+    addAuthorities(scope, management, this.secrets);
+    addAddons(scope, management, this.secrets, spec);
+    if (input.externalInfra) {
+      const chart = new Chart(App.of(scope), management.name('infra'));
+      this.infra = new InfraSide(plan.infra, chart, new Secrets(infraTenant, input, identity, 'secrets.infra.k8s.yaml'));
+      infraTenant.addAll(new Construct(chart, 'Account'), infraAccount(infraTenant));
+    } else {
+      this.infra = new InfraSide(plan.infra, scope, this.secrets);
+    }
+    this.infra.addShared(infraTenant.name('lb'), { apiPort: DEFAULT_API_PORT }, false);
+    management.addAll(scope, clusterObjects(management, infraTenant, spec, input));
+  }
+
+  addPool({ pool, scope }: PoolScopes<NodePlan>): void {
+    const { cluster: { spec, identity }, management, input, layers, infra, wiring } = this.plan;
+    const template = pool.template!;
+    const options = layers.of(template);
+    const node = { ...template, files: [...networkFiles(spec, infra.tenant, options, input.mtu), ...template.files] };
+    const labels = management.poolLabels(node);
+    this.leastMachines[pool.name] = options.autoscale?.min ?? pool.nodes.length;
+    // Cluster API replaces machines when a template's name changes, and CAPK refuses any other change to a template.
+    const addTemplate = (kind: string, content: object): string => {
+      const name = management.name(`${pool.name}-${shortDigest(JSON.stringify(content))}`);
+      const metadata = clusterMetadata(management, name, labels);
+      management.add(scope, kind, capiObject(kind, metadata, { template: { spec: content } }));
+      return name;
+    };
+
+    const filesSecret = management.name(`${pool.name}-files-${filesTag(spec, template, node, identity)}`);
+    this.secrets.add(scope, 'Files', {
+      metadata: clusterMetadata(management, filesSecret, labels),
+      what: `The files of the pool ${pool.name}`,
+      values: ({ context, credentials }) => fileValues(context, node, credentials),
+    });
+    const config = kubeadmConfig(managedBootContext(spec, wiring), node, filesSecret);
+    const machineTemplate = addTemplate('KubevirtMachineTemplate', this.machineSpec(node, options));
+    const parts = { node, options, count: pool.nodes.length, machineTemplate };
+    const machines = node.role === 'controller'
+      ? controlPlane(management, parts, config)
+      : machineDeployment(management, parts, addTemplate('KubeadmConfigTemplate', config));
+    scope.node.defaultChild = management.add(scope, machines.kind, machines);
+    management.addAll(scope, healthCheck(management, parts));
+  }
+
+  finish({ pools, allocations, desired, assetFolder }: WholeCluster): PlatformOutput {
+    const { cluster, management, input, layers } = this.plan;
+    layers.refuseUnknown(pools);
+    const allSecrets = [...new Set([this.secrets, this.infra.secrets])];
+    return {
+      allocations: withNamespace(allocations, cluster.identity, management.namespace),
+      description: this.describe(),
+      files: desired ? allSecrets.flatMap(secrets => secrets.render(desired)) : [],
+      deploySteps: this.deploySteps(assetFolder),
+      afterSave: () => input.onSecrets?.(allSecrets.flatMap(secrets => secrets.manifests)),
+    };
+  }
+
+  private describe(): KubeVirtDescription {
+    const { management, input, firstNamespace } = this.plan;
+    return {
+      kind: 'cluster-api',
+      ...this.infra.describe(),
+      firstNamespace,
+      apiService: management.name('lb'),
+      managementNamespace: management.namespace,
+      externalInfraSecret: input.externalInfra?.secretName,
+      leastMachines: this.leastMachines,
+      manifests: [],
+    };
+  }
+
+  private deploySteps(assetFolder: string): string[] {
+    const { cluster: { scope }, management, input: { externalInfra } } = this.plan;
+    const { outdir, outputFileExtension } = App.of(scope);
+    const apply = (secrets: Secrets, within: Construct): string => applyLine(management.infraId, [
+      ...secrets.needsFile ? [path.join(assetFolder, secrets.file)] : [],
+      externalInfra ? path.join(outdir, Names.toDnsLabel(chartOf(within)!) + outputFileExtension) : outdir,
+    ]);
+    const managementSteps = [
+      `# With Cluster API, its KubeVirt provider and the namespace ${management.namespace}:`,
+      apply(this.secrets, scope),
+    ];
+    if (!externalInfra) return managementSteps;
+    return [
+      `# On the infra cluster, with KubeVirt, CDI and the namespace ${externalInfra.namespace}:`,
+      apply(this.infra.secrets, this.infra.scope),
+      `# On the management cluster, first put a kubeconfig with the token of ${management.name('capk')} `
+        + `into the Secret ${externalInfra.secretName}.`,
+      ...managementSteps,
+    ];
+  }
+
+  /** Returns the spec of a pool's KubevirtMachineTemplate, and adds the cached image and the grant that it needs. */
+  private machineSpec(node: NodeSpec, options: MachineInput): object {
+    const { cluster, management, input, layers, grantsImageAccess, infra: { tenant } } = this.plan;
+    const labels = tenant.poolLabels(node);
+    const disks = this.infra.addDisksOf(node, options);
+    // CAPK adds the cloud-init volume, and puts the machine's name before those of the disks.
+    const own: JsonObject = {
+      // A controller that started again would have another address, so a VM that stops is replaced.
+      runStrategy: 'Once',
+      dataVolumeTemplates: disks.map(({ name, spec }) => ({ metadata: { name, labels }, spec })),
+      template: { spec: { readinessProbe: readinessProbeOf(node, options) } },
+    };
+    const evictionStrategy = evictionStrategyOf(node, input);
+    const spec = vmSpec(tenant, { vm: node, options, labels, disks, diskPrefix: '', evictionStrategy, own });
+    warnOfBrokenRules(cluster.scope, spec, node, layers);
+    for (const object of grantsImageAccess ? cloneGrant(tenant, node, spec) : []) {
+      tenant.add(this.infra.scope, `Clone${object.kind}-${node.pool}`, object);
+      this.infra.imageNamespaces.add(object.metadata.namespace!);
+    }
+    const { labels: givenLabels, annotations } = options.vmMetadata ?? {};
+    const metadata = { namespace: tenant.namespace, labels: { ...givenLabels, ...labels }, annotations };
+    return {
+      infraClusterSecretRef: infraSecretRef(management, input),
+      // The other check is by SSH, which neither the NetworkPolicy nor an external infra cluster lets in.
+      virtualMachineBootstrapCheck: { checkStrategy: 'none' },
+      virtualMachineTemplate: { metadata, spec },
+    };
+  }
+}

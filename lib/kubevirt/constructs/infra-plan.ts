@@ -1,0 +1,85 @@
+/* Checks the props that both platforms on KubeVirt share. Nothing here creates an object. */
+
+import { Construct } from 'constructs';
+import { Disks } from './disks';
+import { PodUser } from './infra-component';
+import { planIngress } from './ingress';
+import { TenantInput, VmInput } from './input';
+import { checkPolicyOptions } from './policies';
+import { checkSecretOptions } from './secrets';
+import { Tenant } from './tenant';
+import { checkVm } from './virtual-machine';
+import { Defaults } from '../../cluster/defaults';
+import { refuseOverlap } from '../../cluster/input/addresses';
+import { domain } from '../../cluster/input/names';
+import { accepts } from '../../cluster/input/readers';
+import { Layers } from '../../cluster/layers';
+import { NodeSpec } from '../../cluster/pools';
+import { CheckedCluster } from '../../cluster/read-cluster';
+import { warn } from '../../cluster/warnings';
+
+/** The usual ports of VXLAN and Geneve. An infra cluster's own overlay may swallow packets to them. */
+const INFRA_OVERLAY_PORTS = [4789, 6081, 8472];
+/** What VXLAN adds to each packet over IPv4. */
+const VXLAN_OVERHEAD = 50;
+/** The id of the user `nonroot` in distroless images. */
+const NON_ROOT_USER = 65532;
+
+/** What was decided for the namespace that the VMs run in. */
+export interface InfraPlan {
+  readonly cluster: CheckedCluster;
+  readonly input: TenantInput;
+  readonly tenant: Tenant;
+  readonly disks: Disks;
+  /** The user that the pods of `cloudProvider` and `csi` run as, unless they name one. */
+  readonly defaultUser: PodUser;
+  readonly addIngress: (scope: Construct) => void;
+}
+
+export function infraDomainOf(input: TenantInput, defaults: Defaults): string {
+  return input.infraClusterDomain ?? defaults.get('infraClusterDomain', 'cluster.local', accepts(domain));
+}
+
+function checkNetwork({ scope, spec, props }: CheckedCluster, input: TenantInput): void {
+  const { flannel, podCidrs, serviceCidrs } = spec;
+  for (const range of input.infraCidrs ?? []) {
+    refuseOverlap(range, props.at('platform').at('infraCidrs'), { podCidrs, serviceCidrs });
+  }
+  if (flannel && INFRA_OVERLAY_PORTS.includes(flannel.port)) {
+    const remedy = 'the infra cluster\'s own overlay is likely to use it, so choose another';
+    props.at('cni').at('port').refuse(flannel.port, remedy);
+  }
+  if (input.mtu && flannel?.mtu && flannel.mtu + VXLAN_OVERHEAD > input.mtu) {
+    const remedy = `platform.mtu leaves room for ${input.mtu - VXLAN_OVERHEAD} inside VXLAN, so give at most that`;
+    props.at('cni').at('mtu').refuse(flannel.mtu, remedy);
+  }
+  if (spec.dualStack) {
+    warn(scope, 'kubevirt-dual-stack', 'podCidrs: the cluster is dual stack, but KubeVirt\'s bridge binding '
+      + 'gives a VM no IPv6 address, and each node waits until it has one. Leave the IPv6 ranges out, unless '
+      + 'something else in the infra cluster gives the VMs such addresses.');
+  }
+}
+
+export function planInfra(cluster: CheckedCluster, tenant: Tenant, input: TenantInput, defaults: Defaults): InfraPlan {
+  const { spec, identity } = cluster;
+  const field = cluster.props.at('platform');
+  checkNetwork(cluster, input);
+  checkSecretOptions(input, identity, field);
+  checkPolicyOptions(input, spec, field);
+  const addIngress = planIngress(tenant, spec, input, field);
+  // An older cluster keeps what it had: its disks cannot change, and OpenShift would refuse a fixed user id.
+  const cacheAccessMode = defaults.getIfNew<string>('imageCache.accessMode', 'disks', 'profile');
+  const defaultUser = defaults.getIfNew<PodUser>('runAsUser', NON_ROOT_USER, 'image');
+  const disks = new Disks(tenant, spec, input.imageCache, cacheAccessMode === 'disks');
+  return { cluster, input, tenant, disks, defaultUser, addIngress };
+}
+
+/** Reports a node's settings that KubeVirt or CDI cannot follow. */
+export function checkNode({ disks, input: { csi } }: InfraPlan, node: NodeSpec, layers: Layers<VmInput>): void {
+  disks.check(node);
+  checkVm(node, layers);
+  if (csi && !csi.image && node.image.architecture !== 'amd64') {
+    const remedy = 'the CSI driver is published for amd64 alone, so set platform.csi.image';
+    node.origin('image').at('architecture').refuse(node.image.architecture, remedy);
+  }
+}

@@ -1,0 +1,50 @@
+import { describeCluster } from './describe';
+import { IdentityPlan } from './identity-plan';
+import { DesiredCluster, PlatformOutput } from './platform-stages';
+import { ClusterDescription, DESCRIPTION_FILE } from '../description/cluster';
+import { AssetContents } from '../identity/cluster-identity';
+import { Credentials } from '../identity/credentials';
+import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
+import { kubeconfig } from '../identity/kubeconfig';
+import { AssetFile } from '../util/atomic-files';
+
+/** Earlier releases wrote these, and nothing reads them now. */
+const OBSOLETE_FILES = ['cache.json'];
+
+function knownHosts({ vms, dnsDomain }: ClusterDescription, credentials: Credentials): string {
+  // The machines of a Cluster API pool share one host key, and so one line.
+  const addressesByName = new Map(vms.map(vm => [vm.hostKeyName, vm.addresses]));
+  return [...addressesByName].map(([name, addresses]) => {
+    const { publicKey } = credentials.sshHostKey(name.slice(0, -`.${dnsDomain}`.length));
+    return `${[name, ...addresses].join(',')} ${publicKey}\n`;
+  }).join('');
+}
+
+/** The files that let the user into the cluster and its VMs. */
+function accessFiles(description: ClusterDescription, credentials: Credentials): AssetFile[] {
+  const { infraId, apiName, endpoint } = description;
+  const adminKubeconfig = kubeconfig({
+    clusterName: infraId,
+    userName: 'admin',
+    server: `https://${endpoint.host}:${endpoint.port}`,
+    tlsServerName: apiName,
+    caCertificate: credentials.authority('kubernetes').certificate,
+    user: credentials.admin(),
+  });
+  return [
+    { path: KUBECONFIG_FILE, content: adminKubeconfig },
+    { path: SSH_KEY_FILE, content: credentials.sshClientKey.privateKey },
+    { path: `${SSH_KEY_FILE}.pub`, content: `${credentials.sshClientKey.publicKey}\n` },
+    { path: KNOWN_HOSTS_FILE, content: knownHosts(description, credentials) },
+  ];
+}
+
+/** What a synth leaves in the asset folder. Without the secrets, the only file that it writes is `cluster.json`. */
+export function assetContents(plan: IdentityPlan, output: PlatformOutput, desired?: DesiredCluster): AssetContents {
+  const { allocations } = output;
+  const description = describeCluster(plan, output.description);
+  const descriptionFile = { path: DESCRIPTION_FILE, content: `${JSON.stringify(description, undefined, 2)}\n` };
+  if (!desired) return { allocations, files: [descriptionFile], stale: OBSOLETE_FILES };
+  const files = [descriptionFile, ...accessFiles(description, desired.credentials), ...output.files];
+  return { allocations, files, stale: OBSOLETE_FILES };
+}

@@ -1,0 +1,49 @@
+import { IdentityPlan } from './identity-plan';
+import { valueAt } from '../cluster/input/patches';
+import { NodeSpec, VmSpec } from '../cluster/pools';
+import { ClusterSpec, takesIngress } from '../cluster/spec';
+import { ClusterDescription, DescribedVm, DESCRIPTION_VERSION } from '../description/cluster';
+import { workloadsIn } from '../description/workloads';
+
+type NodeOrBastion = VmSpec & Partial<Pick<NodeSpec, 'kubernetesVersion'>>;
+
+function describeVm(spec: ClusterSpec, vm: NodeOrBastion, fromPlatform?: Partial<DescribedVm>): DescribedVm {
+  const { name, vmName, role, pool, cpus, memoryMiB, diskMiB, image: { os, user } } = vm;
+  return {
+    ...{ name, vmName, role, pool, cpus, memoryMiB, diskMiB, os, user },
+    dataDisks: vm.dataDisks.map(disk => ({ name: disk.name, sizeMiB: disk.sizeMiB })),
+    kubernetesVersion: vm.kubernetesVersion?.full,
+    takesIngress: takesIngress(spec, vm),
+    hostKeyName: `${name}.${spec.dnsDomain}`,
+    addresses: [],
+    ...fromPlatform,
+  };
+}
+
+/** Whether kubeadm installs CoreDNS. A patch can turn that off in two ways. */
+function installsDns({ patches: { kubeadm } }: ClusterSpec): boolean {
+  const skippedPhases = [valueAt(kubeadm?.init ?? {}, 'skipPhases')].flat();
+  const isSkipped = skippedPhases.includes('addon') || skippedPhases.includes('addon/coredns');
+  return !isSkipped && valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== true;
+}
+
+/** The content of `cluster.json`. */
+export function describeCluster(plan: IdentityPlan, platform: ClusterDescription['platform']): ClusterDescription {
+  const { cluster: { spec }, platform: { clientEndpoint, wiring, bastion } } = plan;
+  const { name, infraId, dnsDomain, apiName, sshAuthorizedKeys } = spec;
+  return {
+    formatVersion: DESCRIPTION_VERSION,
+    ...{ name, infraId, dnsDomain, apiName, sshAuthorizedKeys },
+    endpoint: { ...clientEndpoint, isGiven: spec.apiEndpoint.host !== undefined, bindPort: wiring.bindPort },
+    podCidrs: spec.podCidrs.map(String),
+    serviceCidrs: spec.serviceCidrs.map(String),
+    hasFlannel: spec.flannel !== undefined,
+    hasDns: installsDns(spec),
+    addonWorkloads: workloadsIn(spec.addons.map(addon => addon.manifest)),
+    vms: [
+      ...plan.nodes.map(node => describeVm(spec, node.spec, node.described)),
+      ...bastion ? [describeVm(spec, bastion.vm, bastion.described)] : [],
+    ],
+    platform,
+  };
+}

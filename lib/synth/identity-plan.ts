@@ -1,0 +1,43 @@
+import { ClusterPlan, PlannedNodes, PlatformStages } from './platform-stages';
+import { checkPools } from '../cluster/pool-checks';
+import { Pool } from '../cluster/pools';
+import { CheckedCluster } from '../cluster/read-cluster';
+import { chooseFounder } from '../identity/allocations';
+
+/** A cluster with everything decided that must stay the same from one synth to the next. */
+export interface IdentityPlan extends PlannedNodes {
+  readonly cluster: CheckedCluster;
+  readonly platform: ClusterPlan;
+  /** The controllers come first. */
+  readonly pools: Pool[];
+}
+
+export function stagesOf({ platform }: CheckedCluster): PlatformStages {
+  return platform.stages as PlatformStages;
+}
+
+/** Returns a plan that has these pools too. The given plan stays as it is, so refused pools leave no trace. */
+export function planPools(plan: IdentityPlan, pools: Pool[]): IdentityPlan {
+  checkPools(plan.cluster.spec, plan.pools, pools);
+  const { nodes, allocations } = stagesOf(plan.cluster).planNodes(plan.platform, pools, plan);
+  const defaults = Object.assign({}, allocations.defaults, ...pools.map(pool => pool.defaults));
+  return {
+    ...plan,
+    pools: [...plan.pools, ...pools],
+    nodes: [...plan.nodes, ...nodes],
+    allocations: { ...allocations, defaults },
+  };
+}
+
+/** The second stage of synth. It chooses the founder, the addresses and the hosts, where none are recorded yet. */
+export function planIdentity(cluster: CheckedCluster): IdentityPlan {
+  const { controllers, workers, traits, identity: { allocations: recorded } } = cluster;
+  const platform = stagesOf(cluster).planCluster(cluster);
+  const controllerNames = controllers.nodes.map(node => node.name);
+  const allocations = {
+    ...recorded,
+    founder: traits.managesMachines ? recorded.founder : chooseFounder(recorded, controllerNames),
+    defaults: { ...recorded.defaults, ...cluster.defaults, ...platform.defaults },
+  };
+  return planPools({ cluster, platform, pools: [], nodes: [], allocations }, [controllers, ...workers]);
+}
