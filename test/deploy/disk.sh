@@ -9,7 +9,7 @@ stock_disk() {
   install_in_debian "$root" linux-image-cloud-amd64 fdisk apparmor qemu-guest-agent
   echo '/dev/vda2 / ext4 defaults 0 1' >"$root/etc/fstab"
 
-  cd "$1"
+  cd "$1" || exit
   printf 'default linux\nlabel linux\nkernel vmlinuz\nappend initrd=initrd root=/dev/vda2 rw console=ttyS0 mitigations=off\n' >syslinux.cfg
   mkfs.vfat -C boot.fat $((boot_sectors / 2)) >/dev/null
   mcopy -i boot.fat root/boot/vmlinuz-* ::vmlinuz
@@ -23,7 +23,7 @@ stock_disk() {
   mke2fs -q -t ext4 -E offset=$(((2048 + boot_sectors) * 512)) -d root disk.raw 2800M
   qemu-img convert -O qcow2 disk.raw disk.qcow2
   rm -r root disk.raw boot.fat
-  cd - >/dev/null
+  cd "$OLDPWD" || exit
 }
 
 # Makes $CACHE/stock-disk/disk.qcow2.
