@@ -42,7 +42,8 @@ describe('KubeVirt\'s version and feature gates', () => {
   test('a gate that is on by default can be turned off', () => {
     const spec = { configuration: { developerConfiguration: { disabledFeatureGates: ['DeclarativeHotplugVolumes'] } } };
     const status = { observedKubeVirtVersion: 'sha256:12ab', operatorVersion: 'v1.9.0' };
-    expect(complaints({ spec, status }, NEEDS.csi)).toEqual(['failed: csi needs DeclarativeHotplugVolumes, which is off']);
+    expect(complaints({ spec, status }, NEEDS.csi))
+      .toEqual(['failed: csi needs DeclarativeHotplugVolumes, which is off']);
   });
 
   test.each([undefined, {}])('an unknown version is a warning: %j', installation => {

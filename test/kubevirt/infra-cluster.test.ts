@@ -26,7 +26,8 @@ describe('draining an infra node under Cluster API', () => {
 
   test.each<[string, Description['clusterApi'], string[]]>([
     ['CAPK drains workers, and the budget decides for controllers', {}, ['None', 'External']],
-    ['CAPK drains nothing on external infra', { externalInfra, apiService: { type: 'LoadBalancer' } }, ['None', 'None']],
+    ['CAPK drains nothing on external infra',
+      { externalInfra, apiService: { type: 'LoadBalancer' } }, ['None', 'None']],
     ['VMs that can migrate do', { liveMigration: true }, ['LiveMigrate', 'LiveMigrate']],
   ])('%s', (_, clusterApi, expected) => {
     const { controllers, w } = machinesOf(synthesized('cluster-api', { ...WORKER, clusterApi }));
@@ -47,7 +48,8 @@ describe('draining an infra node under Cluster API', () => {
   });
 
   test.each<[PlatformName, number, number[]]>([
-    ['cluster-api', 1, [1]], ['cluster-api', 3, [2]], ['cluster-api', 5, [3]], ['kubevirt', 1, []], ['kubevirt', 3, [2]],
+    ['cluster-api', 1, [1]], ['cluster-api', 3, [2]], ['cluster-api', 5, [3]],
+    ['kubevirt', 1, []], ['kubevirt', 3, [2]],
   ])('on %s, the budget of %d controllers keeps %j', (platform, count, expected) => {
     const budgets = ofKind(synthesized(platform, { controllers: { count } }), 'PodDisruptionBudget');
     expect(budgets.map(({ spec }) => spec.minAvailable)).toEqual(expected);
@@ -131,7 +133,7 @@ describe('the guest\'s network', () => {
       return unzipped(Buffer.from(data[secret.key], 'base64').toString()).split('\n');
     });
     expect(lines).toEqual(line ? expect.arrayContaining([line]) : []);
-    expect(preKubeadmCommands[0] === 'networkctl reload').toBe(Boolean(line));
+    expect(preKubeadmCommands[0] === 'systemctl restart systemd-networkd').toBe(Boolean(line));
   });
 
   test('the pods\' MTU must fit inside the VMs\'', () => {
@@ -188,6 +190,7 @@ describe('the right to clone an image under Cluster API', () => {
   test('a released cluster gets it only on request', () => {
     const image = imageAt('pvc://images/golden');
     expect(subjectsOf(synthesized('cluster-api', image))).toEqual([]);
-    expect(subjectsOf(synthesized('cluster-api', { ...image, clusterApi: { grantImageAccess: true } }))).toHaveLength(1);
+    expect(subjectsOf(synthesized('cluster-api', { ...image, clusterApi: { grantImageAccess: true } })))
+      .toHaveLength(1);
   });
 });

@@ -1,6 +1,6 @@
 /*
- * A guard that moved along with the `namespace` prop could never notice that change. So the guard of the namespace stays
- * in the one that the cluster was first synthesized for.
+ * A guard that moved along with the `namespace` prop could never notice that change. So the guard of the namespace
+ * stays in the one that the cluster was first synthesized for.
  */
 
 import fs from 'node:fs';
@@ -31,7 +31,7 @@ export function firstNamespaceOf({ scope, identity }: CheckedCluster, namespace:
   if (first === namespace) return first;
   const howToForget = recorded ? `set "namespace" in ${RECORD_FILE} to "${namespace}"` : `delete ${DESCRIPTION_FILE}`;
   warn(scope, 'kubevirt-namespace', `platform.namespace: the cluster was first synthesized for "${first}", and is now `
-    + `wanted in "${namespace}". VMs do not move, so one ConfigMap stays in "${first}", and the apply is refused if `
+    + `wanted in "${namespace}". VMs do not move, so one ConfigMap stays in "${first}", and applying is refused if `
     + `the cluster is deployed there. If it is not, ${howToForget} in ${folder} and synthesize again.`);
   return first;
 }

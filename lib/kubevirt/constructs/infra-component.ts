@@ -132,7 +132,10 @@ export function addInfraComponent(
   secrets.add(own, 'Secret', {
     metadata,
     what: `The access of ${name}`,
-    values: ({ credentials }) => ({ setup: access(credentials, ADMIN_GROUP), tenant: access(credentials, tenantGroup) }),
+    values: ({ credentials }) => ({
+      setup: access(credentials, ADMIN_GROUP),
+      tenant: access(credentials, tenantGroup),
+    }),
   });
   // The same infra-id in another namespace is another cluster, so a cluster-wide name holds the namespace too.
   const clusterWide = { name: `${name}.${tenant.namespace}`, namespace: '', labels: metadata.labels };

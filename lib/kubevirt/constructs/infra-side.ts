@@ -27,8 +27,11 @@ export class InfraSide {
 
   constructor(private readonly plan: InfraPlan, readonly scope: Construct, readonly secrets: Secrets) {}
 
-  /** @param survivesEviction whether an evicted controller starts again on its old disk */
-  addShared(apiService: string, exposure: Exposure, survivesEviction: boolean): void {
+  /**
+   * Adds the objects that belong to no single VM: the ingress, the policies and the controllers beside the VMs.
+   * `survivesEviction` says whether an evicted controller starts again on its old disk.
+   */
+  addShared(apiService: string, exposure: Exposure, { survivesEviction }: { survivesEviction: boolean }): void {
     const { scope, secrets, plan: { tenant, input, disks, addIngress, cluster: { spec, controllers } } } = this;
     disks.addShared(scope);
     addIngress(scope);

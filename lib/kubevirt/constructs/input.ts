@@ -87,7 +87,10 @@ export const serviceShape = {
 
 export const service = object(serviceShape);
 
-const reference = requiredObject({ name: objectName, namespaced: boolean } satisfies Shape<InstancetypeReference>, 'name');
+const reference = requiredObject({
+  name: objectName,
+  namespaced: boolean,
+} satisfies Shape<InstancetypeReference>, 'name');
 const resourceName: Reader<string> = refine(qualifiedName, (name, field) =>
   name.includes('/')
     ? name
@@ -107,7 +110,10 @@ export const vmShape = {
   preference: reference,
   nodeSelector: record(qualifiedName, labelValue),
   tolerations: list(requiredObject(taintShape satisfies Shape<Toleration>, 'key')),
-  spread: requiredObject({ topologyKey: qualifiedName, required: boolean } satisfies Shape<SpreadOptions>, 'topologyKey'),
+  spread: requiredObject({
+    topologyKey: qualifiedName,
+    required: boolean,
+  } satisfies Shape<SpreadOptions>, 'topologyKey'),
   liveMigration: boolean,
   patch: patchExcept({ ...TYPE_FIELDS, 'metadata': 'use vmMetadata', 'spec.template.metadata': 'use vmMetadata' }),
 } satisfies Shape<VmOptions>;

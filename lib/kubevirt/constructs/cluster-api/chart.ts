@@ -52,12 +52,13 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
     addAddons(scope, management, this.secrets, spec);
     if (input.externalInfra) {
       const chart = new Chart(App.of(scope), management.name('infra'));
-      this.infra = new InfraSide(plan.infra, chart, new Secrets(infraTenant, input, identity, 'secrets.infra.k8s.yaml'));
+      const infraSecrets = new Secrets(infraTenant, input, identity, 'secrets.infra.k8s.yaml');
+      this.infra = new InfraSide(plan.infra, chart, infraSecrets);
       infraTenant.addAll(new Construct(chart, 'Account'), infraAccount(infraTenant));
     } else {
       this.infra = new InfraSide(plan.infra, scope, this.secrets);
     }
-    this.infra.addShared(infraTenant.name('lb'), { apiPort: DEFAULT_API_PORT }, false);
+    this.infra.addShared(infraTenant.name('lb'), { apiPort: DEFAULT_API_PORT }, { survivesEviction: false });
     management.addAll(scope, clusterObjects(management, infraTenant, spec, input));
   }
 
@@ -163,7 +164,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
     const metadata = { namespace: tenant.namespace, labels: { ...givenLabels, ...labels }, annotations };
     return {
       infraClusterSecretRef: infraSecretRef(management, input),
-      // The other check is by SSH, which neither the NetworkPolicy nor an external infra cluster lets in.
+      // By default CAPK checks a machine by SSH, which neither the NetworkPolicy nor external infra lets in.
       virtualMachineBootstrapCheck: { checkStrategy: 'none' },
       virtualMachineTemplate: { metadata, spec },
     };

@@ -9,7 +9,7 @@ import { toYaml } from '../../../util/yaml';
 import { Secrets } from '../secrets';
 import { Tenant } from '../tenant';
 
-/** By the ends of the names under which Cluster API looks for them before it would make its own. */
+/** The key pairs, by the suffix of their Secret's name. Cluster API makes its own only if it finds no such Secret. */
 const AUTHORITIES: Record<string, (credentials: Credentials) => Certified> = {
   ca: credentials => credentials.authority('kubernetes'),
   etcd: credentials => credentials.authority('etcd'),
@@ -29,20 +29,28 @@ export function addAuthorities(scope: Construct, tenant: Tenant, secrets: Secret
   }
 }
 
+/** Adds flannel and the addons, and the ClusterResourceSet with which Cluster API applies them to the cluster. */
 export function addAddons(scope: Construct, tenant: Tenant, secrets: Secrets, spec: ClusterSpec): void {
   const group = new Construct(scope, 'Addons');
   const resources: { kind: string; name: string }[] = [];
   if (spec.flannel) {
     const metadata = clusterMetadata(tenant, tenant.name('flannel'));
-    tenant.add(group, 'Flannel', { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'flannel.yaml': toYaml(...flannelObjects(spec, spec.flannel)) } });
+    const data = { 'flannel.yaml': toYaml(...flannelObjects(spec, spec.flannel)) };
+    tenant.add(group, 'Flannel', { apiVersion: 'v1', kind: 'ConfigMap', metadata, data });
     resources.push({ kind: 'ConfigMap', name: metadata.name });
   }
   for (const { name, manifest } of spec.addons) {
     const metadata = clusterMetadata(tenant, tenant.name(`addon-${name}`));
-    secrets.add(group, `Addon-${name}`, { metadata, type: `addons.${CORE}/resource-set`, what: `The addon ${name}`, values: () => ({ 'addon.yaml': manifest }) });
+    secrets.add(group, `Addon-${name}`, {
+      metadata,
+      type: `addons.${CORE}/resource-set`,
+      what: `The addon ${name}`,
+      values: () => ({ 'addon.yaml': manifest }),
+    });
     resources.push({ kind: 'Secret', name: metadata.name });
   }
   if (resources.length === 0) return;
   const metadata = clusterMetadata(tenant, tenant.name('addons'));
-  tenant.addAll(group, [capiObject('ClusterResourceSet', metadata, { strategy: 'Reconcile', clusterSelector: { matchLabels: tenant.labels }, resources })]);
+  const resourceSet = { strategy: 'Reconcile', clusterSelector: { matchLabels: tenant.labels }, resources };
+  tenant.addAll(group, [capiObject('ClusterResourceSet', metadata, resourceSet)]);
 }

@@ -1,4 +1,4 @@
-import { NETWORK_FILE } from './machine';
+import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
 import { perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
@@ -13,11 +13,12 @@ import { gzip } from '../../../util/gzip';
 import { JsonObject } from '../../../util/json';
 import { applyPatch } from '../../../util/merge';
 
+/** A file's key in the Secret of files. Its path would not do, because a key cannot hold a slash. */
 function keyOf(path: string): string {
   return digest(path).toString('hex', 0, 8);
 }
 
-/** Encoded, because cloud-init reads Cluster API's cloud-config as a Jinja template. */
+/** A file's content is encoded, because cloud-init would expand `{{ }}` in it as part of a Jinja template. */
 const encoded = perFile(({ content }) => base64(gzip(content)));
 
 /** Whether the user's part of a pool's files could hold a password: in a file, in a patch, or in a URL. */
@@ -49,7 +50,8 @@ export function fileValues(context: BootContext, node: NodeSpec, credentials: Cr
 /** The spec of a KubeadmConfig, which names its files' Secret and holds none of their content. */
 export function kubeadmConfig(context: BootContext, node: NodeSpec, filesSecret: string): JsonObject {
   const patches = context.spec.patches.kubeadm ?? {};
-  const configuration = (patch?: JsonObject): JsonObject => applyPatch({ nodeRegistration: nodeRegistration(node) }, patch);
+  const configuration = (patch?: JsonObject): JsonObject =>
+    applyPatch({ nodeRegistration: nodeRegistration(node) }, patch);
   const files = new Map(machineFiles(context, node).map(({ path, mode = '0644' }) => [path, mode]));
   return {
     ...node.role === 'controller' && {
@@ -57,9 +59,14 @@ export function kubeadmConfig(context: BootContext, node: NodeSpec, filesSecret:
       initConfiguration: configuration(patches.init),
     },
     joinConfiguration: configuration(patches.join),
-    files: [...files].map(([path, permissions]) => ({ path, permissions, encoding: 'gzip+base64', contentFrom: { secret: { name: filesSecret, key: keyOf(path) } } })),
-    // CAPK adds a user of its own, and with any listed, cloud-init leaves out the image's.
+    files: [...files].map(([path, permissions]) => ({
+      path,
+      permissions,
+      encoding: 'gzip+base64',
+      contentFrom: { secret: { name: filesSecret, key: keyOf(path) } },
+    })),
+    // CAPK adds a user of its own. Once any user is listed, cloud-init no longer creates the image's default user.
     users: [{ name: node.image.user, sudo: 'ALL=(ALL) NOPASSWD:ALL', shell: '/bin/bash' }],
-    preKubeadmCommands: [...files.has(NETWORK_FILE) ? ['networkctl reload'] : [], ...PREPARE_COMMANDS],
+    preKubeadmCommands: [...files.has(NETWORK_FILE) ? [READ_NETWORK_FILE] : [], ...PREPARE_COMMANDS],
   };
 }

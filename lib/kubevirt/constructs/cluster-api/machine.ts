@@ -15,6 +15,8 @@ import { apiReadinessProbe } from '../virtual-machine';
 
 /** systemd-networkd takes the first file that matches an interface, and netplan's names start with `10-`. */
 export const NETWORK_FILE = '/etc/systemd/network/05-virt-cluster.network';
+/** The network is up before cloud-init writes the file. `networkctl reload` needs D-Bus, which an image may lack. */
+export const READ_NETWORK_FILE = 'systemctl restart systemd-networkd';
 
 /**
  * With `External`, KubeVirt refuses an eviction and leaves it to CAPK, which drains the Node and then deletes the VM.

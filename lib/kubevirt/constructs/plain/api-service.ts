@@ -32,7 +32,7 @@ export interface ApiExposure extends ApiInput {
 function warnOfLocalTraffic(scope: Construct, { externalTrafficPolicy, patch = {} }: ApiInput, field: Field): void {
   if ((valueAt(patch, 'spec.externalTrafficPolicy') ?? externalTrafficPolicy) === 'Local') {
     warn(scope, 'kubevirt-local-traffic', `${field.path}: externalTrafficPolicy is "Local". Some Service proxies, such `
-      + 'as older releases of kube-router, apply that to the ClusterIP too, which cuts off the nodes on infra nodes '
+      + 'as older releases of kube-router, use that for the ClusterIP too, which cuts off the nodes on infra nodes '
       + 'with no controller. Leave it out unless you need the clients\' addresses and your proxy does not do that.');
   }
   if (valueAt(patch, 'spec.internalTrafficPolicy') === 'Local') {

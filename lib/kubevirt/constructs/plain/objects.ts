@@ -39,7 +39,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
     });
     tenant.add(scope, 'ApiService', apiService(tenant, spec, api));
     tenant.add(scope, 'NodesService', nodesService(tenant));
-    this.infra.addShared(tenant.name('api'), { apiPort: api.port, ssh: input.ssh?.via }, true);
+    this.infra.addShared(tenant.name('api'), { apiPort: api.port, ssh: input.ssh?.via }, { survivesEviction: true });
     if (bastion) this.addVm(new Construct(scope, 'Bastion'), bastion.vm, bastionOptions(input));
   }
 
