@@ -141,7 +141,8 @@ test('doctor reads the feature gates, and notices Cilium and OpenShift', async (
     standInCrd('security.openshift.io/v1', 'RangeAllocation'),
   );
   const metadata = { name: 'kubevirt', namespace: 'kube-system' };
-  await server.create({ apiVersion: 'kubevirt.io/v1', kind: 'KubeVirt', metadata, status: { operatorVersion: 'v1.7.0' } });
+  const status = { operatorVersion: 'v1.7.0' };
+  await server.create({ apiVersion: 'kubevirt.io/v1', kind: 'KubeVirt', metadata, status });
   expect(await diagnosis('feature gates', { kubevirt })).toMatch(/^failed: csi needs HotplugVolumes/);
   expect(await diagnosis('MTU', {})).toMatch(/^warning: .*Cilium.*Set platform.mtu/);
   expect(await diagnosis('user of csi', { kubevirt })).toMatch(/^failed: .*Set platform.csi.runAsUser to "namespace"/);
@@ -158,7 +159,8 @@ test('doctor tries the kubeconfig of an external infra cluster, and runs no prog
   expect(await found(plain)).toMatch(/^ok: it answers/);
   const marker = path.join(server.folder, 'ran');
   const exec = { apiVersion: 'client.authentication.k8s.io/v1beta1', command: 'touch', args: [marker] };
-  expect(await found(plain.replace('"token":"admin"', `<<: ${JSON.stringify({ exec })}`))).toMatch(/^failed: .*\(exec\)/);
+  const withMergeKey = plain.replace('"token":"admin"', `<<: ${JSON.stringify({ exec })}`);
+  expect(await found(withMergeKey)).toMatch(/^failed: .*\(exec\)/);
   expect(fs.existsSync(marker)).toBe(false);
 });
 
@@ -168,14 +170,15 @@ test('doctor tells from the schema that CDI is too old for a docker:// image', a
   const registry = '/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/source/properties/registry';
   const patch = JSON.stringify([{ op: 'remove', path: `${registry}/properties/platform` }]);
   await server.kubectl(['patch', 'crd', 'datavolumes.cdi.kubevirt.io', '--type=json', `--patch=${patch}`]);
-  await eventually('the new schema', async () => /^failed: it is older than 1.63/.test(await diagnosis('CDI', description)), 30);
+  const isRefused = async () => /^failed: it is older than 1.63/.test(await diagnosis('CDI', description));
+  await eventually('the new schema', isRefused, 30);
   expect(await diagnosis('CDI', {})).toMatch(/^warning: it is older than 1.63/);
 });
 
 test('the platform\'s part of replace and remove deletes that node\'s objects alone, and keeps its data disk', async () => {
   const names = async () => (await server.kubectl(['get', 'virtualmachines,datavolumes,secrets', '--namespace=tenants', '--output=name'])).trim().split('\n');
   const act = (verb: string) => attempt([command()[0], '-e', `const session = new (require(process.argv[1]).Session)({});
-    session.vm('w-0').then(vm => session.infra.${verb}(vm)).then(steps => console.log(steps.join('\\n')))`, command()[1].replace('cli/main', 'client/session')], { cwd: project.root, env: server.env });
+    session.vm('w-0').then(vm => session.driver.${verb}(vm)).then(steps => console.log(steps.join('\\n')))`, command()[1].replace('cli/main', 'client/session')], { cwd: project.root, env: server.env });
   const before = await names();
   const gone = async () => names().then(now => before.filter(name => !now.includes(name)).map(name => name.replace(/(\.\S*)?\/dev-\w+-/, ' ')));
   expect((await act('wipe')).stdout).toContain('virt-cluster apply');

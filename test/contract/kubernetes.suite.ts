@@ -1,4 +1,4 @@
-import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import fc from 'fast-check';
 import { installCrds, KINDS } from './crds';
 import { ApiServer } from '../support/api-server';
@@ -140,10 +140,29 @@ test('another identity under a deployed infra-id is refused, the command shows b
   await server.virtCluster(first, 'apply');
 });
 
+test('another namespace is refused while the cluster is deployed in the first', async () => {
+  const project = new Project('kubevirt');
+  project.synth();
+  await server.applyAsPrinted(project);
+  project.synth({ kubevirt: { namespace: 'tenants' } });
+  await expect(server.applyAsPrinted(project)).rejects.toThrow('-frozen-namespace" is invalid: data: Forbidden');
+  await expect(server.virtCluster(project, 'apply'))
+    .rejects.toThrow('namespace is deployed as "in default", and is now wanted as "in tenants"');
+  const selector = `--selector=${INFRA_ID_LABEL}=${project.record.infraId}`;
+  expect((await server.get('virtualmachines,secrets', '--namespace=tenants', selector)).items).toEqual([]);
+});
+
+test('the server refuses the Secrets of the testing identity, and says why', async () => {
+  const project = new Project('kubevirt');
+  project.synth({ identity: Identity.forTesting(), kubevirt: { secretsInChart: true } });
+  await expect(server.create(project.object('Secret'))).rejects.toThrow('whose keys are public');
+});
+
 /** Creates pods with these labels, and reports them as ready. */
 async function runPods(namespace: string, labels: object, ...names: string[]) {
   const spec = { containers: [{ name: 'a', image: 'a' }] };
-  await server.create(...names.map(name => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace, labels }, spec })));
+  const pod = (name: string) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name, namespace, labels }, spec });
+  await server.create(...names.map(pod));
   const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
   for (const name of names) await reportStatus(namespace, `pod/${name}`, status);
 }
@@ -169,7 +188,9 @@ test('under Cluster API, the budget covers the controllers\' pods, and the serve
   await runPods('drained', { ...template.metadata.labels, 'kubevirt.io': 'virt-launcher' }, 'a', 'b', 'c');
   // What the disruption controller would report.
   const { metadata, spec: { minAvailable } } = project.object('PodDisruptionBudget');
-  const counts = { expectedPods: 3, currentHealthy: 3, desiredHealthy: minAvailable, disruptionsAllowed: 3 - minAvailable };
+  const counts = {
+    expectedPods: 3, currentHealthy: 3, desiredHealthy: minAvailable, disruptionsAllowed: 3 - minAvailable,
+  };
   await reportStatus('drained', `poddisruptionbudget/${metadata.name}`, { ...counts, observedGeneration: 1 });
   const evict = (name: string) => server.kubectl(
     ['create', `--raw=/api/v1/namespaces/drained/pods/${name}/eviction`, '-f', '-'],
@@ -208,7 +229,12 @@ test('under Cluster API, the VMs may clone their image and no other, until the c
       spec: {
         user: 'system:serviceaccount:clusters:default',
         resourceAttributes: {
-          namespace: 'images', verb: 'create', group: 'cdi.kubevirt.io', resource: 'datavolumes', subresource: 'source', name,
+          namespace: 'images',
+          verb: 'create',
+          group: 'cdi.kubevirt.io',
+          resource: 'datavolumes',
+          subresource: 'source',
+          name,
         },
       },
     }),

@@ -11,16 +11,6 @@ const folder = temporaryFolder();
 const network = new Network(folder);
 const machines: Machine[] = [];
 
-beforeAll(async () => {
-  await network.start('10.244.0.1/24', ['dhcp-option=option:mtu,1450', 'local=/cluster.local/']);
-  network.reserve([0, 1].map(index => `02:00:00:00:01:0${index},10.244.0.1${index}`));
-  network.publish([`10.96.0.9 ${SERVICE}`]);
-});
-afterAll(async () => {
-  for (const machine of machines) await machine.destroy();
-  await network.stop();
-});
-
 async function boot(networkConfig: string) {
   const index = machines.length;
   const machine = new Machine(`guest-${index}`, folder);
@@ -37,22 +27,35 @@ async function viewOf(machine: Machine) {
   return (await machine.exec(script, SERVICE)).split(/\s/).slice(0, 2);
 }
 
-test('kubevirt: a guest resolves the infra cluster\'s names and keeps the given MTU, whatever DHCP says', async () => {
-  const project = synthesized('kubevirt', { kubevirt: { mtu: 1400 } });
-  const machine = await boot(rawSeed(project, 'controller-0')['network-config']);
-  expect(await viewOf(machine)).toEqual(['1400', '10.96.0.9']);
-});
+// The hooks are inside a block, so that the machines are gone before their folder is deleted.
+describe('a guest\'s network', () => {
+  beforeAll(async () => {
+    await network.start('10.244.0.1/24', ['dhcp-option=option:mtu,1450', 'local=/cluster.local/']);
+    network.reserve([0, 1].map(index => `02:00:00:00:01:0${index},10.244.0.1${index}`));
+    network.publish([`10.96.0.9 ${SERVICE}`]);
+  });
+  afterAll(async () => {
+    for (const machine of machines) await machine.destroy();
+    await network.stop();
+  });
 
-test('cluster-api: so does a guest that DHCP alone has set up, after its first command', async () => {
-  const machine = await boot('version: 2\nethernets: { enp1s0: { dhcp4: true } }\n');
-  expect(await viewOf(machine)).toEqual(['1450', 'nothing']);
+  test('kubevirt: it resolves the infra cluster\'s names and has the given MTU, whatever DHCP says', async () => {
+    const project = synthesized('kubevirt', { kubevirt: { mtu: 1400 } });
+    const machine = await boot(rawSeed(project, 'controller-0')['network-config']);
+    expect(await viewOf(machine)).toEqual(['1400', '10.96.0.9']);
+  });
 
-  const project = synthesized('cluster-api', { clusterApi: { mtu: 1400 } });
-  const { files, preKubeadmCommands } = project.object('KubeadmControlPlane').spec.kubeadmConfigSpec;
-  const { path, contentFrom: { secret } } = files.find(file => file.path.endsWith('.network'));
-  const { data } = project.secrets.find(({ metadata }) => metadata.name === secret.name);
-  const content = unzipped(Buffer.from(data[secret.key], 'base64').toString());
-  await machine.exec(`printf %s "$2" >"$1"; chmod 644 "$1"; ${preKubeadmCommands[0]}`, path, content);
-  await eventually('the name to resolve', async () => (await viewOf(machine))[1] === '10.96.0.9', 30);
-  expect(await viewOf(machine)).toEqual(['1400', '10.96.0.9']);
+  test('cluster-api: so does one that DHCP alone has set up, after its first command', async () => {
+    const machine = await boot('version: 2\nethernets: { enp1s0: { dhcp4: true } }\n');
+    expect(await viewOf(machine)).toEqual(['1450', 'nothing']);
+
+    const project = synthesized('cluster-api', { clusterApi: { mtu: 1400 } });
+    const { files, preKubeadmCommands } = project.object('KubeadmControlPlane').spec.kubeadmConfigSpec;
+    const { path, contentFrom: { secret } } = files.find(file => file.path.endsWith('.network'));
+    const { data } = project.secrets.find(({ metadata }) => metadata.name === secret.name);
+    const content = unzipped(Buffer.from(data[secret.key], 'base64').toString());
+    await machine.exec(`printf %s "$2" >"$1"; chmod 644 "$1"; ${preKubeadmCommands[0]}`, path, content);
+    await eventually('the name to resolve', async () => (await viewOf(machine))[1] === '10.96.0.9', 30);
+    expect(await viewOf(machine)).toEqual(['1400', '10.96.0.9']);
+  });
 });
