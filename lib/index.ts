@@ -3,9 +3,12 @@ export type { ClusterEndpoint } from './synth/cluster';
 export { NodePool, PoolNode } from './synth/node-pool';
 export { INFRA_ID_LABEL } from './description/labels';
 export type { Platform } from './cluster/platform';
-export type { Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint } from './cluster/pool-props';
+export type {
+  Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint,
+} from './cluster/pool-props';
 export type { ClusterNode, NodeRole } from './cluster/pools';
 export type {
-  Addon, ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions, KubeadmPatches, Mirrors, Patches, ProxyOptions,
+  Addon, ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions, KubeadmPatches, Mirrors, Patches,
+  ProxyOptions,
 } from './cluster/props';
 export { Identity } from './identity/identity';

@@ -8,13 +8,15 @@ type Layered<T> = T & { readonly pools?: Record<string, T>; readonly nodes?: Rec
 /** Objects merge, and everything else replaces. */
 function overlay(below: unknown, above: unknown): unknown {
   if (!isPlainObject(below) || !isPlainObject(above)) return above;
-  return { ...below, ...Object.fromEntries(Object.entries(above).map(([key, value]) => [key, overlay(below[key], value)])) };
+  const merged = Object.entries(above).map(([key, value]) => [key, overlay(below[key], value)]);
+  return { ...below, ...Object.fromEntries(merged) };
 }
 
 /** A platform's settings for its VMs, which can be given for all, for a pool and for a node. */
 export class Layers<T extends object> {
   constructor(private readonly input: Layered<T>, private readonly field: Field) {}
 
+  /** The settings for all VMs, overlaid with those of the VM's pool and then with its own. */
   of(vm: VmSpec): T {
     return this.layersOf(vm).map(([settings]): unknown => settings).reduce(overlay) as T;
   }
@@ -24,12 +26,16 @@ export class Layers<T extends object> {
     return (this.layersOf(vm).findLast(([settings]) => setting in settings)?.[1] ?? this.field).at(setting);
   }
 
-  /** Only once every pool has been added. */
+  /** Reports settings for a pool or node that the cluster lacks. Call it when every pool has been added. */
   refuseUnknown(pools: Pool[]): void {
-    const known = { pools: pools.map(pool => pool.name), nodes: pools.flatMap(pool => pool.nodes.map(node => node.name)) };
+    const known = {
+      pools: pools.map(pool => pool.name),
+      nodes: pools.flatMap(pool => pool.nodes.map(node => node.name)),
+    };
     for (const kind of ['pools', 'nodes'] as const) {
       for (const name of Object.keys(this.input[kind] ?? {}).filter(key => !known[kind].includes(key))) {
-        this.field.at(kind).at(name).report(`the cluster has no such ${kind.slice(0, -1)}; ${suggest(name, known[kind].slice(0, 50))}`);
+        const hint = suggest(name, known[kind].slice(0, 50));
+        this.field.at(kind).at(name).report(`the cluster has no such ${kind === 'pools' ? 'pool' : 'node'}; ${hint}`);
       }
     }
   }

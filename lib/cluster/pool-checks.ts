@@ -8,6 +8,7 @@ import { KUBELET_SKEW } from './versions';
 const RESERVED_NAMES = ['api', 'apps', 'bastion', 'ingress', 'localhost', 'nodes'];
 /** A DNS label, less room for the suffixes of a node's disks and seed. */
 const LONGEST_VM_NAME = 57;
+/** The size of the pod range that Kubernetes gives each node, by address family. */
 const POD_PREFIX_PER_NODE = { 4: 24, 6: 64 };
 
 function checkNames(pools: Pool[], added: Pool[]): void {
@@ -15,7 +16,8 @@ function checkNames(pools: Pool[], added: Pool[]): void {
   const poolOfNode = new Map<string, string>();
   for (const pool of pools) {
     if (poolNames.has(pool.name)) {
-      pool.field.report(`${pool.name === CONTROLLER_POOL ? 'the controllers have' : 'another pool has'} this name; choose another`);
+      const holder = pool.name === CONTROLLER_POOL ? 'the controllers have' : 'another pool has';
+      pool.field.report(`${holder} this name; choose another`);
       continue;
     }
     poolNames.add(pool.name);
@@ -26,9 +28,13 @@ function checkNames(pools: Pool[], added: Pool[]): void {
     }
   }
   for (const { nodes, field } of added) {
-    nodes.filter(node => RESERVED_NAMES.includes(node.name)).forEach(node => field.at('names').refuse(node.name, 'the cluster uses this name itself, so choose another'));
+    for (const { name } of nodes.filter(node => RESERVED_NAMES.includes(node.name))) {
+      field.at('names').refuse(name, 'the cluster uses this name itself, so choose another');
+    }
     const long = nodes.find(node => node.vmName.length > LONGEST_VM_NAME);
-    if (long) field.report(`the VM name "${long.vmName}" is over ${LONGEST_VM_NAME} characters; shorten the name of the node, its pool or the cluster`);
+    if (!long) continue;
+    field.report(`the VM name "${long.vmName}" is over ${LONGEST_VM_NAME} characters; `
+      + 'shorten the name of the node, its pool or the cluster');
   }
 }
 
@@ -40,7 +46,8 @@ function checkVersions(controllers: Pool, added: Pool[]): void {
     const allowed = node.role === 'controller' ? 0 : KUBELET_SKEW;
     if (behind < 0 || behind > allowed) {
       const range = allowed ? `from 1.${server.minor - allowed} to 1.${server.minor}` : `of 1.${server.minor}`;
-      node.origin('kubernetesVersion').refuse(node.kubernetesVersion.full, `the control plane runs ${server.full}, so use a release ${range}`);
+      node.origin('kubernetesVersion')
+        .refuse(node.kubernetesVersion.full, `the control plane runs ${server.full}, so use a release ${range}`);
     }
   }
 }
@@ -52,7 +59,9 @@ function checkRoom(spec: ClusterSpec, pools: Pool[]): void {
   for (const range of count > MOST_NODES ? [] : spec.podCidrs) {
     const perNode = POD_PREFIX_PER_NODE[range.family];
     const room = 2 ** (perNode - range.prefix);
-    if (count > room) field.report(`with it the cluster has ${count} nodes, but podCidrs (${range}) has a /${perNode} for only ${room}; widen podCidrs`);
+    if (count <= room) continue;
+    field.report(`with it the cluster has ${count} nodes, but podCidrs (${range}) has a /${perNode} for only ${room}; `
+      + 'widen podCidrs');
   }
 }
 
@@ -64,7 +73,7 @@ export function checkPools(spec: ClusterSpec, earlier: Pool[], added: Pool[]): v
   checkRoom(spec, pools);
 }
 
-/** Only once every pool has been added. */
+/** Reports an ingress that has no pool to go to. Call it when every pool has been added. */
 export function checkIngress(spec: ClusterSpec, pools: Pool[], props: Field): void {
   if (!spec.ingress) return;
   const { pool: name } = spec.ingress;

@@ -111,7 +111,8 @@ export class Cluster extends Construct {
 
   private createPool(pool: Pool): NodePool {
     const plans = this.plan.nodes.filter(node => node.spec.pool === pool.name);
-    const scope = new NodePool(this, pool.name, plans.map(({ spec, wiring }) => ({ ...spec, address: wiring.address })));
+    const nodes = plans.map(({ spec, wiring }) => ({ ...spec, address: wiring.address }));
+    const scope = new NodePool(this, pool.name, nodes);
     this.objects.addPool({ pool, scope, nodes: plans.map((plan, index) => ({ plan, scope: scope.nodes[index] })) });
     this.objectFaults.push(...this.plan.cluster.props.takeFaults());
     this.poolConstructs.push(scope);

@@ -13,7 +13,7 @@ export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException).code;
 }
 
-/** What `read` gives, or undefined where the file does not exist. */
+/** Returns what `read` returns, or undefined if the file does not exist. */
 export function ifExists<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -68,7 +68,7 @@ function withStaging<T>(parent: string, prefix: string, use: (staging: string) =
   }
 }
 
-/** Makes the folder appear whole, in one rename. False where another process has filled it first. */
+/** Makes the folder appear whole, in one rename. Returns false if another process has filled it first. */
 export function createFolder(folder: string, files: AssetFile[]): boolean {
   const target = ifExists(() => fs.realpathSync(folder)) ?? folder;
   const parent = path.dirname(target);
@@ -88,17 +88,21 @@ export function createFolder(folder: string, files: AssetFile[]): boolean {
   });
 }
 
-export function isPrivate(file: string): boolean {
+function isPrivate(file: string): boolean {
   return process.platform === 'win32' || fs.statSync(file).mode % 0o100 === 0;
 }
 
 function isCurrent(folder: string, file: AssetFile): boolean {
   const target = path.join(folder, file.path);
   const content = typeof file.content === 'string' ? Buffer.from(file.content) : file.content;
-  return ifExists(() => fs.statSync(target).size) === content.length && fs.readFileSync(target).equals(content) && (file.public || isPrivate(target));
+  if (ifExists(() => fs.statSync(target).size) !== content.length) return false;
+  return fs.readFileSync(target).equals(content) && (file.public || isPrivate(target));
 }
 
-/** Replaces the files that differ, in their order. None is replaced until all are on disk, so a full disk changes nothing. */
+/**
+ * Replaces the files that differ, in their order.
+ * None is replaced until all are on disk, so a full disk changes nothing.
+ */
 export function updateFiles(folder: string, files: AssetFile[]): void {
   const changed = files.filter(file => !isCurrent(folder, file));
   if (changed.length === 0) return;

@@ -1,6 +1,6 @@
 import { createHash, scryptSync } from 'node:crypto';
 
-/** SHA-256 of the parts, which cannot run into each other. Names and addresses come from it, so it must never change. */
+/** SHA-256 of the parts, kept apart from each other. Names and addresses come from it, so it must never change. */
 export function digest(...parts: string[]): Buffer {
   return createHash('sha256').update(JSON.stringify(parts)).digest();
 }

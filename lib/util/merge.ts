@@ -1,12 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isPlainObject, JsonObject, JsonValue } from './json';
 
+/** Whether a patch's list entry takes the place of a generated one: it has the same `name`, or is the same. */
 function replaces(added: JsonValue, generated: JsonValue): boolean {
-  return isPlainObject(added) && isPlainObject(generated) && 'name' in added ? added.name === generated.name : isDeepStrictEqual(added, generated);
+  if (isPlainObject(added) && isPlainObject(generated) && 'name' in added) return added.name === generated.name;
+  return isDeepStrictEqual(added, generated);
 }
 
 function mergeValue(generated: JsonValue | undefined, patch: JsonValue): JsonValue {
-  if (Array.isArray(generated) && Array.isArray(patch)) return [...generated.filter(entry => !patch.some(added => replaces(added, entry))), ...patch];
+  if (Array.isArray(generated) && Array.isArray(patch)) {
+    const kept = generated.filter(entry => !patch.some(added => replaces(added, entry)));
+    return [...kept, ...patch];
+  }
   return isPlainObject(patch) ? applyPatch(isPlainObject(generated) ? generated : {}, patch) : patch;
 }
 

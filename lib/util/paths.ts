@@ -13,12 +13,12 @@ export function projectRoot(): string {
   }
 }
 
-/** A path from the props as an absolute one. */
+/** Makes a path from the props absolute. A relative one starts at the project's root, and `~` is the home folder. */
 export function resolvePath(given: string): string {
   return path.resolve(projectRoot(), given.replace(/^~(?=$|[/\\])/, () => os.homedir()));
 }
 
-/** With forward slashes, so that output is the same on every system. */
+/** A relative path with forward slashes, so that output is the same on every system. */
 export function relativePath(from: string, to: string): string {
   return path.relative(from, to).split(path.sep).join('/') || '.';
 }

@@ -3,7 +3,7 @@ import { Document, Scalar, visit } from 'yaml';
 /** Text whose plain or block form parsers agree on: printable ASCII that starts like a word, a path or a script. */
 const UNAMBIGUOUS = /^([A-Za-z/#[]|--)[\n\x20-\x7e]*$/;
 
-/** Characters that the `yaml` package writes as they are, and that Go's and Python's parsers refuse or take for line breaks. */
+/** The `yaml` package writes these as they are, and Go's and Python's parsers refuse them or see line breaks. */
 export const UNSAFE_IN_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 function toDocument(content: unknown): string {

@@ -8,33 +8,43 @@ import { Addon } from '../props';
 
 export interface AddonSpec {
   readonly name: string;
-  /** YAML. */
+  /** YAML text, with any number of documents. */
   readonly manifest: string;
 }
 
-function areObjects(documents: unknown[], field: Field): boolean {
-  const stray = documents.findIndex(document => !isPlainObject(document) || typeof document.apiVersion !== 'string' || typeof document.kind !== 'string');
+function isKubernetesObject(document: unknown): boolean {
+  return isPlainObject(document) && typeof document.apiVersion === 'string' && typeof document.kind === 'string';
+}
+
+/** Reports a manifest that is empty or holds anything but Kubernetes objects. Returns whether it is sound. */
+function checkObjects(documents: unknown[], field: Field): boolean {
+  const stray = documents.findIndex(document => !isKubernetesObject(document));
   if (documents.length === 0) field.report('holds no Kubernetes object');
-  if (stray >= 0) field.report(`object ${stray + 1} has no apiVersion or no kind; give the manifests themselves, not a path or URL`);
+  if (stray >= 0) {
+    field.report(`object ${stray + 1} has no apiVersion or no kind; give the manifests themselves, not a path or URL`);
+  }
   return documents.length > 0 && stray < 0;
 }
 
-/** The text goes to the node as it is: only kubectl's own parser knows what it means to kubectl. */
+/** The text goes to the node as it is, because only kubectl's own parser knows what it means to kubectl. */
 const yamlManifest: Reader<string> = refine(text, (value, field) => {
   const manifest = value.replace(/^\uFEFF/, '').replace(/\r\n/g, '\n');
   const documents = parseAllDocuments(manifest, { uniqueKeys: false });
   const [error] = documents.flatMap(document => document.errors);
   if (error) return field.report(`is not valid YAML at line ${error.linePos?.[0].line} (${error.code})`);
   try {
-    return areObjects(documents.map(document => document.toJS({ maxAliasCount: 10000 })).filter(content => content !== null), field) ? manifest : undefined;
+    const contents = documents.map(document => document.toJS({ maxAliasCount: 10000 }));
+    return checkObjects(contents.filter(content => content !== null), field) ? manifest : undefined;
   } catch {
     return field.report('is not valid YAML: an alias has no anchor, or expands without bound');
   }
 });
 
-const objectManifest: Reader<string> = refine(list(jsonObject), (objects, field) => areObjects(objects, field) ? toYaml(...objects) : undefined);
+const objectManifest: Reader<string> = refine(list(jsonObject), (objects, field) =>
+  checkObjects(objects, field) ? toYaml(...objects) : undefined);
 
-const manifest: Reader<string> = secret((value, field) => Array.isArray(value) ? objectManifest(value, field) : yamlManifest(value, field));
+const manifest: Reader<string> = secret((value, field) =>
+  Array.isArray(value) ? objectManifest(value, field) : yamlManifest(value, field));
 
 export const addons: Reader<AddonSpec[]> = unique(
   list(requiredObject({ name: dnsLabel, manifest } satisfies Shape<Addon>, 'name', 'manifest')),

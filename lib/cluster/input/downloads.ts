@@ -11,7 +11,8 @@ const httpUrl: Reader<string> = refine(text, (value, field) =>
 const baseUrl: Reader<string> = refine(httpUrl, (url, field) =>
   /[?#]/.test(url) ? field.refuse(url, 'leave out the query and the fragment') : url.replace(/\/+$/, ''));
 
-const registry: Reader<string> = matching(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'give the host of a registry, such as "registry.k8s.io"');
+const registry: Reader<string> =
+  matching(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'give the host of a registry, such as "registry.k8s.io"');
 
 const registryMirror: Reader<string> = refine(baseUrl, (url, field) => new URL(url).username
   ? field.refuse(url, 'containerd takes no password from a URL, so set it with patches.containerd')
@@ -41,5 +42,5 @@ const certificateText: Reader<string[]> = refine(text, (value, field) => {
   }
 });
 
-/** Gives one PEM bundle. */
+/** Reads a list of PEM texts into one bundle. */
 export const certificates: Reader<string> = refine(list(certificateText), entries => entries.flat().join(''));

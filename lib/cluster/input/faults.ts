@@ -3,6 +3,7 @@ import { isToken } from './tokens';
 const LONGEST_SHOWN = 80;
 export const PRIVATE_KEY = /PRIVATE KEY|PuTTY-User-Key/;
 
+/** A value as a message shows it: shortened, and without a private key or the password of a URL. */
 function show(value: unknown): string {
   if (typeof value === 'function') return 'a function';
   let text: string;
@@ -17,7 +18,9 @@ function show(value: unknown): string {
 }
 
 interface Traits {
+  /** The value may be secret, so no message shows it. */
   readonly hidden?: boolean;
+  /** The value only passes through to the CDK's output, so its text may hold CDK tokens. */
   readonly takesTokens?: boolean;
 }
 
@@ -34,7 +37,8 @@ export class Field {
   }
 
   at(key: string | number): Field {
-    const step = typeof key === 'string' && /^[A-Za-z_][\w-]*$/.test(key) ? `${this.path && '.'}${key}` : `[${JSON.stringify(key)}]`;
+    const isIdentifier = typeof key === 'string' && /^[A-Za-z_][\w-]*$/.test(key);
+    const step = isIdentifier ? `${this.path && '.'}${key}` : `[${JSON.stringify(key)}]`;
     return new Field(this.path + step, this.faults, this.traits);
   }
 
@@ -47,9 +51,11 @@ export class Field {
     return new Field(this.path, this.faults, { ...this.traits, takesTokens });
   }
 
-  /** Returns undefined, which is what a reader gives for a faulty value. */
+  /** Reports the value with its remedy. Returns undefined, which is what a reader returns for a faulty value. */
   refuse(value: unknown, remedy: string): undefined {
-    if (isToken(value) && !this.traits.takesTokens) return this.report('holds an unresolved CDK token; synth needs the value itself');
+    if (isToken(value) && !this.traits.takesTokens) {
+      return this.report('holds an unresolved CDK token; synth needs the value itself');
+    }
     return this.report(this.traits.hidden ? remedy : `got ${show(value)}; ${remedy}`);
   }
 

@@ -8,6 +8,7 @@ const QUALIFIED_PART = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 /** Leaves room for a node's name in front. */
 const LONGEST_DOMAIN = 189;
 
+/** Reads a DNS label that starts with a letter. */
 export function name(longest: number): Reader<string> {
   return matching(
     new RegExp(`^[a-z]([a-z0-9-]{0,${longest - 2}}[a-z0-9])?$`),
@@ -17,19 +18,23 @@ export function name(longest: number): Reader<string> {
 
 export const clusterName: Reader<string> = name(30);
 
-export const dnsLabel: Reader<string> = matching(new RegExp(`^${LABEL}$`), 'use at most 63 lower-case letters, digits and "-", with no "-" at either end');
+export const dnsLabel: Reader<string> =
+  matching(new RegExp(`^${LABEL}$`), 'use at most 63 lower-case letters, digits and "-", with no "-" at either end');
 
-export const objectName: Reader<string> = matching(SUBDOMAIN, 'give the name of a Kubernetes object: lower-case letters, digits, "-" and "."');
+export const objectName: Reader<string> =
+  matching(SUBDOMAIN, 'give the name of a Kubernetes object: lower-case letters, digits, "-" and "."');
 
 export const domain: Reader<string> = refine(text, (value, field) => {
   // domainToASCII would quietly cut a URL's path off.
   const ascii = /[/?#\\%]/.test(value) ? '' : domainToASCII(value.trim()).replace(/\.$/, '');
   return SUBDOMAIN.test(ascii) && !isIP(ascii) && ascii.length <= LONGEST_DOMAIN
     ? ascii
-    : field.refuse(value, `give a DNS name of at most ${LONGEST_DOMAIN} characters, such as "dev.example.test", with no scheme or port`);
+    : field.refuse(value, `give a DNS name of at most ${LONGEST_DOMAIN} characters, `
+      + 'such as "dev.example.test", with no scheme or port');
 });
 
-export const host: Reader<string> = refine(text, (value, field) => isIPv4(value.trim()) ? value.trim() : domain(value, field));
+export const host: Reader<string> = refine(text, (value, field) =>
+  isIPv4(value.trim()) ? value.trim() : domain(value, field));
 
 export function isWithinDomain(hostName: string, parent: string): boolean {
   return `.${hostName}`.endsWith(`.${parent}`);
@@ -38,11 +43,14 @@ export function isWithinDomain(hostName: string, parent: string): boolean {
 /** The key of a label, an annotation or a taint. */
 export const qualifiedName: Reader<string> = refine(text, (value, field) => {
   const [last, prefix, ...more] = value.split('/').reverse();
-  return more.length === 0 && QUALIFIED_PART.test(last) && (prefix === undefined || (SUBDOMAIN.test(prefix) && prefix.length <= 253))
-    ? value
-    : field.refuse(value, 'give a key such as "tier" or "example.com/tier": at most 63 letters, digits, "-", "_" and "." after the prefix');
+  const hasSoundPrefix = prefix === undefined || (SUBDOMAIN.test(prefix) && prefix.length <= 253);
+  if (more.length === 0 && QUALIFIED_PART.test(last) && hasSoundPrefix) return value;
+  return field.refuse(value, 'give a key such as "tier" or "example.com/tier": '
+    + 'at most 63 letters, digits, "-", "_" and "." after the prefix');
 });
 
-export const labelValue: Reader<string> = refine(text, (value, field) => value === '' || QUALIFIED_PART.test(value)
-  ? value
-  : field.refuse(value, 'use at most 63 letters, digits, "-", "_" and ".", starting and ending with a letter or digit'));
+export const labelValue: Reader<string> = refine(text, (value, field) => {
+  if (value === '' || QUALIFIED_PART.test(value)) return value;
+  const remedy = 'use at most 63 letters, digits, "-", "_" and ".", starting and ending with a letter or digit';
+  return field.refuse(value, remedy);
+});

@@ -3,14 +3,20 @@ import { jsonObject, object, Output, Reader, refine, Shape } from './readers';
 import { isPlainObject, JsonObject } from '../../util/json';
 import { KubeadmPatches, Patches } from '../props';
 
+/** The remedy for a setting that the library manages. */
 export const MANAGED = 'the nodes depend on it, so leave it out';
 
+/** The value that a patch sets at a dotted path. A null on the way deletes everything below it, so that gives null. */
 export function valueAt(patch: JsonObject, path: string): unknown {
-  // A null on the way deletes everything below it.
-  return path.split('.').reduce<unknown>((value, key) => isPlainObject(value) ? value[key] : value === null ? null : undefined, patch);
+  let value: unknown = patch;
+  for (const key of path.split('.')) {
+    if (!isPlainObject(value)) return value === null ? null : undefined;
+    value = value[key];
+  }
+  return value;
 }
 
-/** A patch that leaves alone the settings that another prop owns. */
+/** Reads a patch that must leave some settings alone. `owned` has the remedy for each, by its dotted path. */
 export function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
   return refine(jsonObject, (patch, field) => {
     for (const [path, remedy] of Object.entries(owned)) {
@@ -22,12 +28,20 @@ export function patchExcept(owned: Record<string, string>): Reader<JsonObject> {
 }
 
 function refuseNullInLists(value: unknown, field: Field): void {
-  if (Array.isArray(value) && value.includes(null)) field.report('holds null in a list, which TOML cannot express; leave it out');
-  if (typeof value === 'object' && value) Object.entries(value).forEach(([key, entry]) => refuseNullInLists(entry, field.at(key)));
+  if (Array.isArray(value) && value.includes(null)) {
+    field.report('holds null in a list, which TOML cannot express; leave it out');
+  }
+  if (typeof value !== 'object' || value === null) return;
+  Object.entries(value).forEach(([key, entry]) => refuseNullInLists(entry, field.at(key)));
 }
 
 const DOCUMENT = { apiVersion: MANAGED, kind: MANAGED };
-const REGISTRATION = { ...DOCUMENT, 'nodeRegistration.name': 'use a pool\'s names', 'nodeRegistration.taints': 'use a pool\'s taints' };
+const REGISTRATION = {
+  ...DOCUMENT,
+  'nodeRegistration.name': 'use a pool\'s names',
+  'nodeRegistration.taints': 'use a pool\'s taints',
+};
+const CONTAINERD = { version: 'the node picks the format that its containerd reads, so leave it out' };
 
 export const patches = object({
   kubeadm: object({
@@ -45,7 +59,7 @@ export const patches = object({
   } satisfies Shape<KubeadmPatches>),
   kubelet: patchExcept(DOCUMENT),
   kubeProxy: patchExcept(DOCUMENT),
-  containerd: refine(patchExcept({ version: 'the node picks the format that its containerd reads, so leave it out' }), (patch, field) => {
+  containerd: refine(patchExcept(CONTAINERD), (patch, field) => {
     refuseNullInLists(patch, field);
     return patch;
   }),

@@ -29,6 +29,7 @@ export function accepts(reader: Reader<unknown>): (value: unknown) => boolean {
   };
 }
 
+/** For a value that may be secret, so that no message shows it. */
 export function secret<T>(reader: Reader<T>): Reader<T> {
   return (value, field) => reader(value, field.secret());
 }
@@ -39,12 +40,14 @@ export function passedThrough<T>(reader: Reader<T>): Reader<T> {
 }
 
 export const text: Reader<string> = (value, field) => {
-  if (typeof value !== 'string' || (isToken(value) && !field.traits.takesTokens)) return field.refuse(value, 'give a string');
+  const isRefusedToken = isToken(value) && !field.traits.takesTokens;
+  if (typeof value !== 'string' || isRefusedToken) return field.refuse(value, 'give a string');
   if (/\p{Surrogate}/u.test(value)) return field.report('is not valid Unicode');
   return value;
 };
 
-export const boolean: Reader<boolean> = (value, field) => typeof value === 'boolean' ? value : field.refuse(value, 'give true or false');
+export const boolean: Reader<boolean> = (value, field) =>
+  typeof value === 'boolean' ? value : field.refuse(value, 'give true or false');
 
 export function matching(pattern: RegExp, remedy: string): Reader<string> {
   return refine(text, (value, field) => pattern.test(value) ? value : field.refuse(value, remedy));
@@ -59,10 +62,11 @@ export function integer(least: number, most: number): Reader<number> {
 export const port: Reader<number> = integer(1, 65535);
 
 export function oneOf<const T extends string>(...choices: T[]): Reader<T> {
-  return refine(text, (value, field) => choices.find(choice => choice === value) ?? field.refuse(value, suggest(value, choices)));
+  return refine(text, (value, field) =>
+    choices.find(choice => choice === value) ?? field.refuse(value, suggest(value, choices)));
 }
 
-/** Faulty entries are left out, so that the others can be checked further. */
+/** Reads a list. Faulty entries are left out, so that the others can be checked further. */
 export function list<T>(entry: Reader<T>): Reader<T[]> {
   return (value, field) => Array.isArray(value)
     ? Array.from(value, (item, index) => entry(item, field.at(index))).filter(item => item !== undefined)
@@ -79,14 +83,18 @@ export function record<T>(key: Reader<string>, entry: Reader<T>): Reader<Record<
   };
 }
 
-/** Gives the props that are present and sound. */
-export function object<S extends Record<string, Reader<unknown>>>(shape: S, required: readonly (keyof S & string)[] = []): Reader<Fields<S>> {
+/** Reads an object, and returns the props that are present and sound, even if a required one is not among them. */
+export function object<S extends Record<string, Reader<unknown>>>(
+  shape: S, required: readonly (keyof S & string)[] = [],
+): Reader<Fields<S>> {
   return (value, field) => {
     if (!isPlainObject(value)) return field.refuse(value, 'give an object');
     const result: Record<string, unknown> = {};
     for (const [key, item] of Object.entries(value)) {
       if (item === undefined) continue;
-      const read = Object.hasOwn(shape, key) ? shape[key](item, field.at(key)) : field.at(key).report(`no such prop; ${suggest(key, Object.keys(shape))}`);
+      const read = Object.hasOwn(shape, key)
+        ? shape[key](item, field.at(key))
+        : field.at(key).report(`no such prop; ${suggest(key, Object.keys(shape))}`);
       if (read !== undefined) result[key] = read;
     }
     required.filter(key => value[key] === undefined).forEach(key => field.at(key).report('is required'));
@@ -94,7 +102,7 @@ export function object<S extends Record<string, Reader<unknown>>>(shape: S, requ
   };
 }
 
-/** An object that is of no use without its required props. */
+/** Like `object`, but returns undefined unless every required prop is present and sound. */
 export function requiredObject<S extends Record<string, Reader<unknown>>, K extends keyof S & string>(
   shape: S, ...required: K[]
 ): Reader<Fields<S> & Required<Fields<Pick<S, K>>>> {
@@ -106,7 +114,8 @@ export function requiredObject<S extends Record<string, Reader<unknown>>, K exte
 export function switchable<T>(options: Reader<T>): Reader<T | false> {
   return (value, field) => {
     if (value === false) return false;
-    return value === true || isPlainObject(value) ? options(value === true ? {} : value, field) : field.refuse(value, 'give true, false or an object');
+    if (value === true) return options({}, field);
+    return isPlainObject(value) ? options(value, field) : field.refuse(value, 'give true, false or an object');
   };
 }
 
@@ -117,7 +126,8 @@ function json(depth: number): Reader<JsonValue> {
     if (isToken(value)) return field.refuse(value, 'only text can hold a token here, so give it as a string');
     if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
     if (Array.isArray(value)) return list(json(depth + 1))(value, field);
-    return isPlainObject(value) ? record(text, json(depth + 1))(value, field) : field.refuse(value, 'give plain JSON data');
+    if (isPlainObject(value)) return record(text, json(depth + 1))(value, field);
+    return field.refuse(value, 'give plain JSON data');
   };
 }
 

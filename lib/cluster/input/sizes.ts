@@ -1,9 +1,11 @@
 import { Reader } from './readers';
 
 const MEBIBYTES: Record<string, number> = { m: 1, g: 1024, t: 1024 * 1024 };
+/** An amount, then maybe the unit's letter, the "i" of a binary unit, and a "B". */
+const SIZE = /^(\d+(?:\.\d+)?)\s*(?:([mgt])(i?)b?)?$/i;
 const LARGEST = 64 * MEBIBYTES.t;
 
-/** As the API server writes it, so that a second apply finds no difference. */
+/** Writes a size as the API server would, so that a second apply finds no difference. */
 export function quantity(mebibytes: number): string {
   const unit = ['t', 'g'].find(prefix => mebibytes % MEBIBYTES[prefix] === 0) ?? 'm';
   return `${mebibytes / MEBIBYTES[unit]}${unit.toUpperCase()}i`;
@@ -12,13 +14,21 @@ export function quantity(mebibytes: number): string {
 /** Reads a size such as `8Gi` as MiB. */
 export function size(leastMebibytes: number): Reader<number> {
   return (value, field) => {
-    const match = ['string', 'number'].includes(typeof value) ? /^(\d+(?:\.\d+)?)\s*(?:([mgt])(i?)b?)?$/i.exec(String(value).trim()) : null;
+    const match = ['string', 'number'].includes(typeof value) ? SIZE.exec(String(value).trim()) : null;
     if (!match) return field.refuse(value, 'give a size in Mi, Gi or Ti, such as "8Gi"');
     const [, amount, unit, binary] = match;
-    if (!unit) return field.refuse(value, `a size needs a unit, such as "${amount}${Number(amount) < 512 ? 'Gi' : 'Mi'}"`);
-    if (!binary) return field.refuse(value, `that unit can mean powers of 1000 or of 1024, so write "${amount}${unit.toUpperCase()}i"`);
+    if (!unit) {
+      const likelyUnit = Number(amount) < 512 ? 'Gi' : 'Mi';
+      return field.refuse(value, `a size needs a unit, such as "${amount}${likelyUnit}"`);
+    }
+    if (!binary) {
+      const binarySize = `${amount}${unit.toUpperCase()}i`;
+      return field.refuse(value, `that unit can mean powers of 1000 or of 1024, so write "${binarySize}"`);
+    }
     const mebibytes = Number(amount) * MEBIBYTES[unit.toLowerCase()];
-    if (mebibytes < leastMebibytes || mebibytes > LARGEST) return field.refuse(value, `give from ${quantity(leastMebibytes)} to ${quantity(LARGEST)}`);
+    if (mebibytes < leastMebibytes || mebibytes > LARGEST) {
+      return field.refuse(value, `give from ${quantity(leastMebibytes)} to ${quantity(LARGEST)}`);
+    }
     return Math.ceil(mebibytes);
   };
 }

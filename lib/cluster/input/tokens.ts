@@ -6,5 +6,7 @@ const NUMBER_TOKENS_BELOW = -1e289;
 export function isToken(value: unknown): boolean {
   if (typeof value === 'string') return value.search(TEXT_TOKENS) >= 0;
   if (typeof value === 'number') return Number.isFinite(value) && value < NUMBER_TOKENS_BELOW;
-  return typeof value === 'object' && value !== null && ['resolve', 'produce'].some(method => typeof Reflect.get(value, method) === 'function');
+  if (typeof value !== 'object' || value === null) return false;
+  // cdktf resolves an object by its `resolve`, and cdk8s by its `produce`.
+  return ['resolve', 'produce'].some(method => typeof Reflect.get(value, method) === 'function');
 }
