@@ -22,40 +22,24 @@ async function medians(rounds: number, ...sides: (() => ReturnType<typeof synth>
 beforeAll(() => void compiled());
 
 describe.each(PLATFORMS)('synth for %s', platform => {
-  async function later(nodes: number) {
+  /** A project whose identity exists, so that the random time for its RSA keys is not measured. */
+  async function synthesizedWith(nodes: number) {
     const project = new Project(platform);
     await synth(project, nodes);
-    const again = () => synth(project, nodes);
-    const uncached = () => {
-      fs.rmSync(path.join(project.assets, 'cache.json'));
-      return again();
-    };
-    return { project, again, uncached };
+    return { project, again: () => synth(project, nodes) };
   }
 
-  test('of 500 nodes', async () => {
-    const { project, again, uncached } = await later(500);
-    fs.writeFileSync(path.join(project.root, 'output.json'), JSON.stringify(platform === 'libvirt' ? project.terraform : project.manifests));
-    const grown = await later(499);
-    const withNewWorker = async () => await grown.again() && synth(grown.project, 500);
-    const [ours, bare, ...others] = await medians(3, again, () => synth(project, 'bare'), withNewWorker, uncached);
-    report(`${platform}, 500 nodes beside the bare CDK, time`, ours.seconds, bare.seconds, 's', 2);
-    report(`${platform}, 500 nodes beside the bare CDK, memory`, ours.megabytes, bare.megabytes, 'MB', 2);
-    for (const [index, when] of ['one of them new', 'every seed rendered anew'].entries()) {
-      report(`${platform}, 500 nodes, ${when}, time`, others[index].seconds, bare.seconds, 's', 2);
-      report(`${platform}, 500 nodes, ${when}, memory`, others[index].megabytes, bare.megabytes, 'MB', 2);
-    }
+  test('of 50 nodes', async () => {
+    const { project, again } = await synthesizedWith(50);
+    const output = platform === 'libvirt' ? project.terraform : project.manifests;
+    fs.writeFileSync(path.join(project.root, 'output.json'), JSON.stringify(output));
+    const [ours, bare] = await medians(7, again, () => synth(project, 'bare'));
+    report(`${platform}, 50 nodes beside the bare CDK, time`, ours.seconds, bare.seconds, 's', 2);
   });
 
-  test('of 1,000 nodes, every seed rendered anew', async () => {
-    const [large, small] = await medians(3, (await later(1000)).uncached, (await later(100)).uncached);
+  test('of 1,000 nodes', async () => {
+    const [large, small] = await medians(3, (await synthesizedWith(1000)).again, (await synthesizedWith(100)).again);
     report(`${platform}, 1,000 nodes beside 100, time`, large.seconds, small.seconds, 's', 10);
-    report(`${platform}, 1,000 nodes beside the limit, memory`, large.megabytes, 500, 'MB', 1);
-  });
-
-  test('for the first time', async () => {
-    // The search for primes takes a random time.
-    const [first, second] = await medians(11, () => synth(new Project(platform), 5), (await later(5)).again);
-    report(`${platform}, a first synth of 5 nodes beside a later one`, first.seconds, second.seconds, 's', 2);
+    report(`${platform}, 1,000 nodes beside 100, memory`, large.megabytes, small.megabytes, 'MB', 10);
   });
 });

@@ -83,9 +83,11 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
   test('garbled text in any place is a fault, or stays text in the output', () => {
     const texts = places.filter(({ value }) => typeof value === 'string');
     const edits = fc.constantFrom(...texts).chain(({ place, value }) => fc.tuple(fc.constant(place), garbled(value as string)));
+    let accepted = 0;
     fc.assert(fc.property(edits, ([place, text]) => {
       const edited = changed(description, place, (parent, key) => parent[key] = text);
       if (faultOf(platform, edited) !== 'no fault') return;
+      accepted++;
       const project = synthesized(platform, { ...edited, libvirt: { ...edited.libvirt, network: { ...edited.libvirt?.network, cidr: undefined } } });
       expect(seedOf(project, 'controller-0').kubeadm.ClusterConfiguration).toBeDefined();
       if (platform === 'libvirt') {
@@ -95,6 +97,7 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
         expect(project.manifests).toEqual(project.built);
       }
     }), { seed: SEED, numRuns: RUNS });
+    expect(accepted).toBeGreaterThan(5);
   });
 });
 

@@ -28,9 +28,16 @@ export function runExample(example: string, platform: PlatformName, suffix = 'x7
   fs.writeFileSync(path.join(project.assets, 'secrets.json'), serializeSecrets(secrets));
   fs.writeFileSync(path.join(project.assets, 'identity.json'),
     serializeRecord({ ...owner, ...certificatesOf(secrets, new Date('2026-01-01')), founder: 'controller-0', slots: {}, defaults: {} }));
-  const code = ts.transpileModule(fs.readFileSync(program, 'utf8'), { compilerOptions: { module: ts.ModuleKind.CommonJS } }).outputText;
+  return runProgram(`${example}/${platform}.ts`, project);
+}
+
+/** Runs a file below examples/ in the project's folder. */
+export function runProgram(file: string, project: Project) {
+  const program = path.join(FOLDER, file);
+  const compilerOptions = { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 };
+  const code = ts.transpileModule(fs.readFileSync(program, 'utf8'), { compilerOptions }).outputText;
   // Not required, which would run it only once.
-  const load = (module: string) => jest.requireActual(module.startsWith('.') ? path.join(FOLDER, example, module) : module);
+  const load = (module: string) => jest.requireActual(module.startsWith('.') ? path.join(program, '..', module) : module);
   project.printed = inFolder(project.root, () => new Function('require', 'exports', code)(load, {})).printed;
   return project;
 }

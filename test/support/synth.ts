@@ -135,9 +135,15 @@ export class Project {
 }
 
 /** A project that starts from the stored asset folder, which is quicker than making keys. */
-export function synthesized(platform: PlatformName, description: Description = {}) {
+export function stored(platform: PlatformName) {
   const project = new Project(platform);
   fs.cpSync(path.join(__dirname, `../identity/format-1/${platform}`), project.assets, { recursive: true });
+  return project;
+}
+
+/** Such a project after one synth. */
+export function synthesized(platform: PlatformName, description: Description = {}) {
+  const project = stored(platform);
   project.synth(description);
   return project;
 }
