@@ -16,9 +16,9 @@ const project = synthesized('libvirt', {
   cni: 'none',
   patches: { kubeadm: { cluster: { dns: { disabled: true } } } },
   workerPools: { general: { count: 1 } },
+  addons: [{ name: 'shop', manifest: [{ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'web' } }] }],
 });
 const client = new ClusterClient({ assets: project.assets });
-Object.assign(client.description, { addonWorkloads: ['Deployment default/web'] });
 
 const DONE = 'status {"phase":"done"}\nfinished';
 const NO_SSH = 'echo "ssh: connect to host: Connection refused" >&2; exit 255';
