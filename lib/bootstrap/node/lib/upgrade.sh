@@ -40,15 +40,21 @@ ignored_checks() {
 # The first controller runs "upgrade apply", which records the release in the cluster. Every other node runs
 # "upgrade node", which brings its static pods to that release, whatever its kubelet runs.
 upgrade_with_kubeadm() {
-  local command=(node) running
+  local command=(node) running ignored dns
   KUBERNETES_VERSION=$1
   install_release kubeadm version -o short
+  ignored=$(ignored_checks)
   if is_controller; then
     rename_etcd_flag
     running=$(kubeadm_settings --output 'jsonpath={.data.ClusterConfiguration}' | sed -n 's/^kubernetesVersion: v//p')
     [[ $running == "$1" ]] || command=(apply "v$1" --yes)
+    dns=$(admin_kubectl get deployment --namespace kube-system --selector k8s-app=kube-dns --output name)
+    # kubeadm's checks of CoreDNS fail in a cluster that has none. It refuses any name beside "all".
+    if [[ -z $dns && $ignored != all ]]; then
+      ignored=${ignored:+$ignored,}CoreDNSUnsupportedPlugins,CoreDNSMigration
+    fi
   fi
-  kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$(ignored_checks)"
+  kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$ignored"
 }
 
 # kubeadm wrote this flag up to 1.34, where it had no effect, and later kubelets refuse to start with it.
