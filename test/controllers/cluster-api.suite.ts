@@ -65,6 +65,7 @@ test('with external infra and its least-privileged account, CAPK creates the Ser
 
     await management.kubectl(['delete', 'cluster', infraId, '--namespace=clusters', '--timeout=180s']);
     expect((await itemsOf(infra, project, 'virtualmachines,services')).map(({ metadata }) => metadata.name)).toEqual([`${infraId}-ingress`]);
+    expect(management.log('capk')).toContain(infraId);
     expect(management.log('capk').split('\n').filter(line => /forbidden/i.test(line))).toEqual([]);
   } finally {
     await management.stop();

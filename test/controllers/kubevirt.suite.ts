@@ -155,6 +155,7 @@ test('with the synthesized configuration and RBAC, a tenant\'s load balancer and
     await server.applyAsPrinted(project);
     const { domain, volumes } = await worker();
     expect([domain.cpu.cores, volumes.at(-1).name, domain.devices.disks.at(-1).name]).toEqual([4, volume, volume]);
+    expect(logs.map(name => server.log(name)).join()).toContain(volume);
     expect(logs.flatMap(name => server.log(name).split('\n').filter(line => /forbidden/i.test(line)))).toEqual([]);
   } finally {
     await tenant.stop();
