@@ -8,7 +8,7 @@ export type {
 } from './cluster/pool-props';
 export type { ClusterNode, NodeRole } from './cluster/pools';
 export type {
-  Addon, ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions, KubeadmPatches, Mirrors, Patches,
-  ProxyOptions,
+  Addon, ApiEndpoint, ClusterProps, CniOptions, Components, EtcdSnapshotOptions, IngressOptions, KubeadmPatches,
+  Mirrors, Patches, ProxyOptions,
 } from './cluster/props';
 export { Identity } from './identity/identity';

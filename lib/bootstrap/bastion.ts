@@ -1,8 +1,10 @@
-import { privateFile, publicFile } from './files';
+import { fileEntry, unitEntry } from './entries';
+import { publicFile } from './files';
 import { forwards } from './forwards';
 import { Nic } from './nics';
-import { assignments, downloadVariables } from './node-data';
+import { downloadVariables } from './node-data';
 import { scriptFiles } from './scripts';
+import { variableEntries } from './variables';
 import { identityOf, loginFiles, VmSetup } from './vm-setup';
 import { BootContext } from './wiring';
 import { VmSpec } from '../cluster/pools';
@@ -26,8 +28,7 @@ export function bastionSetup(
   wiring: BastionWiring,
   credentials: Credentials,
 ): VmSetup {
-  const forwarding = forwards(wiring.forwards ?? {});
-  const nodeEnv = assignments({
+  const variables = variableEntries({
     ROLE: vm.role,
     NODES_RANGE: wiring.nodes.range,
     NOT_A_NODE: wiring.nodes.except,
@@ -35,16 +36,12 @@ export function bastionSetup(
     PACKAGES: ['iptables', ...wiring.guestAgent ? ['qemu-guest-agent'] : []],
     ...downloadVariables(context),
   });
-  return {
-    ...identityOf(vm, credentials),
-    nics: wiring.nics,
-    units: ['virt-cluster-bastion.service', ...forwarding.units],
-    files: [
-      ...scriptFiles('bastion'),
-      ...loginFiles(context.spec, vm, credentials.sshClientKey.publicKey),
-      privateFile('node.env', nodeEnv),
-      publicFile('extra-ca.crt', context.spec.extraCaCertificates),
-      ...forwarding.files,
-    ],
-  };
+  const files = [
+    ...scriptFiles('bastion'),
+    ...loginFiles(context.spec, vm, credentials.sshClientKey.publicKey),
+    publicFile('extra-ca.crt', context.spec.extraCaCertificates),
+  ];
+  const unit = unitEntry('virt-cluster-bastion.service');
+  const entries = [...variables, ...files.map(fileEntry), unit, ...forwards(wiring.forwards ?? {})];
+  return { ...identityOf(vm, credentials), nics: wiring.nics, entries };
 }

@@ -1,3 +1,4 @@
+import { filesOf, unitsOf } from './entries';
 import { perFile } from './files';
 import { netplanConfig } from './nics';
 import { nodeSource } from './scripts';
@@ -36,9 +37,12 @@ export function cloudInitSeed(setup: VmSetup): CloudInitSeed {
     // Write the network configuration at every boot, in case a power cut has damaged it.
     updates: { network: { when: ['boot-new-instance', 'boot'] } },
     bootcmd: [nodeSource('every-boot.sh')],
-    runcmd: [['systemctl', 'daemon-reload'], ['systemctl', 'enable', '--now', '--no-block', ...setup.units]],
+    runcmd: [['systemctl', 'daemon-reload'], ['systemctl', 'enable', '--now', '--no-block', ...unitsOf(setup.entries)]],
   }, fragment);
-  const entries = [...setup.files.map(fileEntry), ...[userFiles ?? []].flat().map(entry => toYaml([entry]))];
+  const entries = [
+    ...filesOf(setup.entries).map(fileEntry),
+    ...[userFiles ?? []].flat().map(entry => toYaml([entry])),
+  ];
   return {
     format: 'cloud-init',
     userData: `#cloud-config\n${toYaml(settings)}write_files:\n${entries.join('')}`,

@@ -1,13 +1,11 @@
 import { stringify } from 'smol-toml';
-import { CONFIG } from './paths';
 import { NodeFile } from '../cluster/pool-props';
 import { ClusterSpec } from '../cluster/spec';
+import { CONFIG, PAUSE_IMAGE } from '../description/node-paths';
 import { JsonObject } from '../util/json';
 import { applyPatch } from '../util/merge';
 
 const HOSTS_FOLDER = '/etc/containerd/certs.d';
-/** A placeholder, which the node replaces with the image that its kubeadm names. */
-const PAUSE_IMAGE = '__PAUSE_IMAGE__';
 
 const IMAGE_SETTINGS = {
   registry: { config_path: HOSTS_FOLDER },

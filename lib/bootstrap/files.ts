@@ -1,5 +1,5 @@
-import { CONFIG } from './paths';
 import { NodeFile } from '../cluster/pool-props';
+import { CONFIG } from '../description/node-paths';
 
 export function publicFile(name: string, content: string): NodeFile {
   return { path: `${CONFIG}/${name}`, content };
@@ -14,7 +14,8 @@ export function perFile<T>(render: (file: NodeFile) => T): (file: NodeFile) => T
   const latest = new Map<string, { file: NodeFile; rendered: T }>();
   return file => {
     const known = latest.get(file.path);
-    if (known?.file.content !== file.content || known.file.mode !== file.mode) latest.set(file.path, { file, rendered: render(file) });
+    const isSame = known?.file.content === file.content && known.file.mode === file.mode;
+    if (!isSame) latest.set(file.path, { file, rendered: render(file) });
     return latest.get(file.path)!.rendered;
   };
 }

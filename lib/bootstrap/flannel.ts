@@ -3,7 +3,8 @@ import { HostAndPort } from '../cluster/platform';
 import { ClusterSpec, FlannelSpec } from '../cluster/spec';
 import { FLANNEL_HEALTH_PORT } from '../description/ports';
 
-const IMAGE = 'ghcr.io/flannel-io/flannel:v0.28.9';
+const REPOSITORY = 'ghcr.io/flannel-io/flannel';
+const DEFAULT_VERSION = '0.28.9';
 const PLUGIN_IMAGE = 'ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3';
 const VXLAN_OVERHEAD = 50;
 const NAMESPACE = 'kube-flannel';
@@ -29,7 +30,7 @@ function hostMount(name: keyof typeof HOST_PATHS): object {
   return { name, mountPath: HOST_PATHS[name].path };
 }
 
-function daemonContainer(api?: HostAndPort): object {
+function daemonContainer(image: string, api?: HostAndPort): object {
   // The API's Service works only once kube-proxy runs, and a flannel that starts first would crash.
   const apiVariables = api && [
     { name: 'KUBERNETES_SERVICE_HOST', value: api.host },
@@ -37,7 +38,7 @@ function daemonContainer(api?: HostAndPort): object {
   ];
   return {
     name: 'flannel',
-    image: IMAGE,
+    image,
     command: ['/opt/bin/flanneld'],
     args: [
       '--kube-subnet-mgr',
@@ -64,17 +65,17 @@ function daemonContainer(api?: HostAndPort): object {
  * Installs the CNI configuration, which makes the Node Ready, once flannel has the node's subnet. An init container
  * would do that before flannel starts. The node's first pods would then fail, and wait over ten seconds to try again.
  */
-function cniConfigContainer(): object {
+function cniConfigContainer(image: string): object {
   return {
     name: 'install-cni-config',
-    image: IMAGE,
+    image,
     command: ['sh', '-c', INSTALL_CNI_CONFIG],
     resources: { requests: { cpu: '1m', memory: '4Mi' } },
     volumeMounts: [hostMount('subnet'), hostMount('networks'), CONFIG_MOUNT],
   };
 }
 
-function podSpec(api?: HostAndPort): object {
+function podSpec(image: string, api?: HostAndPort): object {
   return {
     serviceAccountName: 'flannel',
     priorityClassName: 'system-node-critical',
@@ -87,7 +88,7 @@ function podSpec(api?: HostAndPort): object {
       command: ['cp', '-f', '/flannel', '/opt/cni/bin/flannel'],
       volumeMounts: [hostMount('plugins')],
     }],
-    containers: [daemonContainer(api), cniConfigContainer()],
+    containers: [daemonContainer(image, api), cniConfigContainer(image)],
     volumes: [
       ...Object.entries(HOST_PATHS).map(([name, hostPath]) => ({ name, hostPath })),
       { name: CONFIG_MOUNT.name, configMap: { name: 'flannel' } },
@@ -118,7 +119,8 @@ export function flannelObjects(spec: ClusterSpec, { port, mtu }: FlannelSpec, ap
   };
   const namespaceLabels = { ...LABELS, 'pod-security.kubernetes.io/enforce': 'privileged' };
   const rules = [rule('', 'nodes', 'get list watch'), rule('', 'nodes/status', 'patch'), rule('', 'pods', 'get')];
-  const template = { metadata: { labels: LABELS }, spec: podSpec(api) };
+  const image = `${REPOSITORY}:v${spec.components.flannel ?? DEFAULT_VERSION}`;
+  const template = { metadata: { labels: LABELS }, spec: podSpec(image, api) };
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels: namespaceLabels } },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },

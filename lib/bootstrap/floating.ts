@@ -1,10 +1,10 @@
 import { privateFile } from './files';
 import { grant, group, rule } from './objects';
-import { CONFIG } from './paths';
 import { BootContext, FloatingAddress } from './wiring';
 import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
 import { takesIngress } from '../cluster/spec';
+import { CONFIG } from '../description/node-paths';
 import { Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
 import { toYaml } from '../util/yaml';
@@ -38,7 +38,7 @@ export function usesKubeVip(node: NodeSpec): boolean {
 
 /**
  * The Lease, and the right to it, with which kube-vip elects the holder of the ingress's address.
- * A cluster gets them even if it has no ingress yet, because addons are applied only once.
+ * A cluster gets them even if it has no ingress yet, so that they are there before the first worker needs them.
  */
 export function ingressLeaseObjects(): object[] {
   const metadata = { name: leaseName('ingress'), namespace: NAMESPACE };

@@ -1,3 +1,4 @@
+import { filesOf, unitsOf } from './entries';
 import { perFile } from './files';
 import { networkdFile, networkManagerFile, Nic } from './nics';
 import { VmSetup } from './vm-setup';
@@ -76,7 +77,7 @@ export function ignitionSeed(setup: VmSetup, image: { os: OperatingSystem; archi
     ...setup.nics.map(system.networkFile),
     serialConsoleFile(image.architecture),
     ...system.files,
-    ...setup.files,
+    ...filesOf(setup.entries),
   ];
   // Ignition refuses a path that is listed twice. The user's files come last, and win.
   const filesByPath = new Map(files.map(file => [file.path, file]));
@@ -84,7 +85,7 @@ export function ignitionSeed(setup: VmSetup, image: { os: OperatingSystem; archi
     .filter(path => !filesByPath.has(path))
     .map(path => ({ path, target: '/dev/null', overwrite: true }));
   const units = [
-    ...setup.units.map(name => ({ name, enabled: true })),
+    ...unitsOf(setup.entries).map(name => ({ name, enabled: true })),
     ...system.maskedUnits.map(name => ({ name, mask: true })),
   ];
   const config = {

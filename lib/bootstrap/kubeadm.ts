@@ -1,8 +1,9 @@
-import { CONFIG, KUBERNETES_PKI } from './paths';
+import { labelsOf } from './role-labels';
 import { BootContext } from './wiring';
 import { NodeSpec, taintList } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
 import { labelList } from '../description/labels';
+import { ADVERTISED_ADDRESS, CONFIG, KUBERNETES_PKI } from '../description/node-paths';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../description/ports';
 import { isPlainObject, JsonObject } from '../util/json';
 import { applyPatch } from '../util/merge';
@@ -11,8 +12,6 @@ import { toYaml } from '../util/yaml';
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 /** The default folder for volume plugins is below /usr, which is read-only on Flatcar and Fedora CoreOS. */
 const VOLUME_PLUGIN_DIR = '/var/lib/kubelet/volumeplugins';
-/** A placeholder, which the node replaces with its address where that is not known at synth. */
-const ADVERTISED_ADDRESS = '__ADVERTISED_ADDRESS__';
 export const ENCRYPTION_FILE = 'encryption.yaml';
 
 function flags(values: Record<string, string>): JsonObject[] {
@@ -99,7 +98,7 @@ export function componentConfigurations({ patches }: ClusterSpec): JsonObject[] 
 }
 
 export function nodeRegistration(node: NodeSpec): JsonObject {
-  const labels = labelList(node.labels);
+  const labels = labelList(labelsOf(node).own);
   // kubeadm taints a controller only at the end of its join, long after it is Ready, so the kubelet does it too.
   const taints = node.role === 'controller' && taintList(node);
   const kubeletExtraArgs = flags({
@@ -158,11 +157,7 @@ function localEndpoint({ wiring }: BootContext, node: NodeSpec): JsonObject {
   return { advertiseAddress: wiring.locate(node).address ?? ADVERTISED_ADDRESS, bindPort: wiring.bindPort };
 }
 
-/**
- * The file for `kubeadm init`. Only the founder runs that, but every controller needs the file to rebuild its
- * static pods and to renew its certificates while the API is down.
- */
-export function initConfiguration(context: BootContext, node: NodeSpec): string {
+function initDocuments(context: BootContext, node: NodeSpec): JsonObject[] {
   const { spec } = context;
   const init = {
     kind: 'InitConfiguration',
@@ -171,21 +166,45 @@ export function initConfiguration(context: BootContext, node: NodeSpec): string 
     skipPhases: ['show-join-command'],
     localAPIEndpoint: localEndpoint(context, node),
   };
-  return toYaml(
+  return [
     nodeConfiguration(context, node, init, spec.patches.kubeadm?.init),
     clusterConfiguration(context, node),
     ...componentConfigurations(spec),
-  );
+  ];
 }
 
-/** The file for `kubeadm join`. The node joins with its own client certificate, so there is no token. */
-export function joinConfiguration(context: BootContext, node: NodeSpec): string {
+function joinDocument(context: BootContext, node: NodeSpec): JsonObject {
   const join = {
     kind: 'JoinConfiguration',
     discovery: { file: { kubeConfigPath: `${CONFIG}/node.conf` } },
     ...node.role === 'controller' && { controlPlane: { localAPIEndpoint: localEndpoint(context, node) } },
   };
-  return toYaml(nodeConfiguration(context, node, join, context.spec.patches.kubeadm?.join));
+  return nodeConfiguration(context, node, join, context.spec.patches.kubeadm?.join);
+}
+
+/**
+ * The documents from which `kubeadm init` would generate the same files as this node's own way into the cluster did.
+ * `kubeadm join` cannot serve for that, because it takes most of its settings from the running cluster.
+ */
+export function equivalentInitDocuments(context: BootContext, node: NodeSpec): JsonObject[] {
+  const [init, ...shared] = initDocuments(context, node);
+  if (node.name === context.founder) return [init, ...shared];
+  const { nodeRegistration: registration, patches = null } = joinDocument(context, node);
+  const withoutOwn = applyPatch(init, { nodeRegistration: null, patches: null });
+  return [applyPatch(withoutOwn, { nodeRegistration: registration, patches }), ...shared];
+}
+
+/**
+ * The file for `kubeadm init`. Only the founder runs that, but every controller needs the file to rebuild its
+ * static pods and to renew its certificates while the API is down.
+ */
+export function initConfiguration(context: BootContext, node: NodeSpec): string {
+  return toYaml(...initDocuments(context, node));
+}
+
+/** The file for `kubeadm join`. The node joins with its own client certificate, so there is no token. */
+export function joinConfiguration(context: BootContext, node: NodeSpec): string {
+  return toYaml(joinDocument(context, node));
 }
 
 /** The file that makes the API server encrypt Secrets in etcd. */

@@ -1,13 +1,15 @@
 import { containerdFiles } from './containerd';
+import { filesOf } from './entries';
 import { privateFile, publicFile } from './files';
 import { componentConfigurations, ENCRYPTION_FILE, encryptionConfiguration } from './kubeadm';
-import { nodeData } from './node-data';
-import { CONFIG, KUBERNETES_PKI, SCRIPTS } from './paths';
+import { nodeVariables } from './node-data';
 import { scriptFiles } from './scripts';
+import { variableEntries } from './variables';
 import { loginFiles } from './vm-setup';
 import { BootContext } from './wiring';
 import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
+import { CONFIG, KUBERNETES_PKI, SCRIPTS } from '../description/node-paths';
 import { Credentials } from '../identity/credentials';
 import { toYaml } from '../util/yaml';
 
@@ -25,7 +27,7 @@ export function poolHostKeyName(pool: string): string {
 function describedFiles(context: BootContext, node: NodeSpec): NodeFile[] {
   const components = privateFile('components.yaml', toYaml(...componentConfigurations(context.spec)));
   return [
-    privateFile('node.env', nodeData(context, node)),
+    ...filesOf(variableEntries(nodeVariables(context, node))),
     publicFile('extra-ca.crt', context.spec.extraCaCertificates),
     ...containerdFiles(context.spec),
     ...node.role === 'controller' ? [components] : [],

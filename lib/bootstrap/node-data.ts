@@ -1,17 +1,31 @@
 import { isIP } from 'node:net';
 import { floatingAddresses, usesKubeVip } from './floating';
 import { imageRepository } from './kubeadm';
+import { roleLabelRules } from './role-labels';
+import { SCRIPTS_REVISION } from './scripts';
+import { Variables } from './variables';
 import { BootContext } from './wiring';
 import { NodeSpec } from '../cluster/pools';
 import { KUBELET_SKEW } from '../cluster/versions';
+import { REVISION_VARIABLE } from '../description/desired-state';
 import { HANDSHAKE_PORT } from '../description/ports';
 import { blankServerName } from '../identity/credentials';
-import { shellQuote } from '../util/shell';
 
-type Variables = Record<string, string | number | boolean | string[] | undefined>;
+/** What a node downloads if its image lacks it: containerd's long-term release, and what that is tested with. */
+const DEFAULT_VERSIONS = { containerd: '2.3.4', runc: '1.4.3', cniPlugins: '1.9.1' };
 
-/** All supported Kubernetes releases get these: containerd's long-term release, and what that is tested with. */
-const RUNTIME_VERSIONS = { CONTAINERD_VERSION: '2.3.4', RUNC_VERSION: '1.4.3', CNI_PLUGINS_VERSION: '1.9.1' };
+/** Only a version that the user has pinned replaces what a node has, so a new default moves no running node. */
+function softwareVariables({ spec: { components } }: BootContext): Variables {
+  const { containerd, runc, cniPlugins } = { ...DEFAULT_VERSIONS, ...components };
+  return {
+    CONTAINERD_VERSION: containerd,
+    RUNC_VERSION: runc,
+    CNI_PLUGINS_VERSION: cniPlugins,
+    PINNED_CONTAINERD: components.containerd,
+    PINNED_RUNC: components.runc,
+    PINNED_CNI_PLUGINS: components.cniPlugins,
+  };
+}
 
 function proxyExceptions({ spec, wiring }: BootContext): string {
   const domains = [spec.dnsDomain, spec.clusterDomain, 'svc'].map(domain => `.${domain}`);
@@ -20,7 +34,7 @@ function proxyExceptions({ spec, wiring }: BootContext): string {
   return [...new Set([...hosts, ...domains, ...ranges, ...spec.proxy?.noProxy ?? []])].join(',');
 }
 
-function controllerVariables({ spec, wiring, controllers, founder }: BootContext, node: NodeSpec): Variables {
+function controllerVariables({ spec, wiring, controllers, founder, pools }: BootContext, node: NodeSpec): Variables {
   // Only the founder lists the other controllers, so that a new controller changes no seed but the founder's.
   const peers = node.name === founder ? controllers.filter(other => other.name !== founder) : [];
   return {
@@ -33,18 +47,8 @@ function controllerVariables({ spec, wiring, controllers, founder }: BootContext
     API_CAN_BE_LOCAL: !isIP(wiring.api.host) && wiring.api.port === wiring.bindPort,
     SNAPSHOT_MINUTES: spec.etcdSnapshots.intervalMinutes,
     SNAPSHOTS_KEPT: spec.etcdSnapshots.keep,
+    ROLE_LABEL_RULES: founder ? roleLabelRules(pools) : [],
   };
-}
-
-function assignment([name, value]: [string, Variables[string]]): string {
-  if (Array.isArray(value)) return `${name}=(${value.map(shellQuote).join(' ')})\n`;
-  if (typeof value === 'boolean') return assignment([name, value ? 'yes' : '']);
-  return `${name}=${shellQuote(String(value ?? ''))}\n`;
-}
-
-/** Renders variables as bash assignments. `true` becomes `yes`, and `false` and `undefined` become empty. */
-export function assignments(variables: Variables): string {
-  return Object.entries(variables).map(assignment).join('');
 }
 
 /** The variables that say where, and through which proxy, a VM downloads. */
@@ -59,8 +63,8 @@ export function downloadVariables(context: BootContext): Variables {
   };
 }
 
-/** Renders `node.env`, the file from which the node's scripts take all their settings. */
-export function nodeData(context: BootContext, node: NodeSpec): string {
+/** The variables of `node.env`, the file from which the node's scripts take all their settings. */
+export function nodeVariables(context: BootContext, node: NodeSpec): Variables {
   const { spec, wiring } = context;
   const isController = node.role === 'controller';
   const { address, address6, stableName, guestAgent, annotations } = wiring.locate(node);
@@ -70,7 +74,8 @@ export function nodeData(context: BootContext, node: NodeSpec): string {
   const mountedDisks = node.dataDisks.filter(disk => disk.mountPath);
   // Flatcar and Fedora CoreOS have no package manager, so they get no packages.
   const packages = (names: string[]): string[] => node.image.provisioner === 'ignition' ? [] : [...new Set(names)];
-  return assignments({
+  return {
+    [REVISION_VARIABLE]: SCRIPTS_REVISION,
     NODE_NAME: node.name,
     ROLE: node.role,
     NODE_PATCH: annotations && JSON.stringify({ metadata: { annotations } }),
@@ -87,7 +92,7 @@ export function nodeData(context: BootContext, node: NodeSpec): string {
     DISK_PACKAGES: packages(mountedDisks.map(disk => disk.filesystem === 'xfs' ? 'xfsprogs' : 'e2fsprogs')),
     KUBERNETES_VERSION: node.kubernetesVersion.full,
     ALLOWED_SKEW: isController ? 0 : KUBELET_SKEW,
-    ...RUNTIME_VERSIONS,
+    ...softwareVariables(context),
     PACKAGES: packages([
       'iptables',
       ...vrrp.length > 0 ? ['keepalived'] : [],
@@ -96,5 +101,5 @@ export function nodeData(context: BootContext, node: NodeSpec): string {
     IMAGE_REPOSITORY: imageRepository(spec),
     ...downloadVariables(context),
     ...isController && controllerVariables(context, node),
-  });
+  };
 }

@@ -1,32 +1,47 @@
+import { desiredAddons } from './addons';
 import { containerdFiles } from './containerd';
+import { fileEntry, unitEntry, userFileEntry } from './entries';
 import { privateFile, publicFile } from './files';
-import { flannelObjects } from './flannel';
-import { floatingAddresses, ingressLeaseObjects, kubeVipFiles } from './floating';
+import { floatingAddresses, kubeVipFiles } from './floating';
 import { forwards } from './forwards';
-import { ENCRYPTION_FILE, encryptionConfiguration, initConfiguration, joinConfiguration } from './kubeadm';
-import { nodeData } from './node-data';
+import {
+  ENCRYPTION_FILE, encryptionConfiguration, equivalentInitDocuments, initConfiguration, joinConfiguration,
+} from './kubeadm';
+import { nodeVariables } from './node-data';
 import { BOOTSTRAP_UNIT, scriptFiles } from './scripts';
+import { variableEntries } from './variables';
 import { identityOf, loginFiles, VmSetup } from './vm-setup';
 import { BootContext } from './wiring';
+import { valueAt } from '../cluster/input/patches';
 import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
+import { Action, entriesOf, Entry, FileEntry } from '../description/desired-state';
+import { FILE_LIST } from '../description/node-paths';
 import { Certified, Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
-import { toYaml } from '../util/yaml';
+import { digest } from '../util/digest';
+
+/** Where kubeadm's ClusterConfiguration has the settings of each static pod. */
+const POD_SETTINGS: Record<string, Action> = {
+  'etcd.local': 'restart-etcd',
+  'apiServer': 'restart-kube-apiserver',
+  'controllerManager': 'restart-kube-controller-manager',
+  'scheduler': 'restart-kube-scheduler',
+};
 
 function pemFile(name: string, { certificate, key }: Certified): NodeFile {
   return privateFile(name, certificate + key);
 }
 
-function addonFiles({ spec, wiring }: BootContext): NodeFile[] {
-  const network = spec.flannel ? [{ name: 'flannel', manifest: toYaml(...flannelObjects(spec, spec.flannel, wiring.api)) }] : [];
-  const lease = wiring.floating ? [{ name: 'ingress-lease', manifest: toYaml(...ingressLeaseObjects()) }] : [];
-  return [...network, ...spec.addons, ...lease]
-    .map(({ name, manifest }, index) => privateFile(`addons/${String(index).padStart(4, '0')}-${name}.yaml`, manifest));
+/** The numbers in their names keep the addons in order. */
+function addonFiles(context: BootContext): NodeFile[] {
+  return desiredAddons(context).map(({ name, manifest }, index) =>
+    privateFile(`addons/${String(index).padStart(4, '0')}-${name}.yaml`, manifest));
 }
 
 function controllerFiles(context: BootContext, node: NodeSpec, credentials: Credentials): NodeFile[] {
-  const [etcd, frontProxy, serviceAccount] = [credentials.authority('etcd'), credentials.authority('frontProxy'), credentials.serviceAccount()];
+  const [etcd, frontProxy] = [credentials.authority('etcd'), credentials.authority('frontProxy')];
+  const serviceAccount = credentials.serviceAccount();
   return [
     privateFile('pki/ca.key', credentials.authority('kubernetes').key),
     publicFile('pki/etcd/ca.crt', etcd.certificate),
@@ -52,31 +67,73 @@ function ingressForwards(context: BootContext, node: NodeSpec): Record<number, s
   return Object.fromEntries(ports.map(([outer, inner]) => [outer, `${wiring.locate(node).address}:${inner}`]));
 }
 
-export function nodeSetup(context: BootContext, node: NodeSpec, credentials: Credentials): VmSetup {
+function libraryFiles(context: BootContext, node: NodeSpec, credentials: Credentials): NodeFile[] {
   const { spec, wiring } = context;
   const caCertificate = credentials.authority('kubernetes').certificate;
   const user = credentials.node(node.name);
   const server = `https://${wiring.api.host}:${wiring.api.port}`;
+  const access = kubeconfig({ clusterName: spec.infraId, userName: node.name, server, caCertificate, user });
+  return [
+    ...scriptFiles('node'),
+    ...loginFiles(spec, node, credentials.sshClientKey.publicKey),
+    publicFile('pki/ca.crt', caCertificate),
+    publicFile('extra-ca.crt', spec.extraCaCertificates),
+    pemFile('node.pem', user),
+    privateFile('node.conf', access),
+    privateFile('kubeadm-join.yaml', joinConfiguration(context, node)),
+    ...containerdFiles(spec),
+    ...kubeVipFiles(context, node, credentials),
+    ...node.role === 'controller' ? controllerFiles(context, node, credentials) : [],
+  ];
+}
+
+/** A static pod whose settings name a file, such as an audit policy, reads that file only when it starts. */
+function readersOf({ spec }: BootContext, node: NodeSpec, { path }: NodeFile): Action[] {
+  const patch = node.role === 'controller' ? spec.patches.kubeadm?.cluster ?? {} : {};
+  const namesFile = (settings: unknown): boolean => JSON.stringify(settings ?? null).includes(JSON.stringify(path));
+  return Object.entries(POD_SETTINGS).filter(([key]) => namesFile(valueAt(patch, key))).map(([, action]) => action);
+}
+
+/** Only the first boot reads the user's cloud-config or Ignition. This record lets `diff` tell that it has changed. */
+function firstBootEntry({ image, fragment = {} }: NodeSpec): FileEntry {
+  const record = privateFile('first-boot', `${digest(JSON.stringify(fragment)).toString('hex')}\n`);
+  return { ...fileEntry(record), prop: image.provisioner === 'ignition' ? 'ignition' : 'cloudInit' };
+}
+
+function fileEntries(context: BootContext, node: NodeSpec, credentials: Credentials, forwarding: Entry[]): Entry[] {
+  const all = [
+    ...libraryFiles(context, node, credentials).map(fileEntry),
+    ...entriesOf(forwarding, 'file'),
+    firstBootEntry(node),
+    ...node.files.map(file => userFileEntry(file, readersOf(context, node, file))),
+  ];
+  // The user's files come last, and win.
+  const byPath = new Map(all.map(entry => [entry.path, entry]));
+  const list = [...byPath.keys()].map(path => `${path}\n`).join('');
+  return [...byPath.values(), fileEntry({ path: FILE_LIST, content: list, mode: '0600' })];
+}
+
+/** A node's desired state. Labels, taints and mounts reach a new node through its kubeadm files and its variables. */
+function desiredState(context: BootContext, node: NodeSpec, credentials: Credentials): Entry[] {
   const forwarding = forwards(ingressForwards(context, node));
+  return [
+    ...variableEntries(nodeVariables(context, node)),
+    ...fileEntries(context, node, credentials, forwarding),
+    unitEntry(BOOTSTRAP_UNIT),
+    ...entriesOf(forwarding, 'unit'),
+    ...equivalentInitDocuments(context, node).map((document): Entry => ({ kind: 'kubeadm', document })),
+    ...Object.entries(node.labels).map(([key, value]): Entry => ({ kind: 'label', key, value })),
+    ...node.taints.map((taint): Entry => ({ kind: 'taint', ...taint })),
+    ...node.dataDisks.flatMap(({ name: disk, mountPath: folder, filesystem }): Entry[] =>
+      folder ? [{ kind: 'mount', disk, folder, filesystem }] : []),
+  ];
+}
+
+export function nodeSetup(context: BootContext, node: NodeSpec, credentials: Credentials): VmSetup {
   return {
     ...identityOf(node, credentials),
-    nics: wiring.locate(node).nics,
+    nics: context.wiring.locate(node).nics,
     fragment: node.fragment,
-    units: [BOOTSTRAP_UNIT, ...forwarding.units],
-    files: [
-      ...scriptFiles('node'),
-      ...loginFiles(spec, node, credentials.sshClientKey.publicKey),
-      privateFile('node.env', nodeData(context, node)),
-      publicFile('pki/ca.crt', caCertificate),
-      publicFile('extra-ca.crt', spec.extraCaCertificates),
-      pemFile('node.pem', user),
-      privateFile('node.conf', kubeconfig({ clusterName: spec.infraId, userName: node.name, server, caCertificate, user })),
-      privateFile('kubeadm-join.yaml', joinConfiguration(context, node)),
-      ...containerdFiles(spec),
-      ...forwarding.files,
-      ...kubeVipFiles(context, node, credentials),
-      ...node.role === 'controller' ? controllerFiles(context, node, credentials) : [],
-      ...node.files,
-    ],
+    entries: desiredState(context, node, credentials),
   };
 }

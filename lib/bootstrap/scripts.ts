@@ -1,11 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { SCRIPTS } from './paths';
 import { NodeFile } from '../cluster/pool-props';
+import { SCRIPTS, UNITS } from '../description/node-paths';
 
 /** This path works from both lib/ and build/, because the package ships the scripts in lib/. */
 const SOURCES = path.join(__dirname, '../../lib/bootstrap/node');
-const UNITS = '/etc/systemd/system';
+
+/** Goes up with every release that changes a script or a unit, so that sync never puts older ones over newer ones. */
+export const SCRIPTS_REVISION = 1;
 
 export const BOOTSTRAP_UNIT = 'virt-cluster-bootstrap.service';
 

@@ -9,11 +9,12 @@ import {
 import { describe } from './describe';
 import { apply, doctor, init, leftovers, logs } from './project';
 import { status, wait } from './status';
+import { diff, sync } from './sync';
 import { table } from './table';
 import { ClientError } from '../client';
 
 const COMMANDS: Command[] = [
-  init, doctor, describe, apply, wait, status, kubeconfig, ip, ssh, sshConfig, proxy, tunnel,
+  init, doctor, describe, apply, wait, status, diff, sync, kubeconfig, ip, ssh, sshConfig, proxy, tunnel,
   nodeRestart, nodeReplace, nodeRemove, upgrade, etcdSnapshot, etcdRestore,
   certs, certsRenew, keysSync, logs, leftovers,
 ];

@@ -1,4 +1,5 @@
 import { Command, EXIT, JSON_OPTION, note } from './command';
+import { pendingLine } from './sync';
 import { table } from './table';
 import { ClusterStatus, NodeStatus } from '../client';
 import { printable } from '../client/redact';
@@ -71,7 +72,8 @@ export const status: Command = {
   options: JSON_OPTION,
   async run(call) {
     const now = await call.cluster.status();
-    call.answer(now, () => asTable(now));
+    const pending = now.nodes.some(({ phase }) => phase) ? await pendingLine(call) : undefined;
+    call.answer({ ...now, pending }, () => [asTable(now), pending ?? []].flat().join('\n'));
     return now.isReady ? EXIT.done : EXIT.pending;
   },
 };

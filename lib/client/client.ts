@@ -13,6 +13,9 @@ import { until } from './process';
 import { connect, Connection } from './proxy';
 import { Session } from './session';
 import { clusterStatus, ClusterStatus, waitForCluster } from './status';
+import { ClusterDiff } from './sync/difference';
+import { DiffOptions, SyncOptions, SyncResult } from './sync/options';
+import { diff, sync } from './sync/sync';
 import { pendingUpgrade, upgrade, UpgradeStep } from './upgrade';
 import { certificates, CertificateStatus, NodeOutcome, renewCertificates, syncKeys } from './upkeep';
 import { ClusterDescription } from '../description/cluster';
@@ -142,6 +145,16 @@ export class ClusterClient {
   /** Takes the node out of the cluster, dead or alive, and ends its VM. Returns the edit and the steps that follow. */
   removeNode(node: string, options: DrainOptions = {}): Promise<string[]> {
     return removeNode(this.session, node, options);
+  }
+
+  /** Compares the running cluster with the last synth. It changes nothing. */
+  diff(options: DiffOptions = {}): Promise<ClusterDiff> {
+    return diff(this.session, options);
+  }
+
+  /** Changes the running cluster to match the last synth. It throws if a node has had to undo its change. */
+  sync(options: SyncOptions = {}): Promise<SyncResult> {
+    return sync(this.session, options);
   }
 
   /** Lists the nodes that `upgrade` would change. */

@@ -10,6 +10,8 @@ export type { Connection } from './proxy';
 export { initProject } from './scaffold';
 export type { PlatformName } from './scaffold';
 export type { ClusterStatus, NodeStatus } from './status';
+export type { ClusterDiff, Difference, Skipped } from './sync/difference';
+export type { DiffOptions, SyncOptions, SyncResult } from './sync/options';
 export type { UpgradeStep } from './upgrade';
 export type { CertificateStatus, NodeOutcome } from './upkeep';
 export type { ClusterDescription, DescribedVm } from '../description/cluster';

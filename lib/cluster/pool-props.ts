@@ -107,7 +107,7 @@ export interface NodeOptions {
   /**
    * Further disks.
    * @default - none
-   * @change A new one is attached at restart, and mounted on new nodes; a size is frozen
+   * @change A new one is attached at restart, and mounted by sync; a size is frozen
    */
   readonly dataDisks?: readonly DataDisk[];
 
@@ -121,28 +121,28 @@ export interface NodeOptions {
   /**
    * The Kubernetes release. Workers may be up to three minor versions behind the controllers.
    * @default - the cluster's version
-   * @change New nodes; running ones by `virt-cluster upgrade`
+   * @change By sync
    */
   readonly kubernetesVersion?: string;
 
   /**
-   * Labels that the Node registers with. Kubernetes lets no node give itself `node-role.kubernetes.io/*`.
+   * The Node's labels. A controller sets those in `node-role.kubernetes.io/`, some seconds after the node has joined.
    * @default - none
-   * @change New nodes
+   * @change By sync
    */
   readonly nodeLabels?: Readonly<Record<string, string>>;
 
   /**
-   * Taints that the Node registers with. Give controllers `[]` to run ordinary pods on them.
+   * The Node's taints. Give controllers `[]` to run ordinary pods on them.
    * @default - `node-role.kubernetes.io/control-plane:NoSchedule` on controllers, none on workers
-   * @change New nodes
+   * @change By sync
    */
   readonly taints?: readonly Taint[];
 
   /**
    * Files to write on the node.
    * @default - none
-   * @change New nodes
+   * @change By sync
    */
   readonly files?: readonly NodeFile[];
 

@@ -67,13 +67,40 @@ export interface CniOptions {
   readonly mtu?: number;
 }
 
-/** Manifests that are applied once, when the cluster forms. */
+/** Manifests that are applied when the cluster forms, and kept up to date by `virt-cluster sync`. */
 export interface Addon {
-  /** Names it in the node's log. */
+  /** Names it in the node's log and in `virt-cluster diff`. */
   readonly name: string;
 
   /** YAML text with any number of documents, or a list of Kubernetes objects. */
   readonly manifest: string | readonly object[];
+}
+
+/** Versions of the software beside Kubernetes. One that is given is installed even if the image has another. */
+export interface Components {
+  /**
+   * A release of containerd: 1.7 or later, and from Kubernetes 1.36 on 2.2 or later.
+   * @default - the image's own if Kubernetes supports it, and otherwise 2.3.4
+   */
+  readonly containerd?: string;
+
+  /**
+   * A release of runc.
+   * @default - the image's own, and otherwise 1.4.3
+   */
+  readonly runc?: string;
+
+  /**
+   * A release of the CNI plugins.
+   * @default - the image's own, and otherwise 1.9.1
+   */
+  readonly cniPlugins?: string;
+
+  /**
+   * A release of flannel, 0.28.9 or later.
+   * @default '0.28.9'
+   */
+  readonly flannel?: string;
 }
 
 /** Patches for kubeadm's `v1beta4` configuration. */
@@ -188,8 +215,8 @@ export interface ClusterProps {
   readonly platform: Platform;
 
   /**
-   * A patch release of Kubernetes 1.33 to 1.37, such as `1.36.5`.
-   * @change New nodes; running ones by `virt-cluster upgrade`
+   * A patch release of Kubernetes 1.33 or later, such as `1.36.5`. One that is newer than 1.37 gets a warning.
+   * @change By sync
    */
   readonly kubernetesVersion: string;
 
@@ -251,7 +278,7 @@ export interface ClusterProps {
   /**
    * Public keys that may log in as the image's user, `debian`, `ubuntu` or `core`. An entry may hold several lines.
    * @default - only the key in the asset folder
-   * @change New nodes; running ones by `virt-cluster keys sync`
+   * @change By sync
    */
   readonly sshAuthorizedKeys?: readonly string[];
 
@@ -279,63 +306,70 @@ export interface ClusterProps {
   /**
    * Where clients reach the API.
    * @default - the platform's own address, on port 6443
-   * @change Frozen, but on KubeVirt a port that only clients dial is live
+   * @change Frozen, but `certificateNames` by sync, and on KubeVirt a port that only clients dial is live
    */
   readonly apiEndpoint?: ApiEndpoint;
 
   /**
    * Brings HTTP and HTTPS for `*.apps.<dnsDomain>` to the workers. The ingress controller is yours, as an addon.
    * @default false
-   * @change Live on KubeVirt, new nodes on libvirt
+   * @change Live on KubeVirt, by sync on libvirt
    */
   readonly ingress?: boolean | IngressOptions;
 
   /**
    * The pod network.
    * @default 'flannel'
-   * @change Frozen
+   * @change Frozen, but `mtu` by sync
    */
   readonly cni?: 'flannel' | 'none' | CniOptions;
 
   /**
    * Applied in this order, after the pod network, until all have been accepted.
    * @default - none
-   * @change Frozen
+   * @change By sync
    */
   readonly addons?: readonly Addon[];
 
   /**
+   * The versions of containerd, runc, the CNI plugins and flannel.
+   * @default - what the image has, and otherwise the library's choice
+   * @change By sync
+   */
+  readonly components?: Components;
+
+  /**
    * Changes to the configuration of kubeadm, the kubelet, kube-proxy and containerd.
    * @default - none
-   * @change Frozen, but `containerd` and `kubeadm.join` reach new nodes
+   * @change By sync
    */
   readonly patches?: Patches;
 
   /**
    * Other sources for what nodes download.
    * @default - the publishers
-   * @change New nodes
+   * @change By sync
    */
   readonly mirrors?: Mirrors;
 
   /**
    * An HTTP proxy for the nodes.
    * @default - none
-   * @change New nodes
+   * @change By sync
    */
   readonly proxy?: ProxyOptions;
 
   /**
    * PEM certificates that downloads and image pulls trust, besides the system's.
    * @default - none
-   * @change New nodes
+   * @change By sync
    */
   readonly extraCaCertificates?: readonly string[];
 
   /**
    * The controllers' snapshots of etcd.
    * @default - every six hours, keeping eight
-   * @change New nodes
+   * @change By sync
    */
   readonly etcdSnapshots?: EtcdSnapshotOptions;
 }

@@ -9,7 +9,7 @@ import { Platform } from './platform';
 import { PoolProps } from './pool-props';
 import { Pool, PoolContext, resolveControllers, resolveWorkers } from './pools';
 import { ClusterProps } from './props';
-import { ClusterSpec, resolveSpec } from './spec';
+import { checkComponents, ClusterSpec, resolveSpec } from './spec';
 import { EXAMPLE_VERSION, versionOf } from './versions';
 
 /** A cluster's props, checked and with every default filled in. */
@@ -51,6 +51,7 @@ export function readCluster(scope: Construct, given: ClusterProps): CheckedClust
   const spec = resolveSpec({ ...input, name, dnsDomain, infraId: identity.infraId }, traits, defaults, props);
   const context = { identity, traits, image: input.image, kubernetesVersion, props };
   const controllers = resolveControllers(input.controllers ?? {}, context);
+  checkComponents(spec, (controllers.nodes[0]?.kubernetesVersion ?? kubernetesVersion).minor, props);
   const workers = Object.entries(input.workerPools ?? {}).map(([key, pool]) => resolveWorkers(key, pool, context));
   return { ...context, scope, platform, spec, defaults: defaults.used, controllers, workers };
 }

@@ -9,7 +9,7 @@ import { PatchSet } from './input/patches';
 import { accepts } from './input/readers';
 import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
-import { ApiEndpoint, EtcdSnapshotOptions, Mirrors } from './props';
+import { ApiEndpoint, Components, EtcdSnapshotOptions, Mirrors } from './props';
 import { Cidr } from '../util/cidr';
 
 const DEFAULT_SNAPSHOTS = { intervalMinutes: 360, keep: 8 };
@@ -45,6 +45,8 @@ export interface ClusterSpec {
   readonly flannel?: FlannelSpec;
   readonly sshAuthorizedKeys: string[];
   readonly addons: AddonSpec[];
+  /** Only the versions that the user has pinned. */
+  readonly components: Components;
   readonly patches: PatchSet;
   readonly mirrors: Mirrors;
   readonly proxy?: Proxy;
@@ -76,6 +78,7 @@ export function resolveSpec(input: SpecInput, traits: PlatformTraits, defaults: 
       : { port: input.cni?.port ?? defaults.get('cni.port', traits.overlayPort), mtu: input.cni?.mtu },
     sshAuthorizedKeys: input.sshAuthorizedKeys ?? [],
     addons: input.addons ?? [],
+    components: input.components ?? {},
     patches: input.patches ?? {},
     mirrors: input.mirrors ?? {},
     proxy: input.proxy,
@@ -96,8 +99,26 @@ function checkSpec(spec: ClusterSpec, props: Field): void {
   if (spec.ingress && spec.ingress.httpPort === spec.ingress.httpsPort) {
     props.at('ingress').report('httpPort and httpsPort are the same; give each its own');
   }
+  if (spec.components.flannel && !spec.flannel) {
+    props.at('components').at('flannel').refuse(spec.components.flannel, 'cni is "none", so leave it out');
+  }
   if (spec.dnsDomain === spec.clusterDomain) {
     props.at('dnsDomain').refuse(spec.dnsDomain, 'that is the domain of Services, so use another');
+  }
+}
+
+/** Refuses pinned versions that cannot work. The controllers have the newest Kubernetes of all nodes. */
+export function checkComponents({ components }: ClusterSpec, kubernetesMinor: number, props: Field): void {
+  const oldest = {
+    // From containerd's own table of supported Kubernetes releases.
+    containerd: kubernetesMinor >= 36 ? '2.2.0' : '1.7.0',
+    // Its pod uses the program install-conf and the path /readyz, and no earlier release has been checked for those.
+    flannel: '0.28.9',
+  };
+  for (const name of ['containerd', 'flannel'] as const) {
+    const version = components[name];
+    if (!version || version.localeCompare(oldest[name], 'en', { numeric: true }) >= 0) continue;
+    props.at('components').at(name).refuse(version, `this cluster needs ${oldest[name]} or later`);
   }
 }
 

@@ -1,7 +1,9 @@
 import { describeCluster } from './describe';
 import { IdentityPlan } from './identity-plan';
 import { DesiredCluster, PlatformOutput } from './platform-stages';
+import { desiredAddons } from '../bootstrap/addons';
 import { ClusterDescription, DESCRIPTION_FILE } from '../description/cluster';
+import { DESIRED_STATE_FILE, packState } from '../description/desired-state';
 import { AssetContents } from '../identity/cluster-identity';
 import { Credentials } from '../identity/credentials';
 import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
@@ -39,12 +41,25 @@ function accessFiles(description: ClusterDescription, credentials: Credentials):
   ];
 }
 
+/** The file that `diff` and `sync` compare a running cluster with. */
+function desiredStateFile({ context, nodes, states }: DesiredCluster): AssetFile {
+  const state = packState({
+    nodes: new Map(nodes.map(({ name }) => [name, states.get(name)!.entries])),
+    addons: desiredAddons(context),
+    podMtu: context.spec.flannel?.mtu,
+    isSlow: context.wiring.slow,
+  });
+  return { path: DESIRED_STATE_FILE, content: `${JSON.stringify(state)}\n` };
+}
+
 /** What a synth leaves in the asset folder. Without the secrets, the only file that it writes is `cluster.json`. */
 export function assetContents(plan: IdentityPlan, output: PlatformOutput, desired?: DesiredCluster): AssetContents {
   const { allocations } = output;
   const description = describeCluster(plan, output.description);
   const descriptionFile = { path: DESCRIPTION_FILE, content: `${JSON.stringify(description, undefined, 2)}\n` };
-  if (!desired) return { allocations, files: [descriptionFile], stale: OBSOLETE_FILES };
-  const files = [descriptionFile, ...accessFiles(description, desired.credentials), ...output.files];
+  // The desired state of an earlier synth must go, or sync would take it for the present description.
+  if (!desired) return { allocations, files: [descriptionFile], stale: [...OBSOLETE_FILES, DESIRED_STATE_FILE] };
+  const access = accessFiles(description, desired.credentials);
+  const files = [descriptionFile, desiredStateFile(desired), ...access, ...output.files];
   return { allocations, files, stale: OBSOLETE_FILES };
 }

@@ -18,6 +18,7 @@ export const ON_EVERY_SYSTEM = {
   glibc: 'getent',
   iproute2: 'ip',
   kmod: 'modprobe',
+  openssh: 'sshd',
   openssl: 'openssl',
   procps: 'pgrep pkill sysctl',
   systemd: 'journalctl systemctl systemd-cat systemd-run',

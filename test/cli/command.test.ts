@@ -25,7 +25,7 @@ test('--help lists every command, and loads no CDK', async () => {
   expect(stderr).not.toMatch(/node_modules\/(cdk|constructs)/);
   const manual = fs.readFileSync(path.join(__dirname, '../../docs/command.md'), 'utf8');
   const commands = [...stdout.matchAll(/^ {2}([a-z-]+(?: [a-z]+)?)/gm)].map(([, name]) => name);
-  expect(commands).toHaveLength(23);
+  expect(commands).toHaveLength(25);
   expect(commands.filter(name => !manual.includes(`\`${name}`))).toEqual([]);
 });
 

@@ -116,11 +116,8 @@ test.each<[string, Description]>([
   ['service-cidrs', { serviceCidrs: ['10.2.0.0/16'] }],
   ['cluster-domain', { clusterDomain: 'other.local' }],
   ['api-service-port', { apiEndpoint: { port: 443 } }],
-  ['api-endpoint-certificate-names', { apiEndpoint: { certificateNames: ['a.test'] } }],
   ['infra-cluster-domain', { kubevirt: { infraClusterDomain: 'cozy.local' } }],
-  ['cni', { cni: 'none' }],
-  ['addons', { addons: [{ name: 'a', manifest: 'apiVersion: v1\nkind: A\n' }] }],
-  ['patches', { patches: { kubelet: { maxPods: 9 } } }],
+  ['cni-plugin', { cni: 'none' }],
 ])('the server refuses a change of %s, and nothing else of that apply is made', async (guard, change) => {
   const project = synthesized('kubevirt');
   await server.applyAsPrinted(project);
@@ -134,9 +131,12 @@ test('another identity under a deployed infra-id is refused, the command shows b
   [first, second].forEach(project => project.synth({ infraId: 'same' }));
   await server.applyAsPrinted(first);
   await expect(server.virtCluster(second, 'apply')).rejects.toThrow(/identity is deployed as "CA \w+", and is now wanted as "CA \w+".*Restore that folder/);
-  first.synth({ infraId: 'same', cni: { mtu: 1300 } });
-  await expect(server.virtCluster(first, 'apply')).rejects.toThrow('and then delete this ConfigMap');
-  await server.kubectl(['delete', 'configmap', 'same-frozen-cni']);
+  const addons = [{ name: 'a', manifest: 'apiVersion: v1\nkind: A\n' }];
+  first.synth({ infraId: 'same', addons, cni: { mtu: 1300 }, patches: { kubelet: { maxPods: 9 } } });
+  await server.virtCluster(first, 'apply');
+  first.synth({ infraId: 'same', cni: { port: 8999 } });
+  await expect(server.virtCluster(first, 'apply')).rejects.toThrow('A deployed cluster cannot follow');
+  await server.kubectl(['delete', 'configmap', 'same-frozen-cni-plugin']);
   await server.virtCluster(first, 'apply');
 });
 

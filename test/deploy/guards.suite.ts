@@ -37,7 +37,7 @@ test.each(TOOLS)('%s: each harmful change is refused with both values, and each 
   const ofCluster = await refusalOf({ addons, podCidrs: ['10.1.0.0/16'], libvirt: { network: { cidr: '10.78.0.0/24' } } });
   expect(ofCluster).toContain('network.cidr of the cluster dev is deployed as "10.77.0.0/24", and is now wanted as "10.78.0.0/24". A deployed cluster cannot follow');
   expect(ofCluster).toContain('podCidrs of the cluster dev is deployed as "10.208.0.0/14", and is now wanted as "10.1.0.0/16"');
-  expect(ofCluster).toMatch(/addons of the cluster dev is deployed as "none", .* -replace=terraform_data.dev__cluster_guard/);
+  expect(ofCluster).not.toContain('addons of the cluster');
   fs.renameSync(project.assets, `${project.assets}.kept`);
   expect(await refusalOf({ infraId: 'other' })).toMatch(/(?=.*infraId of the cluster dev is deployed as "dev", and is now wanted as "other")(?=.*Restore that folder)/);
   fs.rmSync(project.assets, { recursive: true });
@@ -54,7 +54,7 @@ test.each(TOOLS)('%s: each harmful change is refused with both values, and each 
   expect(await deployment.plan()).toEqual([]);
 
   keep({ addons, kubernetesVersion: '1.34.11' });
-  expect(await restartedBy(async () => expect((await deployment.apply('-replace=terraform_data.dev__cluster_guard')).replace(/\s+/g, ' '))
+  expect(await restartedBy(async () => expect((await deployment.apply()).replace(/\s+/g, ' '))
     .toMatch(/The seed of \S+ has changed. That reaches new nodes only/))).toEqual([false, false, false]);
 
   // Version 0.9.7 of the provider makes the change, and then complains that the domain's id is another.

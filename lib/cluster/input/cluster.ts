@@ -1,4 +1,5 @@
 import { addons } from './addons';
+import { components } from './components';
 import { cidrPair } from './addresses';
 import { certificates, mirrors, proxy } from './downloads';
 import { clusterName, domain, host, name } from './names';
@@ -60,6 +61,7 @@ export const cluster = object({
   ingress: switchable(object({ httpPort: freePort, httpsPort: freePort, pool: poolName } satisfies Shape<IngressOptions>)),
   cni,
   addons,
+  components,
   patches,
   mirrors,
   proxy,

@@ -9,6 +9,7 @@ import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props
 import { kubernetesVersion } from '../versions';
 
 export const MOST_NODES = 4000;
+export const ROLE_LABEL_PREFIX = 'node-role.kubernetes.io/';
 const LONGEST_NODE_NAME = 48;
 const MOST_DATA_DISKS = 24;
 const LARGEST_FILE_BYTES = 16 * 1024 * 1024;
@@ -26,6 +27,10 @@ const RESERVED_PATHS = [
 ];
 
 const nodeLabelKey: Reader<string> = refine(qualifiedName, (key, field) => {
+  if (key === `${ROLE_LABEL_PREFIX}control-plane`) {
+    return field.refuse(key, 'kubeadm gives this label to the controllers, and finds them by it, so leave it out');
+  }
+  if (key.startsWith(ROLE_LABEL_PREFIX)) return key;
   const prefix = key.includes('/') ? key.split('/')[0] : '';
   return ['kubernetes.io', 'k8s.io'].some(reserved => isWithinDomain(prefix, reserved)) && !SELF_ASSIGNABLE.test(key)
     ? field.refuse(key, 'a node may not give itself this label, so use a prefix of your own, or set it later with "kubectl label node"')

@@ -5,6 +5,11 @@ import { CheckedCluster } from '../../cluster/read-cluster';
 import { COMPONENT_LABEL, LABEL_DOMAIN } from '../../description/labels';
 import { fingerprintOf } from '../../identity/cluster-identity';
 
+/** Only Cluster API freezes these. What they made can be changed inside the cluster. */
+const READ_ONCE = ['cni', 'patches'];
+const BY_HAND = 'A cluster reads it only when it forms. Set it back, or make the change in the running cluster '
+  + 'yourself and then delete this ConfigMap.';
+
 /**
  * Adds an immutable ConfigMap for each frozen prop, so that the API server refuses a change and its message names the
  * prop. A single ConfigMap for all props could never take a further key.
@@ -19,7 +24,7 @@ export function addGuards(
   for (const [prop, value] of Object.entries(values)) {
     const name = tenant.name(`frozen-${prop.replace(/\.|(?=[A-Z])/g, '-').toLowerCase()}`);
     const annotations = {
-      [`${LABEL_DOMAIN}/safe-way`]: remedyFor(prop, 'delete this ConfigMap'),
+      [`${LABEL_DOMAIN}/safe-way`]: READ_ONCE.includes(prop) ? BY_HAND : remedyFor(prop),
       // Argo CD applies the guards before the rest, so that a refusal stops its sync.
       'argocd.argoproj.io/sync-wave': '-1',
     };

@@ -25,7 +25,7 @@ export function guardCluster(guards: Guards, { cluster, input, addresses, client
       apiEndpoint: `${spec.apiEndpoint.host ?? addresses.api}:${clientEndpoint.port}`,
       hosts: input.hosts ? 'by name' : 'one, at uri',
     },
-    remedyFor: (prop, address) => remedyFor(prop, confirmWith(address)),
+    remedyFor,
   });
 }
 

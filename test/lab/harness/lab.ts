@@ -8,7 +8,7 @@ import { LibvirtInfra } from './libvirt';
 import { Machine } from './machine';
 import { Mirror } from './mirror';
 import { Network } from './network';
-import { VirshStandIn } from './virsh';
+import { PlatformTools } from './tools';
 import { Writer } from './writer';
 import { AssetFolder } from '../../../lib/identity/asset-folder';
 import { command } from '../../support/command';
@@ -28,7 +28,7 @@ export class Lab {
   readonly mirror: Mirror;
   readonly infra: Infra;
   private readonly folder = temporaryFolder();
-  readonly tools: VirshStandIn = new VirshStandIn(this.folder, this);
+  readonly tools: PlatformTools = new PlatformTools(this.folder, this);
   private readonly machines = new Map<string, Machine>();
   private readonly vms = new Map<string, string>();
   private writer?: Writer;
@@ -59,7 +59,16 @@ export class Lab {
 
   /** Runs `virt-cluster` in the project. */
   command(...args: string[]) {
-    return run(command(...args), { cwd: this.project.root, env: this.tools.env, timeoutMs: 900_000 });
+    return run(this.commandLine(...args), this.commandOptions);
+  }
+
+  /** The lab has no KubeVirt API to forward a port, and reaches the VMs' own addresses. */
+  commandLine(...args: string[]) {
+    return command(...this.platform === 'libvirt' ? [] : ['--via', 'direct'], ...args);
+  }
+
+  get commandOptions() {
+    return { cwd: this.project.root, env: { ...process.env, ...this.tools.env }, timeoutMs: 900_000 };
   }
 
   /** With plain OpenSSH, and the host key known before the first connection. */
@@ -77,8 +86,9 @@ export class Lab {
   }
 
   /** Synthesizes and applies. New VMs stay off. */
-  async deploy(description: Description) {
-    const { infraId } = this.project.synth(labDescription(this.platform, { ...this.mirror.props(), ...description }));
+  async deploy(description: Description, synth = (whole: Description): unknown => this.project.synth(whole)) {
+    await synth(labDescription(this.platform, { ...this.mirror.props(), ...description }));
+    const { infraId } = this.project.record;
     for (const vm of await this.infra.apply(this.project)) {
       const name = vm.replace(`${infraId}-`, '');
       if (this.vms.has(name)) continue;

@@ -12,7 +12,7 @@ const MOST_WRITES = 10_000;
 export class Writer {
   readonly acknowledged: { name: string; sentAt: number; at: number }[] = [];
   /** Why the other writes failed: a status, or an error's code. */
-  readonly failed: { reason: string; at: number }[] = [];
+  readonly failed: { reason: string; sentAt: number; at: number }[] = [];
   private stopped = false;
   private readonly loop: Promise<void>;
   private readonly server: string;
@@ -51,7 +51,7 @@ export class Writer {
       const [name, sentAt] = [`write-${number}`, Date.now()];
       const outcome = await this.write(name);
       if (outcome === '201') this.acknowledged.push({ name, sentAt, at: Date.now() });
-      else this.failed.push({ reason: outcome, at: Date.now() });
+      else this.failed.push({ reason: outcome, sentAt, at: Date.now() });
       await sleep(PAUSE_MS);
     }
   }

@@ -7,6 +7,7 @@ export LC_ALL=C
 CONFIG=/etc/virt-cluster
 STATE=/var/lib/virt-cluster
 RUN=/run/virt-cluster
+EXTRA_CA=$CONFIG/extra-ca.crt
 mkdir -p "$STATE" "$RUN"
 
 # shellcheck source=/dev/null
@@ -126,9 +127,9 @@ use_download_settings() {
     export http_proxy=$PROXY https_proxy=$PROXY no_proxy=$NO_PROXY_LIST
     export HTTP_PROXY=$PROXY HTTPS_PROXY=$PROXY NO_PROXY=$NO_PROXY_LIST
   fi
-  if [[ -s $CONFIG/extra-ca.crt ]]; then
+  if [[ -s $EXTRA_CA ]]; then
     # Build a separate bundle, because update-ca-certificates reads from below /usr, which may be read-only.
-    cat "$(system_ca_bundle)" "$CONFIG/extra-ca.crt" | replace_file "$RUN/ca-bundle.crt"
+    cat "$(system_ca_bundle)" "$EXTRA_CA" | replace_file "$RUN/ca-bundle.crt"
     export SSL_CERT_FILE=$RUN/ca-bundle.crt CURL_CA_BUNDLE=$RUN/ca-bundle.crt
   fi
 }

@@ -28,9 +28,7 @@ mount_data_disk() {
 try_data_disks() (
   local disk
   use_download_settings
-  # shellcheck disable=SC2034 # for install_packages
-  PACKAGES=("${DISK_PACKAGES[@]}")
-  install_packages || return
+  install_packages "${DISK_PACKAGES[@]}" || return
   for disk in "${DATA_DISKS[@]}"; do
     # shellcheck disable=SC2086 # splits NAME:FOLDER:FILESYSTEM into arguments
     mount_data_disk ${disk//:/ } || return

@@ -80,6 +80,11 @@ containerd_suits_kubernetes() {
   ((major > oldest_major || (major == oldest_major && minor >= oldest_minor)))
 }
 
+# has_pinned VERSION COMMAND...: succeeds if no version is pinned, or if the command prints the pinned one.
+has_pinned() {
+  [[ -z $1 ]] || "${@:2}" 2>&1 | grep -E "(^|[ v])${1//./\\.}($|[^0-9])" >/dev/null
+}
+
 # Each download_ function installs the version that node.env names. Its install_ function first looks for the image's.
 download_containerd() {
   local file=containerd-$CONTAINERD_VERSION-linux-$ARCH.tar.gz
@@ -88,7 +93,8 @@ download_containerd() {
 }
 
 install_containerd() {
-  containerd_suits_kubernetes || download_containerd
+  if containerd_suits_kubernetes && has_pinned "${PINNED_CONTAINERD:-}" containerd --version; then return; fi
+  download_containerd
 }
 
 download_runc() {
@@ -99,7 +105,8 @@ download_runc() {
 }
 
 install_runc() {
-  runc --version &>/dev/null || download_runc
+  if runc --version &>/dev/null && has_pinned "${PINNED_RUNC:-}" runc --version; then return; fi
+  download_runc
 }
 
 download_cni_plugins() {
@@ -110,10 +117,10 @@ download_cni_plugins() {
 
 install_cni_plugins() {
   local folder
-  [[ -x $CNI_PLUGINS/bridge ]] && return
+  [[ -x $CNI_PLUGINS/bridge ]] && has_pinned "${PINNED_CNI_PLUGINS:-}" "$CNI_PLUGINS/bridge" && return
   # Distributions put the plugins here. containerd looks in /opt/cni/bin, because pod networks add their own there.
   for folder in /usr/lib/cni /usr/libexec/cni; do
-    [[ -x $folder/bridge ]] || continue
+    [[ -x $folder/bridge && -z ${PINNED_CNI_PLUGINS:-} ]] || continue
     mkdir -p "$CNI_PLUGINS" && ln -sf -t "$CNI_PLUGINS" "$folder"/*
     return
   done
@@ -153,9 +160,11 @@ start_guest_agent() {
   fi
 }
 
+# install_packages [PACKAGE...]: installs those that node.env lists, and these.
+# shellcheck disable=SC2120 # most callers add none
 install_packages() {
   local package missing=() options update output
-  for package in "${PACKAGES[@]}"; do has_package "$package" || missing+=("$package"); done
+  for package in "${PACKAGES[@]}" "$@"; do has_package "$package" || missing+=("$package"); done
   ((${#missing[@]})) || return 0
   mapfile -t options < <(apt_options)
   export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { App, Chart, Names } from 'cdk8s';
 import { Construct } from 'constructs';
+import { frozenUnderClusterApi } from './frozen';
 import { addAddons, addAuthorities } from './handover';
 import { MachineInput } from './input';
 import { filesTag, fileValues, kubeadmConfig } from './kubeadm-config';
@@ -11,7 +12,6 @@ import {
 } from './objects';
 import { ClusterApiPlan } from './plan';
 import { managedBootContext } from '../../../bootstrap/wiring';
-import { frozenSettings } from '../../../cluster/frozen';
 import { NodeSpec } from '../../../cluster/pools';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { NodePlan, PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';
@@ -25,16 +25,6 @@ import { applyLine } from '../next-steps';
 import { Secrets } from '../secrets';
 import { chartOf } from '../tenant';
 import { vmSpec, warnOfBrokenRules } from '../virtual-machine';
-
-/** Cluster API follows a change of every other prop, with new machines or by applying the addons again. */
-function frozenUnderClusterApi(plan: ClusterApiPlan): Record<string, string> {
-  const { cluster: { spec }, input, infra, clientEndpoint: { host, port } } = plan;
-  const withoutKubeadmPatches = { ...spec, patches: { ...spec.patches, kubeadm: undefined } };
-  const { podCidrs, serviceCidrs, clusterDomain, cni, patches } = frozenSettings(withoutKubeadmPatches);
-  const apiEndpoint = spec.apiEndpoint.host ? `${host}:${port}` : 'the Service\'s';
-  const apiService = JSON.stringify({ type: 'ClusterIP', ...input.apiService, namespace: infra.tenant.namespace });
-  return { podCidrs, serviceCidrs, clusterDomain, cni, patches, apiEndpoint, apiService };
-}
 
 /** The Kubernetes objects that hand one cluster to Cluster API. */
 export class ClusterApiObjects implements PlatformObjects<NodePlan> {

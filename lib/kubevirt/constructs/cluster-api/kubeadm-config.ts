@@ -38,8 +38,11 @@ function mayHoldPassword({ mirrors, proxy, patches }: ClusterSpec, node: NodeSpe
  */
 export function filesTag(spec: ClusterSpec, given: NodeSpec, node: NodeSpec, identity: ClusterIdentity): string {
   const { mirrors, proxy, extraCaCertificates, patches } = spec;
-  const content = JSON.stringify(
-    [node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd]);
+  const pinned = Object.entries(spec.components).filter(([name]) => name !== 'flannel').sort();
+  const content = JSON.stringify([
+    node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd,
+    ...pinned,
+  ]);
   return mayHoldPassword(spec, given) ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
 }
 

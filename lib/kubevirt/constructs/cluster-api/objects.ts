@@ -3,6 +3,7 @@
 import { ClusterApiInput, MachineInput } from './input';
 import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstrap/objects';
 import { quantity } from '../../../cluster/input/sizes';
+import { labelsOf } from '../../../bootstrap/role-labels';
 import { NodeSpec, taintList } from '../../../cluster/pools';
 import { ClusterSpec } from '../../../cluster/spec';
 import { labelList } from '../../../description/labels';
@@ -21,6 +22,11 @@ const VERSIONS: Record<string, string> = {
 };
 /** Cluster API replaces a controller this many days before its certificates expire. */
 const RENEWAL_DAYS = 30;
+
+/** Cluster API copies a Machine's role labels to its Node, which may not give itself those. */
+function machineMetadata(labels: Labels, node: NodeSpec): object {
+  return { labels: { ...labelsOf(node).roles, ...labels } };
+}
 
 /** An object's metadata, with the label by which Cluster API finds a cluster's objects. */
 export function clusterMetadata(tenant: Tenant, name: string, labels: Labels = {}, annotations?: Labels): Metadata {
@@ -83,7 +89,7 @@ export function controlPlane(tenant: Tenant, parts: PoolParts, kubeadmConfigSpec
     replicas: count,
     version: `v${node.kubernetesVersion.full}`,
     rollout: { before: { certificatesExpiryDays: RENEWAL_DAYS } },
-    machineTemplate: { metadata: { labels }, spec: { infrastructureRef } },
+    machineTemplate: { metadata: machineMetadata(labels, node), spec: { infrastructureRef } },
     kubeadmConfigSpec,
   });
 }
@@ -116,7 +122,7 @@ export function machineDeployment(tenant: Tenant, parts: PoolParts, configTempla
     remediation: { maxInFlight: 1 },
     selector: { matchLabels: labels },
     template: {
-      metadata: { labels },
+      metadata: machineMetadata(labels, node),
       spec: {
         clusterName: tenant.infraId,
         version: `v${node.kubernetesVersion.full}`,

@@ -1,0 +1,237 @@
+# shellcheck shell=bash
+# Makes a node's services take up the files that a change has written or put back, and judges the result.
+
+FLOATING_UNIT=virt-cluster-floating-address.service
+# A component that has been started this often since the change is taken for broken, without waiting any longer.
+MOST_STARTS=3
+declare -A EARLIER_CONTAINERS=() SEEN_CONTAINERS=() EARLIER_MANIFESTS=()
+
+containers_of() {
+  local filter='labels."io.kubernetes.pod.namespace"==kube-system,labels."io.kubernetes.container.name"'
+  ctr --namespace k8s.io --connect-timeout 2s containers list --quiet "$filter==$1" 2>/dev/null
+}
+
+running_containers() {
+  ctr --namespace k8s.io --connect-timeout 2s tasks list 2>/dev/null | awk '$3 == "RUNNING" { print $1 }'
+}
+
+# signal_earlier SIGNAL POD
+signal_earlier() {
+  local id
+  for id in ${EARLIER_CONTAINERS[$2]}; do ctr --namespace k8s.io tasks kill --signal "$1" "$id" &>/dev/null; done
+}
+
+manifest_of() {
+  cat "/etc/kubernetes/manifests/$1.yaml" 2>/dev/null
+}
+
+before_switch() {
+  local name
+  SWITCHED_AT=$EPOCHSECONDS
+  for name in etcd kube-{apiserver,controller-manager,scheduler,proxy}; do
+    wants "restart-$name" || continue
+    EARLIER_CONTAINERS[$name]=$(containers_of "$name")
+    EARLIER_MANIFESTS[$name]=$(manifest_of "$name")
+  done
+  # keepalived hands the address over at once when it stops, and only after seconds when its check fails.
+  if [[ $HAS_OTHER_CONTROLLERS ]] && { wants restart-kube-apiserver || wants restart-etcd; }; then
+    systemctl stop "$FLOATING_UNIT"
+  fi
+}
+
+take_floating_address_back() {
+  if systemctl --quiet is-enabled "$FLOATING_UNIT" 2>/dev/null; then systemctl start "$FLOATING_UNIT"; fi
+}
+
+restart_floating_address() {
+  if ((${#VRRP_INSTANCES[@]})); then
+    systemctl --quiet --no-reload enable "$FLOATING_UNIT" && systemctl try-restart "$FLOATING_UNIT"
+  else
+    systemctl --quiet --no-reload disable --now "$FLOATING_UNIT"
+  fi
+}
+
+restart_forwards() {
+  local file
+  for file in /etc/systemd/system/sockets.target.wants/virt-cluster-forward@*.socket; do
+    file=${file##*/}
+    systemctl --quiet --no-reload disable --now "$file" && systemctl stop "${file%.socket}.service" || return
+  done
+  for file in "$CONFIG"/forward-*.env; do
+    systemctl --quiet --no-reload enable --now "virt-cluster-forward@${file//[^0-9]/}.socket" || return
+  done
+}
+
+reload_sshd() {
+  local unit=sshd.service
+  sshd -t || return
+  if systemctl --quiet is-active ssh.service; then unit=ssh.service; fi
+  # Where a socket starts one sshd for each connection, there is none to reload.
+  if systemctl --quiet is-active "$unit"; then systemctl reload "$unit"; fi
+}
+
+reload_sysctl() {
+  local path
+  for path in "${TOUCHED[@]}"; do
+    if [[ $path == /etc/sysctl.* && -e $path ]]; then sysctl --quiet --load "$path" || return; fi
+  done
+}
+
+# MOUNTS holds NAME:FOLDER:FILESYSTEM, and UNMOUNTS folders. The change has written /etc/fstab without the latter.
+switch_disks() {
+  local disk folder filesystem
+  systemctl daemon-reload
+  if [[ $SIDE == new ]]; then
+    for folder in "${UNMOUNTS[@]}"; do ! mountpoint --quiet "$folder" || umount "$folder" || return; done
+  fi
+  for disk in "${MOUNTS[@]}"; do
+    IFS=: read -r disk folder filesystem <<<"$disk"
+    if [[ $SIDE == new ]]; then mount_data_disk "$disk" "$folder" "$filesystem" || return; else umount "$folder"; fi
+  done
+  for folder in "${UNMOUNTS[@]}"; do [[ $SIDE == new ]] || mountpoint --quiet "$folder" || mount "$folder"; done
+}
+
+restart_kubelet() {
+  systemctl stop kubelet
+  # The kubelet refuses to start with a checkpoint that was made under another policy.
+  if wants reset-kubelet-state; then rm -f /var/lib/kubelet/{cpu,memory}_manager_state; fi
+  systemctl start kubelet
+}
+
+# All nodes share kube-proxy's settings, and each reads them when its pod starts. So this node can try them first.
+restart_kube_proxy() {
+  local deadline=$((SECONDS + PATIENCE_SECONDS))
+  until admin_kubectl patch configmap kube-proxy --namespace kube-system --patch "${KUBE_PROXY_PATCHES[$SIDE]}" &&
+    admin_kubectl delete pods --namespace kube-system --selector k8s-app=kube-proxy --wait=false \
+      --field-selector "spec.nodeName=$NODE_NAME"; do
+    ((SECONDS < deadline)) || return
+    sleep 2
+  done >/dev/null
+}
+
+# The kubelet replaces a static pod whose manifest has changed. Any other must be told to stop.
+restart_static_pods() {
+  local name
+  for name in "${!EARLIER_MANIFESTS[@]}"; do
+    [[ $name != kube-proxy && $(manifest_of "$name") == "${EARLIER_MANIFESTS[$name]}" ]] || continue
+    signal_earlier TERM "$name"
+  done
+}
+
+restart_containerd() {
+  systemctl restart containerd 2>/dev/null || { report_errors 'containerd does not start' && return 1; }
+}
+
+# perform ACTION COMMAND...: an undo goes on after a failure, to bring back all that it can.
+perform() {
+  ! wants "$1" || "${@:2}" || [[ $SIDE == old ]]
+}
+
+activate() {
+  perform reload-systemd systemctl daemon-reload &&
+    perform mount-disks switch_disks &&
+    perform reload-sysctl reload_sysctl &&
+    perform reload-sshd reload_sshd &&
+    perform restart-containerd restart_containerd &&
+    perform restart-kubelet restart_kubelet &&
+    perform restart-floating-address restart_floating_address &&
+    perform restart-forwards restart_forwards &&
+    perform restart-maintenance systemctl restart virt-cluster-maintain &&
+    perform restart-kube-proxy restart_kube_proxy &&
+    restart_static_pods
+}
+
+# report_errors SUMMARY: with the last words of each component that the change has restarted.
+report_errors() {
+  list_errors "$1" | cut -c -600 | without_passwords >&2
+}
+
+list_errors() {
+  local name log errors='rror|FATA|level=fatal|^[EF][0-9]{4} |^containerd: '
+  echo "$1"
+  for name in containerd kubelet; do
+    wants "restart-$name" || continue
+    [[ $1 == *$name* ]] || continue
+    journalctl --identifier "$name" --since "@$SWITCHED_AT" --output cat | grep -E "$errors" | tail -n 1
+  done
+  for name in "${!EARLIER_CONTAINERS[@]}"; do
+    log=$(find /var/log/pods -path "*/kube-system_$name-*/$name/*.log" -newermt "@$SWITCHED_AT" -size +0 \
+      -printf '%T@ %p\n' | sort -n | tail -n 1)
+    [[ $log ]] && cut -d' ' -f4- "${log#* }" | grep -E "$errors" | tail -n 2 | sed "s/^/$name: /"
+  done
+  return 0
+}
+
+# Sets FAULT if a restarted pod has no new container that runs, and BROKEN too if its containers keep ending.
+check_pods() {
+  local name id running is_up
+  ((${#EARLIER_CONTAINERS[@]})) || return 0
+  running=$(running_containers)
+  for name in "${!EARLIER_CONTAINERS[@]}"; do
+    is_up=''
+    for id in $(containers_of "$name"); do
+      [[ ${EARLIER_CONTAINERS[$name]} != *$id* ]] || continue
+      [[ ${SEEN_CONTAINERS[$name]} == *$id* ]] || SEEN_CONTAINERS[$name]+=" $id"
+      [[ $running != *$id* ]] || is_up=yes
+    done
+    [[ $is_up ]] && continue
+    FAULT="$name does not run"
+    if (($(wc -w <<<"${SEEN_CONTAINERS[$name]}") >= MOST_STARTS)); then BROKEN=yes FAULT="$name keeps ending"; fi
+    [[ -z $BROKEN ]] || return 0
+  done
+}
+
+check_services() {
+  local name error
+  for name in containerd kubelet; do
+    if wants "restart-$name" && (($(systemctl show "$name" --property NRestarts --value) >= MOST_STARTS - 1)); then
+      BROKEN=yes FAULT="$name keeps ending"
+      return
+    fi
+  done
+  wants restart-containerd || return 0
+  # containerd runs on without a plugin whose settings it cannot use.
+  error=$(ctr plugins list 2>/dev/null | awk '$NF == "error" && ($1 ~ /\.cri\./ || $2 == "cri") { print $1; exit }')
+  [[ -z $error ]] || BROKEN=yes FAULT="containerd cannot load its plugin $error"
+}
+
+# Shortens two waits that would otherwise take most of a change's time.
+hurry_control_plane() {
+  local name running elapsed=$((EPOCHSECONDS - SWITCHED_AT))
+  is_controller || return 0
+  # An API server that has closed its port would wait another half minute for watches that never end.
+  if wants restart-kube-apiserver && ((elapsed >= 3)) && ! accepts_connections 127.0.0.1 "$BIND_PORT"; then
+    signal_earlier KILL kube-apiserver
+  fi
+  # These two end when they lose the API, and the kubelet waits longer after each end, until it is restarted itself.
+  [[ -z $KUBELET_WAS_RESET ]] && ((elapsed >= PATIENCE_SECONDS / 4)) || return 0
+  running=$(running_containers)
+  for name in kube-{apiserver,controller-manager,scheduler}; do
+    containers_of "$name" | grep -qxFf <(echo "$running") && continue
+    KUBELET_WAS_RESET=yes
+    systemctl restart kubelet
+    return
+  done
+}
+
+# Succeeds once the node has been healthy for some seconds on end, because a daemon can fail just after it has started.
+await_health() {
+  local healthy_since='' deadline=$((SWITCHED_AT + PATIENCE_SECONDS))
+  [[ $MUST_END_HEALTHY ]] || return 0
+  while true; do
+    FAULT='' BROKEN=''
+    check_pods
+    check_services
+    [[ $FAULT ]] || FAULT=$(node_faults | paste -sd ';' | sed 's/;/; /g')
+    if [[ -z $FAULT ]]; then
+      ((EPOCHSECONDS - ${healthy_since:=$EPOCHSECONDS} < 3)) || return 0
+    elif [[ $BROKEN && $SIDE == new ]] || ((EPOCHSECONDS >= deadline)); then
+      report_errors "$FAULT"
+      return 1
+    else
+      healthy_since=''
+      hurry_control_plane
+    fi
+    sleep 1
+  done
+}

@@ -1,0 +1,144 @@
+#!/bin/bash
+# Makes one change to this node, and puts the node back unless it ends healthy and the command confirms that it can
+# still log in. It runs as a unit from a folder of its own, so it outlives the command, a power cut and the scripts
+# that it replaces. plan.sh in that folder says what to write, what to remove and what to restart.
+set -o pipefail
+shopt -s nullglob
+# shellcheck source=lib/bootstrap/node/lib/common.sh
+source "${0%/*}/lib/common.sh"
+# shellcheck source=lib/bootstrap/node/lib/host.sh
+source "${0%/*}/lib/host.sh"
+# shellcheck source=lib/bootstrap/node/lib/install.sh
+source "${0%/*}/lib/install.sh"
+# shellcheck source=lib/bootstrap/node/lib/disks.sh
+source "${0%/*}/lib/disks.sh"
+# shellcheck source=lib/bootstrap/node/lib/api.sh
+source "${0%/*}/lib/api.sh"
+# shellcheck source=lib/bootstrap/node/sync/stage.sh
+source "${0%/*}/stage.sh"
+# shellcheck source=lib/bootstrap/node/sync/health.sh
+source "${0%/*}/health.sh"
+# shellcheck source=lib/bootstrap/node/sync/prepare.sh
+source "${0%/*}/prepare.sh"
+# shellcheck source=lib/bootstrap/node/sync/activate.sh
+source "${0%/*}/activate.sh"
+# shellcheck source=/dev/null
+source "$CHANGE/plan.sh"
+
+wants() {
+  [[ " ${ACTIONS[*]} " == *" $1 "* ]]
+}
+
+# put SOURCE TARGET CP_OPTION: in one rename. The dot keeps the kubelet from reading a static pod that is half there.
+put() {
+  local partial=${2%/*}/.virt-cluster-partial
+  mkdir -p "${2%/*}/" && cp --remove-destination "$3" "$1" "$partial" && sync "$partial" && mv -fT "$partial" "$2"
+}
+
+# Numbers the paths that the change touches, and keeps a copy of each that exists. A file is written through a link.
+back_up() {
+  local index path
+  TOUCHED=()
+  for path in "${WRITES[@]}"; do TOUCHED+=("$(realpath -m "$path")"); done
+  TOUCHED+=("${REMOVALS[@]}")
+  for index in "${!TOUCHED[@]}"; do
+    path=${TOUCHED[index]}
+    [[ ! -d $path ]] || not_yet "$path is a folder" || return
+    if [[ -e $path ]]; then cp --archive "$path" "$CHANGE/old/$index" || return; fi
+  done
+  declare -p TOUCHED >"$CHANGE/touched.sh" && sync
+}
+
+write_new() {
+  local index
+  for index in "${!WRITES[@]}"; do
+    chmod "${MODES[index]}" "$CHANGE/new/$index" && put "$CHANGE/new/$index" "${TOUCHED[index]}" --preserve=mode ||
+      return
+  done
+  rm -f -- "${REMOVALS[@]}" && sync
+}
+
+write_old() {
+  local index result=0
+  for index in "${!TOUCHED[@]}"; do
+    if [[ ! -e $CHANGE/old/$index && ! -L $CHANGE/old/$index ]]; then
+      rm -f -- "${TOUCHED[index]}" || result=1
+    else
+      put "$CHANGE/old/$index" "${TOUCHED[index]}" --archive || result=1
+    fi
+  done
+  sync
+  return "$result"
+}
+
+# switch_to "new" or "old": succeeds if the node is healthy afterwards.
+switch_to() (
+  SIDE=$1
+  before_switch
+  "write_$SIDE" || [[ $SIDE == old ]] || exit
+  # shellcheck source=/dev/null
+  source "$CONFIG/node.env"
+  activate && await_health
+)
+
+# finish FROM TO
+finish() {
+  take_floating_address_back
+  advance "$1" "$2"
+  rm -rf "${CHANGE:?}"/{plan.sh,new,old,prepared}
+  say "the change was $2"
+}
+
+undo() {
+  say 'undoing the change'
+  without_passwords <"$CHANGE/error"
+  if ! switch_to old 2>"$CHANGE/undo-error"; then
+    { echo 'The old files are back, but the node is not healthy yet:' && cat "$CHANGE/undo-error"; } >>"$CHANGE/error"
+  fi
+  finish undoing undone
+}
+
+await_confirmation() {
+  local deadline=$((SECONDS + CONFIRM_SECONDS))
+  while [[ $(change_state) == healthy ]] && ((SECONDS < deadline)); do sleep 0.2; done
+  if advance healthy undoing; then
+    echo "the command did not log in and confirm the change within $CONFIRM_SECONDS s" >"$CHANGE/error"
+  fi
+  if [[ $(change_state) == kept ]]; then finish kept kept; else undo; fi
+}
+
+make_change() {
+  advance staged preparing
+  say "changing this node: ${#WRITES[@]} files to write, ${#REMOVALS[@]} to remove${ACTIONS[*]:+, then ${ACTIONS[*]}}"
+  if ! { prepare && back_up; } 2>"$CHANGE/error"; then
+    finish preparing refused
+    return
+  fi
+  advance preparing applying
+  if switch_to new 2>"$CHANGE/error"; then
+    : >"$CHANGE/error"
+    take_floating_address_back
+    advance applying healthy
+    await_confirmation
+  else
+    advance applying undoing
+    undo
+  fi
+}
+
+state=$(change_state)
+case $state in
+  staged) make_change ;;
+  preparing)
+    echo 'the change was interrupted before it touched anything' >"$CHANGE/error"
+    finish preparing refused
+    ;;
+  applying | healthy | undoing)
+    [[ $state == undoing ]] || echo 'the change was interrupted before it was confirmed' >"$CHANGE/error"
+    [[ $state == undoing ]] || advance "$state" undoing || exit
+    # shellcheck source=/dev/null
+    source "$CHANGE/touched.sh"
+    undo
+    ;;
+  ?*) finish "$state" "$state" ;;
+esac

@@ -1,0 +1,129 @@
+# shellcheck shell=bash
+# Reports what a node has, and what its kubeadm would make of the desired configuration. It changes nothing.
+# The command sends it with each call, so it needs no script on the node and works on nodes of every release.
+# Each fact is a kind, a name and a value, each ended by a NUL.
+set -uo pipefail
+export PATH=/opt/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
+shopt -s nullglob
+CONFIG=/etc/virt-cluster
+STATE=/var/lib/virt-cluster
+MANIFESTS=/etc/kubernetes/manifests
+
+fact() {
+  printf '%s\0' "$1" "$2" "$3"
+}
+
+# report_text KIND NAME FILE
+report_text() {
+  local text
+  [[ -f $3 ]] || return 0
+  IFS= read -rd '' text <"$3"
+  fact "$1" "$2" "$text"
+}
+
+# report_files PATH...: the checksum and mode of these, and of all that an earlier desired state has put here.
+report_files() {
+  local line earlier=("$CONFIG"/{addons,manifests}/* "$CONFIG"/forward-*.env) listed=()
+  if [[ -f $CONFIG/files ]]; then mapfile -t listed <"$CONFIG/files"; fi
+  for line in "${earlier[@]}" "${listed[@]}"; do fact managed "$line" ''; done
+  set -- "$@" "${earlier[@]}" "${listed[@]}"
+  sha256sum --zero -- "$@" 2>/dev/null | while IFS= read -rd '' line; do fact sum "${line:66}" "${line::64}"; done
+  stat --dereference --printf '%04a%n\0' -- "$@" 2>/dev/null |
+    while IFS= read -rd '' line; do fact mode "${line:4}" "${line::4}"; done
+}
+
+# The files whose old values a difference shows. No private key and no file of the user's is among them.
+report_settings() {
+  local file
+  for file in "$CONFIG"/{node.env,kubeadm-*.yaml,forward-*.env} "$STATE"/{stable-address,kubeadm-*.yaml} \
+    /etc/ssh/virt-cluster/* /etc/containerd/{config.toml,certs.d/*/hosts.toml} /etc/fstab \
+    "$MANIFESTS"/{etcd,kube-*}.yaml /etc/kubernetes/pki/{apiserver,etcd/server,etcd/peer}.crt \
+    /var/lib/kubelet/{config.yaml,kubeadm-flags.env}; do
+    report_text text "$file" "$file"
+  done
+}
+
+# report_addons CHECKSUM...: the addons that are here and are not among the desired ones.
+report_addons() {
+  local sum file files=("$CONFIG"/addons/*)
+  ((${#files[@]})) || return 0
+  sha256sum "${files[@]}" | while read -r sum file; do
+    [[ " $* " == *" $sum "* ]] || report_text text "$file" "$file"
+  done
+}
+
+# report_disks NAME:FOLDER...
+report_disks() {
+  local disk folder state
+  for disk; do
+    folder=$(realpath -m "${disk#*:}")
+    if [[ ! -b /dev/disk/by-id/virtio-${disk%%:*} ]]; then
+      state=detached
+    elif mountpoint --quiet "$folder"; then
+      state=mounted
+    elif [[ $(find "$folder" -mindepth 1 -print -quit 2>/dev/null) ]]; then
+      state=occupied
+    else
+      state=free
+    fi
+    fact disk "${disk%%:*}" "$state $folder"
+  done
+}
+
+report_pod_network() {
+  local interface
+  [[ -e /sys/class/net/flannel.1 ]] || return 0
+  report_text node pod-mtu /sys/class/net/flannel.1/mtu
+  interface=$(ip -details link show flannel.1 | sed -nE 's/.* vxlan id .* dev ([^ ]+) .*/\1/p')
+  report_text node mtu "/sys/class/net/$interface/mtu"
+}
+
+# render NAME KUBEADM_ARGUMENT...: in the background, with all output below $SCRATCH.
+render() {
+  KUBEADM_INIT_DRYRUN_DIR=$SCRATCH/rendered kubeadm "${@:2}" "$SCRATCH/kubeadm.yaml" \
+    >"$SCRATCH/rendered/$1.out" 2>"$SCRATCH/$1.log" || mv "$SCRATCH/$1.log" "$SCRATCH/$1.error" &
+}
+
+# report_rendered CONFIGURATION SCOPE: for the release that the node runs, which an upgrade has yet to change.
+# The scope is "kubelet", "controller", or "cluster" for what all nodes share too.
+report_rendered() {
+  local configuration=$1 version file address=192.0.2.1
+  version=$(kubeadm version --output short) && version=${version%%[-+]*}
+  fact version kubeadm "${version#v}"
+  if [[ -s $STATE/stable-address ]]; then address=$(<"$STATE/stable-address"); fi
+  configuration=${configuration//__ADVERTISED_ADDRESS__/$address}
+  if grep -qsE 'image: .*:v?3\.5\.' "$MANIFESTS/etcd.yaml"; then
+    configuration=${configuration//name: peer-skip-client-san/name: experimental-peer-skip-client-san}
+  fi
+  SCRATCH=$(mktemp --directory /run/virt-cluster-inspect.XXXXXX)
+  trap 'rm -rf "$SCRATCH"' EXIT
+  mkdir "$SCRATCH/rendered"
+  printf '%s' "$configuration" | sed -E "s/^kubernetesVersion: .*/kubernetesVersion: $version/" >"$SCRATCH/kubeadm.yaml"
+
+  render images config images list --config
+  render kubelet init phase kubelet-start --dry-run --config
+  if [[ $2 != kubelet ]]; then
+    render control-plane init phase control-plane all --dry-run --config
+    render etcd init phase etcd local --dry-run --config
+  fi
+  if [[ $2 == cluster ]]; then
+    render kubeadm config migrate --old-config
+    render kube-proxy init phase addon kube-proxy --print-manifest --config
+  fi
+  wait
+  for file in "$SCRATCH"/*.error; do report_text node kubeadm-error "$file"; done
+  for file in "$SCRATCH"/kubeadm.yaml "$SCRATCH"/rendered/{*.yaml,*.env,images.out,kubeadm.out,kube-proxy.out}; do
+    report_text rendered "${file##*/}" "$file"
+  done
+}
+
+report_node() {
+  local marker
+  [[ -e $STATE/joined ]] || exit 0
+  fact node joined yes
+  for marker in "$STATE"/change/state.*; do fact node change "${marker##*.}"; done
+  fact version kubelet "$(kubelet --version | sed -E 's/^[^0-9]*([0-9.]+).*/\1/')"
+  fact version containerd "$(containerd --version | sed -E 's/^[^ ]+ [^ ]+ v?([0-9.]+).*/\1/')"
+  report_settings
+  report_pod_network
+}

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# The part of a change that comes before the node is touched: downloads and new certificates.
+
+PREPARED=$CHANGE/prepared
+
+# With the mirrors, the proxy and the versions that the change brings.
+fetch_software() (
+  local name
+  # shellcheck source=/dev/null
+  source "$CHANGE/node.env"
+  PROGRAMS=$PREPARED$PROGRAMS CNI_PLUGINS=$PREPARED$CNI_PLUGINS DOWNLOADS=$PREPARED/downloads
+  EXTRA_CA=$CHANGE/extra-ca.crt
+  if wants install-packages; then
+    download_once install_packages "${DISK_PACKAGES[@]}" && start_guest_agent || return
+  fi
+  for name in containerd runc cni-plugins; do
+    if wants "install-$name"; then download_once "download_${name//-/_}" || return; fi
+  done
+  rm -rf "$DOWNLOADS"
+)
+
+# kubeadm keeps a certificate that exists, so it is given a folder that holds the CAs alone.
+issue_certificates() {
+  local name pki=$PREPARED/etc/kubernetes/pki
+  [[ ${ACTIONS[*]} == *issue-* ]] || return 0
+  mkdir -p "$pki/etcd"
+  for name in {,etcd/}ca.{crt,key}; do ln -s "/etc/kubernetes/pki/$name" "$pki/$name"; done
+  sed "/^kind: ClusterConfiguration/a certificatesDir: $pki" "$CHANGE/kubeadm.yaml" >"$CHANGE/kubeadm-certs.yaml"
+  for name in apiserver etcd-server etcd-peer; do
+    wants "issue-$name" || continue
+    kubeadm init phase certs "$name" --config "$CHANGE/kubeadm-certs.yaml" >/dev/null || return
+  done
+}
+
+# Adds what was prepared to the files that the change writes.
+prepare() {
+  local file
+  mkdir -p "$PREPARED" && fetch_software && issue_certificates || return
+  # This only shortens the time without the pod. It can fail for want of a mirror that the same change brings.
+  if wants pull-images; then kubeadm config images pull --config "$CHANGE/kubeadm.yaml" &>/dev/null; fi
+  while IFS= read -rd '' file; do
+    MODES+=("$(stat -c %a "$file")")
+    mv "$file" "$CHANGE/new/${#WRITES[@]}" || return
+    WRITES+=("${file#"$PREPARED"}")
+  done < <(find "$PREPARED" -type f -print0)
+}

@@ -1,0 +1,103 @@
+import { Call, Command, EXIT, JSON_OPTION, note } from './command';
+import { DRAIN_OPTIONS, drainOptions } from './day-two';
+import { ClientError, ClusterDiff, Difference, DiffOptions } from '../client';
+import { printable } from '../client/redact';
+
+const MOST_NODES_NAMED = 6;
+
+const DIFF_OPTIONS = {
+  ...JSON_OPTION,
+  'node': ['NODE', 'Only this node, and nothing that belongs to the whole cluster; can be repeated'],
+  'removed-data': ['delete|keep', 'What becomes of the CRDs, Namespaces and volume claims of a removed addon'],
+} as const;
+
+function diffOptions(call: Call): DiffOptions {
+  return { nodes: call.all('node'), removedData: call.choice('removed-data', ['delete', 'keep']) };
+}
+
+function whereOf({ nodes }: Difference): string {
+  const more = nodes.length - MOST_NODES_NAMED;
+  const named = nodes.slice(0, MOST_NODES_NAMED).join(', ');
+  return nodes.length === 0 ? 'in the cluster' : `on ${named}${more > 0 ? ` and ${more} more` : ''}`;
+}
+
+function lineOf({ subject, from, to }: Difference): string {
+  if (from === undefined) return to === undefined ? `  ! ${subject}` : `  + ${subject}: ${to}`;
+  return to === undefined ? `  - ${subject}: ${from}` : `  ~ ${subject}: ${from} -> ${to}`;
+}
+
+/** The differences that share a prop, nodes and a cost stand under one heading. */
+function asText({ differences, skipped, scope }: ClusterDiff): string {
+  const groups = new Map<string, string[]>();
+  for (const difference of differences) {
+    const { prop, cost, obstacle } = difference;
+    const heading = `${prop} ${whereOf(difference)} (${cost === 'refused' ? cost : `costs ${cost}`})`;
+    const lines = [lineOf(difference), ...obstacle ? [`    Not done by sync: ${obstacle}`] : []];
+    groups.set(heading, [...groups.get(heading) ?? [], ...lines]);
+  }
+  const compared = skipped.length > 0 ? 'Nothing differs in what could be compared.' : 'The cluster is as described.';
+  return [
+    ...differences.length > 0 ? [...groups].flat(2) : [compared],
+    ...skipped.map(({ name, reason }) => `Skipped ${name === 'cluster' ? 'the cluster\'s objects' : name}: ${reason}.`),
+    ...scope ? [scope] : [],
+  ].map(printable).join('\n');
+}
+
+function exitFor({ differences, skipped }: ClusterDiff): number {
+  return differences.length + skipped.length > 0 ? EXIT.pending : EXIT.done;
+}
+
+/** Says in one line whether the cluster is as described. */
+export async function pendingLine(call: Call): Promise<string> {
+  try {
+    const { differences: { length }, skipped } = await call.cluster.diff();
+    const count = `${length} difference${length > 1 ? 's' : ''}`;
+    if (length > 0) return `Pending: ${count} from the description; see "virt-cluster diff".`;
+    return skipped.length > 0 ? 'Nothing is pending in what could be compared.' : 'Nothing is pending.';
+  } catch (error) {
+    if (!(error instanceof ClientError)) throw error;
+    return printable(`Whether anything is pending is not known: ${error.message}`);
+  }
+}
+
+export const diff: Command = {
+  usage: 'diff',
+  summary: 'Show how the running cluster differs from its description, and what each change costs',
+  options: DIFF_OPTIONS,
+  async run(call) {
+    const found = await call.cluster.diff(diffOptions(call));
+    call.answer(found, () => asText(found));
+    return exitFor(found);
+  },
+};
+
+export const sync: Command = {
+  usage: 'sync',
+  summary: 'Change the running cluster to match its description, and undo a change that breaks a node',
+  options: {
+    ...DIFF_OPTIONS,
+    ...DRAIN_OPTIONS,
+    'dry-run': ['Only show the differences and the steps'],
+    'wait': ['TIME', 'First wait up to this long for nodes that are off or have not joined yet'],
+  },
+  async run(call) {
+    const { cluster } = call;
+    const options = { ...diffOptions(call), ...drainOptions(call) };
+    const waitSeconds = call.seconds('wait');
+    if (call.has('dry-run')) {
+      const plan = await cluster.sync({ ...options, waitSeconds, dryRun: true });
+      const steps = plan.steps.map((title, index) => `${index + 1}. ${title}`);
+      call.answer(plan, () => [asText(plan.remaining), ...steps.length > 0 ? ['', ...steps] : []].join('\n'));
+      return EXIT.done;
+    }
+    const approved = await cluster.diff({ ...options, waitSeconds });
+    const isRefused = approved.differences.some(({ cost }) => cost === 'refused');
+    if (approved.differences.length > 0) note(asText(approved));
+    if (!isRefused && approved.differences.some(({ obstacle }) => !obstacle)) {
+      await call.confirm(`This makes these changes to ${cluster.description.infraId}.`);
+    }
+    const result = await cluster.sync({ ...options, approved });
+    call.answer(result, () => asText(result.remaining));
+    return exitFor(result.remaining);
+  },
+};

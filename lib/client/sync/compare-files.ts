@@ -1,0 +1,95 @@
+import { Edit } from './difference';
+import { changedFields, documentsOf, hidden, shown } from './fields';
+import { checksumOf, NodeFacts } from './inspect';
+import { Action, entriesOf, Entry, FileEntry } from '../../description/desired-state';
+import { actionsForPath, propForPath } from '../../description/file-effects';
+import {
+  ADDONS_FOLDER, AUTHORIZED_KEYS_FOLDER, CONFIG, FILE_LIST, LATE_PODS_FOLDER, SCRIPTS, UNITS,
+} from '../../description/node-paths';
+
+export const STATIC_PODS = '/etc/kubernetes/manifests';
+
+/** Other files are made from these, and the differences are shown there. */
+function isSource(path: string): boolean {
+  const sources = [`${CONFIG}/kubeadm-`, `${CONFIG}/containerd-`, `${CONFIG}/forward-`, ADDONS_FOLDER, FILE_LIST];
+  return sources.some(start => path.startsWith(start));
+}
+
+function isLibraryCode({ path, prop }: FileEntry): boolean {
+  return prop !== 'files' && (path.startsWith(SCRIPTS) || path.startsWith(UNITS));
+}
+
+/** A key is known by its type, its last characters and its comment. */
+function keyChanges(before: string, after: string): Pick<Edit, 'subject' | 'from' | 'to'>[] {
+  const [old, wanted] = [before, after].map(text => text.split('\n').filter(Boolean));
+  const brief = (line: string): string | undefined => shown(line.replace(/AAAA\S+(\S{8})/, '...$1'));
+  return [
+    ...old.filter(line => !wanted.includes(line)).map(line => ({ subject: 'key', from: brief(line) })),
+    ...wanted.filter(line => !old.includes(line)).map(line => ({ subject: 'key', to: brief(line) })),
+  ];
+}
+
+function mirrorOf(hostsFile?: string): string | undefined {
+  return shown(/^\[host\."(.*)"\]/m.exec(hostsFile ?? '')?.[1]);
+}
+
+/** What can be said of a file whose content differs. Most could hold a secret, so their content is not shown. */
+function contentChanges(file: FileEntry, facts: NodeFacts): Pick<Edit, 'subject' | 'from' | 'to'>[] {
+  const { path, content, prop } = file;
+  const text = facts.get('text', path);
+  const keys = path.startsWith(AUTHORIZED_KEYS_FOLDER) ? keyChanges(text ?? '', content) : [];
+  if (keys.length > 0) return keys;
+  if (prop === 'mirrors.registries') return [{ subject: path, from: mirrorOf(text), to: mirrorOf(content) }];
+  const from = facts.get('sum', path) && 'other content';
+  return [{ subject: path, from, to: isLibraryCode(file) ? 'this release\'s content' : 'the described content' }];
+}
+
+export function compareFile(file: FileEntry, facts: NodeFacts): Edit[] {
+  const { path, content, mode, prop, onChange } = file;
+  const common = { prop, write: { path, content, mode }, isQuiet: isSource(path) };
+  if (facts.get('sum', path) === checksumOf(content)) {
+    const from = facts.get('mode', path);
+    return from === mode ? [] : [{ ...common, subject: `mode of ${path}`, from, to: mode, actions: [] }];
+  }
+  if (onChange.includes('new-disk')) {
+    // A node of the first release has no record of what it booted with.
+    if (!facts.get('sum', path)) return [];
+    const obstacle = 'A node reads it only at its first boot. Deploy, and run "virt-cluster node replace".';
+    return [{ prop, subject: 'first boot', from: hidden(''), to: hidden(''), actions: onChange, obstacle }];
+  }
+  return contentChanges(file, facts).map(change => ({ ...common, ...change, actions: onChange }));
+}
+
+/** The bootstrap copies these static pods to the kubelet's folder, so a change must reach the copy too. */
+function compareLatePods(files: FileEntry[], facts: NodeFacts): Edit[] {
+  const copyOf = (path: string): string => path.replace(LATE_PODS_FOLDER, STATIC_PODS);
+  const isLatePod = (path: string): boolean => path.startsWith(`${LATE_PODS_FOLDER}/`);
+  const changed = files.filter(({ path }) => isLatePod(path)).flatMap(({ path, content, mode, prop }) => {
+    const [before] = documentsOf(facts.get('text', copyOf(path)));
+    if (changedFields(before, documentsOf(content)[0]).length === 0) return [];
+    return [{ prop, subject: copyOf(path), to: 'the described pod', write: { path: copyOf(path), content, mode } }];
+  });
+  const removed = facts.names('managed')
+    .filter(path => isLatePod(path) && facts.get('text', copyOf(path)) && !files.some(file => file.path === path))
+    .map(path => ({ prop: propForPath(path), subject: copyOf(path), from: 'a pod', remove: copyOf(path) }));
+  return [...changed, ...removed].map(edit => ({ ...edit, isQuiet: true, actions: ['restart-kube-vip'] }));
+}
+
+function removedFiles(files: FileEntry[], facts: NodeFacts): Edit[] {
+  const wanted = new Set(files.map(({ path }) => path));
+  return facts.names('managed').filter(path => !wanted.has(path) && facts.get('sum', path)).map(path => {
+    const prop = propForPath(path);
+    const from = prop === 'mirrors.registries' ? mirrorOf(facts.get('text', path)) : 'a file';
+    const actions: Action[] = actionsForPath(path);
+    return { prop, subject: path, from, actions, remove: path, isQuiet: isSource(path) };
+  });
+}
+
+export function compareFiles(entries: readonly Entry[], facts: NodeFacts): Edit[] {
+  const files = entriesOf(entries, 'file');
+  return [
+    ...files.flatMap(file => compareFile(file, facts)),
+    ...removedFiles(files, facts),
+    ...compareLatePods(files, facts),
+  ];
+}

@@ -1,0 +1,64 @@
+import { createHash } from 'node:crypto';
+import { DescribedVm } from '../../description/cluster';
+import { entriesOf, Entry } from '../../description/desired-state';
+import { ADDONS_FOLDER } from '../../description/node-paths';
+import { shellQuote } from '../../util/shell';
+import { toYaml } from '../../util/yaml';
+import { syncScript } from '../node-scripts';
+import { Session } from '../session';
+
+type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'rendered';
+
+/** What `inspect.sh` found on a node. */
+export class NodeFacts {
+  private readonly byKind: Map<string, Map<string, string>> = new Map();
+
+  constructor(output: string) {
+    const words = output.split('\0');
+    for (let index = 0; index + 2 < words.length; index += 3) {
+      const [kind, name, value] = words.slice(index, index + 3);
+      this.byKind.set(kind, (this.byKind.get(kind) ?? new Map()).set(name, value));
+    }
+  }
+
+  get(kind: FactKind, name: string): string | undefined {
+    return this.byKind.get(kind)?.get(name);
+  }
+
+  names(kind: FactKind): string[] {
+    return [...this.byKind.get(kind)?.keys() ?? []];
+  }
+
+  /** Whether a command has left a change that is neither confirmed nor undone. */
+  get hasOpenChange(): boolean {
+    return ['staged', 'preparing', 'applying', 'healthy', 'undoing'].includes(this.get('node', 'change') ?? '');
+  }
+}
+
+export function checksumOf(content: string): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** A line of shell that calls a function with these words. */
+export function call(name: string, words: readonly string[]): string {
+  return `${[name, ...words.map(shellQuote)].join(' ')}\n`;
+}
+
+/** @param withShared has a controller render the settings that all nodes share too */
+export async function inspectNode(
+  session: Session, vm: DescribedVm, entries: readonly Entry[], withShared: boolean = false,
+): Promise<NodeFacts> {
+  const files = entriesOf(entries, 'file');
+  const addons = files.filter(({ path }) => path.startsWith(ADDONS_FOLDER));
+  const configuration = toYaml(...entriesOf(entries, 'kubeadm').map(({ document }) => document));
+  const scope = vm.role === 'worker' ? 'kubelet' : withShared ? 'cluster' : 'controller';
+  const script = [
+    syncScript('inspect.sh'),
+    call('report_node', []),
+    call('report_files', files.map(({ path }) => path)),
+    call('report_addons', addons.map(({ content }) => checksumOf(content))),
+    call('report_disks', entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)),
+    call('report_rendered', [configuration, scope]),
+  ];
+  return new NodeFacts(await session.ssh.runScript(vm, script.join('')));
+}

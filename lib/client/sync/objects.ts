@@ -1,0 +1,124 @@
+/* Reads and applies the cluster's own Kubernetes objects, many in one call. */
+
+import { parseAllDocuments } from 'yaml';
+import { ControlPlane } from '../control-plane';
+import { ClientError, orError } from '../errors';
+import { ExitError } from '../process';
+
+/** The node's bootstrap applies the addons under the same name. */
+export const FIELD_MANAGER = 'virt-cluster';
+const APPLY = ['apply', '--server-side', '--force-conflicts', `--field-manager=${FIELD_MANAGER}`, '--filename=-'];
+/** What kubectl says of an object whose CRD is not there, which therefore does not exist. */
+const UNKNOWN_KIND = /no matches for kind|ensure CRDs are installed first|^Warning: /;
+
+/** Enough to find an object. */
+export interface Reference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string };
+}
+
+export interface LiveObject extends Reference {
+  readonly metadata: Reference['metadata'] & {
+    readonly uid: string;
+    readonly labels?: Record<string, string>;
+    readonly annotations?: Record<string, string>;
+    readonly creationTimestamp: string;
+    readonly deletionTimestamp?: string;
+    readonly managedFields?: { manager: string }[];
+  };
+  readonly data?: Record<string, string>;
+  readonly spec?: Record<string, unknown>;
+  readonly status?: { phase?: string };
+}
+
+/** An object of a manifest, with the text that it was written in. */
+export interface WrittenObject {
+  readonly reference: Reference;
+  readonly text: string;
+}
+
+export function referenceTo({ apiVersion, kind, metadata: { name, namespace } }: Reference): Reference {
+  return { apiVersion, kind, metadata: { name, namespace } };
+}
+
+export function systemObject(apiVersion: string, kind: string, name: string): Reference {
+  return { apiVersion, kind, metadata: { name, namespace: 'kube-system' } };
+}
+
+export function nameOf({ kind, metadata: { name, namespace } }: Reference): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+/** Each keeps its own text, because only kubectl's parser knows what that means to kubectl. */
+export function objectsIn(manifest: string): WrittenObject[] {
+  return parseAllDocuments(manifest, { version: '1.1', uniqueKeys: false }).flatMap(document => {
+    const content = document.errors.length === 0 ? document.toJS({ maxAliasCount: -1 }) : undefined;
+    const isList = /List$/.test(content?.kind) && Array.isArray(content.items);
+    const objects: [Reference, string][] = isList
+      ? content.items.map((item: Reference) => [item, JSON.stringify(item)])
+      : [[content, manifest.slice(document.range[0], document.range[1])]];
+    return objects.filter(([object]) => object?.metadata?.name)
+      .map(([object, text]) => ({ reference: referenceTo(object), text }));
+  });
+}
+
+function asManifest(texts: string[]): string {
+  return texts.map(text => `---\n${text}\n`).join('');
+}
+
+/** kubectl prints one object bare, and several as a list. */
+function itemsOf(output: string): LiveObject[] {
+  const content = output.trim() ? JSON.parse(output) : { kind: 'List', items: [] };
+  return content.kind === 'List' ? content.items : [content];
+}
+
+/** The version is left out, because one object is served in all the versions of its group. */
+function keyOf({ apiVersion, kind, metadata }: Reference, namespace?: string): string {
+  return JSON.stringify([apiVersion.replace(/[^/]*$/, ''), kind, namespace, metadata.name]);
+}
+
+/** Objects that were read from the cluster. */
+export class LiveObjects {
+  static async read(controlPlane: ControlPlane, references: readonly Reference[]): Promise<LiveObjects> {
+    if (references.length === 0) return new LiveObjects([]);
+    const input = asManifest([...new Set(references.map(reference => JSON.stringify(reference)))]);
+    const get = ['get', '--filename=-', '--ignore-not-found', '--show-managed-fields', '--output=json'];
+    const output = await orError(controlPlane.operate(['kubectl', ...get], { input }));
+    if (!(output instanceof ClientError)) return new LiveObjects(itemsOf(output));
+    const isPartial = output instanceof ExitError
+      && output.stderr.trim().split('\n').every(line => UNKNOWN_KIND.test(line));
+    if (!isPartial) throw output;
+    return new LiveObjects(itemsOf(output.stdout));
+  }
+
+  private readonly byKey: Map<string, LiveObject>;
+
+  constructor(readonly all: readonly LiveObject[]) {
+    this.byKey = new Map(all.map(object => [keyOf(object, object.metadata.namespace), object]));
+  }
+
+  /** A manifest may leave the namespace `default` out, or give a namespace to a kind that has none. */
+  find(reference: Reference): LiveObject | undefined {
+    return this.byKey.get(keyOf(reference, reference.metadata.namespace || 'default'))
+      ?? this.byKey.get(keyOf(reference));
+  }
+}
+
+export async function applyObjects(controlPlane: ControlPlane, objects: readonly WrittenObject[]): Promise<void> {
+  const input = asManifest(objects.map(({ text }) => text));
+  await controlPlane.operate(['kubectl', ...APPLY], { input, timeoutSeconds: 300 });
+}
+
+/** What the API server would store for these objects. It changes nothing. */
+export async function tryObjects(controlPlane: ControlPlane, objects: readonly WrittenObject[]): Promise<LiveObjects> {
+  if (objects.length === 0) return new LiveObjects([]);
+  const input = asManifest(objects.map(({ text }) => text));
+  const dryRun = [...APPLY, '--dry-run=server', '--output=json'];
+  return new LiveObjects(itemsOf(await controlPlane.operate(['kubectl', ...dryRun], { input, timeoutSeconds: 300 })));
+}
+
+export async function deleteObjects(controlPlane: ControlPlane, references: readonly Reference[]): Promise<void> {
+  const input = asManifest(references.map(reference => JSON.stringify(referenceTo(reference))));
+  await controlPlane.operate(['kubectl', 'delete', '--filename=-', '--ignore-not-found', '--wait=false'], { input });
+}

@@ -1,0 +1,44 @@
+/* What follows from a file's path alone. Synth needs it for a file that is described, and sync for one that is gone. */
+
+import { Action } from './desired-state';
+
+/** A difference names this in place of a prop where the library decides the value. */
+export const LIBRARY = 'cdk-virt-cluster';
+
+const UNITS = '^/etc/systemd/system/';
+
+/** Every rule that matches applies. */
+const ACTIONS: [pattern: RegExp, actions: Action[]][] = [
+  [/^\/etc\/systemd\//, ['reload-systemd']],
+  [new RegExp(`${UNITS}containerd\\.service|^/etc/virt-cluster/extra-ca\\.crt$`), ['restart-containerd']],
+  [new RegExp(`${UNITS}kubelet\\.service|^/etc/default/kubelet$`), ['restart-kubelet']],
+  [new RegExp(`${UNITS}virt-cluster-floating-address|^/opt/virt-cluster/keepalived`), ['restart-floating-address']],
+  [new RegExp(`${UNITS}virt-cluster-forward@|^/etc/virt-cluster/forward-`), ['restart-forwards']],
+  [new RegExp(`${UNITS}virt-cluster-maintain|^/opt/virt-cluster/(maintain|lib/)`), ['restart-maintenance']],
+  [/^\/opt\/virt-cluster\/launch$/, ['restart-containerd', 'restart-kubelet', 'restart-floating-address']],
+  [/^\/etc\/ssh\/sshd_config/, ['reload-sshd']],
+  [/^\/etc\/sysctl\./, ['reload-sysctl']],
+  [/^\/etc\/virt-cluster\/manifests\//, ['restart-kube-vip']],
+  [/^\/etc\/virt-cluster\/first-boot$/, ['new-disk']],
+];
+
+/** The first rule that matches applies. */
+const PROPS: [pattern: RegExp, prop: string][] = [
+  [/^\/etc\/virt-cluster\/addons\//, 'addons'],
+  [/^\/etc\/virt-cluster\/(forward-|(manifests\/)?kube-vip-ingress)/, 'ingress'],
+  [/^\/etc\/virt-cluster\/kubeadm-/, 'patches'],
+  [/^\/etc\/virt-cluster\/containerd-/, 'patches.containerd'],
+  [/^\/etc\/virt-cluster\/extra-ca\.crt$/, 'extraCaCertificates'],
+  [/^\/etc\/virt-cluster\/(pki\/|.*\.(pem|conf)$)/, 'identity'],
+  [/^\/etc\/containerd\/certs\.d\/[^/]+\/hosts\.toml$/, 'mirrors.registries'],
+  [/^\/etc\/ssh\/virt-cluster\//, 'sshAuthorizedKeys'],
+  [/virt-cluster|^\/etc\/systemd\/system\/((kubelet|containerd)\.service|.*\/10-kubeadm\.conf)$/, LIBRARY],
+];
+
+export function actionsForPath(path: string): Action[] {
+  return ACTIONS.filter(([pattern]) => pattern.test(path)).flatMap(([, actions]) => actions);
+}
+
+export function propForPath(path: string): string {
+  return PROPS.find(([pattern]) => pattern.test(path))?.[1] ?? 'files';
+}
