@@ -212,7 +212,7 @@ export interface TenantOptions {
    * The infra cluster's pod, Service and node ranges. The cluster's own ranges may not overlap them, and the nodes
    * reach them without the `proxy`.
    * @default - unknown, and not checked
-   * @change Live; for the proxy, new nodes
+   * @change Live; for the proxy, by sync
    */
   readonly infraCidrs?: readonly string[];
 

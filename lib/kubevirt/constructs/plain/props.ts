@@ -86,7 +86,7 @@ export interface KubeVirtPlatformProps extends TenantOptions, KubeVirtVmOptions 
   /**
    * A Secret of yours with further public keys. QEMU's guest agent keeps them current in running VMs.
    * @default - none
-   * @change New nodes; the Secret's content is live
+   * @change At restart, and the guest agent by sync; the Secret's content is live
    */
   readonly sshKeysSecret?: string;
 
