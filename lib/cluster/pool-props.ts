@@ -32,15 +32,15 @@ export interface ImageOptions {
 
 /** A further disk, which outlives a replaced root disk. */
 export interface DataDisk {
-  /** Its serial, of at most 20 characters. The node sees it as `/dev/disk/by-id/virtio-<name>`. */
+  /** The disk's serial number, of at most 20 characters. The node sees it as `/dev/disk/by-id/virtio-<name>`. */
   readonly name: string;
 
-  /** In `Mi`, `Gi` or `Ti`. */
+  /** The disk's size, in `Mi`, `Gi` or `Ti`. */
   readonly size: string;
 
   /**
    * Where to mount it. It is formatted first, if it is blank.
-   * @default - it is left as it is
+   * @default - the disk is neither formatted nor mounted
    */
   readonly mountPath?: string;
 
@@ -53,7 +53,7 @@ export interface DataDisk {
 
 /** A Kubernetes taint. */
 export interface Taint {
-  /** Such as `dedicated` or `example.com/dedicated`. */
+  /** The taint's key, such as `dedicated` or `example.com/dedicated`. */
   readonly key: string;
 
   /**
@@ -105,7 +105,7 @@ export interface NodeOptions {
   readonly diskSize?: string;
 
   /**
-   * Further disks.
+   * Disks beside the root disk, which outlive it.
    * @default - none
    * @change A new one is attached at restart, and mounted by sync; a size is frozen
    */
@@ -164,14 +164,15 @@ export interface NodeOptions {
 /** A group of nodes that are alike: the controllers, or a pool of workers. */
 export interface PoolProps extends NodeOptions {
   /**
-   * How many nodes. They are named `<pool>-0`, `<pool>-1` and so on; controllers `controller-0`. Not together with `names`.
+   * How many nodes the pool has. They are named `<pool>-0`, `<pool>-1` and so on, and the controllers from
+   * `controller-0` on. It cannot be combined with `names`.
    * @default 1
    * @change More is live; for fewer, `virt-cluster node remove` first
    */
   readonly count?: number;
 
   /**
-   * The nodes' names, which are their host names and Node names. Not together with `count`.
+   * The nodes' names, which are their host names and Node names. It cannot be combined with `count`.
    * @default - numbered, by `count`
    * @change More is live; for fewer, `virt-cluster node remove` first
    */

@@ -28,13 +28,13 @@ export interface ApiEndpoint {
 /** Where your ingress controller listens. The platform brings HTTP and HTTPS for `*.apps.<dnsDomain>` there. */
 export interface IngressOptions {
   /**
-   * Its port for HTTP on each node: a host port or a node port.
+   * The ingress controller's port for HTTP on each node: a host port or a node port.
    * @default 80
    */
   readonly httpPort?: number;
 
   /**
-   * Its port for HTTPS on each node.
+   * The ingress controller's port for HTTPS on each node.
    * @default 443
    */
   readonly httpsPort?: number;
@@ -106,19 +106,19 @@ export interface Components {
 /** Patches for kubeadm's `v1beta4` configuration. */
 export interface KubeadmPatches {
   /**
-   * For the ClusterConfiguration.
+   * A patch for the ClusterConfiguration.
    * @default - none
    */
   readonly cluster?: Patch;
 
   /**
-   * For the InitConfiguration.
+   * A patch for the InitConfiguration.
    * @default - none
    */
   readonly init?: Patch;
 
   /**
-   * For the JoinConfiguration.
+   * A patch for the JoinConfiguration.
    * @default - none
    */
   readonly join?: Patch;
@@ -127,25 +127,25 @@ export interface KubeadmPatches {
 /** Changes to the configuration of what runs on the nodes. */
 export interface Patches {
   /**
-   * For kubeadm.
+   * Patches for kubeadm.
    * @default - none
    */
   readonly kubeadm?: KubeadmPatches;
 
   /**
-   * For the KubeletConfiguration.
+   * A patch for the KubeletConfiguration.
    * @default - none
    */
   readonly kubelet?: Patch;
 
   /**
-   * For the KubeProxyConfiguration.
+   * A patch for the KubeProxyConfiguration.
    * @default - none
    */
   readonly kubeProxy?: Patch;
 
   /**
-   * For containerd's `config.toml`: format 3, or format 2 where the image brings containerd 1.7.
+   * A patch for containerd's `config.toml`: format 3, or format 2 where the image brings containerd 1.7.
    * @default - none
    */
   readonly containerd?: Patch;
@@ -154,13 +154,13 @@ export interface Patches {
 /** Other sources for what nodes download. Each URL replaces the start of the publisher's, and the paths stay. */
 export interface Mirrors {
   /**
-   * For kubeadm, the kubelet and kubectl.
+   * The source of kubeadm, the kubelet and kubectl.
    * @default 'https://dl.k8s.io'
    */
   readonly kubernetes?: string;
 
   /**
-   * For containerd, runc and the CNI plugins.
+   * The source of containerd, runc and the CNI plugins.
    * @default 'https://github.com'
    */
   readonly github?: string;
@@ -181,11 +181,11 @@ export interface Mirrors {
 
 /** An HTTP proxy for the nodes' downloads and image pulls. */
 export interface ProxyOptions {
-  /** Such as `http://proxy.example.test:3128`. It serves both HTTP and HTTPS. */
+  /** The proxy's URL, such as `http://proxy.example.test:3128`. It serves both HTTP and HTTPS. */
   readonly url: string;
 
   /**
-   * Further hosts, domains and ranges to reach directly. The cluster's own always are.
+   * Further hosts, domains and ranges to reach directly. The cluster's own addresses never go through the proxy.
    * @default - none
    */
   readonly noProxy?: readonly string[];
@@ -194,13 +194,13 @@ export interface ProxyOptions {
 /** The snapshots of etcd that each controller keeps in `/var/lib/virt-cluster/snapshots`. */
 export interface EtcdSnapshotOptions {
   /**
-   * The time between two.
+   * The time between two snapshots.
    * @default 360
    */
   readonly intervalMinutes?: number;
 
   /**
-   * How many are kept. With 0, none is taken.
+   * How many snapshots each controller keeps. With 0, none is taken.
    * @default 8
    */
   readonly keep?: number;
@@ -209,7 +209,8 @@ export interface EtcdSnapshotOptions {
 /** Describes a cluster. Apart from `platform` and `identity` it is plain data. */
 export interface ClusterProps {
   /**
-   * Where the VMs run: a `KubeVirtPlatform` or `ClusterApiPlatform` in a cdk8s chart, or a `LibvirtPlatform` in a cdktf stack.
+   * Where the VMs run: a `KubeVirtPlatform` or `ClusterApiPlatform` in a cdk8s chart, or a `LibvirtPlatform` in a cdktf
+   * stack.
    * @change Another cluster
    */
   readonly platform: Platform;
@@ -229,7 +230,7 @@ export interface ClusterProps {
   /**
    * Names the asset folder, the infra-id and Terraform's resources.
    * @default - the construct id, in lower case and with `-` for other characters
-   * @change Another cluster
+   * @change Another cluster; on libvirt the plan refuses to destroy the deployed one
    */
   readonly name?: string;
 

@@ -20,7 +20,7 @@ const REFUSED: [props: object, message: string][] = [
   [{ dnsDomain: '10.0.0.1' }, 'give a DNS name'],
   [{ dnsDomain: 'cluster.local' }, 'that is the domain of Services'],
   [{ dnsDomian: 'a.test' }, 'dnsDomian: no such prop; did you mean "dnsDomain"?'],
-  [{ platform: 'libvirt' }, 'platform: got "libvirt"; give new KubeVirtPlatform()'],
+  [{ platform: 'libvirt' }, 'platform: got "libvirt"; give a platform, such as new KubeVirtPlatform()'],
   [{ name: 'Dev' }, 'name: got "Dev"; use at most 30 lower-case letters'],
   [{ controllers: null }, 'controllers: got null; give an object'],
   [{ controllers: { count: 0 } }, 'controllers.count: got 0; a cluster needs at least one controller'],

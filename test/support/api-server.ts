@@ -77,7 +77,7 @@ export class ApiServer {
 
   /** Runs, of the lines that synth printed, the one that applies. kubectl validates fields strictly unless told otherwise. */
   applyAsPrinted(project: Project, which = 0) {
-    const line = project.printed.split('\n').filter(text => / apply /.test(text))[which];
+    const line = project.printed.split('\n').filter(text => /^ {2}(kubectl|npx virt-cluster) apply /.test(text))[which];
     const own = line.includes('npx') ? line.replace('npx virt-cluster', '"$@"') : line;
     return run(['bash', '-ec', own, 'printed', ...own === line ? [] : command()], { cwd: project.root, env: this.env });
   }

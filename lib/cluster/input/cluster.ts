@@ -1,11 +1,13 @@
 import { addons } from './addons';
-import { components } from './components';
 import { cidrPair } from './addresses';
+import { components } from './components';
 import { certificates, mirrors, proxy } from './downloads';
 import { clusterName, domain, host, name } from './names';
 import { patches } from './patches';
 import { pool, poolName } from './pool';
-import { integer, list, matching, object, oneOf, Output, port, Reader, record, refine, Shape, switchable } from './readers';
+import {
+  integer, list, matching, object, oneOf, Output, port, Reader, record, refine, Shape, switchable,
+} from './readers';
 import { sshAuthorizedKeys } from './ssh-keys';
 import { TAKEN_PORTS } from '../../description/ports';
 import { Identity } from '../../identity/identity';
@@ -15,33 +17,46 @@ import { Platform } from '../platform';
 import { ApiEndpoint, ClusterProps, CniOptions, EtcdSnapshotOptions, IngressOptions } from '../props';
 import { kubernetesVersion } from '../versions';
 
-// Not instanceof: a project can hold two copies of this package.
+// These two readers do not use instanceof, because a project can hold two copies of this package.
 const platform: Reader<Platform> = (value, field) => isPlainObject((value as Platform | null)?.stages)
   ? value as Platform
-  : field.refuse(value, 'give new KubeVirtPlatform(), new ClusterApiPlatform() or new LibvirtPlatform()');
+  : field.refuse(value, 'give a platform, such as new KubeVirtPlatform() or new LibvirtPlatform()');
 
 const identity: Reader<Identity> = (value, field) => typeof (value as Identity | null)?.open === 'function'
   ? value as Identity
   : field.refuse(value, 'give Identity.forTesting(), or leave it out');
 
+const cniPlugin = oneOf('flannel', 'none');
+
 const cniOptions = object({
-  plugin: oneOf('flannel', 'none'),
+  plugin: cniPlugin,
   port,
   mtu: integer(576, 65000),
 } satisfies Shape<CniOptions>);
 
-const cni: Reader<Output<typeof cniOptions>> = refine(
-  (value, field) => isPlainObject(value) ? cniOptions(value, field) : { plugin: oneOf('flannel', 'none')(value, field) },
-  (read: Output<typeof cniOptions>, field) => read.plugin === 'none' && (read.port ?? read.mtu)
-    ? field.report('port and mtu are for flannel; leave them out with "none"')
-    : read,
-);
+/** The prop is either the options or just the plugin's name. */
+const cniOrPlugin: typeof cniOptions = (value, field) =>
+  isPlainObject(value) ? cniOptions(value, field) : { plugin: cniPlugin(value, field) };
 
+const cni: typeof cniOptions = refine(cniOrPlugin, (read, field) => {
+  const hasFlannelOptions = read.port !== undefined || read.mtu !== undefined;
+  if (read.plugin !== 'none' || !hasFlannelOptions) return read;
+  return field.report('port and mtu are for flannel; leave them out with "none"');
+});
+
+/** Reads a port that nothing else on the nodes uses. */
 export const freePort: Reader<number> = refine(port, (value, field) => TAKEN_PORTS.has(value)
   ? field.refuse(value, `${TAKEN_PORTS.get(value)} uses this port on the nodes, so choose another`)
   : value);
 
 export const ranges = { podCidrs: cidrPair([8, 24], [48, 64]), serviceCidrs: cidrPair([12, 27], [108, 124]) };
+
+const ingress = object({ httpPort: freePort, httpsPort: freePort, pool: poolName } satisfies Shape<IngressOptions>);
+
+const etcdSnapshots = object({
+  intervalMinutes: integer(1, 7 * 24 * 60),
+  keep: integer(0, 1000),
+} satisfies Shape<EtcdSnapshotOptions>);
 
 export const cluster = object({
   platform,
@@ -58,7 +73,7 @@ export const cluster = object({
   ...ranges,
   clusterDomain: domain,
   apiEndpoint: object({ host, port: freePort, certificateNames: list(host) } satisfies Shape<ApiEndpoint>),
-  ingress: switchable(object({ httpPort: freePort, httpsPort: freePort, pool: poolName } satisfies Shape<IngressOptions>)),
+  ingress: switchable(ingress),
   cni,
   addons,
   components,
@@ -66,7 +81,7 @@ export const cluster = object({
   mirrors,
   proxy,
   extraCaCertificates: certificates,
-  etcdSnapshots: object({ intervalMinutes: integer(1, 7 * 24 * 60), keep: integer(0, 1000) } satisfies Shape<EtcdSnapshotOptions>),
+  etcdSnapshots,
 } satisfies Shape<ClusterProps>, ['platform', 'kubernetesVersion', 'dnsDomain']);
 
 export type ClusterInput = Output<typeof cluster>;

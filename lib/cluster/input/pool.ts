@@ -1,7 +1,10 @@
 import path from 'node:path';
 import { isWithinDomain, labelValue, name, qualifiedName } from './names';
 import { MANAGED, patchExcept } from './patches';
-import { integer, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, secret, Shape, text, unique, requiredObject } from './readers';
+import {
+  integer, jsonObject, list, matching, object, oneOf, Output, Reader, record, refine, requiredObject, secret, Shape,
+  text, unique,
+} from './readers';
 import { size } from './sizes';
 import { isPlainObject, JsonObject } from '../../util/json';
 import { image } from '../images';
@@ -26,18 +29,29 @@ const RESERVED_PATHS = [
   /^\/(dev|proc|sys)(\/|$)/,
 ];
 
+/** A disk mounted here would hide the system, or the bootstrap's own files. etcd's folder is fine. */
+const UNMOUNTABLE_PATHS = [
+  /^\/(var|var\/lib|opt|home)$/,
+  /^\/(etc|usr|boot|dev|proc|sys|run|(opt|var\/lib)\/virt-cluster)(\/|$)/,
+];
+
 const nodeLabelKey: Reader<string> = refine(qualifiedName, (key, field) => {
   if (key === `${ROLE_LABEL_PREFIX}control-plane`) {
     return field.refuse(key, 'kubeadm gives this label to the controllers, and finds them by it, so leave it out');
   }
   if (key.startsWith(ROLE_LABEL_PREFIX)) return key;
   const prefix = key.includes('/') ? key.split('/')[0] : '';
-  return ['kubernetes.io', 'k8s.io'].some(reserved => isWithinDomain(prefix, reserved)) && !SELF_ASSIGNABLE.test(key)
-    ? field.refuse(key, 'a node may not give itself this label, so use a prefix of your own, or set it later with "kubectl label node"')
-    : key;
+  const isKubernetesOwn = ['kubernetes.io', 'k8s.io'].some(reserved => isWithinDomain(prefix, reserved));
+  if (!isKubernetesOwn || SELF_ASSIGNABLE.test(key)) return key;
+  return field.refuse(key, 'a node may not give itself this label, '
+    + 'so use a prefix of your own, or set it later with "kubectl label node"');
 });
 
-export const taintShape = { key: qualifiedName, value: labelValue, effect: oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute') } satisfies Shape<Taint>;
+export const taintShape = {
+  key: qualifiedName,
+  value: labelValue,
+  effect: oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute'),
+} satisfies Shape<Taint>;
 
 const filePath: Reader<string> = refine(text, (value, field) => {
   if (!/^(\/[^/\p{Cc}\u2028\u2029]+)+$/u.test(value) || path.posix.normalize(value) !== value) {
@@ -48,29 +62,40 @@ const filePath: Reader<string> = refine(text, (value, field) => {
     : value;
 });
 
+const fileContent: Reader<string> = refine(text, (content, field) =>
+  Buffer.byteLength(content) > LARGEST_FILE_BYTES ? field.report('is over 16 MiB; put it into the image') : content);
+
 const file = requiredObject({
   path: filePath,
-  content: secret(refine(text, (content, field) => Buffer.byteLength(content) > LARGEST_FILE_BYTES ? field.report('is over 16 MiB; put it into the image') : content)),
+  content: secret(fileContent),
   mode: (value, field) => typeof value === 'number'
     ? field.refuse(value, 'give the octal digits as a string, such as "0644"')
     : matching(/^[0-7]{3,4}$/, 'give octal digits, such as "0644"')(value, field)?.padStart(4, '0'),
 } satisfies Shape<NodeFile>, 'path', 'content');
 
+const plainPath: Reader<string> =
+  matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, 'give an absolute path of letters, digits, "_", "-" and "."');
+
+const mountPath: Reader<string> = refine(plainPath, (value, field) => {
+  if (!UNMOUNTABLE_PATHS.some(pattern => pattern.test(value))) return value;
+  return field.refuse(value, 'that would hide files that the node needs, so use a folder of its own');
+});
+
 const dataDisk = refine(requiredObject({
   name: name(20),
   size: size(64),
-  mountPath: refine(matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, 'give an absolute path of letters, digits, "_", "-" and "."'), (value, field) =>
-    // etcd's folder is fine. These would hide the system or the bootstrap's own marks.
-    /^\/(var|var\/lib|opt|home)$|^\/(etc|usr|boot|dev|proc|sys|run|(opt|var\/lib)\/virt-cluster)(\/|$)/.test(value)
-      ? field.refuse(value, 'that would hide files that the node needs, so use a folder of its own')
-      : value),
+  mountPath,
   filesystem: oneOf('ext4', 'xfs'),
 } satisfies Shape<DataDisk>, 'name', 'size'), (disk, field) => {
-  if (disk.filesystem && !disk.mountPath) return field.at('filesystem').refuse(disk.filesystem, 'only a disk with a mountPath is formatted, so give one');
+  if (disk.filesystem && !disk.mountPath) {
+    return field.at('filesystem').refuse(disk.filesystem, 'only a disk with a mountPath is formatted, so give one');
+  }
   return disk.filesystem === 'xfs' && disk.size < 300 ? field.at('size').report('XFS needs at least 300Mi') : disk;
 });
 
-const dataDisks = refine(unique(unique(list(dataDisk), disk => disk.name), disk => disk.mountPath ?? disk.name), (disks, field) =>
+const distinctDisks = unique(unique(list(dataDisk), disk => disk.name), disk => disk.mountPath ?? disk.name);
+
+const dataDisks = refine(distinctDisks, (disks, field) =>
   disks.length > MOST_DATA_DISKS ? field.report(`has ${disks.length} entries; the most is ${MOST_DATA_DISKS}`) : disks);
 
 const MANAGED_KEYS = { hostname: MANAGED, fqdn: MANAGED, manage_etc_hosts: MANAGED, ssh_keys: MANAGED };
@@ -79,9 +104,10 @@ const cloudInit: Reader<JsonObject> = refine(patchExcept(MANAGED_KEYS), (patch, 
   return replaced ? field.at(replaced).report('give a list, which is appended to the generated one') : patch;
 });
 
-const ignition: Reader<JsonObject> = refine(jsonObject, (config, field) => isPlainObject(config.ignition) && /^3\.\d+\.\d+$/.test(String(config.ignition.version))
-  ? config
-  : field.report('needs ignition.version, such as "3.3.0"; a Butane file must first be translated with butane'));
+const ignition: Reader<JsonObject> = refine(jsonObject, (config, field) => {
+  if (isPlainObject(config.ignition) && /^3\.\d+\.\d+$/.test(String(config.ignition.version))) return config;
+  return field.report('needs ignition.version, such as "3.3.0"; a Butane file must first be translated with butane');
+});
 
 const nodeShape = {
   cpus: integer(1, 1024),
