@@ -10,6 +10,7 @@ const SHARED = {
 };
 const RANGE = { first: '192.168.1.100', last: '192.168.1.120' };
 const LAN = { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24', ipv6Cidr: 'fd00:1::/64', range: RANGE } as const;
+const BASTION = { libvirt: { bastion: { bridge: 'br0', address: '192.168.1.50/24' } } };
 const POOL = 'it\'s ${a} %{pool}';
 
 /** Each is applied once, and every test changes a copy. */
@@ -52,6 +53,7 @@ const FROZEN: Record<string, [prop: string, change: object, cluster?: Name][]> =
     ['apiEndpoint', { apiEndpoint: { host: 'balancer.test' } }],
     ['cni.plugin', { cni: 'none' }],
     ['cni.plugin', { cni: { port: 8999 } }],
+    ['bastion', BASTION],
     ['hosts', { libvirt: { hosts: { a: { uri: 'qemu:///system' } } } }],
     ['network.mode', network({ mode: 'route' })],
     ['network.cidr', network({ cidr: '10.78.0.0/24' })],
@@ -64,12 +66,16 @@ const FROZEN: Record<string, [prop: string, change: object, cluster?: Name][]> =
     ['network.ipv6Gateway', network({ ipv6Gateway: 'fd00:1::fe' }), 'lan'],
     ['network.range', network({ range: { first: '192.168.1.90' } }), 'lan'],
   ],
+  'the cluster': [
+    ['name', { name: 'other' }],
+  ],
   'the host': [
     ['uri', { libvirt: { uri: 'qemu+tls://other/system' } }],
     ['storage', { libvirt: { storageFolder: '/srv/other' } }],
   ],
   'the host a': [
     ['storage', { libvirt: { storagePool: 'other' } }, 'lan'],
+    ['bridge', network({ bridge: 'br1' }), 'lan'],
   ],
   'w-0': [
     ['diskSize', worker({ diskSize: '30Gi' })],
@@ -131,6 +137,8 @@ describe('a frozen prop', () => {
     ['the cluster', { podCidrs: ['10.1.0.0/16'] }, 'libvirt_domain.dev_w-0_domain', 'lan'],
     ['the host', { libvirt: { storageFolder: '/srv/other' } }, 'libvirt_pool.dev_pool'],
     ['the host', { libvirt: { storagePool: 'other' } }, 'libvirt_volume.dev_w-0_data_data', 'lan'],
+    ['a bridge', network({ bridge: 'br1' }), 'libvirt_domain.dev_w-0_domain', 'lan'],
+    ['the bastion', BASTION, 'libvirt_domain.dev_bastion_domain'],
     ['a node', worker({ diskSize: '30Gi' }), 'libvirt_domain.dev_w-0_domain'],
     ['a data disk', worker({ dataDisks: [{ ...DATA_DISK, size: '2Gi' }] }), 'libvirt_domain.dev_w-0_domain'],
     ['a placement', { libvirt: { nodes: { 'w-0': { host: 'b' } } } }, 'libvirt_domain.dev_w-0_domain', 'lan'],
@@ -158,6 +166,7 @@ describe('the way through that a refusal names works', () => {
       worker({ dataDisks: [{ ...DATA_DISK, size: '2Gi' }] }),
       ['replace w-0_data_data', 'replace w-0_domain'],
     ],
+    ['a new bastion', BASTION, ['create bastion_domain', 'create bastion_root']],
     ['another URI', { libvirt: { uri: 'qemu+tls://same/system' } }, []],
     ['a removed data disk', worker({ dataDisks: null }), ['delete w-0_data_data', 'update w-0_domain']],
     ['a removed controller', { controllers: { count: 1 } }, ['delete controller-1_domain', 'delete controller-1_root']],
@@ -271,4 +280,15 @@ describe.each<Name>(['local', 'lan', 'tofu'])('no guard stops (%s)', name => {
     cluster.edit({ podCidrs: ['10.1.0.0/16'], controllers: { count: 1 }, ...NEW_IMAGE });
     expect(await cluster.apply('-destroy')).toContain('delete dev_controller-1_domain');
   });
+});
+
+test('no guard stops a further cluster in the stack, or its removal', async () => {
+  const second = { image: IMAGE, libvirt: { network: { cidr: '10.78.0.0/24' } } };
+  const cluster = deployed().edit({}, (_, app) => app.addCluster(second, 'second'));
+  expect(await cluster.apply()).toContain('create second_controller-0_domain');
+  expect(await cluster.edit({}).apply()).toContain('delete second_controller-0_domain');
+});
+
+test('no guard stops a destroy under another name', async () => {
+  expect(await deployed().edit({ name: 'other' }).apply('-destroy')).toContain('delete dev_controller-0_domain');
 });

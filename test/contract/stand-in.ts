@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { applyPatch } from '../../lib/util/merge';
+import { QUIET } from '../support/manual';
 import { attempt, sleep } from '../support/process';
 import { Description, Project } from '../support/synth';
 import { CACHE } from '../support/tools';
@@ -41,9 +42,9 @@ export class StandIn {
   }
 
   /** Merges the change into the description, where null removes a prop, and synthesizes. */
-  edit(change: object) {
+  edit(change: object, more?: Parameters<Project['synth']>[1]) {
     this.description = applyPatch(this.description as any, change as any);
-    this.project.synth(this.description);
+    this.project.synth(this.description, more);
     fs.mkdirSync(this.folder, { recursive: true });
     fs.writeFileSync(path.join(this.folder, 'main.tf.json'), withoutProvider(this.project.terraform));
     return this;
@@ -60,6 +61,11 @@ export class StandIn {
     return this;
   }
 
+  /** Runs an apply that may fail. */
+  tryApply(...options: string[]) {
+    return this.run('apply', ['-auto-approve', ...options]);
+  }
+
   plan(...options: string[]) {
     return this.run('plan', options);
   }
@@ -72,7 +78,7 @@ export class StandIn {
 
   /** Must succeed. Returns the changes. */
   async apply(...options: string[]) {
-    const { code, errors, changes } = await this.run('apply', ['-auto-approve', ...options]);
+    const { code, errors, changes } = await this.tryApply(...options);
     expect({ code, errors }).toEqual({ code: 0, errors: [] });
     // The guards tell plans apart by their time in whole seconds, and a real apply takes longer than one.
     await sleep(1010 - Date.now() % 1000);
@@ -83,7 +89,7 @@ export class StandIn {
     const translated = options.map(option => option.replace(/libvirt_[a-z]+\./, 'terraform_data.'));
     const { code, stdout } = await attempt(
       [path.join(CACHE, 'terraform/bin', this.tool), command, '-json', ...translated],
-      { cwd: this.folder, env: { TF_CLI_CONFIG_FILE: '/dev/null', CHECKPOINT_DISABLE: '1' } },
+      { cwd: this.folder, env: { ...QUIET, TF_CLI_CONFIG_FILE: '/dev/null' } },
     );
     const events = stdout.split('\n').filter(Boolean).map(line => JSON.parse(line));
     const said = (level: string): string[] => events

@@ -55,7 +55,7 @@ test.each(TOOLS)('%s: each harmful change is refused with both values, and each 
 
   keep({ addons, kubernetesVersion: '1.34.11' });
   expect(await restartedBy(async () => expect((await deployment.apply()).replace(/\s+/g, ' '))
-    .toMatch(/The seed of \S+ has changed. That reaches new nodes only/))).toEqual([false, false, false]);
+    .toMatch(/The seed of \S+ has changed/))).toEqual([false, false, false]);
 
   // Version 0.9.7 of the provider makes the change, and then complains that the domain's id is another.
   const update = (...options: string[]) => deployment.apply(...options).catch(error => expect(error.message).toMatch(/unexpected new value: \.id/));

@@ -10,11 +10,11 @@ import { digest, pickBelow } from '../../util/digest';
 
 const DEFAULT_RANGES = new Cidr('10.160.0.0/11');
 const DEFAULT_PREFIX = 24;
-/** On a network of the cluster's own. The addresses below the nodes' are for things that are not nodes. */
+/** Where things are in the range of a network that the cluster creates. */
 const OWN_OFFSETS = { api: 2, bastion: 4, nodes: 10 };
-/** Every reservation of such a network is listed, so it cannot be large. */
+/** Such a network lists a DHCP reservation for each of its addresses, so it cannot be large. */
 const ownCidr = readCidr(4, [20, 28]);
-/** A MAC has three digits for it. The last two are the bastion's. */
+/** A MAC has three hex digits for the slot, and the two highest values are the bastion's. */
 const MOST_SLOTS = 0xffe;
 
 export interface Reservation {
@@ -28,7 +28,9 @@ function defaultRange(infraId: string): string {
 }
 
 function defaultRange6(infraId: string): string {
-  return new Cidr(`fd${digest('network6', infraId).toString('hex', 0, 5)}`.replace(/.{4}/g, '$&:') + ':/64').toString();
+  // A unique local prefix is "fd" and 40 random bits, written in groups of four digits.
+  const prefix = `fd${digest('network6', infraId).toString('hex', 0, 5)}`.replace(/.{4}/g, '$&:');
+  return new Cidr(`${prefix}:/64`).toString();
 }
 
 function checkOwn(input: NetworkInput, field: Field): void {
@@ -40,19 +42,31 @@ function checkOwn(input: NetworkInput, field: Field): void {
 
 function checkShared(input: NetworkInput, dualStack: boolean, field: Field): void {
   const { cidr, range, gateway = cidr?.at(1) } = input;
-  if (input.bridge && input.existing) field.at('bridge').refuse(input.bridge, 'existing is set too, so leave one of them out');
-  if (!cidr) field.at('cidr').report('is required on a bridge or an existing network; give the range of that whole network');
-  if (!range) field.at('range').report('is required on a bridge or an existing network; give addresses that nothing else uses, as { first, last }');
-  if (dualStack && !input.ipv6Cidr) field.at('ipv6Cidr').report('is required for a dual-stack cluster here; give the network\'s /64');
-  if (input.ipv6Gateway && !input.ipv6Cidr) field.at('ipv6Gateway').report('needs ipv6Cidr; give that, or leave it out');
+  if (input.bridge && input.existing) {
+    field.at('bridge').refuse(input.bridge, 'existing is set too, so leave one of them out');
+  }
+  const required = 'is required on a bridge or an existing network';
+  if (!cidr) field.at('cidr').report(`${required}; give the range of that whole network`);
+  if (!range) field.at('range').report(`${required}; give addresses that nothing else uses, as { first, last }`);
+  if (!input.ipv6Cidr) {
+    if (dualStack) field.at('ipv6Cidr').report('is required for a dual-stack cluster here; give the network\'s /64');
+    if (input.ipv6Gateway) field.at('ipv6Gateway').report('needs ipv6Cidr; give that, or leave it out');
+  }
   if (!cidr || !range || !gateway) return;
   const [first, last, router] = [range.first, range.last, gateway].map(address => cidr.offsetOf(address));
   if (!cidr.has(gateway)) field.at('gateway').refuse(gateway, `give an address in ${cidr}`);
-  if (first < 1 || last > cidr.size - 2 || first > last) field.at('range').refuse(range, `give addresses from ${cidr.at(1)} to ${cidr.at(cidr.size - 2)}, the lower one first`);
-  else if (first <= router && router <= last) field.at('range').refuse(range, `it holds the gateway, ${gateway}, so leave that out`);
+  if (first < 1 || last > cidr.size - 2 || first > last) {
+    const usable = `from ${cidr.at(1)} to ${cidr.at(cidr.size - 2)}`;
+    field.at('range').refuse(range, `give addresses ${usable}, the lower one first`);
+  } else if (first <= router && router <= last) {
+    field.at('range').refuse(range, `it holds the gateway, ${gateway}, so leave that out`);
+  }
 }
 
-/** Every address on a cluster's network. They follow from its props, its infra-id and the nodes' slots alone. */
+/**
+ * Every address on a cluster's network. They follow from the props, the infra-id and the nodes' slots alone. A slot is
+ * the number that identity.json records for a node, and that the node keeps for life.
+ */
 export class AddressPlan {
   /** Whether the cluster creates the network, and has its DHCP and DNS. */
   readonly isOwn: boolean;
@@ -61,12 +75,15 @@ export class AddressPlan {
   readonly range6?: Cidr;
   readonly gateway: string;
   readonly gateway6?: string;
+  /** The API's floating address. */
   readonly api: string;
+  /** The ingress's floating address. It is set aside even if the cluster has no ingress. */
   readonly ingress: string;
   /** How many nodes fit. */
   readonly room: number;
-  /** Of VRRP, for the API's address. The ingress has the next. */
+  /** The VRRP id of the API's floating address. The ingress has the next id. */
   readonly routerId: number;
+  /** The offset in `range` of the address of slot 0. */
   private readonly firstNode: number;
   private readonly macPrefix: string;
 
@@ -77,7 +94,10 @@ export class AddressPlan {
     else checkShared(input, dualStack, field);
 
     this.range = input.cidr ?? new Cidr(defaults.get('network.cidr', defaultRange(infraId), accepts(ownCidr)));
-    this.range6 = input.ipv6Cidr ?? (dualStack ? new Cidr(defaults.get('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr))) : undefined);
+    this.range6 = input.ipv6Cidr;
+    if (dualStack) {
+      this.range6 ??= new Cidr(defaults.get('network.ipv6Cidr', defaultRange6(infraId), accepts(ipv6Cidr)));
+    }
     this.gateway = input.gateway ?? this.range.at(1);
     this.gateway6 = input.ipv6Gateway ?? this.range6?.at(1);
     // A faulty range has been reported, and the whole network stands in for it.
@@ -86,9 +106,10 @@ export class AddressPlan {
     this.api = this.range.at(api);
     this.ingress = this.range.at(api + 1);
     this.firstNode = shared ? api + 2 : OWN_OFFSETS.nodes;
-    this.room = Math.min(MOST_SLOTS, Math.max(0, (shared ? this.range.offsetOf(shared.last) : this.range.size - 2) - this.firstNode + 1));
+    const lastNode = shared ? this.range.offsetOf(shared.last) : this.range.size - 2;
+    this.room = Math.min(MOST_SLOTS, Math.max(0, lastNode - this.firstNode + 1));
     this.routerId = input.routerId ?? defaults.get('network.routerId', 1 + 2 * pickBelow(127, 'vrrp', infraId));
-    // Locally administered, as QEMU's 52:54:00 is. That prefix would leave too few bits to tell clusters apart.
+    // "52" marks a MAC as locally administered. QEMU's usual 52:54:00 would leave too few bits to tell clusters apart.
     this.macPrefix = `52${digest('mac', infraId).toString('hex').slice(0, 7)}`;
   }
 
@@ -112,16 +133,16 @@ export class AddressPlan {
     return this.range6?.at(this.firstNode + slot);
   }
 
-  /** Only the cluster's own network has a DHCP server that knows the nodes. */
+  /** A node's interface. Its addresses are static, unless the cluster's own DHCP server gives it the IPv4 one. */
   nic(slot: number): Nic {
     const { mac, ip } = this.reservation(slot);
-    const six = this.range6 ? { addresses: [`${this.address6(slot)}/64`], gateways: [this.gateway6!], dhcp6: false } : undefined;
-    const common = { id: PRIMARY_NIC, mac, mtu: this.input.mtu, ...six };
+    const ipv6 = this.range6 && { addresses: [`${this.address6(slot)}/64`], gateways: [this.gateway6!], dhcp6: false };
+    const common = { id: PRIMARY_NIC, mac, mtu: this.input.mtu, ...ipv6 };
     return this.isOwn ? { ...common, dhcp4: true } : {
       ...common,
       dhcp4: false,
-      addresses: [`${ip}/${this.range.prefix}`, ...six?.addresses ?? []],
-      gateways: [this.gateway, ...six?.gateways ?? []],
+      addresses: [`${ip}/${this.range.prefix}`, ...ipv6?.addresses ?? []],
+      gateways: [this.gateway, ...ipv6?.gateways ?? []],
       dnsServers: this.input.dnsServers ?? [this.gateway],
     };
   }

@@ -1,3 +1,5 @@
+/* The checks that need several props together, or a look at a file. Those of single props are in input.ts. */
+
 import fs from 'node:fs';
 import { App, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
@@ -32,22 +34,28 @@ function checkStack(scope: Construct, field: Field): void {
   }
 }
 
-/** The network's DNS answers for the whole domain, and knows the cluster's own names alone. */
-function checkDownloadHosts({ mirrors: { registries, ...mirrors }, proxy, dnsDomain, apiEndpoint }: ClusterSpec, props: Field): void {
+/** The DNS of the cluster's own network answers for all of `dnsDomain`, and knows only the cluster's names in it. */
+function checkDownloadHosts(spec: ClusterSpec, props: Field): void {
+  const { mirrors: { registries, ...mirrors }, proxy, dnsDomain, apiEndpoint } = spec;
   if (apiEndpoint.host) return;
-  const hosts = [...Object.values(mirrors), ...Object.values(registries ?? {}), proxy?.url ?? []].flat().map(url => new URL(url).hostname);
-  for (const host of hosts.filter(name => isWithinDomain(name, dnsDomain))) {
-    props.at('dnsDomain').refuse(dnsDomain, `the nodes could not resolve ${host} inside it, so give the cluster a subdomain of its own`);
+  const urls = [...Object.values(mirrors), ...Object.values(registries ?? {}), proxy?.url ?? []].flat();
+  for (const host of urls.map(url => new URL(url).hostname).filter(name => isWithinDomain(name, dnsDomain))) {
+    const remedy = `the nodes could not resolve ${host} inside it, so give the cluster a subdomain of its own`;
+    props.at('dnsDomain').refuse(dnsDomain, remedy);
   }
 }
 
-function checkBastion({ address, gateway = address.range.at(1) }: NonNullable<LibvirtInput['bastion']>, plan: AddressPlan, field: Field): void {
+function checkBastion(bastion: NonNullable<LibvirtInput['bastion']>, plan: AddressPlan, field: Field): void {
+  const { address, gateway = address.range.at(1) } = bastion;
   if (!plan.isOwn) field.report('is for a network that the cluster creates; leave it out, or take a NAT network');
   else refuseOverlap(address.range, field.at('address'), { 'the cluster\'s network': [plan.range] });
-  if (!address.range.has(gateway) || gateway === address.host) field.at('gateway').refuse(gateway, `give the LAN's router, another address in ${address.range}`);
+  if (!address.range.has(gateway) || gateway === address.host) {
+    field.at('gateway').refuse(gateway, `give the LAN's router, another address in ${address.range}`);
+  }
 }
 
-export function checkCluster({ scope, spec }: CheckedCluster, input: LibvirtInput, plan: AddressPlan, props: Field): void {
+export function checkCluster(cluster: CheckedCluster, input: LibvirtInput, plan: AddressPlan, props: Field): void {
+  const { scope, spec } = cluster;
   const field = props.at('platform');
   const others = { podCidrs: spec.podCidrs, serviceCidrs: spec.serviceCidrs };
   checkStack(scope, field);
@@ -55,13 +63,14 @@ export function checkCluster({ scope, spec }: CheckedCluster, input: LibvirtInpu
   refuseOverlap(plan.range, field.at('network').at('cidr'), others);
   if (plan.range6) refuseOverlap(plan.range6, field.at('network').at('ipv6Cidr'), others);
   if (input.bastion) checkBastion(input.bastion, plan, field.at('bastion'));
-  const sharesVm = input.bastion !== undefined || spec.ingress?.pool === CONTROLLER_POOL;
-  if (sharesVm && !spec.apiEndpoint.host && [80, 443].includes(spec.apiEndpoint.port ?? 0)) {
-    props.at('apiEndpoint').at('port').refuse(spec.apiEndpoint.port, 'the ingress has this port on the same VM, so choose another');
+  const { host, port } = spec.apiEndpoint;
+  const apiAndIngressShareVm = input.bastion !== undefined || spec.ingress?.pool === CONTROLLER_POOL;
+  if (apiAndIngressShareVm && !host && (port === 80 || port === 443)) {
+    props.at('apiEndpoint').at('port').refuse(port, 'the ingress has this port on the same VM, so choose another');
   }
 }
 
-/** The start of a file. Undefined where this machine lacks it, as one that only synthesizes may. */
+/** The first bytes of an image. Undefined if it cannot be read, as on a machine that only synthesizes. */
 function headerOf(file: string): Buffer | undefined {
   try {
     const header = Buffer.alloc(QCOW2_SIZE_OFFSET + 8);
@@ -80,24 +89,40 @@ function headerOf(file: string): Buffer | undefined {
 export function checkImage(vm: VmSpec): void {
   const { url } = vm.image;
   const field = vm.origin('image').at('url');
-  if (/^[a-z][a-z0-9+.-]+:\/\//i.test(url) && !/^(https?:\/\/|file:\/\/\/)/.test(url)) return field.refuse(url, 'libvirt takes an http:// or https:// URL, or a path');
-  if (/\.(xz|gz|bz2|zst|zip)$/.test(url)) return field.refuse(url, 'the provider does not decompress, so unpack the image and give its path');
+  const hasScheme = /^[a-z][a-z0-9+.-]+:\/\//i.test(url);
+  if (hasScheme && !/^(https?:\/\/|file:\/\/\/)/.test(url)) {
+    return field.refuse(url, 'libvirt takes an http:// or https:// URL, or a path');
+  }
+  if (/\.(xz|gz|bz2|zst|zip)$/.test(url)) {
+    return field.refuse(url, 'the provider does not decompress, so unpack the image and give its path');
+  }
   const file = localImage(url);
   const header = file ? headerOf(file) : undefined;
   if (!header) return undefined;
-  if (header.toString('latin1', 0, 4) !== QCOW2_MAGIC) return field.refuse(url, 'that file is no qcow2 image, so convert it with "qemu-img convert -O qcow2"');
-  return refuseSmallDisk(vm.diskMiB, Math.ceil(Number(header.readBigUInt64BE(QCOW2_SIZE_OFFSET)) / 2 ** 20), vm.origin('diskSize'));
+  if (header.toString('latin1', 0, 4) !== QCOW2_MAGIC) {
+    return field.refuse(url, 'that file is no qcow2 image, so convert it with "qemu-img convert -O qcow2"');
+  }
+  const imageMiB = Math.ceil(Number(header.readBigUInt64BE(QCOW2_SIZE_OFFSET)) / 2 ** 20);
+  return refuseSmallDisk(vm.diskMiB, imageMiB, vm.origin('diskSize'));
 }
 
 export function checkDomain(node: NodeSpec, layers: Layers<DomainInput>, emulated: boolean): void {
   const { uefi, cpuMode } = layers.of(node);
-  if (uefi === false && node.image.architecture === 'arm64') layers.origin(node, 'uefi').refuse(false, 'arm64 boots by UEFI alone, so leave it out');
-  if (emulated && cpuMode === 'host-passthrough') layers.origin(node, 'cpuMode').refuse(cpuMode, 'that needs KVM, so use another with accelerator "tcg"');
+  if (uefi === false && node.image.architecture === 'arm64') {
+    layers.origin(node, 'uefi').refuse(false, 'arm64 boots by UEFI alone, so leave it out');
+  }
+  if (emulated && cpuMode === 'host-passthrough') {
+    layers.origin(node, 'cpuMode').refuse(cpuMode, 'that needs KVM, so use another with accelerator "tcg"');
+  }
 }
 
-/** keepalived and kube-vip know nothing of each other, and would both take the address. */
-export function checkHolders(holders: NodeSpec[], address: string): void {
-  const stray = holders.find(node => node.image.provisioner !== holders[0].image.provisioner);
-  stray?.origin('image').at('os').refuse(stray.image.os, `${stray.name} cannot share ${address} with ${holders[0].name}, which runs ${holders[0].image.os}. `
-    + 'Give all of them Debian or Ubuntu, or all Flatcar or Fedora CoreOS');
+/**
+ * The nodes that share a floating address must all move it in the same way. Those with cloud-init use keepalived and
+ * those with Ignition kube-vip, which know nothing of each other and would both take the address.
+ */
+export function checkFloatingAddress(nodes: NodeSpec[], address: string): void {
+  const [first] = nodes;
+  const other = nodes.find(node => node.image.provisioner !== first.image.provisioner);
+  other?.origin('image').at('os').refuse(other.image.os, `${other.name} cannot share ${address} with ${first.name}, `
+    + `which runs ${first.image.os}. Give all of them Debian or Ubuntu, or all Flatcar or Fedora CoreOS`);
 }

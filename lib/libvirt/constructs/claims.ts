@@ -1,3 +1,5 @@
+/* Keeps the clusters of one app from taking the same addresses, names or devices. */
+
 import { TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import { AddressPlan } from './address-plan';
@@ -10,7 +12,7 @@ import { Layers } from '../../cluster/layers';
 import { Neighbours } from '../../cluster/neighbours';
 import { NodeSpec } from '../../cluster/pools';
 
-/** What a cluster takes of its hosts and their LAN. */
+/** What a cluster takes for itself on its hosts and their LAN. */
 export interface Claim {
   readonly stack?: TerraformStack;
   readonly name: string;
@@ -23,13 +25,16 @@ export interface Claim {
 
 const neighbours = new Neighbours<Claim>();
 
+/** Checks two clusters that join the same network. */
 function checkLan({ plan }: Claim, other: AddressPlan, name: string, field: Field): void {
   const offset = (address: string): number => plan.range.offsetOf(address);
   if (offset(plan.api) <= offset(other.lastNode) && offset(other.api) <= offset(plan.lastNode)) {
-    field.at('range').refuse(plan.input.range, `it overlaps ${other.api} to ${other.lastNode} of ${name}, so change one of them`);
+    field.at('range')
+      .refuse(plan.input.range, `it overlaps ${other.api} to ${other.lastNode} of ${name}, so change one of them`);
   }
   if (Math.abs(plan.routerId - other.routerId) < 2) {
-    field.at('routerId').report(`its VRRP ids, ${plan.routerId} and the next, meet ${other.routerId} and the next of ${name} on the same network; set others`);
+    field.at('routerId').report(`its VRRP ids, ${plan.routerId} and the next, meet ${other.routerId} and the next `
+      + `of ${name} on the same network; set others`);
   }
 }
 
@@ -41,17 +46,22 @@ export function checkClaim(scope: Construct, claim: Claim, props: Field): void {
     const name = `the cluster "${other.path}"`;
     const sharesHost = claim.hosts.some(({ uri }) => other.hosts.some(host => host.uri === uri));
     // A range behind NAT is known to its own host alone.
-    const meets = sharesHost || (plan.mode !== 'nat' && other.plan.mode !== 'nat');
-    if (meets && (plan.isOwn || other.plan.isOwn)) {
+    const seeEachOther = sharesHost || (plan.mode !== 'nat' && other.plan.mode !== 'nat');
+    if (seeEachOther && (plan.isOwn || other.plan.isOwn)) {
       refuseOverlap(plan.range, field.at('cidr'), { [name]: [other.plan.range] });
-      if (plan.range6 && other.plan.range6) refuseOverlap(plan.range6, field.at('ipv6Cidr'), { [name]: [other.plan.range6] });
-    } else if (meets && plan.range.overlaps(other.plan.range)) {
+      if (plan.range6 && other.plan.range6) {
+        refuseOverlap(plan.range6, field.at('ipv6Cidr'), { [name]: [other.plan.range6] });
+      }
+    } else if (seeEachOther && plan.range.overlaps(other.plan.range)) {
       checkLan(claim, other.plan, name, field);
     }
     if (claim.bastionAddress && claim.bastionAddress === other.bastionAddress) {
-      props.at('platform').at('bastion').at('address').refuse(claim.bastionAddress, `the bastion of ${name} has it too, so choose another`);
+      props.at('platform').at('bastion').at('address')
+        .refuse(claim.bastionAddress, `the bastion of ${name} has it too, so choose another`);
     }
-    if (other.stack === stackOf(scope) && other.name === claim.name) props.at('name').refuse(claim.name, `"${other.path}" in this stack has it too, so choose another`);
+    if (other.stack === stackOf(scope) && other.name === claim.name) {
+      props.at('name').refuse(claim.name, `"${other.path}" in this stack has it too, so choose another`);
+    }
   }
 }
 

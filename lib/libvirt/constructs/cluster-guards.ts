@@ -4,6 +4,7 @@ import { TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import { frozenBastion } from './bastion';
 import { confirmWith, Guards } from './guards';
+import { Host, idSuffixOf, subjectOf } from './hosts';
 import { frozenNetwork } from './network';
 import { LibvirtPlan } from './plan';
 import { Module, Resource } from './terraform';
@@ -36,6 +37,17 @@ export function guardBastion(guards: Guards, { cluster: { spec }, input }: Libvi
     frozen: { bastion: frozenBastion(input.bastion) },
     remedyFor: (_, address) => 'Every kubeconfig that was handed out would stop working. Set it back, or '
       + `${confirmWith(address)}, restart the bastion if it stays, and hand out new kubeconfigs.`,
+  });
+}
+
+/** Returns the guard that the host's domains must depend on, or undefined if they are not on a bridge of the host. */
+export function guardBridge(guards: Guards, host: Host): Resource | undefined {
+  if (!host.bridge) return undefined;
+  return guards.freeze(`_bridge${idSuffixOf(host)}`, {
+    subject: subjectOf(host),
+    frozen: { bridge: host.bridge },
+    remedyFor: (_, address) => 'The nodes keep their addresses, so on another LAN they would be cut off. Set it back, '
+      + `or if the bridge leads to the same LAN, ${confirmWith(address)}.`,
   });
 }
 

@@ -1,66 +1,89 @@
 /*
- * What makes "terraform plan" refuse a harmful change. Each guard is a terraform_data that keeps the input it was created
- * with, and so knows what is deployed. One that holds the time of its plan also knows whether this plan creates it.
+ * Guards make a plan fail for a harmful change. A guard is a terraform_data resource that ignores changes to its input,
+ * so its state remembers what was deployed, and a postcondition compares that with what is wanted now.
+ *
+ * A stamp is such a resource whose input is the time of the plan that created it. Comparing it with plantimestamp()
+ * tells whether the present plan creates it, which Terraform offers no other way to ask.
  */
 
+import { TerraformCondition } from 'cdktf';
 import { literal, Module, quoted, Resource } from './terraform';
 import { VmSpec } from '../../cluster/pools';
 
-export const PLAN_TIME = '${plantimestamp()}';
-const REMOVED = 'removed';
+const PLAN_TIME = '${plantimestamp()}';
 
 /** How a message tells the user to accept a change. It names no program, because Terraform or OpenTofu may print it. */
 export function confirmWith(address: string): string {
   return `confirm by applying with "-replace=${address}"`;
 }
 
+/** An expression that is true if this plan creates the stamp. */
+function isNew(stamp: Resource): string {
+  return `${stamp.address}.input == plantimestamp()`;
+}
+
+/** An expression that is true if an earlier plan created the stamp. */
+function isOld(stamp: Resource): string {
+  return `${stamp.address}.input != plantimestamp()`;
+}
+
 export interface GuardRequest {
-  /** As a message names its owner, such as "the cluster dev". */
+  /** How a message names the owner of the props, such as "the cluster dev". */
   readonly subject: string;
-  /** By prop. */
+  /** The wanted value of each prop that must not change. */
   readonly frozen: Record<string, string>;
-  /** A new one of these frees the guard's props. */
+  /** When this volume is created anew, so is the guard, which then takes the wanted values. */
   readonly volume?: Resource;
   remedyFor(prop: string, guardAddress: string): string;
 }
 
+export interface StampOptions {
+  /** The stamp is created again whenever this changes. */
+  readonly triggers?: unknown;
+  readonly dependsOn?: Resource[];
+  readonly postcondition?: TerraformCondition[];
+}
+
+/** Adds one cluster's guards. Every id starts with a node's name, or with "_" so that it cannot be one. */
 export class Guards {
-  private readonly present: Set<string> = new Set();
-  private readonly irreplaceable: Set<string> = new Set();
+  private readonly frozenIds: Set<string> = new Set();
+  private readonly unremovableIds: Set<string> = new Set();
   /** For each controller, an expression that gives its name if this plan restarts it. */
   private readonly restarts: string[] = [];
 
   constructor(private readonly module: Module) {}
 
-  /** @param id starts with a node's name, or with "_" so that it cannot be one */
+  /** Refuses a change of the props. Returns the guard, which the guarded resources must depend on. */
   freeze(id: string, { subject, frozen, remedyFor, volume }: GuardRequest): Resource {
-    this.present.add(id);
-    const address = `terraform_data.${this.module.logicalId(`${id}_guard`)}`;
+    this.frozenIds.add(id);
     const postcondition = Object.entries(frozen).map(([prop, wanted]) => {
       // A guard from an earlier release may lack the prop.
-      const expression = quoted(wanted);
-      const deployed = `try(self.input[${quoted(prop)}], ${expression})`;
+      const deployed = `try(self.input[${quoted(prop)}], ${quoted(wanted)})`;
       return {
-        condition: `\${${deployed} == ${expression}}`,
-        errorMessage: `${prop} of ${subject} is deployed as "\${${deployed}}", and is now wanted as "${literal(wanted)}". ${remedyFor(prop, address)}`,
+        condition: `\${${deployed} == ${quoted(wanted)}}`,
+        errorMessage: `${prop} of ${subject} is deployed as "\${${deployed}}", `
+          + `and is now wanted as "${literal(wanted)}". ${remedyFor(prop, this.addressOf(`${id}_guard`))}`,
       };
     });
     return this.module.resource('terraform_data', `${id}_guard`, {
-      input: { ...Object.fromEntries(Object.entries(frozen).map(([prop, wanted]) => [prop, literal(wanted)])), createdAt: PLAN_TIME },
+      input: { ...literal(frozen), createdAt: PLAN_TIME },
       triggers_replace: volume?.ref('id'),
     }, { lifecycle: { ignoreChanges: ['input'], postcondition } });
   }
 
-  /** Makes the plan refuse, from now on, when what has this guard leaves the description. */
-  keep(id: string): void {
-    this.irreplaceable.add(id);
+  /** Refuses the plan of a later synth whose description lacks the controller or data disk with this frozen id. */
+  refuseRemoval(id: string): void {
+    this.unremovableIds.add(id);
   }
 
-  /** Gives what the controller's domain must depend on. */
-  watchRestarts(controller: VmSpec, settings: Record<string, unknown>): Resource {
-    const created = this.stamp(`${controller.name}_created`);
-    const changed = this.stamp(`${controller.name}_restart`, settings, [created]);
-    this.restarts.push(`${changed.address}.input == plantimestamp() && ${created.address}.input != plantimestamp() ? "${controller.name}" : ""`);
+  /**
+   * Counts the controller as restarted in a plan that changes the settings.
+   * Returns the stamp that its domain must depend on.
+   */
+  watchRestarts({ name }: VmSpec, settings: Record<string, unknown>): Resource {
+    const created = this.stamp(`${name}_created`);
+    const changed = this.stamp(`${name}_restart`, { triggers: settings, dependsOn: [created] });
+    this.restarts.push(`${isNew(changed)} && ${isOld(created)} ? "${name}" : ""`);
     return changed;
   }
 
@@ -69,65 +92,79 @@ export class Guards {
    * The guard is created after the volume, so a first upload that failed can be tried again.
    */
   refuseLoss(id: string, volume: Resource, explain: (guardAddress: string) => string): Resource {
-    const uploaded = this.stamp(`${id}_uploaded`, volume.ref('id'));
-    const postcondition = [{
-      condition: `\${${uploaded.address}.input != plantimestamp() || self.input == plantimestamp()}`,
-      errorMessage: explain(`terraform_data.${this.module.logicalId(`${id}_guard`)}`),
-    }];
-    return this.module.resource('terraform_data', `${id}_guard`, { input: PLAN_TIME }, {
-      dependsOn: [uploaded],
+    const uploaded = this.stamp(`${id}_uploaded`, { triggers: volume.ref('id') });
+    const condition = `\${${isOld(uploaded)} || self.input == plantimestamp()}`;
+    const errorMessage = explain(this.addressOf(`${id}_guard`));
+    return this.stamp(`${id}_guard`, { dependsOn: [uploaded], postcondition: [{ condition, errorMessage }] });
+  }
+
+  /** Warns in the one plan that changes the seed of a VM whose root disk stays. */
+  noteSeedChanges(vm: VmSpec, seedStamp: Resource, vmGuard: Resource): void {
+    const consequence = vm.role === 'bastion'
+      ? 'The bastion takes it at its next start.'
+      : 'A node reads its seed only at its first boot. After the apply, run "virt-cluster sync" to change the '
+        + 'running nodes.';
+    const assertion = {
+      condition: `\${${isOld(seedStamp)} || ${vmGuard.address}.input.createdAt == plantimestamp()}`,
+      error_message: `The seed of ${vm.role === 'bastion' ? 'the bastion' : vm.name} has changed. ${consequence}`,
+    };
+    const id = `${vm.name}_seed_changed`;
+    this.module.blocks(id, { check: { [this.module.logicalId(id)]: { assert: [assertion] } } });
+  }
+
+  stamp(id: string, { triggers, dependsOn, postcondition }: StampOptions = {}): Resource {
+    return this.module.resource('terraform_data', id, { input: PLAN_TIME, triggers_replace: triggers }, {
+      dependsOn,
       lifecycle: { ignoreChanges: ['input'], postcondition },
     });
   }
 
-  /** Says so, once, in the plan that changes the seed of a VM whose disk stays. */
-  noteSeedChanges(vm: VmSpec, seedStamp: Resource, guard: Resource): void {
-    const message = vm.role === 'bastion'
-      ? 'The seed of the bastion has changed. The bastion takes it at its next start.'
-      : `The seed of ${vm.name} has changed. That reaches new nodes only: if ${vm.name} has joined, it stays as it is until it gets a new disk. `
-        + 'For kubernetesVersion, run "virt-cluster upgrade"; for sshAuthorizedKeys, "virt-cluster keys sync".';
-    const condition = `\${${seedStamp.address}.input != plantimestamp() || ${guard.address}.input.createdAt == plantimestamp()}`;
-    const id = `${vm.name}_seed_changed`;
-    this.module.blocks(id, { check: { [this.module.logicalId(id)]: { assert: [{ condition, error_message: message }] } } });
-  }
-
   /**
    * Adds the guards that depend on the whole description.
-   * @param keptBefore the ids that `keep` got in earlier synths
+   * @param earlierIds the ids that `refuseRemoval` got in earlier synths
    * @returns those ids, and the ones of this synth
    */
-  finish(keptBefore: readonly string[]): string[] {
-    const removed = keptBefore.filter(id => !this.present.has(id) && !this.module.has(`${id}_removed`));
+  finish(earlierIds: readonly string[]): string[] {
+    const removed = earlierIds.filter(id => !this.frozenIds.has(id) && !this.module.has(`${id}_removed`));
     removed.toSorted().forEach(id => this.addTombstone(id));
     if (this.restarts.length > 1 && !this.module.has('one_at_a_time')) this.refuseJointRestarts();
-    return [...new Set([...keptBefore, ...this.irreplaceable])];
+    return [...new Set([...earlierIds, ...this.unremovableIds])];
+  }
+
+  private addressOf(id: string): string {
+    return `terraform_data.${this.module.logicalId(id)}`;
   }
 
   private refuseJointRestarts(): void {
     const restarted = `compact([${this.restarts.join(', ')}])`;
-    const errorMessage = `This plan would restart or replace \${join(", ", ${restarted})} together, and etcd would lose its quorum. `
-      + 'The changes to their "restart" resources above show the deployed and the wanted values. Change one at a time, by applying with '
-      + `"-target=libvirt_domain.${this.module.logicalId('CONTROLLER_domain')}", and run "virt-cluster wait" after each.`;
-    // Nothing depends on it, which is what lets -target past it.
-    this.module.resource('terraform_data', 'one_at_a_time', {}, { lifecycle: { precondition: [{ condition: `\${length(${restarted}) < 2}`, errorMessage }] } });
+    const target = `-target=libvirt_domain.${this.module.logicalId('CONTROLLER_domain')}`;
+    const precondition = [{
+      condition: `\${length(${restarted}) < 2}`,
+      errorMessage: `This plan would restart or replace \${join(", ", ${restarted})} together, and etcd would lose its `
+        + 'quorum. The changes to their "restart" resources above show the deployed and the wanted values. '
+        + `Change one at a time, by applying with "${target}", and run "virt-cluster wait" after each.`,
+    }];
+    // Nothing depends on this resource, which is what lets -target past it.
+    this.module.resource('terraform_data', 'one_at_a_time', {}, { lifecycle: { precondition } });
   }
 
-  /** A resource whose input is the time of the plan that created it. It is created again when the triggers change. */
-  private stamp(id: string, triggers?: unknown, dependsOn?: Resource[]): Resource {
-    const attributes = { input: PLAN_TIME, triggers_replace: triggers };
-    return this.module.resource('terraform_data', id, attributes, { dependsOn, lifecycle: { ignoreChanges: ['input'] } });
-  }
-
-  /** The guard's state moves here if there is one, and is then found not to be a tombstone's. */
+  /**
+   * A guard that leaves the configuration checks nothing, so a tombstone takes its place. If the guard is deployed, its
+   * state moves to the tombstone, whose postcondition then fails because the input is not a tombstone's.
+   */
   private addTombstone(id: string): void {
+    // The id is "<node>" or "<node>_data_<disk>".
     const [node, , disk] = id.split('_');
-    const address = `terraform_data.${this.module.logicalId(`${id}_removed`)}`;
+    const address = this.addressOf(`${id}_removed`);
     const errorMessage = disk
-      ? `The data disk ${disk} of ${node} is deployed, and is now wanted removed, with its data. Put it back, or ${confirmWith(address)}.`
-      : `The controller ${node} is deployed, and is now wanted removed, which etcd must hear of first. Put it back, or run "virt-cluster node remove ${node}" `
-        + `and ${confirmWith(address)}.`;
-    const postcondition = [{ condition: `\${try(self.input.${REMOVED}, false)}`, errorMessage }];
-    this.module.resource('terraform_data', `${id}_removed`, { input: { [REMOVED]: true } }, { lifecycle: { ignoreChanges: ['input', 'triggers_replace'], postcondition } });
-    this.module.blocks(`${id}_moved`, { moved: [{ from: `terraform_data.${this.module.logicalId(`${id}_guard`)}`, to: address }] });
+      ? `The data disk ${disk} of ${node} is deployed, and is now wanted removed, with its data. `
+        + `Put it back, or ${confirmWith(address)}.`
+      : `The controller ${node} is deployed, and is now wanted removed, but it must leave etcd first. `
+        + `Put it back, or run "virt-cluster node remove ${node}" and ${confirmWith(address)}.`;
+    const postcondition = [{ condition: '${try(self.input.removed, false)}', errorMessage }];
+    this.module.resource('terraform_data', `${id}_removed`, { input: { removed: true } }, {
+      lifecycle: { ignoreChanges: ['input', 'triggers_replace'], postcondition },
+    });
+    this.module.blocks(`${id}_moved`, { moved: [{ from: this.addressOf(`${id}_guard`), to: address }] });
   }
 }

@@ -6,39 +6,66 @@ import { NodeSpec, Pool } from '../../cluster/pools';
 import { Allocations } from '../../identity/format';
 import { suggest } from '../../util/suggest';
 
-/** AppArmor and SELinux let QEMU use files below it. */
+/** The default `storageFolder`. AppArmor and SELinux let QEMU use the files below it. */
 const POOLS_FOLDER = '/var/lib/libvirt/images';
 
+/** A libvirt host, with the platform's defaults filled in. */
 export interface Host {
-  /** Undefined for the one at `uri`. */
+  /** Its name in `hosts`. Undefined for the single host at the platform's `uri`. */
   readonly name?: string;
   readonly uri: string;
+  /** The bridge that the nodes are plugged into. Undefined if they are on a libvirt network. */
   readonly bridge?: string;
-  /** One that exists. */
+  /** An existing storage pool. Undefined if the cluster creates its own. */
   readonly storagePool?: string;
   readonly storageFolder: string;
 }
 
+type GivenHost = Partial<Host> & Pick<Host, 'uri'>;
+
+/** What ends the ids of the resources that each host has one of. */
+export function idSuffixOf({ name }: Host): string {
+  return name ? `_${name}` : '';
+}
+
+/** How a guard's message names the host. */
+export function subjectOf({ name }: Host): string {
+  return name ? `the host ${name}` : 'the host';
+}
+
+function resolveHost(given: GivenHost, input: LibvirtInput, plan: AddressPlan, platformField: Field): Host {
+  const { name, uri } = given;
+  const field = name ? platformField.at('hosts').at(name) : platformField;
+  const hasOwnStorage = Boolean(given.storagePool ?? given.storageFolder);
+  const { storagePool, storageFolder } = hasOwnStorage ? given : input;
+  if (storagePool && storageFolder) {
+    field.at('storageFolder')
+      .refuse(storageFolder, 'that is for a pool of the cluster\'s own, so leave it or storagePool out');
+  }
+  const isBridged = plan.mode === 'bridge' && !plan.input.existing;
+  const bridge = isBridged ? given.bridge ?? plan.input.bridge : undefined;
+  if (isBridged && !bridge) {
+    platformField.at('network').at('bridge')
+      .report('is required in the mode "bridge"; give the host\'s bridge, such as "br0"');
+  }
+  if (!isBridged && given.bridge) field.at('bridge').report('the network is no bridge of the host; leave it out');
+  const firstWithUri = Object.entries(input.hosts ?? {}).find(([, other]) => other.uri === uri)?.[0];
+  if (firstWithUri !== name) {
+    field.at('uri').refuse(uri, `the host "${firstWithUri}" has it too, so list each host once`);
+  }
+  return { name, uri, bridge, storagePool, storageFolder: storageFolder ?? POOLS_FOLDER };
+}
+
 export function resolveHosts(input: LibvirtInput, plan: AddressPlan, field: Field): Host[] {
-  const named = Object.entries(input.hosts ?? {});
+  const named: GivenHost[] = Object.entries(input.hosts ?? {}).map(([name, host]) => ({ ...host, name }));
   if (input.hosts && named.length === 0) field.at('hosts').report('is empty; give a host, or leave it out');
   if (input.hosts && input.uri) field.at('uri').refuse(input.uri, 'hosts is set too, so leave one of them out');
   if (named.length > 1 && plan.mode !== 'bridge') {
-    field.at('network').at('mode').refuse(plan.mode, 'such a network ends at its host, so give several hosts a shared bridge, with the mode "bridge"');
+    const remedy = 'such a network ends at its host, so give several hosts a shared bridge, with the mode "bridge"';
+    field.at('network').at('mode').refuse(plan.mode, remedy);
   }
-  const entries = named.length > 0 ? named : [[undefined, { uri: input.uri ?? 'qemu:///system' }] as const];
-  return entries.map(([name, given]: readonly [string | undefined, Omit<Host, 'storageFolder'> & Partial<Host>]) => {
-    const own = name ? field.at('hosts').at(name) : field;
-    const { storagePool, storageFolder } = given.storagePool ?? given.storageFolder ? given : input;
-    const isBridged = plan.mode === 'bridge' && !plan.input.existing;
-    const bridge = isBridged ? given.bridge ?? plan.input.bridge : undefined;
-    if (storagePool && storageFolder) own.at('storageFolder').refuse(storageFolder, 'that is for a pool of the cluster\'s own, so leave it or storagePool out');
-    if (isBridged && !bridge) field.at('network').at('bridge').report('is required in the mode "bridge"; give the host\'s bridge, such as "br0"');
-    if (!isBridged && given.bridge) own.at('bridge').report('the network is no bridge of the host; leave it out');
-    const twin = named.find(([, other]) => other.uri === given.uri)?.[0];
-    if (twin !== name) own.at('uri').refuse(given.uri, `the host "${twin}" has it too, so list each host once`);
-    return { name, uri: given.uri, bridge, storagePool, storageFolder: storageFolder ?? POOLS_FOLDER };
-  });
+  const hosts = named.length > 0 ? named : [{ uri: input.uri ?? 'qemu:///system' }];
+  return hosts.map(given => resolveHost(given, input, plan, field));
 }
 
 /** Reports a node that is pinned to a host which the cluster does not have. */

@@ -9,7 +9,7 @@ import { address, address4, cidr, interfaceAddress } from '../../cluster/input/a
 import { name } from '../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../cluster/input/patches';
 import {
-  integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique,
+  boolean, integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique,
   requiredObject,
 } from '../../cluster/input/readers';
 import { uriFault } from '../uri';
@@ -84,6 +84,7 @@ export const libvirtProps = object({
     image,
   } satisfies Shape<BastionOptions>, 'bridge', 'address'),
   accelerator: oneOf('kvm', 'tcg'),
+  syncOnDeploy: boolean,
   pools: record(text, domainOptions),
   nodes: record(text, domainOptions),
 } satisfies Shape<LibvirtPlatformProps>);

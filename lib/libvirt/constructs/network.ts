@@ -5,8 +5,13 @@ import { literal, Module, Resource } from './terraform';
 import { ClusterSpec } from '../../cluster/spec';
 import { JsonObject } from '../../util/json';
 
-/** Nothing here depends on the nodes, the ingress or the bastion: the provider cannot change a network without cutting its guests off. */
-export function addNetwork(module: Module, host: Host, spec: ClusterSpec, plan: AddressPlan, guard: Resource): Resource {
+/**
+ * Adds the cluster's own network. It reserves every address from the start, whichever nodes, ingress or bastion exist,
+ * because the provider cannot change a network without cutting its guests off.
+ */
+export function addNetwork(
+  module: Module, host: Host, spec: ClusterSpec, plan: AddressPlan, guard: Resource,
+): Resource {
   const ownBalancer = spec.apiEndpoint.host !== undefined;
   const { mtu, dnsServers } = plan.input;
   return module.resource('libvirt_network', 'network', {
@@ -14,9 +19,10 @@ export function addNetwork(module: Module, host: Host, spec: ClusterSpec, plan: 
     autostart: true,
     forward: { mode: plan.mode, nat: plan.mode === 'nat' && plan.range6 ? { ipv6: 'yes' } : undefined },
     mtu: mtu && { size: mtu },
-    // With the white space that libvirt gives back, or the provider reports an inconsistent result.
+    // The white space must be what libvirt gives back, or the provider reports an inconsistent result.
     metadata: { xml: `\n    ${metadataXml({ 'infra-id': spec.infraId })}\n  ` },
-    // dnsmasq names each node after the host name in its request. The name of the user's own balancer may be in this domain too.
+    // dnsmasq names each node after the host name in its DHCP request. Other names in the domain are looked up
+    // outside only if the user has a load balancer, whose name may be among them.
     domain: { name: spec.dnsDomain, local_only: ownBalancer ? 'no' : 'yes' },
     dns: {
       enable: 'yes',
@@ -45,7 +51,7 @@ export function interfaceSource({ input: { existing } }: AddressPlan, host: Host
   return host.bridge ? bridgeSource(host.bridge) : { network: { network: network?.ref('name') ?? literal(existing!) } };
 }
 
-/** What the nodes on a network were set up with, by prop. */
+/** The network's props that cannot change after the first deploy, as the cluster's guard shows them. */
 export function frozenNetwork(plan: AddressPlan): Record<string, string> {
   const { existing, mtu, dnsServers } = plan.input;
   const settings = {
@@ -60,10 +66,11 @@ export function frozenNetwork(plan: AddressPlan): Record<string, string> {
     mtu,
     routerId: plan.routerId,
   };
-  return Object.fromEntries(Object.entries(settings).map(([prop, value]) => [`network.${prop}`, String(value ?? 'none')]));
+  const entries = Object.entries(settings).map(([prop, value]) => [`network.${prop}`, String(value ?? 'none')]);
+  return Object.fromEntries(entries);
 }
 
-/** For a network whose DNS is not the cluster's. */
+/** A line of a zone file, for the user's own DNS. */
 export function dnsRecord(name: string, address: string): string {
   return `${name}. IN ${address.includes(':') ? 'AAAA' : 'A'} ${address}`;
 }

@@ -1,6 +1,6 @@
 import { Annotations, TerraformStack } from 'cdktf';
 import { addClaim, claimDevices, namesInStack } from './claims';
-import { guardBastion, guardCluster, guardNames } from './cluster-guards';
+import { guardBastion, guardBridge, guardCluster, guardNames } from './cluster-guards';
 import { domainAttributes, DomainRequest } from './domain';
 import { confirmWith, Guards } from './guards';
 import { Host } from './hosts';
@@ -10,6 +10,7 @@ import { addClusterOutputs, addNodeOutputs, deploySteps, describe } from './outp
 import { LibvirtNode, LibvirtPlan } from './plan';
 import { seedAssets, Sources } from './sources';
 import { Storage, StorageContext } from './storage';
+import { addSyncOnDeploy } from './sync';
 import { Module, Resource } from './terraform';
 import { quantity } from '../../cluster/input/sizes';
 import { TEXT_TOKENS } from '../../cluster/input/tokens';
@@ -30,6 +31,13 @@ interface VmRequest {
   readonly dependsOn?: Resource[];
 }
 
+/** What the VMs on one host share. */
+interface HostResources {
+  readonly storage: Storage;
+  /** Undefined if the nodes are not on a bridge of the host. */
+  readonly bridgeGuard?: Resource;
+}
+
 /** The Terraform resources of one cluster. */
 export class LibvirtObjects implements PlatformObjects<LibvirtNode> {
   private readonly module: Module;
@@ -37,11 +45,14 @@ export class LibvirtObjects implements PlatformObjects<LibvirtNode> {
   private readonly storageContext: StorageContext;
   /** Undefined if the cluster uses a network that it does not create. */
   private readonly network?: Resource;
-  private readonly storages: Map<Host, Storage> = new Map();
+  /** Undefined without `syncOnDeploy`. */
+  private readonly sync?: Resource;
+  private readonly hosts: Map<Host, HostResources> = new Map();
+  /** The warnings that cdktf has been told of, so that a second synth repeats none. */
   private readonly annotated: Set<string> = new Set();
 
   constructor(private readonly plan: LibvirtPlan) {
-    const { cluster, addresses, hosts } = plan;
+    const { cluster, addresses, hosts, input: { syncOnDeploy = false } } = plan;
     const { scope, spec } = cluster;
     addClaim(scope, plan.claim);
     this.module = new Module(scope, spec.name, hosts.map(host => host.uri));
@@ -49,7 +60,10 @@ export class LibvirtObjects implements PlatformObjects<LibvirtNode> {
     guardNames(TerraformStack.of(scope), namesInStack(scope));
     const guard = guardCluster(this.guards, plan);
     const sources = new Sources(cluster);
-    this.storageContext = { module: this.module, guards: this.guards, guard, sources, infraId: spec.infraId };
+    this.storageContext = {
+      module: this.module, guards: this.guards, clusterGuard: guard, sources, infraId: spec.infraId, syncOnDeploy,
+    };
+    this.sync = syncOnDeploy ? addSyncOnDeploy(this.module, sources) : undefined;
     this.network = addresses.isOwn ? addNetwork(this.module, hosts[0], spec, addresses, guard) : undefined;
     addClusterOutputs(this.module, plan, sources.assetFolder);
     this.addBastion(guardBastion(this.guards, plan));
@@ -119,20 +133,31 @@ export class LibvirtObjects implements PlatformObjects<LibvirtNode> {
   /** Adds the VM's volumes, guards and domain, and returns the domain. */
   private addVm({ vm, host, options, interfaces, frozen = {}, dependsOn = [] }: VmRequest): Resource {
     const { cluster: { spec: { infraId } }, wiring: { slow: emulated } } = this.plan;
-    if (!this.storages.has(host)) this.storages.set(host, new Storage(this.storageContext, host));
-    const volumes = this.storages.get(host)!.addVolumes(vm, frozen);
+    const { storage, bridgeGuard } = this.resourcesOn(host);
+    const volumes = storage.addVolumes(vm, frozen);
     const attributes = domainAttributes(vm, options, { ...volumes, infraId, interfaces, emulated });
     const disks = [volumes.root, ...volumes.data];
-    return this.module.resource('libvirt_domain', `${vm.name}_domain`, attributes, {
+    const domain = this.module.resource('libvirt_domain', `${vm.name}_domain`, attributes, {
       uri: host.uri,
       dependsOn: [
         ...volumes.prerequisites,
         ...vm.role === 'controller' ? [this.watchRestarts(vm, attributes, disks)] : [],
         ...host.name ? [this.guardPlacement(vm, host.name)] : [],
+        ...bridgeGuard ? [bridgeGuard] : [],
         ...dependsOn,
       ],
       lifecycle: { replaceTriggeredBy: disks.map(disk => `${disk.address}.id`) },
     });
+    if (this.sync) (this.sync.dependsOn ??= []).push(domain.address);
+    return domain;
+  }
+
+  /** A host gets its resources with its first VM. */
+  private resourcesOn(host: Host): HostResources {
+    const resources = this.hosts.get(host)
+      ?? { storage: new Storage(this.storageContext, host), bridgeGuard: guardBridge(this.guards, host) };
+    this.hosts.set(host, resources);
+    return resources;
   }
 
   private watchRestarts(controller: VmSpec, attributes: JsonObject, disks: Resource[]): Resource {
@@ -141,7 +166,7 @@ export class LibvirtObjects implements PlatformObjects<LibvirtNode> {
       cpus: controller.cpus,
       memory: quantity(controller.memoryMiB),
       disks: disks.map(disk => disk.ref('id')),
-      // A token's own text changes with the code around it, so the digest leaves it out and Terraform compares its value.
+      // A token's text changes with the code around it, so the digest leaves it out and Terraform compares its value.
       digestOfDomain: shortDigest(domain.replace(TEXT_TOKENS, '')),
       tokens: domain.match(TEXT_TOKENS) ?? undefined,
     });

@@ -1,8 +1,8 @@
-/* Checks a cluster against what libvirt can do, and settles its addresses and hosts. Nothing here creates a resource. */
+/* Checks a cluster against what libvirt can do, and settles its addresses and hosts. It creates no resource. */
 
 import { AddressPlan } from './address-plan';
 import { planBastion } from './bastion';
-import { checkCluster, checkDomain, checkHolders, checkImage, stackOf } from './checks';
+import { checkCluster, checkDomain, checkFloatingAddress, checkImage, stackOf } from './checks';
 import { checkClaim, checkDevices, Claim } from './claims';
 import { checkHostName, Host, placeNodes, resolveHosts } from './hosts';
 import { DomainInput, LibvirtInput } from './input';
@@ -107,8 +107,9 @@ export function planNodes(
     checkHostName(node, hosts, layers);
   }
   const all = [...earlier.nodes.map(node => node.spec), ...added];
-  if (!spec.apiEndpoint.host) checkHolders(all.filter(node => node.role === 'controller'), 'the API\'s address');
-  checkHolders(all.filter(node => takesIngress(spec, node)), 'the ingress\'s address');
+  const controllers = all.filter(node => node.role === 'controller');
+  if (!spec.apiEndpoint.host) checkFloatingAddress(controllers, 'the API\'s address');
+  checkFloatingAddress(all.filter(node => takesIngress(spec, node)), 'the ingress\'s address');
 
   refuseControllerClashes(plan, earlier.allocations);
   const slots = assignSlots(earlier.allocations.slots, all.map(node => node.name));

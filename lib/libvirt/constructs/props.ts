@@ -224,6 +224,15 @@ export interface LibvirtPlatformProps extends DomainOptions, StorageOptions {
   readonly accelerator?: 'kvm' | 'tcg';
 
   /**
+   * Makes an apply run `virt-cluster sync --yes` after the VMs, whenever the nodes' desired state has changed. The
+   * apply then waits up to 30 minutes for the nodes, and fails if the sync does. Terraform must run where the project
+   * is installed and SSH reaches the nodes.
+   * @default false
+   * @change Live
+   */
+  readonly syncOnDeploy?: boolean;
+
+  /**
    * VM settings for single pools, `controllers` included. Objects are merged with the platform's settings, and other
    * values replace them.
    * @default - none

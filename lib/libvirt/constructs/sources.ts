@@ -21,7 +21,9 @@ function seedFile(vm: VmSpec): string {
 }
 
 function seedContent(seed: Seed): string | Buffer {
-  return seed.format === 'ignition' ? seed.config : isoImage('cidata', { 'user-data': seed.userData, 'meta-data': seed.metaData, 'network-config': seed.networkConfig });
+  if (seed.format === 'ignition') return seed.config;
+  const { userData, metaData, networkConfig } = seed;
+  return isoImage('cidata', { 'user-data': userData, 'meta-data': metaData, 'network-config': networkConfig });
 }
 
 /** The seed of every VM, as files of the asset folder. */
@@ -30,7 +32,7 @@ export function seedAssets({ nodes, bastion, states }: DesiredCluster): AssetFil
     .map(vm => ({ path: seedFile(vm), content: seedContent(renderSeed(vm, states.get(vm.name)!)) }));
 }
 
-/** The absolute path of an image that is a file. */
+/** The absolute path of an image that is a file. Undefined for one that is downloaded. */
 export function localImage(url: string): string | undefined {
   if (/^https?:\/\//.test(url)) return undefined;
   return url.startsWith('file:') ? fileURLToPath(url) : resolvePath(url);
@@ -41,27 +43,37 @@ export function workingFolder(scope: Construct): string {
   return path.resolve(App.of(scope).outdir, 'stacks', TerraformStack.of(scope).node.id);
 }
 
-/** The paths of files that Terraform reads. They are relative, so that every checkout synthesizes the same output. */
+/** The paths of files that Terraform reads. They are relative, so that every checkout gives the same output. */
 export class Sources {
-  /** From the project's root. */
+  /** Relative to the project's root. */
   readonly assetFolder: string;
-  private readonly from: string;
+  /** Relative to Terraform's working folder, as the paths that the methods return are. */
+  readonly projectRoot: string;
+  private readonly workingFolder: string;
   private readonly assets: string;
 
   constructor({ scope, spec, identity }: CheckedCluster) {
     const root = projectRoot();
     // A test's output folder differs from run to run, and its snapshot must not.
-    this.from = identity.folder ? workingFolder(scope) : path.join(root, 'cdktf.out/stacks/stack');
+    this.workingFolder = identity.folder ? workingFolder(scope) : path.join(root, 'cdktf.out/stacks/stack');
     this.assets = identity.folder ?? path.join(root, `clusters/${spec.name}.libvirt`);
     this.assetFolder = relativePath(root, this.assets);
+    this.projectRoot = relativePath(this.workingFolder, root);
+  }
+
+  /** A file of the asset folder. */
+  asset(name: string): string {
+    return relativePath(this.workingFolder, path.join(this.assets, name));
   }
 
   seed(vm: VmSpec): string {
-    return relativePath(this.from, path.join(this.assets, seedFile(vm)));
+    return this.asset(seedFile(vm));
   }
 
   image({ image: { url } }: VmSpec): string {
     const file = localImage(url);
-    return !file || path.isAbsolute(url) || /^(~|file:)/.test(url) ? file ?? url : relativePath(this.from, file);
+    if (!file) return url;
+    const isOutsideProject = path.isAbsolute(url) || /^(~|file:)/.test(url);
+    return isOutsideProject ? file : relativePath(this.workingFolder, file);
   }
 }

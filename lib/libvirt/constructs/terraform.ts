@@ -1,18 +1,26 @@
-import { TerraformElement, TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack } from 'cdktf';
+/* Narrow bindings for the provider dmacvicar/libvirt, for which no generated ones are published. */
+
+import {
+  TerraformElement, TerraformOutput, TerraformProvider, TerraformResource, TerraformResourceLifecycle, TerraformStack,
+} from 'cdktf';
 import { Construct } from 'constructs';
 import { shortDigest } from '../../util/digest';
 import { isPlainObject } from '../../util/json';
 import { logicalId } from '../names';
 
 type Attributes = Record<string, unknown>;
+type ResourceType = 'terraform_data' | `libvirt_${string}`;
 
 /** cdktf writes HCL only from generated bindings, and leaves out the `check` blocks that the guards use. */
 export const HCL_REFUSAL = 'LibvirtPlatform cannot be synthesized as HCL; take hclOutput off the App and --hcl off the '
   + 'command. Terraform reads the JSON output in the same way';
 
-/** Keeps Terraform from reading the text, or any in the data, as a template. Tokens stay what they are. */
+/** The "${" or "%{" that starts a Terraform template, unless it starts a CDK token. */
+const TEMPLATE_START = /(\$(?=\{(?!TfToken\[[^\]]*\]\}))|%(?=\{))\{/g;
+
+/** Escapes a string, or every string in the data, so that Terraform reads it as text. Tokens stay what they are. */
 export function literal<T>(value: T): T {
-  if (typeof value === 'string') return value.replace(/(\$(?=\{(?!TfToken\[[^\]]*\]\}))|%(?=\{))\{/g, '$1$1{') as T;
+  if (typeof value === 'string') return value.replace(TEMPLATE_START, '$1$1{') as T;
   if (Array.isArray(value)) return value.map(literal) as T;
   return isPlainObject(value) ? Object.fromEntries(Object.entries(value).map(literal)) as T : value;
 }
@@ -41,35 +49,39 @@ class LibvirtProvider extends TerraformProvider {
 }
 
 /**
- * One for each host and stack. Terraform needs the provider to destroy a cluster that has left the stack,
- * and the alias leaves the default one to the user's own resources.
+ * Returns the provider for a host. It belongs to the stack, because Terraform needs it to destroy a cluster that has
+ * left the stack. It has an alias, which leaves the default provider to the user's own resources.
  */
 function providerFor(scope: Construct, uri: string): TerraformProvider {
   const stack = TerraformStack.of(scope);
   const alias = `virt_cluster_${shortDigest(uri)}`;
-  return stack.node.tryFindChild(alias) as TerraformProvider | undefined ?? new LibvirtProvider(stack, alias, uri, alias);
+  const existing = stack.node.tryFindChild(alias) as TerraformProvider | undefined;
+  return existing ?? new LibvirtProvider(stack, alias, uri, alias);
 }
 
 export interface ResourceOptions {
-  /** Of its host. */
+  /** The URI of the resource's host. Undefined for a resource that is built into Terraform. */
   readonly uri?: string;
   readonly lifecycle?: TerraformResourceLifecycle;
   readonly dependsOn?: Resource[];
 }
 
-/** A resource with the provider's own attribute names. The contract tests hold them against its schema. */
+/** A resource with the provider's own attribute names. The contract tests check them against its schema. */
 export class Resource extends TerraformResource {
-  constructor(scope: Construct, id: string, type: string, private readonly attributes: Attributes, { uri, lifecycle, dependsOn }: ResourceOptions) {
+  constructor(
+    scope: Construct, id: string, type: string, private readonly attributes: Attributes,
+    { uri, lifecycle, dependsOn }: ResourceOptions,
+  ) {
     super(scope, id, { terraformResourceType: type, lifecycle, provider: uri ? providerFor(scope, uri) : undefined });
     this.dependsOn = dependsOn?.map(resource => resource.address);
   }
 
-  /** As expressions and the command line name it. */
+  /** The resource's name in expressions and on the command line. */
   get address(): string {
     return `${this.terraformResourceType}.${this.friendlyUniqueId}`;
   }
 
-  /** A plain string and not a token, which is most of what cdktf spends a large synth on. */
+  /** Refers to an attribute with a plain string. Resolving tokens would take most of the time of a large synth. */
   ref(attribute: string): string {
     return `\${${this.address}.${attribute}}`;
   }
@@ -95,11 +107,14 @@ class Blocks extends TerraformElement {
   }
 }
 
-/** Adds one cluster's resources and outputs. Their logical ids come from names alone, so that moving the construct replaces nothing. */
+/**
+ * Adds one cluster's resources and outputs. Their logical ids come from names alone, so that moving the construct
+ * replaces nothing.
+ */
 export class Module {
   private readonly nodeScopes: Map<string, Construct> = new Map();
 
-  /** @param uris of all hosts: Terraform needs the provider of one that has lost its last node, to destroy that node */
+  /** @param uris those of all hosts, because Terraform needs a host's provider to destroy its last node too */
   constructor(private readonly scope: Construct, private readonly clusterName: string, uris: string[]) {
     uris.forEach(uri => providerFor(scope, uri));
   }
@@ -118,7 +133,7 @@ export class Module {
   }
 
   /** @param id unique in the cluster, whatever the type */
-  resource(type: 'terraform_data' | `libvirt_${string}`, id: string, attributes: Attributes, options: ResourceOptions = {}): Resource {
+  resource(type: ResourceType, id: string, attributes: Attributes, options: ResourceOptions = {}): Resource {
     const resource = new Resource(this.scopeOf(id), id, type, attributes, options);
     resource.overrideLogicalId(this.logicalId(id));
     return resource;
@@ -129,7 +144,8 @@ export class Module {
   }
 
   output(id: string, description: string, value: string | string[]): void {
-    new TerraformOutput(this.scopeOf(id), id, { description, value: literal(value) }).overrideLogicalId(this.logicalId(id));
+    const output = new TerraformOutput(this.scopeOf(id), id, { description, value: literal(value) });
+    output.overrideLogicalId(this.logicalId(id));
   }
 
   private scopeOf(id: string): Construct {
