@@ -13,8 +13,8 @@ const SOURCES = { 'npm pack': '', 'a git URL': `git+file://${repository}` };
 
 beforeAll(async () => {
   SOURCES['npm pack'] = await pack(temporaryFolder());
-  // The working tree, so that the test needs no commit.
-  await shell(`git init -q "$2"; git -C "$1" --git-dir "$2/.git" add --all
+  // The working tree, so that the test needs no commit. .gitignore misses a node_modules that is a symbolic link.
+  await shell(`git init -q "$2"; echo node_modules >>"$2/.git/info/exclude"; git -C "$1" --git-dir "$2/.git" add --all
     git -C "$2" -c user.name=test -c user.email=test@example.test commit -q -m test`, ROOT, repository);
 });
 
