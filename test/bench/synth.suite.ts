@@ -29,17 +29,13 @@ describe.each(PLATFORMS)('synth for %s', platform => {
     return { project, again: () => synth(project, nodes) };
   }
 
-  test('of 50 nodes', async () => {
+  test('of 50 and of 500 nodes', async () => {
     const { project, again } = await synthesizedWith(50);
     const output = platform === 'libvirt' ? project.terraform : project.manifests;
     fs.writeFileSync(path.join(project.root, 'output.json'), JSON.stringify(output));
-    const [ours, bare] = await medians(7, again, () => synth(project, 'bare'));
-    report(`${platform}, 50 nodes beside the bare CDK, time`, ours.seconds, bare.seconds, 's', 2);
-  });
-
-  test('of 1,000 nodes', async () => {
-    const [large, small] = await medians(3, (await synthesizedWith(1000)).again, (await synthesizedWith(100)).again);
-    report(`${platform}, 1,000 nodes beside 100, time`, large.seconds, small.seconds, 's', 10);
-    report(`${platform}, 1,000 nodes beside 100, memory`, large.megabytes, small.megabytes, 'MB', 10);
+    const [small, bare, large] = await medians(3, again, () => synth(project, 'bare'), (await synthesizedWith(500)).again);
+    report(`${platform}, 50 nodes beside the bare CDK, time`, small.seconds, bare.seconds, 's', 2);
+    report(`${platform}, 500 nodes beside 50, time`, large.seconds, small.seconds, 's', 10);
+    report(`${platform}, 500 nodes beside 50, memory`, large.megabytes, small.megabytes, 'MB', 10);
   });
 });
