@@ -56,7 +56,8 @@ export function addonReferences(objects: readonly AddonObject[]): Reference[] {
 
 /** Without what the API server and the controllers write. */
 function contentOf({ metadata: { labels, annotations }, ...rest }: LiveObject): object {
-  return { ...rest, status: undefined, metadata: { labels, annotations } };
+  const ownAnnotations = { ...annotations, 'deprecated.daemonset.template.generation': undefined };
+  return { ...rest, status: undefined, metadata: { labels, annotations: ownAnnotations } };
 }
 
 function editsFor({ addon, reference }: AddonObject, live?: LiveObject, tried?: LiveObject | ClientError): Edit[] {
@@ -112,7 +113,7 @@ function removalOf(object: LiveObject, { removedData }: AddonOptions): Edit {
 
 /**
  * @param live holds at least what `addonReferences` names
- * @param earlier the manifests that controllers have from an earlier description, which stand in for an inventory
+ * @param earlier the manifests that the controllers have on their disks, which stand in until there is an inventory
  */
 export async function compareAddons(
   controlPlane: ControlPlane, objects: AddonObject[], live: LiveObjects, earlier: string[], options: AddonOptions,
@@ -136,7 +137,8 @@ export async function compareAddons(
   const inventory = [...wanted, ...removed.map(referenceTo)];
   return {
     edits: [
-      ...refuseOtherPodNetwork(objects, live, [...known, ...recorded || earlier.length > 0 ? [] : wanted]),
+      // Cluster API has a guard of its own for that.
+      ...options.isManaged ? [] : refuseOtherPodNetwork(objects, live, known),
       ...changes.flatMap(({ edits }) => edits),
       ...removed.map(object => removalOf(object, options)),
     ],

@@ -56,8 +56,9 @@ function comparePod(name: ControlPlanePod, facts: NodeFacts): Edit[] {
   // The description has kubeadm skip this phase.
   if (!wanted) return [];
   if (name === 'etcd' && present) {
-    const own = commandOf(wanted).filter(word => !READ_BY_NEW_MEMBER.test(word));
-    wanted.spec!.containers![0].command = [...own, ...commandOf(present).filter(word => READ_BY_NEW_MEMBER.test(word))];
+    const kept = commandOf(present).filter(word => READ_BY_NEW_MEMBER.test(word));
+    wanted.spec!.containers![0].command = commandOf(wanted)
+      .flatMap(word => READ_BY_NEW_MEMBER.test(word) ? kept.splice(0) : word);
   }
   const write = { path, content: toYaml(wanted), mode: '0600' };
   return podChanges(present, wanted).map(({ path: field, from, to }) => {

@@ -3,7 +3,7 @@
 import { addonObjects, addonReferences, AddonsChange, compareAddons } from './addons';
 import { apiServerVersion } from './compare-kubeadm';
 import { ClusterDiff, differencesOf, Edit, Skipped, visible } from './difference';
-import { inspectNode, NodeFacts } from './inspect';
+import { checksumOf, inspectNode, NodeFacts } from './inspect';
 import { compareNode, NodeChange } from './node-change';
 import { compareMarks, MarkedNode } from './node-marks';
 import { LiveObject, LiveObjects } from './objects';
@@ -154,9 +154,12 @@ async function sharedFacts(session: Session, found: InspectedNode[]): Promise<No
   return inspectNode(session, controller.vm, controller.entries, true);
 }
 
-function earlierAddons(found: InspectedNode[]): string[] {
-  const texts = found.flatMap(({ facts }) =>
-    facts.names('text').filter(path => path.startsWith(ADDONS_FOLDER)).map(path => facts.get('text', path)!));
+/** A node sends only the manifests that are not among the desired ones. The others are known by their checksums. */
+function addonsOnDisks({ addons }: DesiredState, found: InspectedNode[]): string[] {
+  const desiredBySum = new Map(addons.map(({ manifest }) => [checksumOf(manifest), manifest]));
+  const texts = found.flatMap(({ facts }) => facts.names('sum')
+    .filter(path => path.startsWith(ADDONS_FOLDER))
+    .flatMap(path => facts.get('text', path) ?? desiredBySum.get(facts.get('sum', path)!) ?? []));
   return [...new Set(texts)];
 }
 
@@ -184,7 +187,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   const { objects, kubeProxyPods } = apiOrError;
   const addonOptions = { removedData: options.removedData, isManaged: session.isManaged };
   const [addons, facts] = await Promise.all([
-    compareAddons(controlPlane, addonObjects(desired.addons), objects, earlierAddons(found), addonOptions),
+    compareAddons(controlPlane, addonObjects(desired.addons), objects, addonsOnDisks(desired, found), addonOptions),
     isPartial ? undefined : sharedFacts(session, found),
   ]);
   const shared = facts && compareShared(facts, objects, kubeProxyPods);

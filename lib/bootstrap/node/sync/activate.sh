@@ -119,7 +119,7 @@ restart_static_pods() {
 }
 
 restart_containerd() {
-  systemctl restart containerd 2>/dev/null || { report_errors 'containerd does not start' && return 1; }
+  systemctl restart containerd 2>/dev/null || { report_fault 'containerd does not start' && return 1; }
 }
 
 # perform ACTION COMMAND...: an undo goes on after a failure, to bring back all that it can.
@@ -141,25 +141,16 @@ activate() {
     restart_static_pods
 }
 
-# report_errors SUMMARY: with the last words of each component that the change has restarted.
-report_errors() {
-  list_errors "$1" | cut -c -600 | without_passwords >&2
-}
-
-list_errors() {
-  local name log errors='rror|FATA|level=fatal|^[EF][0-9]{4} |^containerd: '
-  echo "$1"
-  for name in containerd kubelet; do
-    wants "restart-$name" || continue
-    [[ $1 == *$name* ]] || continue
-    journalctl --identifier "$name" --since "@$SWITCHED_AT" --output cat | grep -E "$errors" | tail -n 1
-  done
-  for name in "${!EARLIER_CONTAINERS[@]}"; do
-    log=$(find /var/log/pods -path "*/kube-system_$name-*/$name/*.log" -newermt "@$SWITCHED_AT" -size +0 \
-      -printf '%T@ %p\n' | sort -n | tail -n 1)
-    [[ $log ]] && cut -d' ' -f4- "${log#* }" | grep -E "$errors" | tail -n 2 | sed "s/^/$name: /"
-  done
-  return 0
+# report_fault FAULT: with the last words of the component that it starts with.
+report_fault() {
+  local name=${1%% *}
+  {
+    echo "$1"
+    case $name in
+      containerd | kubelet) health_unit_error "$name" ;;
+      etcd | kube-*[a-z]) health_container_error "$name" ;;
+    esac
+  } | cut -c -1000 | without_passwords >&2
 }
 
 # Sets FAULT if a restarted pod has no new container that runs, and BROKEN too if its containers keep ending.
@@ -182,17 +173,13 @@ check_pods() {
 }
 
 check_services() {
-  local name error
+  local name
   for name in containerd kubelet; do
     if wants "restart-$name" && (($(systemctl show "$name" --property NRestarts --value) >= MOST_STARTS - 1)); then
       BROKEN=yes FAULT="$name keeps ending"
       return
     fi
   done
-  wants restart-containerd || return 0
-  # containerd runs on without a plugin whose settings it cannot use.
-  error=$(ctr plugins list 2>/dev/null | awk '$NF == "error" && ($1 ~ /\.cri\./ || $2 == "cri") { print $1; exit }')
-  [[ -z $error ]] || BROKEN=yes FAULT="containerd cannot load its plugin $error"
 }
 
 # Shortens two waits that would otherwise take most of a change's time.
@@ -226,7 +213,7 @@ await_health() {
     if [[ -z $FAULT ]]; then
       ((EPOCHSECONDS - ${healthy_since:=$EPOCHSECONDS} < 3)) || return 0
     elif [[ $BROKEN && $SIDE == new ]] || ((EPOCHSECONDS >= deadline)); then
-      report_errors "$FAULT"
+      report_fault "$FAULT"
       return 1
     else
       healthy_since=''

@@ -100,7 +100,7 @@ undo() {
 
 await_confirmation() {
   local deadline=$((SECONDS + CONFIRM_SECONDS))
-  while [[ $(change_state) == healthy ]] && ((SECONDS < deadline)); do sleep 0.2; done
+  while [[ $(change_state) == healthy ]] && ((SECONDS < deadline)); do sleep 0.5; done
   if advance healthy undoing; then
     echo "the command did not log in and confirm the change within $CONFIRM_SECONDS s" >"$CHANGE/error"
   fi

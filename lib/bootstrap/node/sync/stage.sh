@@ -4,16 +4,15 @@
 CHANGE=/var/lib/virt-cluster/change
 CHANGE_UNIT=virt-cluster-change.service
 
+# The lock keeps a rename from hiding the file while the folder is read.
 change_state() {
-  local marker
-  for marker in "$CHANGE"/state.*; do
-    if [[ -e $marker ]]; then echo "${marker##*.}"; fi
-  done
+  [[ -d $CHANGE ]] || return 0
+  flock --shared "$CHANGE" find "$CHANGE" -maxdepth 1 -name 'state.*' -printf '%f\n' | cut -d. -f2
 }
 
 # advance FROM TO: fails if the change is no longer in the first state.
 advance() {
-  mv "$CHANGE/state.$1" "$CHANGE/state.$2" 2>/dev/null && sync "$CHANGE"
+  flock "$CHANGE" mv "$CHANGE/state.$1" "$CHANGE/state.$2" 2>/dev/null && sync "$CHANGE"
 }
 
 begin_staging() {
