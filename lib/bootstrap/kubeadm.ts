@@ -191,7 +191,10 @@ export function equivalentInitDocuments(context: BootContext, node: NodeSpec): J
   if (node.name === context.founder) return [init, ...shared];
   const { nodeRegistration: registration, patches = null } = joinDocument(context, node);
   const withoutOwn = applyPatch(init, { nodeRegistration: null, patches: null });
-  return [applyPatch(withoutOwn, { nodeRegistration: registration, patches }), ...shared];
+  // kubeadm join adds this flag by itself on a worker, in its own spelling.
+  const taints = node.role === 'worker' && taintList(node).replaceAll('=:', ':');
+  const added = taints ? { nodeRegistration: { kubeletExtraArgs: flags({ 'register-with-taints': taints }) } } : {};
+  return [applyPatch(withoutOwn, { nodeRegistration: registration, patches }, added), ...shared];
 }
 
 /**

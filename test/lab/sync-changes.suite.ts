@@ -17,7 +17,7 @@ const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop
 const DISK = { name: 'data', size: '1Gi' };
 
 function canLogIn(lab: Lab, key: string) {
-  const options = ['-F', 'none', '-i', key, '-oBatchMode=yes', '-oStrictHostKeyChecking=no', '-oUserKnownHostsFile=none'];
+  const options = ['-F', 'none', '-i', key, '-oBatchMode=yes', '-oStrictHostKeyChecking=no', '-oUserKnownHostsFile=/dev/null'];
   return attempt(['ssh', ...options, `debian@${lab.addressOf(WORKER)}`, 'true']).then(({ code }) => code === 0);
 }
 

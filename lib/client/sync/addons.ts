@@ -128,8 +128,9 @@ export async function compareAddons(
   ]);
 
   const wantedIds = new Set(wanted.map(reference => live.find(reference)?.metadata.uid));
-  const isOwn = ({ metadata }: LiveObject): boolean =>
-    options.isManaged || Boolean(metadata.managedFields?.some(({ manager }) => manager === FIELD_MANAGER));
+  // Somebody else may have created one of the same name since. An object that is only a name has no manager at all.
+  const isOwn = ({ metadata: { managedFields = [] } }: LiveObject): boolean =>
+    options.isManaged || managedFields.length === 0 || managedFields.some(({ manager }) => manager === FIELD_MANAGER);
   const removed = former.all
     .filter(object => isOwn(object) && !wantedIds.has(object.metadata.uid) && !object.metadata.deletionTimestamp);
   const changes = objects.map(object =>

@@ -100,6 +100,10 @@ report_rendered() {
   mkdir "$SCRATCH/rendered"
   printf '%s' "$configuration" | sed -E "s/^kubernetesVersion: .*/kubernetesVersion: $version/" >"$SCRATCH/kubeadm.yaml"
 
+  # kubeadm init takes a CA without its key, as a worker has it, for a mistake. So it is shown an empty folder.
+  if [[ $2 == kubelet ]]; then
+    sed -i "/^kind: ClusterConfiguration/a certificatesDir: $SCRATCH/pki" "$SCRATCH/kubeadm.yaml"
+  fi
   render images config images list --config
   render kubelet init phase kubelet-start --dry-run --config
   if [[ $2 != kubelet ]]; then
@@ -111,6 +115,7 @@ report_rendered() {
     render kube-proxy init phase addon kube-proxy --print-manifest --config
   fi
   wait
+  sed -i "s,$SCRATCH/pki,/etc/kubernetes/pki," "$SCRATCH"/{,rendered/}*.yaml
   for file in "$SCRATCH"/*.error; do report_text node kubeadm-error "$file"; done
   for file in "$SCRATCH"/kubeadm.yaml "$SCRATCH"/rendered/{*.yaml,*.env,images.out,kubeadm.out,kube-proxy.out}; do
     report_text rendered "${file##*/}" "$file"
