@@ -22,6 +22,19 @@ const OWN_BOOT_ID = 'cat /proc/sys/kernel/random/uuid >/run/boot-id; mount --bin
 /** netplan matches a MAC as the permanent one, which a VM's interface has and a veth lacks. */
 const MATCH_ANY_MAC = '[Service]\nExecStartPre=-+/bin/sh -c "sed -i s/^PermanentMAC/MAC/ /run/systemd/network/*.network"\n';
 
+/**
+ * Under this machine's cgroup v1, systemd can move a new container's process out of its devices cgroup. A containerd
+ * that restarts then finds the container empty, and kills it. This puts the processes back first.
+ */
+const REPAIR_CGROUPS = {
+  '/etc/systemd/system/containerd.service.d/lab.conf': '[Service]\nExecStartPre=-/bin/bash /etc/repair-cgroups\n',
+  '/etc/repair-cgroups': `cd /sys/fs/cgroup/systemd || exit
+    find . -type d -name 'cri-containerd-*' | while read -r scope; do
+      mkdir -p "../devices/$scope"
+      for pid in $(cat "$scope/cgroup.procs"); do echo "$pid" >"../devices/$scope/cgroup.procs"; done
+    done`,
+};
+
 /** They act on the kernel or the devices, which a container shares with the machine that it runs on. */
 const MASKED_UNITS = ['systemd-udevd', 'systemd-udev-trigger', 'systemd-sysctl', 'systemd-modules-load', 'systemd-binfmt', 'getty@tty1', 'console-getty'];
 const WITHHELD_CAPABILITIES = ['SYS_TIME', 'SYS_MODULE', 'SYS_RAWIO'];
@@ -185,6 +198,10 @@ export class Machine {
       : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
       for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done
       install -D -m 0644 <(echo "$4") root/etc/systemd/system/systemd-networkd.service.d/lab.conf`, this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
+    for (const [file, content] of Object.entries(REPAIR_CGROUPS)) {
+      fs.mkdirSync(path.dirname(this.path(file)), { recursive: true });
+      fs.writeFileSync(this.path(file), content);
+    }
     // containerd's overlays cannot lie on another. The images' files are shared by hard links, and only the databases are copied.
     if (this.installed) {
       await shell('cp -al "$1/." "$2"; cd "$1"; find . -name \'*.db\' -exec cp --remove-destination {} "$2/{}" \';\'',

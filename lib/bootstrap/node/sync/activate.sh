@@ -2,6 +2,7 @@
 # Makes a node's services take up the files that a change has written or put back, and judges the result.
 
 FLOATING_UNIT=virt-cluster-floating-address.service
+KUBELET_SOCKET=/var/lib/kubelet/device-plugins/kubelet.sock
 # A component that has been started this often since the change is taken for broken, without waiting any longer.
 MOST_STARTS=3
 declare -A EARLIER_CONTAINERS=() SEEN_CONTAINERS=() EARLIER_MANIFESTS=()
@@ -180,6 +181,11 @@ check_services() {
       return
     fi
   done
+  # The kubelet answers its health check before it has applied its settings for cgroups, CPUs and memory, and its Node
+  # stays Ready meanwhile. It opens this socket after those.
+  if wants restart-kubelet && [[ -z $(find "$KUBELET_SOCKET" -newermt "@$SWITCHED_AT" 2>/dev/null) ]]; then
+    FAULT='kubelet has not finished starting'
+  fi
 }
 
 # Shortens two waits that would otherwise take most of a change's time.
