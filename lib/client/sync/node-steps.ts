@@ -119,14 +119,15 @@ function withWork(context: SyncContext, role: string): NodeSurvey[] {
     && (diskChangeOf(context, node).edits.length > 0 || node.marks.length > 0 || node.node?.isDrainedByClient));
 }
 
-export async function controllerSteps(context: SyncContext): Promise<Step[]> {
+/** A change may be what mends a broken controller, and no other can be restarted before that. So those are apart. */
+export async function controllerSteps(context: SyncContext): Promise<Record<'ofBroken' | 'ofHealthy', Step[]>> {
   const held = heldBack(context);
   const controllers = withWork(context, 'controller').filter(node => !held.includes(node));
   const isBroken = await Promise.all(controllers.map(async node =>
     isDisruptive(node) && (await nodeFaults(context.session, node.vm)).length > 0));
-  // The change may be what mends a broken one, and no other can be restarted before that.
-  const ordered = [true, false].flatMap(broken => controllers.filter((_, index) => isBroken[index] === broken));
-  return ordered.map(node => stepFor(context, [node]));
+  const stepsOf = (broken: boolean): Step[] =>
+    controllers.filter((_, index) => isBroken[index] === broken).map(node => stepFor(context, [node]));
+  return { ofBroken: stepsOf(true), ofHealthy: stepsOf(false) };
 }
 
 export function workerSteps(context: SyncContext): Step[] {

@@ -84,11 +84,14 @@ async function stepsFor(context: SyncContext): Promise<Step[]> {
   const ofAddons = addons && !isPartial ? addonSteps(context, addons) : [];
   const ofShared = shared && heldBack(context).length === 0 ? sharedSteps(context, shared.edits) : [];
   const withOldMtu = nodes.filter(({ vm, podMtu }) => podMtu.length > 0 && (hasAllControllers || vm.role === 'worker'));
+  const controllers = await controllerSteps(context);
   const steps = [
-    ...await controllerSteps(context),
+    ...controllers.ofBroken,
+    // These come before the controllers store their copy of the settings, so that a failure leaves none behind.
+    ...kubeProxySteps(context),
+    ...controllers.ofHealthy,
     ...ofShared,
     ...workerSteps(context),
-    ...kubeProxySteps(context),
     ...upgraded.length > 0 ? await upgradeSteps(session, options, upgraded.map(({ vm }) => vm.name)) : [],
     ...ofAddons,
     // A node that starts again reads the MTU from flannel's addon, which a partial sync does not apply.

@@ -36,17 +36,17 @@ before_switch() {
   done
   # keepalived hands the address over at once when it stops, and only after seconds when its check fails.
   if [[ $HAS_OTHER_CONTROLLERS ]] && { wants restart-kube-apiserver || wants restart-etcd; }; then
-    systemctl stop "$FLOATING_UNIT"
+    systemctl --quiet stop "$FLOATING_UNIT"
   fi
 }
 
 take_floating_address_back() {
-  if systemctl --quiet is-enabled "$FLOATING_UNIT" 2>/dev/null; then systemctl start "$FLOATING_UNIT"; fi
+  if systemctl --quiet is-enabled "$FLOATING_UNIT" 2>/dev/null; then systemctl --quiet start "$FLOATING_UNIT"; fi
 }
 
 restart_floating_address() {
   if ((${#VRRP_INSTANCES[@]})); then
-    systemctl --quiet --no-reload enable "$FLOATING_UNIT" && systemctl try-restart "$FLOATING_UNIT"
+    systemctl --quiet --no-reload enable "$FLOATING_UNIT" && systemctl --quiet try-restart "$FLOATING_UNIT"
   else
     systemctl --quiet --no-reload disable --now "$FLOATING_UNIT"
   fi
@@ -56,7 +56,7 @@ restart_forwards() {
   local file
   for file in /etc/systemd/system/sockets.target.wants/virt-cluster-forward@*.socket; do
     file=${file##*/}
-    systemctl --quiet --no-reload disable --now "$file" && systemctl stop "${file%.socket}.service" || return
+    systemctl --quiet --no-reload disable --now "$file" && systemctl --quiet stop "${file%.socket}.service" || return
   done
   for file in "$CONFIG"/forward-*.env; do
     systemctl --quiet --no-reload enable --now "virt-cluster-forward@${file//[^0-9]/}.socket" || return
@@ -68,7 +68,7 @@ reload_sshd() {
   sshd -t || return
   if systemctl --quiet is-active ssh.service; then unit=ssh.service; fi
   # Where a socket starts one sshd for each connection, there is none to reload.
-  if systemctl --quiet is-active "$unit"; then systemctl reload "$unit"; fi
+  if systemctl --quiet is-active "$unit"; then systemctl --quiet reload "$unit"; fi
 }
 
 reload_sysctl() {
@@ -93,10 +93,10 @@ switch_disks() {
 }
 
 restart_kubelet() {
-  systemctl stop kubelet
+  systemctl --quiet stop kubelet
   # The kubelet refuses to start with a checkpoint that was made under another policy.
   if wants reset-kubelet-state; then rm -f /var/lib/kubelet/{cpu,memory}_manager_state; fi
-  systemctl start kubelet
+  systemctl --quiet start kubelet
 }
 
 # All nodes share kube-proxy's settings, and each reads them when its pod starts. So this node can try them first.
@@ -120,7 +120,7 @@ restart_static_pods() {
 }
 
 restart_containerd() {
-  systemctl restart containerd 2>/dev/null || { report_fault 'containerd does not start' && return 1; }
+  systemctl --quiet restart containerd 2>/dev/null || { report_fault 'containerd does not start' && return 1; }
 }
 
 # perform ACTION COMMAND...: an undo goes on after a failure, to bring back all that it can.
@@ -137,7 +137,7 @@ activate() {
     perform restart-kubelet restart_kubelet &&
     perform restart-floating-address restart_floating_address &&
     perform restart-forwards restart_forwards &&
-    perform restart-maintenance systemctl restart virt-cluster-maintain &&
+    perform restart-maintenance systemctl --quiet restart virt-cluster-maintain &&
     perform restart-kube-proxy restart_kube_proxy &&
     restart_static_pods
 }
@@ -202,7 +202,7 @@ hurry_control_plane() {
   for name in kube-{apiserver,controller-manager,scheduler}; do
     containers_of "$name" | grep -qxFf <(echo "$running") && continue
     KUBELET_WAS_RESET=yes
-    systemctl restart kubelet
+    systemctl --quiet restart kubelet
     return
   done
 }
