@@ -193,7 +193,9 @@ export function equivalentInitDocuments(context: BootContext, node: NodeSpec): J
   const withoutOwn = applyPatch(init, { nodeRegistration: null, patches: null });
   // kubeadm join adds this flag by itself on a worker, in its own spelling.
   const taints = node.role === 'worker' && taintList(node).replaceAll('=:', ':');
-  const added = taints ? { nodeRegistration: { kubeletExtraArgs: flags({ 'register-with-taints': taints }) } } : {};
+  const added: JsonObject = taints
+    ? { nodeRegistration: { kubeletExtraArgs: flags({ 'register-with-taints': taints }) } }
+    : {};
   return [applyPatch(withoutOwn, { nodeRegistration: registration, patches }, added), ...shared];
 }
 

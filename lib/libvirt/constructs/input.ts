@@ -9,8 +9,8 @@ import { address, address4, cidr, interfaceAddress } from '../../cluster/input/a
 import { name } from '../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../cluster/input/patches';
 import {
-  boolean, integer, list, matching, object, oneOf, Output, passedThrough, record, refine, Shape, switchable, text, unique,
-  requiredObject,
+  boolean, integer, list, matching, object, oneOf, Output, passedThrough, record, refine, requiredObject, Shape,
+  switchable, text, unique,
 } from '../../cluster/input/readers';
 import { uriFault } from '../uri';
 

@@ -35,7 +35,9 @@ hold_lock() {
     return
   fi
   echo "$holder" >"$LOCK_FILE"
-  if ((claim_seconds > 0)); then { echo "$holder" >"$CLAIM_FILE" && sync "$CLAIM_FILE" "${CLAIM_FILE%/*}"; } 2>/dev/null; fi
+  if ((claim_seconds > 0)); then
+    { echo "$holder" >"$CLAIM_FILE" && sync "$CLAIM_FILE" "${CLAIM_FILE%/*}"; } 2>/dev/null
+  fi
 
   echo "held $previous"
   while read -r -t "$silence_seconds" _; do echo held; done
