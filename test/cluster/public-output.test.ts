@@ -30,8 +30,16 @@ test('Secrets in the chart have a label that is not valid, with the testing iden
 
 describe('under Cluster API, the name of a Secret of files', () => {
   const tagOf = (project: Project) => /-files-(\w+)/.exec(JSON.stringify(project.manifests))![1];
-  const tagsOf = (description: object) =>
-    [{}, { identity }].map(which => tagOf(synthesized('cluster-api', { ...description, ...which })));
+  /** The stored identity is of the first release, and this is how its user turns the salt on. */
+  function salted(description: object) {
+    const project = stored('cluster-api');
+    const { record } = project;
+    record.defaults.filesHash = 'salted';
+    fs.writeFileSync(path.join(project.assets, 'identity.json'), JSON.stringify(record));
+    project.synth(description);
+    return project;
+  }
+  const tagsOf = (description: object) => [{}, { identity }].map(which => tagOf(salted({ ...description, ...which })));
 
   test.each<[string, (password: string) => object]>([
     ['the proxy', password => ({ proxy: { url: `http://me:${password}@proxy.test` } })],
@@ -39,15 +47,20 @@ describe('under Cluster API, the name of a Secret of files', () => {
     ['a file', content => ({ controllers: { files: [{ path: '/a', content }] } })],
     ['a patch', password => ({ patches: { containerd: { password } } })],
   ])('follows a password in %s, and differs between identities', (_, withPassword) => {
-    const changed = tagOf(synthesized('cluster-api', withPassword('two')));
+    const changed = tagOf(salted(withPassword('two')));
     expect(new Set([...tagsOf(withPassword('one')), changed]).size).toBe(3);
   });
 
   test('is the same without the secrets', () => {
     const description = { proxy: { url: 'http://me:one@proxy.test' } };
-    const tag = tagOf(synthesized('cluster-api', description));
+    const tag = tagOf(salted(description));
     process.env.VIRT_CLUSTER_PUBLIC_ONLY = '1';
-    expect(tagOf(synthesized('cluster-api', description))).toBe(tag);
+    expect(tagOf(salted(description))).toBe(tag);
+  });
+
+  test('stays as it was for a cluster of the first release, with a warning', () => {
+    const project = synthesized('cluster-api', { proxy: { url: 'http://me:one@proxy.test' } });
+    expect([tagOf(project), project.printed]).toEqual(['d19be44d', expect.stringContaining('"filesHash": "salted"')]);
   });
 
   test('is the released one where nothing can hold a password', () => {

@@ -53,7 +53,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
   }
 
   addPool({ pool, scope }: PoolScopes<NodePlan>): void {
-    const { cluster: { spec, identity }, management, input, layers, infra, wiring } = this.plan;
+    const { cluster: { spec }, management, input, layers, infra, wiring } = this.plan;
     const template = pool.template!;
     const options = layers.of(template);
     const node = { ...template, files: [...networkFiles(spec, infra.tenant, options, input.mtu), ...template.files] };
@@ -67,7 +67,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
       return name;
     };
 
-    const filesSecret = management.name(`${pool.name}-files-${filesTag(spec, template, node, identity)}`);
+    const filesSecret = management.name(`${pool.name}-files-${filesTag(this.plan, template, node)}`);
     this.secrets.add(scope, 'Files', {
       metadata: clusterMetadata(management, filesSecret, labels),
       what: `The files of the pool ${pool.name}`,

@@ -1,3 +1,4 @@
+import { ClusterApiPlan } from './plan';
 import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
 import { perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
@@ -5,7 +6,8 @@ import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup
 import { BootContext } from '../../../bootstrap/wiring';
 import { NodeSpec } from '../../../cluster/pools';
 import { ClusterSpec } from '../../../cluster/spec';
-import { ClusterIdentity, fingerprintOf } from '../../../identity/cluster-identity';
+import { warn } from '../../../cluster/warnings';
+import { fingerprintOf } from '../../../identity/cluster-identity';
 import { Credentials } from '../../../identity/credentials';
 import { digest, shortDigest, slowDigest } from '../../../util/digest';
 import { base64 } from '../../../util/encoding';
@@ -36,14 +38,20 @@ function mayHoldPassword({ mirrors, proxy, patches }: ClusterSpec, node: NodeSpe
  * @param given the pool's node as the user described it
  * @param node the same node with the files that the platform adds
  */
-export function filesTag(spec: ClusterSpec, given: NodeSpec, node: NodeSpec, identity: ClusterIdentity): string {
+export function filesTag({ cluster, saltsFilesTag }: ClusterApiPlan, given: NodeSpec, node: NodeSpec): string {
+  const { scope, spec, identity } = cluster;
   const { mirrors, proxy, extraCaCertificates, patches } = spec;
   const pinned = Object.entries(spec.components).filter(([name]) => name !== 'flannel').sort();
   const content = JSON.stringify([
     node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd,
     ...pinned,
   ]);
-  return mayHoldPassword(spec, given) ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
+  if (!mayHoldPassword(spec, given)) return shortDigest(content);
+  if (saltsFilesTag) return slowDigest(content, fingerprintOf(identity));
+  warn(scope, 'cluster-api-files-hash', 'A public name holds a quick hash of your files, proxy, mirrors and containerd '
+    + 'patch, which can confirm a guess at a password in them. To salt it, add "filesHash": "salted" to "defaults" in '
+    + 'identity.json. That replaces the machines once, with their data disks.');
+  return shortDigest(content);
 }
 
 export function fileValues(context: BootContext, node: NodeSpec, credentials: Credentials): Record<string, string> {
