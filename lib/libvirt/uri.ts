@@ -30,7 +30,6 @@ export function uriFault(uri: string): string | undefined {
       + `or one of: ${TRANSPORTS.map(name => `qemu+${name}`).join(', ')}`;
   }
   if (transport && transport !== 'sshcmd' && !url.hostname) return 'name the host, or use "qemu:///system"';
-  if (url.password) return 'virsh ignores the password, and Terraform\'s files would hold it, so log in with a key';
   return undefined;
 }
 
@@ -55,6 +54,8 @@ export function virshUri(uri: string): string {
   // The provider prefers virt-ssh-helper even when a socket is given.
   if (transport === 'sshcmd' && query.has('socket') && !query.has('proxy')) query.set('proxy', 'auto');
   if (isSsh) url.protocol = 'qemu+ssh:';
+  // virsh ignores it, and every user of this machine could read it in the list of processes.
+  url.password = '';
   // URLSearchParams would write a space as "+", which libvirt does not decode.
   url.search = [...query].map(pair => pair.map(encodeURIComponent).join('=')).join('&');
   return url.href;

@@ -92,7 +92,6 @@ test.each<[Description, string]>([
   [{ libvirt: { hosts: { a: { uri: 'qemu+libssh://a/system' } } } }, 'has no transport "libssh"'],
   [{ libvirt: { uri: 'qemu+tcp:///system' } }, 'name the host'],
   [{ libvirt: { uri: 'qemu+ssh://host:port/system' } }, 'give a QEMU connection'],
-  [{ libvirt: { uri: 'qemu+ssh://me:secret@host/system' } }, '"qemu+ssh://***@host/system"; virsh ignores the password'],
   [{ libvirt: { network: { cidr: '10.208.0.0/24' } } }, 'platform.network.cidr: got "10.208.0.0/24"; it overlaps 10.208.0.0/14 of podCidrs'],
   [{ libvirt: { network: { cidr: '10.77.0.0/28' } }, workerPools: { w: { count: 5 } } }, 'the network 10.77.0.0/28 has addresses for 5 nodes'],
   [{ image: { os: 'debian-13', url: 'docker://a.test/b' } }, 'libvirt takes an http:// or https:// URL, or a path'],
@@ -142,4 +141,10 @@ test('an ISO image gives back files of any length', () => {
   fc.assert(fc.property(fc.dictionary(fc.stringMatching(/^[a-z][a-z-]{0,19}$/), content, { maxKeys: 8 }), files => {
     expect(readIso(isoImage('cidata', files))).toEqual(files);
   }), { seed: SEED });
+});
+
+test('a password in the URI, which the provider can log in with, is a warning', () => {
+  const project = synthesized('libvirt', { libvirt: { uri: 'qemu+ssh://me:secret@host/system' } });
+  expect(JSON.stringify(project.terraform.provider)).toContain('me:secret@host');
+  expect(project.printed).toContain('libvirt-uri-password');
 });

@@ -10,6 +10,7 @@ import { Defaults } from '../../cluster/defaults';
 import { Layers } from '../../cluster/layers';
 import { NodeSpec, Pool } from '../../cluster/pools';
 import { CheckedCluster } from '../../cluster/read-cluster';
+import { warn } from '../../cluster/warnings';
 import { takesIngress } from '../../cluster/spec';
 import { DEFAULT_API_PORT } from '../../description/ports';
 import { assignSlots, slotClashes } from '../../identity/allocations';
@@ -39,6 +40,10 @@ export function planCluster(cluster: CheckedCluster, input: LibvirtInput): Libvi
   const defaults = new Defaults(identity);
   const addresses = new AddressPlan(spec, defaults, input.network ?? {}, field.at('network'));
   const hosts = resolveHosts(input, addresses, field);
+  if (hosts.some(({ uri }) => new URL(uri).password)) {
+    warn(scope, 'libvirt-uri-password', 'A libvirt URI has a password. Terraform\'s files will hold it, and virsh '
+      + 'ignores it, so "virt-cluster" cannot log in with it. Log in with a key.');
+  }
   const bastionAddress = input.bastion?.address.host;
   const claim = { stack: stackOf(scope), name: spec.name, hosts, plan: addresses, bastionAddress, devices: new Map() };
   checkCluster(cluster, input, addresses, props);
