@@ -1,0 +1,102 @@
+import { standInCrd } from './crds';
+import { ControlPlane } from '../../lib/client/control-plane';
+import { run, RunOptions } from '../../lib/client/process';
+import { addonObjects, AddonOptions, addonReferences, compareAddons, recordInventory } from '../../lib/client/sync/addons';
+import { applyObjects, deleteObjects, LiveObjects } from '../../lib/client/sync/objects';
+import { ApiServer } from '../support/api-server';
+import { kubernetesProgram } from '../support/tools';
+
+const server = new ApiServer();
+/** A local kubectl takes the place of a controller's. */
+const controlPlane = {
+  operate: ([, ...args]: string[], options: RunOptions) => run(kubernetesProgram('kubectl'), args, { ...options, env: server.env }),
+} as unknown as ControlPlane;
+
+beforeAll(() => server.start());
+beforeEach(() => recordInventory(controlPlane, []));
+afterAll(() => server.stop());
+
+type Addons = Record<string, object[]>;
+
+const core = (kind: string, name: string, rest = {}, namespace?: string) => ({ apiVersion: 'v1', kind, metadata: { name, namespace }, ...rest });
+const configMap = (name: string, value = '1') => core('ConfigMap', name, { data: { value } });
+const exists = async (kind: string, name: string) => Boolean(await server.kubectl(['get', kind, name, '--ignore-not-found']));
+
+async function compare(addons: Addons, options: Partial<AddonOptions> = {}) {
+  const objects = addonObjects(Object.entries(addons).map(([name, items]) =>
+    ({ name, prop: 'addons', manifest: items.map(item => JSON.stringify(item)).join('\n---\n') })));
+  const live = await LiveObjects.read(controlPlane, addonReferences(objects));
+  return compareAddons(controlPlane, objects, live, [], { isManaged: false, ...options });
+}
+
+async function follow(addons: Addons, options?: Partial<AddonOptions>) {
+  const { toApply, toDelete, laterInventory, edits } = await compare(addons, options);
+  if (toApply.length > 0) await applyObjects(controlPlane, toApply);
+  if (toDelete.length > 0) await deleteObjects(controlPlane, toDelete);
+  await recordInventory(controlPlane, laterInventory);
+  return edits;
+}
+
+test('an object that moves to another addon stays, and one that is in none is deleted', async () => {
+  await follow({ first: [configMap('moves'), configMap('goes')] });
+  expect(await follow({ second: [configMap('moves')] })).toMatchObject([{ subject: 'ConfigMap default/goes' }]);
+  expect([await exists('configmap', 'moves'), await exists('configmap', 'goes')]).toEqual([true, false]);
+  expect((await compare({ second: [configMap('moves')] })).edits).toEqual([]);
+});
+
+test('an edit by hand is found, and a field that somebody added is not', async () => {
+  const addons = { a: [configMap('edited')] };
+  await follow(addons);
+  await server.kubectl(['patch', 'configmap', 'edited', '--patch', '{"data":{"value":"2","theirs":"3"}}']);
+  expect(await follow(addons)).toMatchObject([{ subject: 'a: ConfigMap default/edited data.value' }]);
+  expect((await server.get('configmap', 'edited')).data).toEqual({ value: '1', theirs: '3' });
+});
+
+test('an object that somebody else has made under a former name stays', async () => {
+  await follow({ a: [configMap('taken')] });
+  await server.kubectl(['delete', 'configmap', 'taken']);
+  await server.create(configMap('taken'));
+  expect(await follow({})).toEqual([]);
+  expect(await exists('configmap', 'taken')).toBe(true);
+});
+
+test('a refused change names its object, quotes no value, and holds no other object back', async () => {
+  const secret = (value: string) => core('Secret', 'fixed', { immutable: true, stringData: { value } });
+  await follow({ a: [secret('first-password'), configMap('beside')] });
+  const edits = await follow({ a: [secret('second-password'), configMap('beside', '2')] });
+  expect(edits.filter(edit => edit.obstacle)).toMatchObject([{ subject: 'a: Secret default/fixed' }]);
+  expect(JSON.stringify(edits)).not.toContain('password');
+  expect((await server.get('configmap', 'beside')).data.value).toBe('2');
+});
+
+test('an object of a kind that is not there yet is new, and its CRD and a Namespace go only on request', async () => {
+  const holders = [standInCrd('example.test/v1', 'Thing'), core('Namespace', 'only-a-name')];
+  const thing = { ...core('Thing', 'one', { spec: { size: 1 } }), apiVersion: 'example.test/v1' };
+  expect((await compare({ a: [...holders, thing] })).edits.map(edit => edit.to)).toEqual(Array(3).fill('a new object'));
+  await follow({ a: holders });
+  await server.kubectl(['wait', '--for=condition=Established', 'crd/things.example.test']);
+  await follow({ a: [...holders, thing] });
+
+  await follow({});
+  expect([await exists('thing', 'one'), await exists('crd', 'things.example.test')]).toEqual([false, true]);
+  const listed = { obstacle: expect.stringContaining('--removed-data') };
+  expect((await compare({})).edits).toMatchObject([listed, listed]);
+  expect(await compare({}, { removedData: 'keep' })).toMatchObject({ toDelete: [], laterInventory: [] });
+  await follow({}, { removedData: 'delete' });
+  expect((await server.get('namespace', 'only-a-name')).metadata.deletionTimestamp).toBeDefined();
+  expect((await compare({})).edits).toEqual([]);
+});
+
+test('flannel cannot get another port, or be removed', async () => {
+  const flannel = (port: number) => ({
+    flannel: [
+      core('Namespace', 'kube-flannel'),
+      core('ConfigMap', 'flannel', { data: { 'net-conf.json': JSON.stringify({ Backend: { Port: port } }) } }, 'kube-flannel'),
+    ],
+  });
+  const refusals = async (addons: Addons) => (await compare(addons)).edits.filter(edit => edit.actions.includes('refuse'));
+  await follow(flannel(8472));
+  expect(await refusals(flannel(8472))).toEqual([]);
+  expect(await refusals(flannel(8473))).toMatchObject([{ from: 'flannel on port 8472', to: 'flannel on port 8473' }]);
+  expect(await refusals({})).toMatchObject([{ prop: 'cni', to: undefined }]);
+});
