@@ -107,6 +107,8 @@ project.addTask('docs', { description: 'Write the reference from the props', exe
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
 project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
 
+// The package's own name resolves only once it is built, and the order of imports must not depend on that.
+project.eslint!.config.settings['import/internal-regex'] = '^cdk-virt-cluster';
 project.eslint!.addRules({
   'import/no-unresolved': ['error', { ignore: ['^cdk-virt-cluster'] }],
   '@stylistic/max-len': ['error', { code: 160, ignoreStrings: true, ignoreTemplateLiterals: true, ignoreRegExpLiterals: true }],

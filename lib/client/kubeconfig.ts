@@ -4,10 +4,10 @@ import { ClientError } from './errors';
 import { Session } from './session';
 import { Certified, Credentials } from '../identity/credentials';
 import { readEnvironment } from '../identity/environment';
+import { IdentityError } from '../identity/errors';
 import { IdentityRecord, KUBECONFIG_FILE, RECORD_FILE } from '../identity/format';
 import { kubeconfig } from '../identity/kubeconfig';
 import { loadSecrets } from '../identity/load';
-import { IdentityError } from '../identity/errors';
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:]+\]):\d+$/i;
 

@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { ClusterClient } from 'cdk-virt-cluster/client';
 import { standIns } from './programs';
 import { scriptCalling } from '../../lib/client/node-scripts';
 import { shortfallOf } from '../../lib/client/workloads';
 import { workloadsIn } from '../../lib/description/workloads';
 import { run } from '../support/process';
 import { synthesized } from '../support/synth';
+import { ClusterClient } from 'cdk-virt-cluster/client';
 
 jest.setTimeout(60_000);
 

@@ -1,9 +1,9 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { ClusterClient } from 'cdk-virt-cluster/client';
 import { parse } from 'yaml';
 import { synthesized, temporaryFolder } from '../support/synth';
+import { ClusterClient } from 'cdk-virt-cluster/client';
 
 const project = synthesized('libvirt');
 const cluster = new ClusterClient({ assets: project.assets });

@@ -1,4 +1,3 @@
-import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import fc from 'fast-check';
 import { installCrds, KINDS } from './crds';
 import { ApiServer } from '../support/api-server';
@@ -7,6 +6,7 @@ import { examplesOn, runExample } from '../support/examples';
 import { seedOf } from '../support/seed';
 import { Description, Project, synthesized, yamlDocuments } from '../support/synth';
 import { EVERY_FEATURE } from '../support/tenants';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const server = new ApiServer();
 

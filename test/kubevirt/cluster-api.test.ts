@@ -1,6 +1,6 @@
-import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 import { unzipped } from '../support/seed';
 import { Description, faultsOf, filesIn, synthesized, yamlDocuments } from '../support/synth';
+import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const EXTERNAL = { secretName: 'infra', namespace: 'vms' };
 const pool = (props: object) => ({ workerPools: { w: props } });

@@ -1,8 +1,8 @@
 /* Where the output has to fit the infra cluster: its storage, its network, its policies and its drains. */
 
-import { Identity } from 'cdk-virt-cluster';
 import { seedOf, unzipped } from '../support/seed';
 import { Description, faultsOf, PlatformName, Project, synthesized } from '../support/synth';
+import { Identity } from 'cdk-virt-cluster';
 
 const WORKER = { workerPools: { w: {} } };
 

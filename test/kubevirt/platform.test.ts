@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
-import { KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
 import { ApiObject, App, Chart, JsonPatch, Testing } from 'cdk8s';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, newApp, Project, synthesized, yamlDocuments } from '../support/synth';
 import { EVERY_FEATURE } from '../support/tenants';
 import { BAD_PATCHES, GOOD_PATCH } from '../support/vm-patches';
+import { Identity, INFRA_ID_LABEL } from 'cdk-virt-cluster';
+import { KubeVirtPlatformProps } from 'cdk-virt-cluster/kubevirt';
 
 const identity = Identity.forTesting();
 const WORKER = { workerPools: { w: {} } };

@@ -1,7 +1,7 @@
-import { Identity } from 'cdk-virt-cluster';
-import { LibvirtNetworkOptions, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, synthesized } from '../support/synth';
+import { Identity } from 'cdk-virt-cluster';
+import { LibvirtNetworkOptions, LibvirtPlatformProps } from 'cdk-virt-cluster/libvirt';
 
 const LAN: LibvirtNetworkOptions = { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24', range: { first: '192.168.1.100', last: '192.168.1.119' } };
 const DUAL_STACK = { podCidrs: ['10.208.0.0/14', 'fd00:208::/56'], serviceCidrs: ['10.212.0.0/16', 'fd00:212::/112'] };

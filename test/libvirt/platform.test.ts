@@ -1,7 +1,6 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { Identity } from 'cdk-virt-cluster';
 import { App, TerraformStack, Testing } from 'cdktf';
 import { Construct } from 'constructs';
 import fc from 'fast-check';
@@ -9,6 +8,7 @@ import { isoImage } from '../../lib/libvirt/constructs/iso';
 import { hostileText, SEED } from '../support/arbitraries';
 import { readIso, seedOf } from '../support/seed';
 import { Description, faultsOf, inFolder, newApp, Project, synthesized, temporaryFolder } from '../support/synth';
+import { Identity } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
 const NETWORK = { libvirt: { network: { cidr: '10.77.0.0/24' } } };

@@ -9,9 +9,9 @@ import { Check } from '../../client/driver';
 import { ClientError, orError } from '../../client/errors';
 import { ExitError, mapFew } from '../../client/process';
 import { ClusterDescription, DescribedVm } from '../../description/cluster';
-import { LibvirtDescription } from '../description';
 import { Cidr } from '../../util/cidr';
 import { shellQuote } from '../../util/shell';
+import { LibvirtDescription } from '../description';
 import { terraformProgram } from '../terraform-program';
 import { providerSocket } from '../uri';
 

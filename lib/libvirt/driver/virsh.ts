@@ -1,6 +1,6 @@
 import { run } from '../../client/process';
-import { LibvirtHostDescription } from '../description';
 import { shellQuote } from '../../util/shell';
+import { LibvirtHostDescription } from '../description';
 import { keyFileOf, virshUri } from '../uri';
 
 /** One libvirt host, through the system's virsh. */

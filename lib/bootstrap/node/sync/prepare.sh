@@ -9,6 +9,7 @@ fetch_software() (
   # shellcheck source=/dev/null
   source "$CHANGE/node.env"
   PROGRAMS=$PREPARED$PROGRAMS CNI_PLUGINS=$PREPARED$CNI_PLUGINS DOWNLOADS=$PREPARED/downloads
+  # shellcheck disable=SC2034 # The downloads in common.sh read it.
   EXTRA_CA=$CHANGE/extra-ca.crt
   if wants install-packages; then
     download_once install_packages "${DISK_PACKAGES[@]}" && start_guest_agent || return

@@ -1,5 +1,5 @@
-import { ClusterApiPlan } from './plan';
 import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
+import { ClusterApiPlan } from './plan';
 import { perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';

@@ -2,8 +2,8 @@
 
 import { ClusterApiInput, MachineInput } from './input';
 import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstrap/objects';
-import { quantity } from '../../../cluster/input/sizes';
 import { labelsOf } from '../../../bootstrap/role-labels';
+import { quantity } from '../../../cluster/input/sizes';
 import { NodeSpec, taintList } from '../../../cluster/pools';
 import { ClusterSpec } from '../../../cluster/spec';
 import { labelList } from '../../../description/labels';
