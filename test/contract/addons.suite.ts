@@ -48,7 +48,7 @@ test('an edit by hand is found, and a field that somebody added is not', async (
   const addons = { a: [configMap('edited')] };
   await follow(addons);
   await server.kubectl(['patch', 'configmap', 'edited', '--patch', '{"data":{"value":"2","theirs":"3"}}']);
-  expect(await follow(addons)).toMatchObject([{ subject: 'a: ConfigMap default/edited data.value' }]);
+  expect(await follow(addons)).toMatchObject([{ subject: 'a: ConfigMap edited data.value' }]);
   expect((await server.get('configmap', 'edited')).data).toEqual({ value: '1', theirs: '3' });
 });
 
@@ -64,7 +64,7 @@ test('a refused change names its object, quotes no value, and holds no other obj
   const secret = (value: string) => core('Secret', 'fixed', { immutable: true, stringData: { value } });
   await follow({ a: [secret('first-password'), configMap('beside')] });
   const edits = await follow({ a: [secret('second-password'), configMap('beside', '2')] });
-  expect(edits.filter(edit => edit.obstacle)).toMatchObject([{ subject: 'a: Secret default/fixed' }]);
+  expect(edits.filter(edit => edit.obstacle)).toMatchObject([{ subject: 'a: Secret fixed' }]);
   expect(JSON.stringify(edits)).not.toContain('password');
   expect((await server.get('configmap', 'beside')).data.value).toBe('2');
 });

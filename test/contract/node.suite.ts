@@ -104,7 +104,8 @@ print(json.dumps([{"path": entry["path"], "content": text(entry)} for entry in c
   const { stdout, stderr } = await inDebian(['python3', '-c', read], rawSeed(project, 'controller-0')['user-data']);
   expect(stderr).toBe('');
   const readFiles = JSON.parse(stdout);
-  expect([readFiles.find(file => file.path.endsWith('/debian')).content.split('\n')[0], readFiles.slice(-files.length)]).toEqual([key, files]);
+  expect(readFiles.find(file => file.path.endsWith('/debian')).content.split('\n')[0]).toBe(key);
+  expect(readFiles.filter(file => /^\/etc\/\d/.test(file.path))).toEqual(files);
 });
 
 test('bash reads the node\'s data as it was written', async () => {
