@@ -35,12 +35,17 @@ put() {
   mkdir -p "${2%/*}/" && cp --remove-destination "$3" "$1" "$partial" && sync "$partial" && mv -fT "$partial" "$2"
 }
 
-# Numbers the paths that the change touches, and keeps a copy of each that exists. A file is written through a link.
+# A described file is written through a link, as at the first boot. A download is added later and replaces a link,
+# which can lead to a program of the image's own.
+follow_links() {
+  local index
+  for index in "${!WRITES[@]}"; do WRITES[index]=$(realpath -m "${WRITES[index]}") || return; done
+}
+
+# Numbers the paths that the change touches, and keeps a copy of each that exists.
 back_up() {
   local index path
-  TOUCHED=()
-  for path in "${WRITES[@]}"; do TOUCHED+=("$(realpath -m "$path")"); done
-  TOUCHED+=("${REMOVALS[@]}")
+  TOUCHED=("${WRITES[@]}" "${REMOVALS[@]}")
   for index in "${!TOUCHED[@]}"; do
     path=${TOUCHED[index]}
     [[ ! -d $path ]] || not_yet "$path is a folder" || return
@@ -110,7 +115,7 @@ await_confirmation() {
 make_change() {
   advance staged preparing
   say "changing this node: ${#WRITES[@]} files to write, ${#REMOVALS[@]} to remove${ACTIONS[*]:+, then ${ACTIONS[*]}}"
-  if ! { prepare && back_up; } 2>"$CHANGE/error"; then
+  if ! { follow_links && prepare && back_up; } 2>"$CHANGE/error"; then
     finish preparing refused
     return
   fi
