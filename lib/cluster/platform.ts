@@ -18,7 +18,6 @@ export interface Platform {
 /**
  * What reading the props must know of a platform. The default ranges and the port differ between platforms, so that a
  * cluster on one can be the infra cluster of another.
- * @internal
  */
 export interface PlatformTraits {
   readonly podCidr: string;
