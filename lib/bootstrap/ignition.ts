@@ -50,6 +50,8 @@ const FEDORA_COREOS: SystemSettings = {
   maskedPaths: [],
 };
 
+const VERSION = '3.3.0';
+
 const SERIAL_PORTS: Record<Architecture, string> = { amd64: '/dev/ttyS0', arm64: '/dev/ttyAMA0' };
 
 /** The platforms record the serial port, but /dev/console is the screen on Flatcar, and on Fedora CoreOS's KubeVirt. */
@@ -64,13 +66,15 @@ function resource(content: string): object {
   return { compression: 'gzip', source: `data:;base64,${base64(gzip(content))}` };
 }
 
-const fileEntry = perFile(({ path, mode = '0644', content }) => ({
-  path,
-  mode: parseInt(mode, 8),
+function fileEntry({ path, mode = '0644' }: NodeFile, contents: object): object {
   // Overwriting lets Ignition run again after a power cut.
-  overwrite: true,
-  contents: resource(content),
-}));
+  return { path, mode: parseInt(mode, 8), overwrite: true, contents };
+}
+
+const compressedFile = perFile(file => fileEntry(file, resource(file.content)));
+
+/** Text compresses well when the whole configuration is compressed, and base64 does not. */
+const plainFile = perFile(file => fileEntry(file, { source: `data:,${encodeURIComponent(file.content)}` }));
 
 /** Lets Ignition reach the URLs in the user's configuration as the node reaches its downloads. */
 function downloadAccess({ fragment, downloads: { proxy, caBundle } = {} }: VmSetup): object {
@@ -87,18 +91,17 @@ function pathsWithOwnContent(fragment: JsonObject): unknown[] {
   return files.filter(file => valueAt(file, 'contents.source')).map(({ path }) => path);
 }
 
-function uncompressed(file: NodeFile): object {
-  return { ...fileEntry(file), contents: { source: `data:;base64,${base64(file.content)}` } };
-}
-
 /** A list of groups replaces those that the account has, and the command needs its sudo. Ignition merges the lists. */
 function keptSudo(fragment: JsonObject, user: string): object | undefined {
   const hasGroups = objectsIn(valueAt(fragment, 'passwd.users')).some(({ name, groups }) => name === user && groups);
   return hasGroups ? { users: [{ name: user, groups: ['sudo'] }] } : undefined;
 }
 
-/** Renders a VM's setup as an Ignition configuration, for Flatcar or Fedora CoreOS. */
-export function ignitionSeed(setup: VmSetup, image: Image): IgnitionSeed {
+/**
+ * Renders a VM's setup as an Ignition configuration, for Flatcar or Fedora CoreOS.
+ * @param isPacked whether to compress the configuration as a whole, which is smaller than each file by itself
+ */
+export function ignitionSeed(setup: VmSetup, image: Image, isPacked: boolean): IgnitionSeed {
   const system = image.os === 'flatcar' ? FLATCAR : FEDORA_COREOS;
   const allowsSwap = entriesOf(setup.entries, 'kubeadm').some(({ document }) => document.failSwapOn === false);
   const files = [
@@ -122,10 +125,10 @@ export function ignitionSeed(setup: VmSetup, image: Image): IgnitionSeed {
   const { fragment } = setup;
   const replaced = pathsWithOwnContent(fragment ?? {});
   const entries = [...filesByPath.values()]
-    .map(file => replaced.includes(file.path) ? uncompressed(file) : fileEntry(file));
+    .map(file => isPacked || replaced.includes(file.path) ? plainFile(file) : compressedFile(file));
   const config = {
     ignition: {
-      version: '3.3.0',
+      version: VERSION,
       config: fragment && { merge: [resource(JSON.stringify(fragment))] },
       ...downloadAccess(setup),
     },
@@ -133,5 +136,8 @@ export function ignitionSeed(setup: VmSetup, image: Image): IgnitionSeed {
     storage: { files: entries, links },
     systemd: { units },
   };
-  return { format: 'ignition', config: `${JSON.stringify(config)}\n` };
+  const outermost = isPacked
+    ? { ignition: { version: VERSION, config: { replace: resource(JSON.stringify(config)) } } }
+    : config;
+  return { format: 'ignition', config: `${JSON.stringify(outermost)}\n` };
 }

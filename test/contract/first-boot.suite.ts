@@ -10,7 +10,7 @@ import { PUBLIC_KEY } from '../support/keys';
 import { run, shell } from '../support/process';
 import { rawSeed, seedOf } from '../support/seed';
 import { certified, Servers } from '../support/servers';
-import { Description, synthesized, temporaryFolder } from '../support/synth';
+import { Description, PlatformName, synthesized, temporaryFolder } from '../support/synth';
 
 const servers = new Servers();
 afterEach(() => servers.stop());
@@ -89,11 +89,11 @@ describe('cloud-init', () => {
 });
 
 describe('Ignition', () => {
-  async function ignited(ignition: object, description: Description = {}) {
+  async function ignited(ignition: object, description: Description = {}, platform: PlatformName = 'libvirt') {
     const root = temporaryFolder();
     fs.mkdirSync(path.join(root, 'usr'));
     const controllers = { ignition: { ignition: { version: '3.3.0' }, ...ignition } };
-    await ignite(root, rawSeed(synthesized('libvirt', { ...description, image: { os: 'flatcar' }, controllers }), 'controller-0')['user-data']);
+    await ignite(root, rawSeed(synthesized(platform, { ...description, image: { os: 'flatcar' }, controllers }), 'controller-0')['user-data']);
     return (file: string) => fs.readFileSync(root + file, 'utf8');
   }
 
@@ -104,6 +104,15 @@ describe('Ignition', () => {
     ];
     const read = await ignited({ ignition: { version: '3.3.0', timeouts: { httpTotal: 10 } }, storage: { files } }, await behindProxy(() => 'fetched'));
     expect(files.map(file => read(file.path))).toEqual(['mine', 'fetched']);
+  });
+
+  test('unpacks a seed for a secret store, with every character of a file and the user\'s own configuration', async () => {
+    const content = `${String.fromCharCode(...Array.from({ length: 95 }, (_, index) => 32 + index))}\t%41 \u00e9\u{1f600}\n`;
+    const addons = [{ name: 'odd', manifest: `# ${content}apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n` }];
+    const files = [{ path: '/etc/sysctl.d/90-virt-cluster.conf', contents: { source: 'data:,mine' } }];
+    const read = await ignited({ storage: { files } }, { addons, kubevirt: { externalSecrets: { storeName: 'aws' } } }, 'kubevirt');
+    expect(read('/etc/virt-cluster/addons/0001-odd.yaml')).toBe(addons[0].manifest);
+    expect(read(files[0].path)).toBe('mine');
   });
 
   test('would have failed on a read-only /usr, as synth says', async () => {

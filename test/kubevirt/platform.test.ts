@@ -194,15 +194,23 @@ test('each Secret reaches the hook, and its ExternalSecret is in the chart witho
   expect([project.manifests, onSecrets.mock.calls.length]).toEqual([manifests, 1]);
 });
 
-test('a cloud-init seed for a secret store says the same in under 64 kB, the limit of AWS Secrets Manager', () => {
-  const description = { controllers: { count: 3 }, workerPools: { w: {} } };
+test.each([['debian-13', 'Base64'], ['flatcar', 'Auto']])('a seed of %s for a secret store says the same in under 64 kB, the limit of AWS Secrets Manager', (os, strategy) => {
+  const odd = [{ path: '/etc/odd', content: '50% #? a+b \u00e9\n' }];
+  const description = { image: { os }, controllers: { count: 3 }, workerPools: { w: { files: odd } } };
   const project = synthesized('kubevirt', description);
   const files = () => ['controller-0', 'w-0'].map(node => seedOf(project, node).files);
   const uncompressed = files();
-  project.synth({ ...description, kubevirt: { externalSecrets: { storeName: 'aws' } } });
+  const onSecrets = jest.fn();
+  project.synth({ ...description, kubevirt: { externalSecrets: { storeName: 'aws' }, onSecrets } });
   expect(files()).toEqual(uncompressed);
-  const sizes = project.secrets.map(({ data }) => JSON.stringify(data).length);
-  expect(Math.max(...sizes)).toBeLessThan(64_000);
+  expect(project.object('ExternalSecret', 'w-0-seed').spec.dataFrom[0].extract.decodingStrategy).toBe(strategy);
+  expect(onSecrets.mock.calls[0][0]).toHaveLength(4);
+  for (const { data, storeValue } of onSecrets.mock.calls[0][0]) {
+    expect(Buffer.byteLength(storeValue)).toBeLessThan(64_000);
+    // With "Auto", the operator decodes a value only if it is base64.
+    const { userdata } = JSON.parse(storeValue);
+    expect(strategy === 'Auto' && userdata.startsWith('{') ? Buffer.from(userdata).toString('base64') : userdata).toBe(data.userdata);
+  }
 });
 
 test('a large addon is compressed to fit a Secret, and one that cannot fit stops the first synth', () => {

@@ -33,11 +33,17 @@ export function unzipped(base64: string) {
   return gunzipSync(Buffer.from(base64.replace(/^data:;base64,/, ''), 'base64')).toString();
 }
 
+function ignitionContent({ source }: { source: string }) {
+  return source.startsWith('data:,') ? decodeURIComponent(source.slice('data:,'.length)) : unzipped(source);
+}
+
 export function seedOf(project: Project, node: string) {
   const seed = rawSeed(project, node);
-  const [config] = yamlDocuments(seed['user-data']);
+  const [outermost] = yamlDocuments(seed['user-data']);
+  const packed = outermost.ignition?.config?.replace;
+  const config = packed ? JSON.parse(ignitionContent(packed)) : outermost;
   const files: Record<string, string> = Object.fromEntries(config.ignition
-    ? config.storage.files.map(({ path: name, contents }) => [name, unzipped(contents.source)])
+    ? config.storage.files.map(({ path: name, contents }) => [name, ignitionContent(contents)])
     : config.write_files.map(({ path: name, content, encoding }) => [name, encoding ? unzipped(content) : content]));
   const documents = (name: string) => yamlDocuments(files[`/etc/virt-cluster/${name}`] ?? '');
   return {

@@ -188,8 +188,8 @@ export interface ExternalSecretsOptions {
   readonly storeKind?: 'SecretStore' | 'ClusterSecretStore';
 
   /**
-   * A Secret's key in the store is this prefix and the Secret's name. The key holds the Secret's `data` as JSON.
-   * A seed for cloud-init is compressed there, to fit stores that limit the size.
+   * A Secret's key in the store is this prefix and the Secret's name. The key holds the `storeValue` that
+   * `onSecrets` gets. Seeds are compressed there, to fit stores that limit the size.
    * @default - nothing
    */
   readonly keyPrefix?: string;
@@ -205,6 +205,12 @@ export interface SecretManifest {
 
   /** The whole object. The same description gives the same text. */
   readonly yaml: string;
+
+  /**
+   * What to put into the store for `externalSecrets`. It is `data` as JSON, except that a seed for Ignition is not in
+   * base64, which makes it a quarter smaller.
+   */
+  readonly storeValue: string;
 }
 
 /** The settings that `KubeVirtPlatform` and `ClusterApiPlatform` share. */

@@ -19,12 +19,16 @@ export const LARGEST_SECRET_BYTES = 1024 * 1024;
 /** A label's value cannot hold spaces, so the API server refuses the object, and its message quotes this text. */
 const DO_NOT_DEPLOY = { [`${LABEL_DOMAIN}/do-not-deploy`]: 'made with Identity.forTesting(), whose keys are public' };
 
+type SecretValues = Record<string, string | Buffer>;
+
 export interface SecretRequest {
   readonly metadata: Metadata;
   readonly type?: string;
   /** Names the content in a message, as in "The seed of worker-0". */
   readonly what: string;
-  values(desired: DesiredCluster): Record<string, string | Buffer>;
+  /** Whether each value is a JSON object. A store can hold those as they are, because none can be taken for base64. */
+  readonly isJson?: boolean;
+  values(desired: DesiredCluster): SecretValues;
 }
 
 export function checkSecretOptions(input: TenantInput, identity: ClusterIdentity, field: Field): void {
@@ -41,7 +45,7 @@ function externalSecret(request: SecretRequest, options: ExternalSecretsOptions)
   // The operator's defaults inside the list are spelt out, or a GitOps tool would always find a difference.
   const extract = {
     key: keyPrefix + metadata.name,
-    decodingStrategy: 'Base64',
+    decodingStrategy: request.isJson ? 'Auto' : 'Base64',
     conversionStrategy: 'Default',
     metadataPolicy: 'None',
   };
@@ -58,8 +62,8 @@ function externalSecret(request: SecretRequest, options: ExternalSecretsOptions)
 }
 
 /** Returns the Secret's `data`. With `stringData`, a GitOps tool would never find the Secret as it applied it. */
-function encode({ what, values }: SecretRequest, desired: DesiredCluster): Record<string, string> {
-  const entries = Object.entries(values(desired));
+function encode(what: string, values: SecretValues): Record<string, string> {
+  const entries = Object.entries(values);
   const bytes = entries.reduce((sum, [, value]) => sum + Buffer.byteLength(value), 0);
   if (bytes > LARGEST_SECRET_BYTES) {
     throw new Error(`${what} has ${bytes} bytes, and a Secret holds ${LARGEST_SECRET_BYTES}. `
@@ -73,10 +77,16 @@ function secret({ metadata, type = 'Opaque' }: SecretRequest, data: unknown): Ku
 }
 
 function manifestOf(request: SecretRequest, desired: DesiredCluster): SecretManifest {
-  const data = encode(request, desired);
+  const values = request.values(desired);
+  const data = encode(request.what, values);
   // Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out.
   const lines = Object.entries(data).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`);
-  return { name: request.metadata.name, data, yaml: `${toYaml(secret(request, undefined))}data:\n${lines.join('')}` };
+  return {
+    name: request.metadata.name,
+    data,
+    yaml: `${toYaml(secret(request, undefined))}data:\n${lines.join('')}`,
+    storeValue: JSON.stringify(request.isJson ? values : data),
+  };
 }
 
 /** The Secrets for one Kubernetes cluster. They go into a file of the asset folder, and on request into the chart. */

@@ -6,7 +6,6 @@ import { PlainVmInput } from './input';
 import { KubeVirtNode, KubeVirtPlan } from './plan';
 import { bastionOptions, nodesService, sshService } from './ssh';
 import { ownVmSpec, seedName, seedValues } from './vm';
-import { renderSeed } from '../../../bootstrap/seeds';
 import { frozenSettings } from '../../../cluster/frozen';
 import { VmSpec } from '../../../cluster/pools';
 import { PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';
@@ -91,7 +90,8 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
     this.secrets.add(scope, 'Seed', {
       metadata: tenant.metadata(seedName(vm), { labels }),
       what: `The seed of ${vm.name}`,
-      values: ({ states }) => seedValues(renderSeed(vm, states.get(vm.name)!), input.externalSecrets !== undefined),
+      isJson: vm.image.provisioner === 'ignition',
+      values: ({ states }) => seedValues(vm, states.get(vm.name)!, input.externalSecrets !== undefined),
     });
     const isReachedDirectly = vm.role === 'bastion' || !bastion;
     if (sshOptions && isReachedDirectly) tenant.add(scope, 'SshService', sshService(tenant, vm, sshOptions));

@@ -1,6 +1,7 @@
 import { PlainVmInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../../bootstrap/nics';
-import { Seed } from '../../../bootstrap/seeds';
+import { renderSeed } from '../../../bootstrap/seeds';
+import { VmSetup } from '../../../bootstrap/vm-setup';
 import { VmSpec } from '../../../cluster/pools';
 import { KUBELET_PORT } from '../../../description/ports';
 import { digest, stableUuid } from '../../../util/digest';
@@ -14,8 +15,9 @@ export function seedName(vm: VmSpec): string {
   return `${vm.vmName}-seed`;
 }
 
-/** @param isForStore whether to compress what cloud-init can unpack by itself, because secret stores limit the size */
-export function seedValues(seed: Seed, isForStore: boolean): Record<string, string | Buffer> {
+/** @param isForStore whether to compress what the VM can unpack by itself, because secret stores limit the size */
+export function seedValues(vm: VmSpec, state: VmSetup, isForStore: boolean): Record<string, string | Buffer> {
+  const seed = renderSeed(vm, state, isForStore);
   if (seed.format === 'ignition') return { userdata: seed.config };
   return { userdata: isForStore ? gzip(seed.userData) : seed.userData, networkdata: seed.networkConfig };
 }
