@@ -80,6 +80,20 @@ test('libvirt: the only controller undoes a change by itself, after the command 
   await writer.expectNothingLost(lab.client);
 }));
 
+test('libvirt: an etcd that hangs instead of ending does not hold up its change', () => inLab('libvirt', async lab => {
+  const [name] = CONTROLLERS;
+  await lab.up({});
+  const writer = lab.startWriting();
+  // The kubelet restarts too, and so forgets that it was stopping etcd.
+  await lab.deploy({ patches: { kubelet: { maxPods: 99 }, kubeadm: { cluster: { etcd: { local: { extraArgs: { 'snapshot-count': '9999' } } } } } } });
+  const synced = tryCommand(lab, 'sync', '--yes');
+  await changeReaches(lab, name, 'preparing');
+  await lab.node(name).exec('pkill --signal STOP --exact etcd');
+  expect((await synced).code).toBe(0);
+  expect(await processes(lab, name, 'etcd')).toMatch(/^.*--snapshot-count=9999.*\n$/);
+  await writer.expectNothingLost(lab.client);
+}));
+
 test('libvirt: a node whose disk fills up during a bad change undoes it once there is room', () => inLab('libvirt', async lab => {
   await lab.deploy({ workerPools: { general: {} } });
   const worker = Object.assign(lab.node(WORKER), { hasOwnDisk: true });

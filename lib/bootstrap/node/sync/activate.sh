@@ -114,6 +114,7 @@ restart_kube_proxy() {
 # The kubelet replaces a static pod whose manifest has changed. Any other must be told to stop.
 restart_static_pods() {
   local name
+  ASKED_TO_END_AT=$EPOCHSECONDS
   for name in "${!EARLIER_MANIFESTS[@]}"; do
     [[ $name != kube-proxy && $(manifest_of "$name") == "${EARLIER_MANIFESTS[$name]}" ]] || continue
     signal_earlier TERM "$name"
@@ -189,6 +190,16 @@ check_services() {
   fi
 }
 
+# An earlier container keeps its ports and files from the new one. etcd can hang while it ends, and a kubelet that has
+# restarted stops no pod of an earlier manifest until it reaches the API. etcd goes first, because the API needs it.
+kill_lingering_containers() {
+  local name grace
+  for name in "${!EARLIER_CONTAINERS[@]}"; do
+    if [[ $name == etcd ]]; then grace=$((PATIENCE_SECONDS / 6)); else grace=$((PATIENCE_SECONDS / 3)); fi
+    if ((EPOCHSECONDS - ASKED_TO_END_AT >= grace)); then signal_earlier KILL "$name"; fi
+  done
+}
+
 # Shortens two waits that would otherwise take most of a change's time.
 hurry_control_plane() {
   local name running elapsed=$((EPOCHSECONDS - SWITCHED_AT))
@@ -224,6 +235,7 @@ await_health() {
       return 1
     else
       healthy_since=''
+      kill_lingering_containers
       hurry_control_plane
     fi
     sleep 1
