@@ -1,13 +1,11 @@
 /* Each feature with its publisher's real chart or manifest and its real program. */
 
 import { inLab, Lab } from './harness/lab';
-import { FEATURE_PROGRAMS, Publishers } from './harness/publishers';
-import { expectAsDescribed, syncTo } from './harness/sync';
-import { applyPatch } from '../../lib/util/merge';
-import { ALL_FEATURES, HAS_PUBLISHED_FILES } from '../support/presets';
+import { hasFeatures, Publishers } from './harness/publishers';
+import { expectAsDescribed, syncTo, tryCommand } from './harness/sync';
+import { ALL_FEATURES } from '../support/presets';
 import { attempt, eventually, run } from '../support/process';
 import { Description } from '../support/synth';
-import { hasProgram } from '../support/tools';
 
 const WORKER = 'general-0';
 const CURL = ['curl', '--fail', '--silent', '--noproxy', '*', '--max-time', '3'];
@@ -103,18 +101,14 @@ function withPublishers(test: (lab: Lab, described: (description: Description) =
     const publishers = new Publishers();
     try {
       await publishers.start();
-      const mirrors = applyPatch(JSON.parse(JSON.stringify(lab.mirror.props())), publishers.props as any);
-      await test(lab, description => ({ workerPools: { general: {} }, ...mirrors, ...description }));
+      await test(lab, description => ({ workerPools: { general: {} }, ...publishers.propsBeside(lab.mirror), ...description }));
     } finally {
       await publishers.stop();
     }
   });
 }
 
-const canRun = HAS_PUBLISHED_FILES && ['flanneld', ...Object.values(FEATURE_PROGRAMS).map(([program]) => program)].every(hasProgram);
-if (!canRun) process.stderr.write('NOT TESTED: features. Set VIRT_CLUSTER_PROGRAMS and VIRT_CLUSTER_MANIFESTS; docs/testing.md lists the files.\n');
-
-(canRun ? describe : describe.skip)('features', () => {
+(hasFeatures('features') ? describe : describe.skip)('features', () => {
   test('work after the first boot with no command, and sync turns them off', withPublishers(async (lab, described) => {
     await lab.up(described({ features: ALL_FEATURES }));
     await expectEveryFeature(lab);
@@ -131,5 +125,17 @@ if (!canRun) process.stderr.write('NOT TESTED: features. Set VIRT_CLUSTER_PROGRA
     await lab.up(described({}));
     await syncTo(lab, described({ features: ALL_FEATURES }));
     await expectEveryFeature(lab);
+  }));
+
+  test('work under hardening, and again after a rotation', withPublishers(async (lab, described) => {
+    await lab.up(described({ features: ALL_FEATURES, hardening: 'cis' }));
+    await expectEveryFeature(lab);
+
+    lab.writeApp();
+    expect((await tryCommand(lab, 'rotate', '--yes', '--nodes-only')).code).toBe(0);
+    // Each feature must act on new objects, which it can do only if it still reaches the API.
+    await lab.client.kubectl(['delete', 'pvc/data', 'service/balanced', 'ingress/web', 'httproute/web', 'networkpolicy/deny'], { timeoutMs: 60_000 });
+    await expectEveryFeature(lab);
+    await expectAsDescribed(lab);
   }));
 });

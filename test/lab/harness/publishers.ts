@@ -2,13 +2,15 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import https from 'node:https';
 import path from 'node:path';
+import { Mirror } from './mirror';
 import { OUTSIDE } from './network';
-import { addonsOf, ALL_FEATURES, publishedFile } from '../../support/presets';
+import { applyPatch } from '../../../lib/util/merge';
+import { addonsOf, ALL_FEATURES, HAS_PUBLISHED_FILES, publishedFile } from '../../support/presets';
 import { shell } from '../../support/process';
 import { Registry } from '../../support/registry';
 import { certified, Servers } from '../../support/servers';
 import { Description, temporaryFolder } from '../../support/synth';
-import { CACHE, PROGRAMS } from '../../support/tools';
+import { CACHE, hasProgram, PROGRAMS } from '../../support/tools';
 
 const HOST = 'mirror.lab.test';
 const PORT = 8443;
@@ -19,7 +21,7 @@ const LOADER = '/lib64/ld-linux-x86-64.so.2';
 const METRICS_CHART = 'https://github.com/kubernetes-sigs/metrics-server/releases/download/metrics-server-helm-chart-3.13.1/metrics-server-3.13.1.tgz';
 
 /** Each image's one program, as its file in the folder VIRT_CLUSTER_PROGRAMS and its path in the publisher's image. */
-export const FEATURE_PROGRAMS = {
+const FEATURE_PROGRAMS = {
   'registry.k8s.io/metrics-server/metrics-server:v0.9.0': ['metrics-server', '/metrics-server'],
   'registry.k8s.io/networking/kube-network-policies:v1.1.0': ['kube-network-policies', '/bin/netpol'],
   'docker.io/rancher/local-path-provisioner:v0.0.37': ['local-path-provisioner', '/usr/bin/local-path-provisioner'],
@@ -28,6 +30,18 @@ export const FEATURE_PROGRAMS = {
   'docker.io/library/traefik:v3.7.11': ['traefik', '/usr/local/bin/traefik'],
 };
 
+/** Fills a layer with Debian's BusyBox, from the system in $1. */
+const BUSYBOX = `install -D "$1/usr/bin/busybox" bin/busybox
+  for name in sh cat mkdir rm httpd; do ln -s busybox "bin/$name"; done
+  for library in $(chroot "$1" ldd /usr/bin/busybox | grep -oE '/[^ ]+'); do install -D "$1$(chroot "$1" realpath "$library")" ".$library"; done`;
+
+/** Whether the features' programs and files are there. If not, it says what is left untested. */
+export function hasFeatures(untested: string) {
+  const hasAll = HAS_PUBLISHED_FILES && ['flanneld', ...Object.values(FEATURE_PROGRAMS).map(([program]) => program)].every(hasProgram);
+  if (!hasAll) process.stderr.write(`NOT TESTED: ${untested}. Set VIRT_CLUSTER_PROGRAMS and VIRT_CLUSTER_MANIFESTS; docs/testing.md lists the files.\n`);
+  return hasAll;
+}
+
 /** Serves the features' real charts and manifests, and images that are made of their real programs. */
 export class Publishers {
   private readonly servers = new Servers();
@@ -35,13 +49,13 @@ export class Publishers {
   private readonly files = new Map<string, Buffer>();
   private ca = '';
 
-  /** What a cluster needs to use this server as its mirror. */
-  get props(): Description {
-    return {
+  /** What a cluster needs to get the features from this server, and all else from the lab's mirror. */
+  propsBeside(mirror: Mirror): Description {
+    return applyPatch(JSON.parse(JSON.stringify(mirror.props())), {
       extraCaCertificates: [this.ca],
       mirrors: { github: `${ORIGIN}/github.com`, addons: { 'https://kubernetes-sigs.github.io': `${ORIGIN}/kubernetes-sigs.github.io` } },
       registries: Object.fromEntries(REGISTRIES.map(host => [host, { mirrors: [`${ORIGIN}/v2/${host}`] }])),
-    };
+    });
   }
 
   async start() {
@@ -51,9 +65,10 @@ export class Publishers {
       const entryPoint = program === 'kube-network-policies' ? undefined : [target];
       await this.addImage(name, entryPoint, 'install -D "$1" ".$2"; install -D "$3" ".$3"', path.join(PROGRAMS!, program), target, LOADER);
     }
-    await this.addImage('docker.io/library/busybox:latest', undefined, `install -D "$1/usr/bin/busybox" bin/busybox
-      for name in sh cat mkdir rm; do ln -s busybox "bin/$name"; done
-      for library in $(chroot "$1" ldd /usr/bin/busybox | grep -oE '/[^ ]+'); do install -D "$1$(chroot "$1" realpath "$library")" ".$library"; done`, path.join(CACHE, 'installed'));
+    const debian = path.join(CACHE, 'installed');
+    await this.addImage('docker.io/library/busybox:latest', undefined, BUSYBOX, debian);
+    // The homelab's app. BusyBox's web server stands in for nginx.
+    await this.addImage('docker.io/library/nginx:1.29', ['httpd', '-f', '-h', '/usr/share/nginx/html'], BUSYBOX, debian);
 
     const { ca, tls } = await certified(HOST);
     this.ca = ca;
