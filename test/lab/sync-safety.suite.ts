@@ -82,15 +82,25 @@ test('libvirt: the only controller undoes a change by itself, after the command 
 
 test('libvirt: an etcd that hangs instead of ending does not hold up its change', () => inLab('libvirt', async lab => {
   const [name] = CONTROLLERS;
-  await lab.up({});
+  const path = '/etc/kubernetes/pki/etcd/note';
+  const withEtcd = (maxPods: number, content: string): Description => ({
+    controllers: { files: [{ path, content }] },
+    patches: { kubelet: { maxPods }, kubeadm: { cluster: { etcd: { local: { extraEnvs: [{ name: 'NOTE', value: path }], extraArgs: { 'snapshot-count': `${maxPods}00` } } } } } },
+  });
+  await lab.up(withEtcd(100, 'first'));
   const writer = lab.startWriting();
-  // The kubelet restarts too, and so forgets that it was stopping etcd.
-  await lab.deploy({ patches: { kubelet: { maxPods: 99 }, kubeadm: { cluster: { etcd: { local: { extraArgs: { 'snapshot-count': '9999' } } } } } } });
-  const synced = tryCommand(lab, 'sync', '--yes');
-  await changeReaches(lab, name, 'preparing');
-  await lab.node(name).exec('pkill --signal STOP --exact etcd');
-  expect((await synced).code).toBe(0);
-  expect(await processes(lab, name, 'etcd')).toMatch(/^.*--snapshot-count=9999.*\n$/);
+  // First the kubelet restarts too. Then only a file changes, so the kubelet has no part in stopping etcd.
+  for (const description of [withEtcd(99, 'first'), withEtcd(99, 'second')]) {
+    const before = await processes(lab, name, 'etcd');
+    await lab.deploy(description);
+    await lab.node(name).exec('rm -f /var/lib/virt-cluster/change/state.kept');
+    const freeze = lab.node(name).exec(`until compgen -G '/var/lib/virt-cluster/change/state.*'; do sleep 0.01; done
+      pkill --signal STOP --exact etcd`);
+    const [{ code }] = await Promise.all([tryCommand(lab, 'sync', '--yes'), freeze]);
+    expect(code).toBe(0);
+    expect(await processes(lab, name, 'etcd')).toMatch(/^.*--snapshot-count=9900.*\n$/);
+    expect(await processes(lab, name, 'etcd')).not.toBe(before);
+  }
   await writer.expectNothingLost(lab.client);
 }));
 

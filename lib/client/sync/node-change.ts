@@ -30,6 +30,15 @@ function withoutIdleRestarts(edits: Edit[], entries: readonly Entry[]): Edit[] {
   return edits.map(edit => edit.prop === LIBRARY ? { ...edit, actions: edit.actions.filter(a => !isIdle(a)) } : edit);
 }
 
+/**
+ * An API server that has lost its etcd takes requests and never answers them. A kubelet that has just restarted waits
+ * for such answers before it starts any pod, the new etcd included. A closed port does not hold it up.
+ */
+function withApiServerAfterEtcd(edit: Edit): Edit {
+  if (!edit.actions.includes('restart-etcd')) return edit;
+  return { ...edit, actions: [...new Set<Action>([...edit.actions, 'restart-kube-apiserver'])] };
+}
+
 export function compareNode(vm: DescribedVm, entries: readonly Entry[], facts: NodeFacts): NodeChange {
   const isController = vm.role === 'controller';
   const variables = compareVariables(entries, facts);
@@ -43,5 +52,5 @@ export function compareNode(vm: DescribedVm, entries: readonly Entry[], facts: N
     ...isController ? compareCertificates(facts) : [],
     ...disks.edits,
   ];
-  return { ...disks, edits: withoutIdleRestarts(edits, entries) };
+  return { ...disks, edits: withoutIdleRestarts(edits, entries).map(withApiServerAfterEtcd) };
 }
