@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { standIns } from './programs';
-import { scriptCalling } from '../../lib/client/node-scripts';
+import { scriptCalling, syncScript } from '../../lib/client/node-scripts';
 import { shortfallOf } from '../../lib/client/workloads';
 import { run } from '../support/process';
 import { synthesized } from '../support/synth';
@@ -132,4 +132,12 @@ test('node_reaches tells a port that is open but silent, as that of DNS is, from
   const reaches = () => run(['bash', '-eu'], { input: scriptCalling('health.sh', call) });
   expect(await reaches().finally(() => server.close())).toBe('yes\n');
   expect(await reaches()).toBe('');
+});
+
+test('the reason of a Node that is not Ready is given whole, with its quotes', async () => {
+  const message = 'nodes "general-0" not found';
+  const nodeInfo = { bootID: fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() };
+  const node = JSON.stringify({ status: { conditions: [{ type: 'Ready', status: 'False', message }], nodeInfo } });
+  const script = `${syncScript('health.sh')}\nhealth_get_as_kubelet() { echo "$NODE"; }; health_of_node_object`;
+  expect(await run(['bash'], { input: script, env: { NODE: node } })).toBe(`Node: it is not Ready (${message})\n`);
 });

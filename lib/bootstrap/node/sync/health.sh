@@ -191,7 +191,7 @@ health_get_as_kubelet() {
 
 # After a quick reboot the Node still says what was true before it, so its boot id must be this boot's.
 health_of_node_object() {
-  local name=${HOSTNAME,,} node ready='"type":"Ready","status":"([A-Za-z]+)"[^}]*"message":"([^"]*)'
+  local name=${HOSTNAME,,} node ready='"type":"Ready","status":"([A-Za-z]+)"[^}]*"message":"(([^"\]|\\.)*)'
   # Cluster API's machines lack this file, and their NODE_NAME is only that of a template.
   if [[ -e /etc/virt-cluster/node.conf ]]; then name=${NODE_NAME:-$name}; fi
   if ! node=$(health_get_as_kubelet "/api/v1/nodes/$name" 2>&1); then
@@ -199,7 +199,7 @@ health_of_node_object() {
   elif [[ $node != *"\"bootID\":\"$(</proc/sys/kernel/random/boot_id)\""* ]]; then
     health_fault Node 'the kubelet has not reported since this boot'
   elif ! [[ $node =~ $ready && ${BASH_REMATCH[1]} == True ]]; then
-    health_fault Node 'it is not Ready' "${BASH_REMATCH[2]}"
+    health_fault Node 'it is not Ready' "${BASH_REMATCH[2]//\\\"/\"}"
   elif [[ $node == *'"type":"DiskPressure","status":"True"'* ]]; then
     health_fault disk 'it is nearly full, so the kubelet evicts pods'
   fi
