@@ -43,6 +43,8 @@ function clusterWith(first: object) {
     client,
     start,
     edit: (change: object) => deployment.project.synth(description = applyPatch(description, change as any)),
+    /** For a command that synthesizes by itself. */
+    writeApp: () => deployment.writeApp(description),
     node: (name: string) => guests.machine(`dev-${name}`),
     attempt: (...flags: string[]) => start(...flags).ended,
     create: (...objects: object[]) => client.kubectl(['create', '-f', '-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) }),
@@ -177,6 +179,15 @@ describe('images', () => {
     expect(await host.virsh('vol-dumpxml', '--pool', 'dev', 'dev-w-0.qcow2')).toContain((await images()).join());
     expect(snapshots()).toEqual([expect.stringMatching(/^before-replace-/)]);
     expect(await cluster.nodes()).toEqual(['controller-0', 'w-0']);
+  });
+
+  test('a rotation uploads new seeds and restarts no VM, and the next test boots from one', async () => {
+    const before = deployment.project.record.certificates.kubernetes;
+    cluster.writeApp();
+    expect(await cluster.eventsOf(() => deployment.start('rotate', '--yes'))).toEqual([]);
+    expect(deployment.project.record.certificates.kubernetes).not.toBe(before);
+    expect((await client.get('secret', 'kept')).data).toEqual({ a: btoa('b') });
+    expect(await deployment.plan()).toEqual([]);
   });
 
   test('another cloudInit replaces the node', async () => {
