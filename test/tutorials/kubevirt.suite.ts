@@ -19,6 +19,7 @@ test('the tutorial for KubeVirt leads to a running pod, a third worker, and back
   const [deploy, tunnel, runPod, takeAway, ...more] = reader.steps.map(step => step.replaceAll('npx virt-cluster', '$& --via direct'));
   expect(more).toEqual([]);
 
+  reader.dropFeatures();
   reader.adaptToLab();
   // The lab's network needs to know the namespace before any VM exists.
   await reader.type('npx tsx main.ts');

@@ -1,7 +1,15 @@
-import { Reader } from './reader';
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { Reader, stepsOf } from './reader';
 import { blankImage, terraformSettings } from '../deploy/deployment';
 import { Guests } from '../deploy/guests';
 import { localHost } from '../deploy/host';
+import { Mirror } from '../lab/harness/mirror';
+import { hasFeatures, Publishers } from '../lab/harness/publishers';
+import { snippetsOf } from '../support/manual';
+import { shell, stop } from '../support/process';
+import { temporaryFolder } from '../support/synth';
 
 const host = localHost();
 
@@ -9,6 +17,7 @@ test('the tutorial for libvirt leads to a running pod, a third worker, and back 
   const reader = new Reader('libvirt', terraformSettings());
   const [deploy, runPod, takeAway, ...more] = reader.steps;
   expect(more).toEqual([]);
+  reader.dropFeatures();
   reader.adaptToLab({ image: { os: 'debian-13', url: await blankImage() } });
   reader.edit('LibvirtPlatform()', 'LibvirtPlatform({ accelerator: \'tcg\' })');
   const guests = new Guests(host);
@@ -24,4 +33,33 @@ test('the tutorial for libvirt leads to a running pod, a third worker, and back 
   }
   expect(await reader.type('npx virt-cluster leftovers')).toContain('Nothing carries the infra-id');
   expect(await host.contents()).toEqual([]);
+});
+
+(hasFeatures('the homelab page') ? test : test.skip)('the homelab page leads from there to an app with a volume, behind the ingress', async () => {
+  const reader = new Reader('libvirt', terraformSettings(), 'homelab');
+  const [deployAndOpen, printNames, ...more] = stepsOf('homelab');
+  expect(more).toEqual([]);
+  // deploy looks for the bridge in /sys, which still lists the links of the machine and not those of the suite's namespace.
+  await shell('mount -t sysfs sys "$1"; for list in class/net devices/virtual/net; do mount --bind "$1/$list" "/sys/$list"; done; umount "$1"', temporaryFolder());
+  // The LAN's router answers from /etc/hosts, which names the lab's mirror.
+  const router = spawn('dnsmasq', ['--keep-in-foreground', '--conf-file=/dev/null', '--pid-file=', '--no-resolv', '--user=root', '--bind-interfaces', '--listen-address=192.168.1.1']);
+  const [mirror, publishers, guests] = [new Mirror(temporaryFolder()), new Publishers(), new Guests(host)];
+  try {
+    await mirror.start();
+    await publishers.start();
+    fs.writeFileSync(path.join(reader.project.root, 'main.ts'), snippetsOf('docs/homelab.md', 'ts')[0]);
+    fs.rmSync(reader.project.assets, { recursive: true, force: true });
+    reader.adaptToLab({ image: { os: 'debian-13', url: await blankImage() }, ...publishers.propsBeside(mirror) });
+    reader.edit('LibvirtPlatform({', 'LibvirtPlatform({ accelerator: \'tcg\',');
+
+    expect(await reader.type(deployAndOpen)).toMatch(/is up and as described[^]*^Hello\n$/m);
+    expect(await reader.type(printNames)).toContain('192.168.1.201 APP.apps.home.example.test');
+    const onDataDisks = await Promise.all(['general-0', 'general-1']
+      .map(node => reader.type(`npx virt-cluster ssh ${node} -- 'mountpoint -q /srv/volumes && sudo find /srv/volumes -name index.html'`)));
+    expect(onDataDisks.join('')).toMatch(/^\/srv\/volumes\/pvc-.*_hello\/index.html\n$/);
+    await reader.type('npx virt-cluster destroy --yes');
+  } finally {
+    await guests.end();
+    await Promise.all([stop(router), mirror.stop(), publishers.stop()]);
+  }
 });

@@ -6,21 +6,25 @@ import { run } from '../support/process';
 import { BASE, PlatformName, Project } from '../support/synth';
 import { CACHE, kubernetesProgram } from '../support/tools';
 
+/** A page's shell snippets, with their questions answered. */
+export function stepsOf(page: string) {
+  return snippetsOf(`docs/${page}.md`, 'sh').map(script => script.replace(/virt-cluster (deploy|destroy)|--delete/g, '$& --yes'));
+}
+
 /** Someone who has made a tutorial's project, and follows the rest. */
 export class Reader {
   readonly project: Project;
-  /** The tutorial's shell snippets after the first, with their questions answered. */
+  /** The tutorial's steps after the first. */
   readonly steps: string[];
   readonly env: Record<string, string>;
   /** Takes all that is typed and printed. */
   private readonly transcript: string;
 
-  constructor(platform: PlatformName, env: Record<string, string>) {
+  constructor(platform: PlatformName, env: Record<string, string>, page: string = platform) {
     this.project = new Project(platform, path.join(CACHE, 'tutorials', platform, 'dev'), 'dev', 'dev');
-    this.steps = snippetsOf(`docs/start-${platform}.md`, 'sh').slice(1)
-      .map(script => script.replace(/virt-cluster (deploy|destroy)|--delete/g, '$& --yes'));
+    this.steps = stepsOf(`start-${platform}`).slice(1);
     this.env = { ...QUIET, ...env, PATH: [kubernetesProgram(''), path.join(CACHE, 'terraform/bin'), process.env.PATH].join(':') };
-    this.transcript = path.join(__dirname, `../../artifacts/tutorial-${platform}.log`);
+    this.transcript = path.join(__dirname, `../../artifacts/tutorial-${page}.log`);
     fs.mkdirSync(path.dirname(this.transcript), { recursive: true });
     fs.writeFileSync(this.transcript, '');
   }
@@ -31,10 +35,13 @@ export class Reader {
     fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(before, () => after));
   }
 
+  /** The features need programs that the tutorials' tests can do without. The homelab's test runs them. */
+  dropFeatures() {
+    this.edit(/ *features: .*\n/, '');
+  }
+
   /** Takes the release and the images that the lab has. */
   adaptToLab(more: object = {}) {
-    // The features' programs are not in the lab. test/lab/features.suite.ts runs them.
-    this.edit(/ *features: .*\n/, '');
     this.edit(/kubernetesVersion: .*/, `...${JSON.stringify({ kubernetesVersion: BASE.kubernetesVersion, ...onContainers(), ...more })},`);
   }
 
