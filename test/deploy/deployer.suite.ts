@@ -127,13 +127,14 @@ test('the root partition and the ext4 file systems of a real guest grow while it
   const deployment = new Deployment('terraform');
   const cluster = await smallCluster('dev', 77);
   const image = { os: 'debian-13', url: path.join(CACHE, 'stock-disk/disk.qcow2') } as const;
+  // A worker, because a controller would wait for its packages before it mounts a disk, and this test has no mirror.
   const synth = (diskSize: string, size: string) => deployment.project.synth({
-    ...cluster, controllers: { image, memory: '2Gi', diskSize, dataDisks: [{ name: 'db', size, mountPath: '/srv/db' }] },
+    ...cluster, workerPools: { w: { image, cpus: 1, memory: '1Gi', diskSize, dataDisks: [{ name: 'db', size, mountPath: '/srv/db' }] } },
   });
   synth('4Gi', '1Gi');
   await open(deployment).deployer.finish([]);
   synth('6Gi', '2Gi');
-  const { session, deployer, vms: [vm] } = open(deployment);
+  const { session, deployer, vms: [, vm] } = open(deployment);
   const shell = (script: string) => session.ssh.run(vm, ['sh', '-c', script]);
   await eventually('the data disk', () => shell('findmnt /srv/db && echo kept >/srv/db/file'), 280, 5000);
   const runId = await host.virsh('domid', vm.vmName);
