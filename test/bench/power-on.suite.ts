@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { median, report, secondsOf, takingTurns } from './figures';
+import { nodeSource } from '../../lib/bootstrap/scripts';
 import { toYaml } from '../../lib/util/yaml';
 import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
 import { Description, yamlDocuments } from '../support/synth';
@@ -8,9 +9,9 @@ import { Description, yamlDocuments } from '../support/synth';
 const ROUNDS = 3;
 const FIVE = { controllers: { count: 3 }, workerPools: { general: { count: 2 } } };
 
-/** In place of the bootstrap: what kubeadm's manual asks for before its first command, which is also what Cluster API's nodes run. */
+/** In place of the bootstrap: what kubeadm's manual asks for before its first command, which is what Cluster API's nodes run, less their own units. */
 const PREPARE_ONLY = [
-  { path: '/etc/prepare', content: fs.readFileSync(path.join(__dirname, '../../lib/bootstrap/node/prepare'), 'utf8') },
+  { path: '/etc/prepare', content: nodeSource('prepare').replace(/^.*enable --now.*\n/gm, '') },
   {
     path: '/etc/systemd/system/virt-cluster-bootstrap.service.d/prepare-only.conf',
     content: '[Service]\nExecStart=\nExecStart=/bin/bash -c \'source /etc/prepare\' /opt/virt-cluster/prepare\nRemainAfterExit=yes\n',
