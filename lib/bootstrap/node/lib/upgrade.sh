@@ -49,7 +49,12 @@ upgrade_with_kubeadm() {
       ignored=${ignored:+$ignored,}CoreDNSUnsupportedPlugins,CoreDNSMigration
     fi
   fi
-  kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$ignored"
+  # kubeadm gives its test Job 15 seconds. A controller manager that has just restarted waits as long for its lease.
+  for _ in 1 2 3; do
+    kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$ignored" 2>&1 | tee "$RUN/kubeadm.log" && return
+    grep -q 'ERROR CreateJob' "$RUN/kubeadm.log" || break
+  done
+  return 1
 }
 
 # kubeadm wrote this flag up to 1.34, where it had no effect, and later kubelets refuse to start with it.
