@@ -61,6 +61,8 @@ images_by_hand() {
     for tag in v1.12.0 v1.12.1; do image "registry.k8s.io/coredns/coredns:$tag" "$programs/coredns=/coredns"; done
   fi
   if has_program etcd; then
+    # kubeadm 1.33's own tag, which an upgrade passes through when it drops the lab's.
+    image registry.k8s.io/etcd:3.5.21-0 "$CACHE/etcd/usr/bin/etcd=/usr/local/bin/etcd"
     image registry.k8s.io/etcd:3.6.5-0 "$programs/etcd=/usr/local/bin/etcd" "$programs/etcdutl=/usr/local/bin/etcdutl"
   fi
   if has_program kube-vip; then image ghcr.io/kube-vip/kube-vip:v1.2.3 "$programs/kube-vip=/kube-vip"; fi

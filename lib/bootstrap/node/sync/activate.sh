@@ -5,6 +5,7 @@ FLOATING_UNIT=virt-cluster-floating-address.service
 KUBELET_SOCKET=/var/lib/kubelet/device-plugins/kubelet.sock
 # A component that has been started this often since the change is taken for broken, without waiting any longer.
 MOST_STARTS=3
+RESTARTABLE_PODS=(etcd kube-{apiserver,controller-manager,scheduler,proxy})
 declare -A EARLIER_CONTAINERS=() SEEN_CONTAINERS=() EARLIER_MANIFESTS=()
 
 containers_of() {
@@ -29,7 +30,7 @@ manifest_of() {
 before_switch() {
   local name
   SWITCHED_AT=$EPOCHSECONDS
-  for name in etcd kube-{apiserver,controller-manager,scheduler,proxy}; do
+  for name in "${RESTARTABLE_PODS[@]}"; do
     wants "restart-$name" || continue
     EARLIER_CONTAINERS[$name]=$(containers_of "$name")
     EARLIER_MANIFESTS[$name]=$(manifest_of "$name")
@@ -161,7 +162,8 @@ check_pods() {
   local name id running is_up
   ((${#EARLIER_CONTAINERS[@]})) || return 0
   running=$(running_containers)
-  for name in "${!EARLIER_CONTAINERS[@]}"; do
+  for name in "${RESTARTABLE_PODS[@]}"; do
+    wants "restart-$name" || continue
     is_up=''
     for id in $(containers_of "$name"); do
       [[ ${EARLIER_CONTAINERS[$name]} != *$id* ]] || continue
@@ -171,7 +173,8 @@ check_pods() {
     [[ $is_up ]] && continue
     FAULT="$name does not run"
     if (($(wc -w <<<"${SEEN_CONTAINERS[$name]}") >= MOST_STARTS)); then BROKEN=yes FAULT="$name keeps ending"; fi
-    [[ -z $BROKEN ]] || return 0
+    # The others keep ending while etcd does not run, and must not be blamed for that.
+    [[ -z $BROKEN && $name != etcd ]] || return 0
   done
 }
 
