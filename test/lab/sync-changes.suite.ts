@@ -155,6 +155,8 @@ test('libvirt: sync installs other components, upgrades Kubernetes, and a later 
     patches: { ...apiServerFlags({ 'audit-log-maxage': '30' }), kubelet: { maxPods: 77 } },
   };
   await syncTo(lab, edited);
+  // A kubelet that has reported while containerd restarted corrects that with its next report.
+  await eventually('the runtimes\' versions', async () => !(await lab.client.kubectl(['get', 'nodes', '--output', 'wide'])).includes('://Unknown'), 30);
   for (const { status: { nodeInfo }, spec } of (await lab.client.get('nodes')).items) {
     expect([nodeInfo.kubeletVersion, nodeInfo.containerRuntimeVersion, spec.unschedulable])
       .toEqual([expect.stringMatching(/^v1\.34\.3/), expect.stringMatching(/^containerd:\/\/2\./), undefined]);
