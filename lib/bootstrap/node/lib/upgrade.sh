@@ -35,7 +35,7 @@ ignored_checks() {
 # The first controller runs "upgrade apply", which records the release in the cluster. Every other node runs
 # "upgrade node", which brings its static pods to that release, whatever its kubelet runs.
 upgrade_with_kubeadm() {
-  local command=(node) running ignored dns
+  local command=(node) running ignored dns pause
   KUBERNETES_VERSION=$1
   download_once install_kubeadm
   ignored=$(ignored_checks)
@@ -49,10 +49,12 @@ upgrade_with_kubeadm() {
       ignored=${ignored:+$ignored,}CoreDNSUnsupportedPlugins,CoreDNSMigration
     fi
   fi
-  # kubeadm gives its test Job 15 seconds. A controller manager that has just restarted waits as long for its lease.
-  for _ in 1 2 3; do
+  # Two of kubeadm's first steps, which change nothing, fail beside a control plane that has just restarted. Its API
+  # server is away or knows no permissions yet, and its controller manager waits for its lease longer than the test Job.
+  for pause in 0 10 20; do
+    sleep "$pause"
     kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$ignored" 2>&1 | tee "$RUN/kubeadm.log" && return
-    grep -q 'ERROR CreateJob' "$RUN/kubeadm.log" || break
+    grep -qE 'ERROR CreateJob|unable to fetch the kubeadm-config' "$RUN/kubeadm.log" || break
   done
   return 1
 }
