@@ -79,6 +79,14 @@ export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status 
   };
 }
 
+function itemsOf<T>(list: string, kind: string): T[] {
+  try {
+    return JSON.parse(list).items ?? [];
+  } catch {
+    throw new ClientError(`A controller's kubectl did not list the ${kind} as JSON`, 'pending');
+  }
+}
+
 function isControllerDown(error: ClientError): boolean {
   if (error instanceof ExitError) return error.code === SSH_FAILED || NOT_SERVING.test(error.stderr);
   return error.kind === 'pending';
@@ -112,12 +120,12 @@ export class ControlPlane {
   }
 
   async list<T>(...args: string[]): Promise<T[]> {
-    const output = await this.kubectl(['get', ...args, '--output', 'json']);
-    try {
-      return JSON.parse(output).items;
-    } catch {
-      throw new ClientError(`A controller's kubectl did not list the ${args[0]} as JSON`, 'pending');
-    }
+    return itemsOf(await this.kubectl(['get', ...args, '--output', 'json']), args[0]);
+  }
+
+  /** Asks a node's kubelet itself. The API's copies of its static pods can be out of date. */
+  async podsOfKubelet<T>(node: string): Promise<T[]> {
+    return itemsOf(await this.kubectl(['get', '--raw', `/api/v1/nodes/${node}/proxy/pods`]), 'pods');
   }
 
   async nodes(): Promise<KubeNode[]> {

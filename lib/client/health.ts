@@ -87,6 +87,21 @@ export async function controllerFaults(session: Session, except?: string): Promi
   return faults.length > 0 ? faults : etcdFaults(new ControlPlane(session, except), except);
 }
 
+/** A pod as its kubelet lists it. */
+export interface KubeletPod {
+  readonly metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  readonly status: { conditions?: { type: string; status: string }[] };
+}
+
+/** The faults of the control plane's pods among all of a controller's. A kubelet that has just started lists none. */
+export function controlPlanePodFaults(pods: readonly KubeletPod[]): string[] {
+  const own = pods.filter(({ metadata }) =>
+    metadata.labels?.tier === 'control-plane' && metadata.annotations?.['kubernetes.io/config.source'] === 'file');
+  if (own.length === 0) return ['its kubelet has not taken up the control plane yet'];
+  return own.filter(({ status }) => !status.conditions?.some(each => each.type === 'Ready' && each.status === 'True'))
+    .map(({ metadata }) => `its pod ${metadata.name} is not ready`);
+}
+
 function isFlannel({ kind, metadata }: Workload): boolean {
   return kind === 'DaemonSet' && metadata.labels?.['app.kubernetes.io/name'] === 'flannel';
 }

@@ -1,8 +1,8 @@
 import { API_SECONDS, ControlPlane, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from './control-plane';
 import { drainStep, uncordonStep } from './drain';
-import { ClientError, orError } from './errors';
+import { ClientError, lastLine, orError } from './errors';
 import { saveSnapshot } from './etcd';
-import { controllerFaults, faultsOfNodes, nodeFaults, untilHealthy } from './health';
+import { controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy } from './health';
 import { mapFew, until } from './process';
 import { Session } from './session';
 import { runSteps, Step } from './steps';
@@ -131,6 +131,18 @@ function controlPlaneStep(session: Session, vm: DescribedVm, seconds: number): S
   };
 }
 
+/**
+ * A kubelet of another minor release makes the static pods anew, some seconds after it has started. Until then the
+ * earlier ones answer every health check, so the kubelet is asked first whether its own are ready.
+ */
+async function faultsAfterNewKubelet(session: Session, vm: DescribedVm): Promise<string[]> {
+  if (vm.role === 'worker') return nodeFaults(session, vm);
+  const pods = await orError(new ControlPlane(session, vm.name).podsOfKubelet<KubeletPod>(vm.name));
+  const faults = pods instanceof ClientError ? [`its kubelet's pods cannot be listed (${lastLine(pods.message)})`]
+    : controlPlanePodFaults(pods);
+  return [...faults, ...await controllerFaults(session)];
+}
+
 function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions): Step[] {
   const { timeoutSeconds = STEP_SECONDS } = options;
   const { name, kubernetesVersion: to } = vm;
@@ -141,7 +153,7 @@ function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions):
     async run() {
       await runOnNode(session, vm, 'kubelet');
       await untilHealthy(name, timeoutSeconds, async () => {
-        const faults = vm.role === 'controller' ? await controllerFaults(session) : await nodeFaults(session, vm);
+        const faults = await faultsAfterNewKubelet(session, vm);
         if (faults.length > 0 || (await controlPlane.node(name))?.version === to) return faults;
         return [`its Node does not report ${to}`];
       });

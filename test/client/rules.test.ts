@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
+import { controlPlanePodFaults } from '../../lib/client/health';
 import { checkQuorum } from '../../lib/client/nodes';
 import { redact } from '../../lib/client/redact';
 import { isSnapshotOf, isWholeSnapshot } from '../../lib/client/snapshot-file';
@@ -58,6 +59,19 @@ test('a controller is judged by its API server too', () => {
   expect(planFor('1.34.3', { serverVersion: '1.34.1' })).toEqual([{ node: 'c', from: '1.34.1', to: '1.34.3' }]);
   expect(planFor('1.34.3', { serverVersion: '1.34.3', isUpgrading: true })).toHaveLength(1);
   expect(() => planFor('1.34.3', { serverVersion: '1.34.10' })).toThrow('runs 1.34.10, and Kubernetes cannot go back');
+});
+
+test('after a new kubelet, only the static pods of the control plane count, and they must be there', () => {
+  const pod = (name, source, tier, ready?) => ({
+    metadata: { name, labels: { tier }, annotations: { 'kubernetes.io/config.source': source } },
+    status: { conditions: ready && [{ type: 'Initialized', status: 'True' }, { type: 'Ready', status: ready }] },
+  });
+  const others = [pod('job', 'api', 'control-plane', 'False'), pod('own', 'file', 'node', 'False')];
+  const etcd = pod('etcd', 'file', 'control-plane', 'True');
+  expect(controlPlanePodFaults([...others, etcd])).toEqual([]);
+  expect(controlPlanePodFaults(others)).toEqual(['its kubelet has not taken up the control plane yet']);
+  expect(controlPlanePodFaults([etcd, pod('api', 'file', 'control-plane', 'False'), pod('scheduler', 'file', 'control-plane')]))
+    .toEqual(['its pod api is not ready', 'its pod scheduler is not ready']);
 });
 
 test('a ProxyCommand is quoted for whatever reads it', () => {

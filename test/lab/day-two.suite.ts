@@ -162,6 +162,17 @@ test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupte
   await writer.expectNothingLost(lab.client);
 }));
 
+test('libvirt: an upgrade ends only after the new kubelet has made the control plane anew', () => inLab('libvirt', async lab => {
+  const alone = { controllers: { count: 1 }, workerPools: {} };
+  const processIds = async () => (await lab.node('controller-0').exec('pgrep "^(etcd|kube-(apiserver|controller|scheduler))"')).trim().split('\n');
+  await lab.up({ ...alone, kubernetesVersion: '1.33.4' });
+  await lab.deploy({ ...alone, kubernetesVersion: '1.34.3' });
+  await lab.command('upgrade', '--yes');
+  const atTheEnd = await processIds();
+  await sleep(25_000);
+  expect([atTheEnd.length, await processIds()]).toEqual([4, atTheEnd]);
+}));
+
 test('libvirt: a controller is replaced, a worker restarted and a dead controller removed, and the quorum is kept', () => inLab('libvirt', async lab => {
   await lab.deploy(THREE_AND_ONE);
   await lab.start(['controller-0']);

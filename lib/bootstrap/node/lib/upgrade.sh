@@ -49,12 +49,11 @@ upgrade_with_kubeadm() {
       ignored=${ignored:+$ignored,}CoreDNSUnsupportedPlugins,CoreDNSMigration
     fi
   fi
-  # Two of kubeadm's first steps, which change nothing, fail beside a control plane that has just restarted. Its API
-  # server is away or knows no permissions yet, and its controller manager waits for its lease longer than the test Job.
+  # A controller manager that has just restarted waits for its lease longer than kubeadm waits for its test Job.
   for pause in 0 10 20; do
     sleep "$pause"
     kubeadm upgrade "${command[@]}" --ignore-preflight-errors "$ignored" 2>&1 | tee "$RUN/kubeadm.log" && return
-    grep -qE 'ERROR CreateJob|unable to fetch the kubeadm-config' "$RUN/kubeadm.log" || break
+    grep -q 'ERROR CreateJob' "$RUN/kubeadm.log" || break
   done
   return 1
 }
