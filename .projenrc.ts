@@ -54,6 +54,7 @@ const project = new typescript.TypeScriptProject({
     '@types/ws@^8.18.1',
     'cdktf@0.21.0',
     'fast-check@^4.11.1',
+    'jest-environment-node@^30.5.2',
     'tsx@^4.23.16',
   ],
   tsconfig: { compilerOptions: { lib: ['es2023'], target: 'es2022', module: 'node20', isolatedModules: true } },
@@ -64,6 +65,7 @@ const project = new typescript.TypeScriptProject({
     passWithNoTests: false,
     jestConfig: {
       collectCoverage: false,
+      testEnvironment: '<rootDir>/test/support/environment.ts',
       moduleNameMapper: Object.fromEntries(Object.entries(SELF).map(([name, file]) => [`^${name}$`, `<rootDir>/${file}`])),
     },
   },

@@ -16,9 +16,8 @@ export type Description = Partial<Omit<ClusterProps, 'platform'>>
 
 export const BASE = { kubernetesVersion: '1.34.3', dnsDomain: 'dev.example.test' };
 
-const folders: string[] = [];
-// Absent in the programs that tests start.
-globalThis.afterAll?.(() => folders.forEach(folder => fs.rmSync(folder, { recursive: true, force: true })));
+// environment.ts gives this list, and removes what is on it. The programs that tests start have none.
+const folders: string[] = (globalThis as any).temporaryFolders ?? [];
 
 export function temporaryFolder() {
   folders.push(fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-test-'))));

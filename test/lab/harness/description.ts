@@ -68,6 +68,9 @@ const CONTAINER_PATCHES = {
 
 const DEBIAN_ETCD = { etcd: { local: { imageTag: '3.5.16-0' } } };
 
+/** Cluster API has no field that turns DNS off. */
+const SKIP_DNS_PHASE = { patches: { kubeadm: { cluster: { dns: null }, init: { skipPhases: ['addon/coredns'] } } } };
+
 /** What any cluster needs to run on the images that the lab has. */
 export function labImages(version = '1.34.3'): Description {
   const web = { name: 'web', manifest: WEB };
@@ -89,6 +92,7 @@ export function labDescription(platform: PlatformName, description: Description)
   return applyPatch(
     onContainers(description.kubernetesVersion) as any,
     platform === 'kubevirt' ? reachable : {},
+    platform === 'cluster-api' && !hasProgram('coredns') ? SKIP_DNS_PHASE : {},
     JSON.parse(JSON.stringify(description)),
   );
 }
