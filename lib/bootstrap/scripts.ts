@@ -7,7 +7,7 @@ import { SCRIPTS, UNITS } from '../description/node-paths';
 const SOURCES = path.join(__dirname, '../../lib/bootstrap/node');
 
 /** Goes up with every release that changes a script or a unit, so that sync never puts older ones over newer ones. */
-export const SCRIPTS_REVISION = 1;
+export const SCRIPTS_REVISION = 2;
 
 export const BOOTSTRAP_UNIT = 'virt-cluster-bootstrap.service';
 
