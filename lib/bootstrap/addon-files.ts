@@ -7,6 +7,7 @@ import { addonFileText, Setting } from '../description/addon-file';
 import { AddonSpec, HelmAddon, isInline } from '../description/addons';
 import { digest } from '../util/digest';
 import { base64 } from '../util/encoding';
+import { withoutLogin } from '../util/redact';
 
 /** What a controller downloads if it has no Helm 4. */
 export const DEFAULT_HELM_VERSION = '4.2.4';
@@ -67,7 +68,7 @@ export function helmProgram({ mirrors, components }: ClusterSpec): string[] {
 function helmSettings(spec: ClusterSpec, { helm }: HelmAddon): Setting[] {
   const { repository, chart, version, values } = helm;
   // A new password or mirror must not upgrade the release, so the digest leaves them out.
-  const source = repository.replace(/\/\/[^/]*@/, '//');
+  const source = withoutLogin(repository);
   return [
     ['chart', chart],
     ['version', version],

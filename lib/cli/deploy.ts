@@ -7,7 +7,7 @@ import {
 } from '../client';
 import { LOSS_FLAGS } from '../client/deploy/losses';
 import { namesOf } from '../client/deploy/waits';
-import { printable } from '../client/redact';
+import { printable } from '../util/redact';
 
 const SIGNS = { create: '+', update: '~', replace: '±', delete: '-' };
 const VERBS: Record<VmAction, string> = {

@@ -1,7 +1,7 @@
 import { Command, EXIT, JSON_OPTION, note } from './command';
 import { table } from './table';
 import { DOWNLOAD_KINDS } from '../client/downloads/downloads';
-import { printable } from '../client/redact';
+import { printable } from '../util/redact';
 
 export const downloads: Command = {
   usage: 'downloads',

@@ -2,8 +2,8 @@ import { ALL_OPTION, forEachCluster } from './clusters';
 import { Call, Command, EXIT, JSON_OPTION, note } from './command';
 import { DRAIN_OPTIONS, drainOptions } from './day-two';
 import { ClientError, ClusterDiff, Difference, DiffOptions } from '../client';
-import { printable } from '../client/redact';
 import { isRunByDeploy } from '../util/deploying';
+import { printable } from '../util/redact';
 
 const MOST_NODES_NAMED = 6;
 

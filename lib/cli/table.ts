@@ -1,4 +1,4 @@
-import { printable } from '../client/redact';
+import { printable } from '../util/redact';
 
 /** Aligns the rows in columns, with two spaces between them. A cell that is undefined shows as a dash. */
 export function table(rows: (string | number | undefined)[][]): string {

@@ -4,13 +4,13 @@ import fs from 'node:fs';
 import { AddonRecord, failureOf, listRevisions, ownsObject, readRecords, Revision, revisionsOf } from './addon-records';
 import { ControlPlane } from './control-plane';
 import { mapFew } from './process';
-import { printable, redact } from './redact';
 import { Session } from './session';
 import { LiveObjects, objectsIn, Reference } from './sync/objects';
 import { describeFault, shortfallOf, Workload, workloadName } from './workloads';
 import { AddonSettings, settingsOf } from '../description/addon-file';
 import { DESIRED_STATE_FILE, DesiredAddon, PackedState } from '../description/desired-state';
 import { LIBRARY } from '../description/file-effects';
+import { printable, redact } from '../util/redact';
 
 /** These are not looked for: Jobs and Pods may delete themselves, and CRDs are large. */
 const UNCHECKED_KINDS = ['Job', 'Pod', 'CustomResourceDefinition'];

@@ -6,10 +6,10 @@ import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
 import { ControlPlane } from './control-plane';
 import { ClientError, lastLine, orError } from './errors';
 import { ExitError, mapFew, StartError, until } from './process';
-import { printable, redact } from './redact';
 import { Session } from './session';
 import { describeFault, shortfallOf, Workload } from './workloads';
 import { DescribedVm } from '../description/cluster';
+import { printable, redact } from '../util/redact';
 
 const REPORT_SECONDS = 40;
 /** The field manager with which the addons are applied. */

@@ -3,8 +3,8 @@ import os from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClientError } from './errors';
 import { LockShare } from './lock-share';
-import { printable } from './redact';
 import { Session } from './session';
+import { printable } from '../util/redact';
 
 const HEARTBEAT_MS = 2000;
 const RETRY_MS = 500;

@@ -1,9 +1,9 @@
 import { ClientError, orError } from './errors';
 import { mapFew } from './process';
-import { redact } from './redact';
 import { Session } from './session';
 import { clusterStatus } from './status';
 import { DescribedVm } from '../description/cluster';
+import { redact } from '../util/redact';
 
 const BUNDLED_LINES = 2000;
 

@@ -1,5 +1,5 @@
-import { printable } from './redact';
 import { ClusterStatus, NodeStatus } from './status';
+import { printable } from '../util/redact';
 
 export function detailOf({ waitingFor, lastError, warning }: NodeStatus): string {
   const parts = [

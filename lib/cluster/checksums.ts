@@ -3,7 +3,7 @@
 import { Architecture } from './pool-props';
 import { ClusterSpec } from './spec';
 import { HelmAddon, UrlAddon } from '../description/addons';
-import { withoutLogin } from '../description/downloads';
+import { withoutLogin } from '../util/redact';
 
 const VERSION = String.raw`\d+\.\d+\.\d+[\w.-]*`;
 const ARCHITECTURE = '(amd64|arm64)';

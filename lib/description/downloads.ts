@@ -45,10 +45,6 @@ export interface DescribedDownloads {
   readonly addons: readonly AddonSpec[];
 }
 
-export function withoutLogin(url: string): string {
-  return url.replace(/^([a-z0-9+]+:\/\/)[^/]*@/i, '$1');
-}
-
 /** A file and the file with its checksum, which a node fetches too. */
 export function checkedFile(url: string, checksumUrl: string, purpose: string): Download[] {
   return [url, checksumUrl].map(source => ({ kind: 'file', source, purpose }));

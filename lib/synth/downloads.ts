@@ -11,7 +11,8 @@ import { NodeSpec, VmSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
 import { AddonSpec, InlineAddon } from '../description/addons';
 import { entriesOf } from '../description/desired-state';
-import { checkedFile, DescribedDownloads, Download, ReleaseInUse, withoutLogin } from '../description/downloads';
+import { checkedFile, DescribedDownloads, Download, ReleaseInUse } from '../description/downloads';
+import { withoutLogin } from '../util/redact';
 
 /** Calico's operator starts these by itself, so no manifest names them. */
 const CALICO_IMAGES = ['node', 'cni', 'kube-controllers', 'typha', 'apiserver', 'csi', 'node-driver-registrar'];

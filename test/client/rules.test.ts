@@ -4,10 +4,10 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { controlPlanePodFaults } from '../../lib/client/health';
 import { checkQuorum } from '../../lib/client/nodes';
-import { redact } from '../../lib/client/redact';
 import { isSnapshotOf, isWholeSnapshot } from '../../lib/client/snapshot-file';
 import { proxyCommand } from '../../lib/client/ssh';
 import { planUpgrade } from '../../lib/client/upgrade';
+import { redact } from '../../lib/util/redact';
 import { SEED } from '../support/arbitraries';
 import { temporaryFolder } from '../support/synth';
 

@@ -1,10 +1,10 @@
 import { parse } from 'smol-toml';
-import { redact } from '../../lib/client/redact';
 import { compareContainerd } from '../../lib/client/sync/compare-containerd';
 import { compareFiles } from '../../lib/client/sync/compare-files';
 import { differencesOf, visible } from '../../lib/client/sync/difference';
 import { checksumOf, NodeFacts } from '../../lib/client/sync/inspect';
 import { unpackState } from '../../lib/description/desired-state';
+import { redact } from '../../lib/util/redact';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, filesIn, synthesized } from '../support/synth';
 

@@ -2,10 +2,10 @@ import { imagesIn, imagesOf } from './images';
 import { chosenByKubeadm, controlPlaneImages } from './kubernetes';
 import { archiveUrl, fetchText, indexUrl, renderChart } from './publishers';
 import { AddonSpec, isInline } from '../../description/addons';
-import { DescribedDownloads, Download, DownloadKind, DOWNLOADS_FILE, withoutLogin } from '../../description/downloads';
+import { DescribedDownloads, Download, DownloadKind, DOWNLOADS_FILE } from '../../description/downloads';
+import { redact, withoutLogin } from '../../util/redact';
 import { ClientError, lastLine, orError } from '../errors';
 import { mapFew } from '../process';
-import { redact } from '../redact';
 import { Session } from '../session';
 
 export const DOWNLOAD_KINDS: DownloadKind[] = ['disk', 'package', 'file', 'chart', 'image'];

@@ -5,7 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { HelmAddon } from '../../description/addons';
-import { withoutLogin } from '../../description/downloads';
+import { withoutLogin } from '../../util/redact';
 import { ClientError, lastLine } from '../errors';
 import { ExitError, run } from '../process';
 

@@ -6,12 +6,12 @@ import { SyncContext } from './node-steps';
 import { applyObjects, deleteObjects, holdsData, LiveObject, LiveObjects, RELEASE_ANNOTATIONS } from './objects';
 import { Release } from './releases';
 import { addonFileText, addonSecret, settingsOf } from '../../description/addon-file';
+import { redact } from '../../util/redact';
 import { AddonWatch } from '../addon-health';
 import { ownsObject, writeRecord } from '../addon-records';
 import { ControlPlane, STEP_SECONDS } from '../control-plane';
 import { ClientError, orError } from '../errors';
 import { until } from '../process';
-import { redact } from '../redact';
 import { Step } from '../steps';
 
 /** An object can need a CRD or a Namespace that has only just been created. */

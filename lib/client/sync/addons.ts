@@ -14,11 +14,11 @@ import {
 import { compareReleases, readReleases, Release } from './releases';
 import { settingsOf } from '../../description/addon-file';
 import { Action, DesiredAddon } from '../../description/desired-state';
+import { printable, redact } from '../../util/redact';
 import { AddonRecord, failureOf, readRecords } from '../addon-records';
 import { ControlPlane } from '../control-plane';
 import { ClientError, orError } from '../errors';
 import { mapFew } from '../process';
-import { printable, redact } from '../redact';
 
 /** The node's bootstrap creates it, without an inventory, when it has applied the addons. */
 const INVENTORY = systemObject('v1', 'ConfigMap', 'virt-cluster-addons');

@@ -7,6 +7,7 @@ import { changedFields, documentsOf, FieldChange, flagsOf, shown } from './field
 import { NodeFacts } from './inspect';
 import { Action, CONTROL_PLANE_PODS, ControlPlanePod, entriesOf, Entry } from '../../description/desired-state';
 import { ADVERTISED_ADDRESS, CONFIG, STATE } from '../../description/node-paths';
+import { redact } from '../../util/redact';
 import { toYaml } from '../../util/yaml';
 
 const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
@@ -154,7 +155,7 @@ export function compareKubeadm(entries: readonly Entry[], facts: NodeFacts, isCo
   const error = facts.get('node', 'kubeadm-error')?.split('\n').findLast(line => /\S/.test(line) && !/--v=/.test(line));
   if (frozen.length > 0) return frozen;
   if (error) {
-    const obstacle = `kubeadm refuses it: ${error.replace(/\/\/\S*@/g, '//***@')}`;
+    const obstacle = `kubeadm refuses it: ${redact(error)}`;
     return [{ prop: 'patches', subject: 'kubeadm\'s configuration', actions: ['refuse'], obstacle }];
   }
   if (isBetweenReleases(facts)) {

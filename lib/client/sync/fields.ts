@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
 import { isPlainObject } from '../../util/json';
+import { redact } from '../../util/redact';
 
 const LONGEST_SHOWN = 100;
 const HIDDEN = '(not shown)';
@@ -22,7 +23,7 @@ export function shown(value: unknown): string | undefined {
   if (value === undefined) return undefined;
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   if (text.includes('\n')) return '(several lines)';
-  const safe = text.replace(/\/\/\S*@/g, '//***@');
+  const safe = redact(text);
   return safe.length > LONGEST_SHOWN ? `${safe.slice(0, LONGEST_SHOWN)}...` : safe;
 }
 

@@ -6,12 +6,12 @@ import { compareMarks, MarkedNode } from './node-marks';
 import { NodeSurvey, Survey } from './survey';
 import { settleChange, startChange } from './transaction';
 import { ADDONS_FOLDER } from '../../description/node-paths';
+import { redact } from '../../util/redact';
 import { API_SECONDS, ControlPlane, DrainOptions } from '../control-plane';
 import { drainStep, uncordonStep } from '../drain';
 import { ClientError, orError } from '../errors';
 import { controllerFaults, nodeFaults, untilHealthy } from '../health';
 import { until } from '../process';
-import { redact } from '../redact';
 import { Session } from '../session';
 import { Step } from '../steps';
 

@@ -1,5 +1,5 @@
 import { Reader, record, refine, text } from './readers';
-import { withoutLogin } from '../../description/downloads';
+import { withoutLogin } from '../../util/redact';
 
 /** Takes the hash alone, or as a registry or `sha256sum` writes it. */
 export const sha256: Reader<string> = refine(text, (value, field) =>

@@ -1,5 +1,5 @@
 import { isToken } from './tokens';
-import { withoutPasswords } from '../../util/passwords';
+import { redact } from '../../util/redact';
 
 const LONGEST_SHOWN = 80;
 /** A password that starts in the part that is shown is taken to end within this many characters. */
@@ -18,7 +18,7 @@ function show(value: unknown): string {
     text = 'an object that is not plain data';
   }
   if (PRIVATE_KEY.test(text)) return 'a private key (not shown)';
-  text = withoutPasswords(text.slice(0, LONGEST_SEARCHED));
+  text = redact(text.slice(0, LONGEST_SEARCHED));
   return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}...` : text;
 }
 
@@ -54,7 +54,7 @@ export class Field {
 
   at(key: string | number): Field {
     const isIdentifier = typeof key === 'string' && /^[A-Za-z_][\w-]*$/.test(key);
-    const step = isIdentifier ? `${this.path && '.'}${key}` : `[${withoutPasswords(JSON.stringify(key))}]`;
+    const step = isIdentifier ? `${this.path && '.'}${key}` : `[${redact(JSON.stringify(key))}]`;
     const hidden = this.traits.hidden || SECRET_KEY.test(String(key));
     return new Field(this.path + step, this.findings, { ...this.traits, hidden });
   }
