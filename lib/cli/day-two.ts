@@ -69,24 +69,6 @@ export const nodeRemove = nodeCommand({
   act: (cluster, node, options) => cluster.removeNode(node, options),
 });
 
-export const upgrade: Command = {
-  usage: 'upgrade',
-  summary: 'Upgrade the nodes to the described Kubernetes version, one at a time',
-  options: { ...DRAIN_OPTIONS, ...JSON_OPTION, 'dry-run': ['Only list the nodes that would be upgraded'] },
-  async run(call) {
-    const options = drainOptions(call);
-    const pending = await call.cluster.pendingUpgrade();
-    const upToDate = 'Every node runs its described release.';
-    if (pending.length === 0) return call.answer(pending, () => upToDate);
-    const plan = table([['NODE', 'FROM', 'TO'], ...pending.map(({ node, from, to }) => [node, from, to])]);
-    if (call.has('dry-run')) return call.answer(pending, () => plan);
-    note(plan);
-    await call.confirm('This drains each of these in turn, and cannot be undone.');
-    const upgraded = await call.cluster.upgrade(options);
-    return call.answer(upgraded, () => `${upToDate} Deploy too, so that new nodes start with that release.`);
-  },
-};
-
 export const etcdSnapshot: Command = {
   usage: 'etcd snapshot FILE',
   summary: 'Save a snapshot of etcd to a local file',
@@ -135,12 +117,6 @@ function exitFor(outcomes: NodeOutcome[]): number {
   return outcomes.some(({ error }) => error) ? EXIT.failed : EXIT.done;
 }
 
-/** Prints a line for each node, with its error or else the word for success. Returns the exit code. */
-function showOutcomes(call: Call, outcomes: NodeOutcome[], success: string): number {
-  call.answer(outcomes, () => table(outcomes.map(({ node, error }) => [node, error ?? success])));
-  return exitFor(outcomes);
-}
-
 export const certs: Command = {
   usage: 'certs',
   summary: 'Show when the certificates expire',
@@ -157,12 +133,9 @@ export const certsRenew: Command = {
   usage: 'certs renew',
   summary: 'Renew the controllers\' certificates now',
   options: JSON_OPTION,
-  run: async call => showOutcomes(call, await call.cluster.renewCertificates(), 'renewed'),
-};
-
-export const keysSync: Command = {
-  usage: 'keys sync',
-  summary: 'Give the running nodes the described SSH keys',
-  options: JSON_OPTION,
-  run: async call => showOutcomes(call, await call.cluster.syncKeys(), 'up to date'),
+  async run(call) {
+    const outcomes = await call.cluster.renewCertificates();
+    call.answer(outcomes, () => table(outcomes.map(({ node, error }) => [node, error ?? 'renewed'])));
+    return exitFor(outcomes);
+  },
 };

@@ -3,9 +3,7 @@ import { parseArgs } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { ip, kubeconfig, proxy, ssh, sshConfig, tunnel } from './access';
 import { Call, CLUSTER_OPTIONS, Command, EXIT, note, Option, OptionValues, print } from './command';
-import {
-  certs, certsRenew, etcdList, etcdRestore, etcdSnapshot, keysSync, nodeRemove, nodeReplace, nodeRestart, upgrade,
-} from './day-two';
+import { certs, certsRenew, etcdList, etcdRestore, etcdSnapshot, nodeRemove, nodeReplace, nodeRestart } from './day-two';
 import { deploy } from './deploy';
 import { describe } from './describe';
 import { downloads } from './downloads';
@@ -19,8 +17,8 @@ import { ClientError } from '../client';
 
 const COMMANDS: Command[] = [
   init, deploy, doctor, describe, downloads, apply, wait, status, diff, sync, kubeconfig, ip, ssh, sshConfig, proxy,
-  tunnel, nodeRestart, nodeReplace, nodeRemove, upgrade, etcdSnapshot, etcdList, etcdRestore, certs, certsRenew,
-  keysSync, ...rotateCommands, logs, stop, start, list, destroy, leftovers,
+  tunnel, nodeRestart, nodeReplace, nodeRemove, etcdSnapshot, etcdList, etcdRestore, certs, certsRenew,
+  ...rotateCommands, logs, stop, start, list, destroy, leftovers,
 ];
 
 /** The words that name a command, such as `node` and `restart`. */

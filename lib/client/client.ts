@@ -28,8 +28,7 @@ import { listSnapshots, SnapshotList } from './stored-snapshots';
 import { ClusterDiff } from './sync/difference';
 import { DiffOptions, SyncOptions, SyncResult } from './sync/options';
 import { diff, sync } from './sync/sync';
-import { pendingUpgrade, upgrade, UpgradeStep } from './upgrade';
-import { certificates, CertificateStatus, NodeOutcome, renewCertificates, syncKeys } from './upkeep';
+import { certificates, CertificateStatus, NodeOutcome, renewCertificates } from './upkeep';
 import { ClusterDescription } from '../description/cluster';
 
 /** Which of a VM's addresses to get. */
@@ -180,16 +179,6 @@ export class ClusterClient {
     return sync(this.session, options);
   }
 
-  /** Lists the nodes that `upgrade` would change. */
-  pendingUpgrade(): Promise<UpgradeStep[]> {
-    return pendingUpgrade(this.session);
-  }
-
-  /** Takes each node to its described release, after a snapshot. It can be run again after an interruption. */
-  upgrade(options: DrainOptions = {}): Promise<UpgradeStep[]> {
-    return upgrade(this.session, options);
-  }
-
   /** Saves a snapshot of etcd to a local file. */
   snapshot(file: string): Promise<void> {
     return saveSnapshot(this.session, file);
@@ -213,11 +202,6 @@ export class ClusterClient {
   /** Renews the controllers' certificates now. */
   renewCertificates(): Promise<NodeOutcome[]> {
     return renewCertificates(this.session);
-  }
-
-  /** Gives the running nodes exactly the described SSH keys. */
-  syncKeys(): Promise<NodeOutcome[]> {
-    return syncKeys(this.session);
   }
 
   /**

@@ -24,7 +24,6 @@ export type { ClusterStatus, NodeStatus } from './status';
 export type { SnapshotList, StoredSnapshot } from './stored-snapshots';
 export type { ClusterDiff, Difference, Skipped } from './sync/difference';
 export type { DiffOptions, SyncOptions, SyncResult } from './sync/options';
-export type { UpgradeStep } from './upgrade';
 export type { CertificateStatus, NodeOutcome } from './upkeep';
 export type { ClusterDescription, DescribedVm } from '../description/cluster';
 export type { Download, DownloadKind } from '../description/downloads';

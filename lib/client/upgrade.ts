@@ -5,7 +5,7 @@ import { saveSnapshot } from './etcd';
 import { controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy } from './health';
 import { mapFew, until } from './process';
 import { Session } from './session';
-import { runSteps, Step } from './steps';
+import { Step } from './steps';
 import { KUBELET_SKEW } from '../cluster/versions';
 import { DescribedVm } from '../description/cluster';
 
@@ -13,7 +13,7 @@ import { DescribedVm } from '../description/cluster';
 const KUBEADM_SECONDS = 1800;
 
 /** One node that an upgrade has yet to finish. */
-export interface UpgradeStep {
+interface UpgradeStep {
   /** The node's name. */
   readonly node: string;
   /** The release that it runs. For a controller, that is the older of its kubelet's and its API server's. */
@@ -77,15 +77,6 @@ async function runningNodes(session: Session): Promise<RunningNode[]> {
     const controller = controllers.find(({ name }) => name === node.name);
     return { ...node, serverVersion: controller && await serverVersionOf(session, controller) };
   });
-}
-
-function refuseIfManaged(session: Session): void {
-  session.refuseIfManaged('It upgrades them when you apply a new kubernetesVersion.');
-}
-
-export async function pendingUpgrade(session: Session): Promise<UpgradeStep[]> {
-  refuseIfManaged(session);
-  return planUpgrade(session.description.vms, await runningNodes(session));
 }
 
 /** A kubelet may not be of a later minor release than any API server that it could talk to. */
@@ -185,25 +176,12 @@ function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[]
  * The steps that take nodes to their described release. There are none if all run it. What is left to do is read
  * from the cluster, so an upgrade that was interrupted goes on where it was.
  *
- * @param only the names of the nodes to upgrade; all of them if it is left out
+ * @param only the names of the nodes to upgrade
  */
-export async function upgradeSteps(session: Session, options: DrainOptions, only?: readonly string[]): Promise<Step[]> {
-  refuseIfManaged(session);
-  const isChosen = (name: string): boolean => only?.includes(name) ?? true;
+export async function upgradeSteps(session: Session, options: DrainOptions, only: readonly string[]): Promise<Step[]> {
+  const isChosen = (name: string): boolean => only.includes(name);
   const nodes = await runningNodes(session);
   const pending = planUpgrade(session.description.vms, nodes).filter(({ node }) => isChosen(node));
   refuseToPassControllers(pending, nodes.filter(({ name }) => !isChosen(name)));
   return stepsFor(session, pending, nodes, options);
-}
-
-/** Upgrades every node, and returns those that needed it. */
-export async function upgrade(session: Session, options: DrainOptions): Promise<UpgradeStep[]> {
-  refuseIfManaged(session);
-  let pending: UpgradeStep[] = [];
-  await runSteps(session, 'upgrade', async () => {
-    const nodes = await runningNodes(session);
-    pending = planUpgrade(session.description.vms, nodes);
-    return stepsFor(session, pending, nodes, options);
-  });
-  return pending;
 }

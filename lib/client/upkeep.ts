@@ -4,12 +4,9 @@ import { mapFew } from './process';
 import { Session } from './session';
 import { runSteps, Step } from './steps';
 import { DescribedVm } from '../description/cluster';
-import { IdentityRecord, RECORD_FILE, SSH_KEY_FILE } from '../identity/format';
-import { authorizedKeys } from '../identity/ssh';
+import { IdentityRecord, RECORD_FILE } from '../identity/format';
 
 const RENEWAL_SECONDS = 300;
-/** A node that cannot be reached is an outcome of these operations and no error, even if it is the last controller. */
-const NODE_BY_NODE = { isLockOptional: true };
 
 /** How an operation went on one node. */
 export interface NodeOutcome {
@@ -55,25 +52,8 @@ export async function renewCertificates(session: Session): Promise<NodeOutcome[]
       outcomes.push(await outcomeOf(vm, session.ssh.operate(vm, ['renew'], { timeoutSeconds: RENEWAL_SECONDS })));
     },
   });
-  await runSteps(session, 'certs renew', async () => (await session.controllers()).map(stepFor), NODE_BY_NODE);
-  return outcomes;
-}
-
-export async function syncKeys(session: Session): Promise<NodeOutcome[]> {
-  const { description, assets, ssh } = session;
-  const input = authorizedKeys(description.sshAuthorizedKeys, [assets.read(`${SSH_KEY_FILE}.pub`).trim()]);
-  if (description.vms.some(vm => vm.role === 'bastion')) {
-    const restart = session.commandLine('node restart bastion');
-    session.report(`The bastion takes its keys from its seed: deploy, then run "${restart}".`);
-  }
-  let outcomes: NodeOutcome[] = [];
-  const writeKeys: Step = {
-    title: 'Giving the nodes the described SSH keys',
-    async run() {
-      const nodes = await session.nodes();
-      outcomes = await mapFew(nodes, vm => outcomeOf(vm, ssh.operate(vm, ['keys', vm.user], { input })));
-    },
-  };
-  await runSteps(session, 'keys sync', async () => [writeKeys], NODE_BY_NODE);
+  // A controller that cannot be reached is an outcome and no error, even if it is the last one.
+  const plan = async (): Promise<Step[]> => (await session.controllers()).map(stepFor);
+  await runSteps(session, 'certs renew', plan, { isLockOptional: true });
   return outcomes;
 }

@@ -70,7 +70,7 @@ test('libvirt: day two in short: the truth from status, the lock, a restart, a r
   await withoutEtcd.exec('mv /root/etcd.yaml /etc/kubernetes/manifests');
 
   const restart = await startedUpTo(lab, 'Restarting general-0', 'node', 'restart', 'general-0', '--yes');
-  await expect(lab.command('keys', 'sync')).rejects.toThrow(
+  await expect(lab.command('certs', 'renew')).rejects.toThrow(
     new RegExp(`ended with 3:\n.*\\(process ${restart.child.pid}\\) .* for "node restart general-0" since 20`));
   expect(await restart.outcome()).toMatchObject({ code: 0 });
   expect((await lab.client.get('node', 'general-0')).spec.unschedulable).toBeUndefined();
@@ -103,7 +103,7 @@ test('libvirt: the lock outlasts a restart of the only controller, and lapses wh
   // The holder cannot take the lock again while it is frozen, so only its claim holds the rival back.
   restart.child.kill('SIGSTOP');
   await eventually('sshd', () => lab.ssh('controller-0', 'debian', 'echo up'), 60);
-  const rival = await startedUpTo(lab, 'Waiting for the lock of an earlier command', 'keys', 'sync');
+  const rival = await startedUpTo(lab, 'Waiting for the lock of an earlier command', 'certs', 'renew');
   restart.child.kill('SIGCONT');
   expect(await rival.outcome()).toEqual({ code: 3, told: expect.stringContaining('"node restart controller-0"') });
   expect(await restart.outcome()).toMatchObject({ code: 0 });
@@ -111,8 +111,8 @@ test('libvirt: the lock outlasts a restart of the only controller, and lapses wh
   await lab.command('etcd', 'snapshot', 'saved.db');
   const restore = await startedUpTo(lab, 'Sending the snapshot', 'etcd', 'restore', 'saved.db', '--yes');
   restore.child.kill('SIGSTOP');
-  await expect(lab.command('keys', 'sync')).rejects.toThrow('"etcd restore"');
-  await eventually('the lock to lapse', () => lab.command('keys', 'sync'), 60);
+  await expect(lab.command('certs', 'renew')).rejects.toThrow('"etcd restore"');
+  await eventually('the lock to lapse', () => lab.command('certs', 'renew'), 60);
   restore.child.kill('SIGCONT');
   expect(await restore.outcome()).toEqual({ code: 3, told: expect.stringContaining('another has had it since') });
   expect(await lab.command('wait')).toContain('The cluster is up');
@@ -139,12 +139,12 @@ test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupte
   await lab.up({ ...THREE_AND_ONE, kubernetesVersion: '1.33.4' });
   const writer = lab.startWriting();
   await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.35.8' });
-  await expect(lab.command('upgrade', '--yes')).rejects.toThrow('a control plane cannot skip to 1.35.8');
+  await expect(lab.command('sync', '--yes')).rejects.toThrow('a control plane cannot skip to 1.35.8');
   await lab.deploy({ ...THREE_AND_ONE, kubernetesVersion: '1.34.3' });
   await lab.client.kubectl(['cordon', 'controller-2']);
 
   // Its own process group, as at a terminal, so that its ssh dies with it.
-  const [program, ...args] = command('upgrade', '--yes');
+  const [program, ...args] = command('sync', '--yes');
   const first = spawn(program, args, { cwd: lab.project.root, detached: true });
   let told = '';
   first.stderr.on('data', text => told += text);
@@ -153,12 +153,12 @@ test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupte
   await sleep(8000);
   process.kill(-first.pid!, 'SIGKILL');
 
-  expect((await json(lab, 'upgrade', '--yes')).map(({ node }) => node)).toEqual(lab.names);
+  await lab.command('sync', '--yes');
   const nodes = (await lab.client.get('nodes')).items;
   expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion.slice(0, 7), spec.unschedulable])).toEqual([undefined, undefined, true, undefined].map(cordoned => ['v1.34.3', cordoned]));
   const images = (await lab.client.get('pods', '--namespace', 'kube-system')).items.map(({ spec }) => spec.containers[0].image).filter(image => image.includes('/kube-'));
   expect([...new Set(images.map(image => image.split(':')[1]))]).toEqual(['v1.34.3']);
-  expect(await json(lab, 'upgrade')).toEqual([]);
+  expect((await json(lab, 'diff')).differences).toEqual([]);
   await lab.working();
   await writer.expectNothingLost(lab.client);
 }));
@@ -168,7 +168,7 @@ test('libvirt: an upgrade ends only after the new kubelet has made the control p
   const processIds = async () => (await lab.node('controller-0').exec('pgrep "^(etcd|kube-(apiserver|controller|scheduler))"')).trim().split('\n');
   await lab.up({ ...alone, kubernetesVersion: '1.33.4' });
   await lab.deploy({ ...alone, kubernetesVersion: '1.34.3' });
-  await lab.command('upgrade', '--yes');
+  await lab.command('sync', '--yes');
   const atTheEnd = await processIds();
   await sleep(25_000);
   expect([atTheEnd.length, await processIds()]).toEqual([4, atTheEnd]);
@@ -257,7 +257,7 @@ test('libvirt: OpenSSH, sftp and paramiko go through the proxy, and keys, certif
   const logIn = () => attempt(['ssh', '-F', 'none', '-i', 'mine', '-oBatchMode=yes', `-oUserKnownHostsFile=${assets}/ssh/known_hosts`, `debian@${lab.addressOf('controller-0')}`, 'true'], { cwd: root });
   for (const [sshAuthorizedKeys, code] of [[[fs.readFileSync(path.join(root, 'mine.pub'), 'utf8')], 0], [[], 255]] as const) {
     await lab.deploy({ ...description, sshAuthorizedKeys });
-    await lab.command('keys', 'sync');
+    await lab.command('sync', '--yes');
     expect((await logIn()).code).toBe(code);
   }
 

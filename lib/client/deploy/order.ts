@@ -218,7 +218,7 @@ export function deploySteps(job: Job, isLocked: boolean): Plan {
   ];
   const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;
   // Cluster API may still be creating the first machines, and the sync needs their API.
-  const isForming = session.isManaged && survey.nodes.skipped.length > 0;
+  const isForming = session.isManaged && survey.nodes.skipped.some(({ name }) => name === 'cluster');
   return [
     ...ofVms,
     ...finishSteps(job),

@@ -4,6 +4,7 @@ import { AddonContents, addonReferences, AddonsChange, compareAddons, readAddons
 import { apiServerVersion } from './compare-kubeadm';
 import { ClusterDiff, differencesOf, Edit, Skipped, visible } from './difference';
 import { checksumOf, inspectNode, NodeFacts } from './inspect';
+import { compareMachineKeys, MachineKeys } from './machine-keys';
 import { compareNode, NodeChange } from './node-change';
 import { compareMarks, MarkedNode } from './node-marks';
 import { LiveObject, LiveObjects } from './objects';
@@ -23,8 +24,8 @@ import { planUpgrade, RunningNode } from '../upgrade';
 export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 const VXLAN_OVERHEAD = 50;
 const NOT_JOINED = 'it has not joined yet';
-const ADDONS_ONLY = 'Cluster API manages the machines, so only the addons are compared. All else rolls out with '
-  + 'the machines when you apply.';
+const MANAGED_SCOPE = 'Cluster API manages the machines, so only the addons and the SSH keys are compared. All else '
+  + 'rolls out with the machines when you apply.';
 
 interface InspectedNode {
   readonly vm: DescribedVm;
@@ -50,6 +51,8 @@ export interface Survey {
   readonly desired: DesiredState;
   /** The controllers come first. */
   readonly nodes: NodeSurvey[];
+  /** Under Cluster API, these stand in place of the nodes. */
+  readonly machines?: MachineKeys[];
   readonly skipped: Skipped[];
   /** Undefined if the API does not answer. */
   readonly addons?: AddonsChange;
@@ -185,7 +188,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   session.ssh.requireKeys();
   const desired = unpackState(session.assets.json(DESIRED_STATE_FILE));
   const isPartial = Boolean(options.nodes?.length);
-  if (isPartial) session.refuseIfManaged('Only the addons are compared, so leave out --node.');
+  if (isPartial) session.refuseIfManaged('They are not synced one by one, so leave out --node.');
   const chosen = await Promise.all((options.nodes ?? []).map(async name => (await session.vm(name)).name));
   if (chosen.includes('bastion')) throw new ClientError('The bastion takes its settings at each start', 'usage');
   const vms = session.description.vms
@@ -213,7 +216,10 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   ]);
   const shared = facts && compareShared(facts, objects, kubeProxyPods);
   const nodes = compareNodes(session, desired, found, apiOrError);
-  return { desired, nodes, skipped, addons, shared, readmissions, isPartial };
+  const ofMachines = session.isManaged ? await mapFew(await session.nodes(), vm => compareMachineKeys(session, vm)) : [];
+  const machines = ofMachines.filter(result => 'edits' in result);
+  skipped.push(...ofMachines.filter(result => 'reason' in result));
+  return { desired, nodes, machines, skipped, addons, shared, readmissions, isPartial };
 }
 
 export function editsOf({ change, marks, unfinished, upgrade, podMtu, kubeProxy }: NodeSurvey): Edit[] {
@@ -221,12 +227,17 @@ export function editsOf({ change, marks, unfinished, upgrade, podMtu, kubeProxy 
 }
 
 /** What a user is shown of a survey. An edit that only follows from another is left out. */
-export function diffOf({ desired, nodes, skipped, addons, shared, readmissions = [], isPartial }: Survey): ClusterDiff {
+export function diffOf(survey: Survey): ClusterDiff {
+  const { desired, nodes, machines = [], skipped, addons, shared, readmissions = [], isPartial } = survey;
   const ofAddons = isPartial ? [] : addons?.edits ?? [];
   const ofCluster = [...readmissions, ...shared?.edits ?? [], ...shared?.kubeProxy?.edits ?? [], ...ofAddons];
-  const groups = [...nodes.map(node => ({ node: node.vm.name, edits: editsOf(node) })), { edits: ofCluster }];
+  const groups = [
+    ...nodes.map(node => ({ node: node.vm.name, edits: editsOf(node) })),
+    ...machines.map(({ vm, edits }) => ({ node: vm.name, edits })),
+    { edits: ofCluster },
+  ];
   const shown = new Set(visible(groups.flatMap(({ edits }) => edits)));
   const shownGroups = groups.map(group => ({ ...group, edits: group.edits.filter(edit => shown.has(edit)) }));
   const differences = differencesOf(shownGroups);
-  return { differences, skipped, scope: desired.nodes.size === 0 ? ADDONS_ONLY : undefined };
+  return { differences, skipped, scope: desired.nodes.size === 0 ? MANAGED_SCOPE : undefined };
 }

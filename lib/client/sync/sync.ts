@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { addonSteps, inventoryStep } from './addon-steps';
 import { kubeProxySteps, sharedSteps } from './cluster-steps';
 import { ClusterDiff, Difference, keyOf, Skipped } from './difference';
+import { machineKeySteps } from './machine-keys';
 import { controllerSteps, heldBack, isControllerMissing, possible, SyncContext, workerSteps } from './node-steps';
 import { DiffOptions, SyncOptions, SyncResult } from './options';
 import { diffOf, NodeSurvey, Survey, takeSurvey } from './survey';
@@ -85,6 +86,7 @@ async function stepsFor(context: SyncContext, skipsFinalWait: boolean = false): 
     ...controllers.ofHealthy,
     ...sharedSteps(context, 'Storing the settings that kubeadm keeps for all nodes', sharedEdits),
     ...workerSteps(context),
+    ...machineKeySteps(session, context.survey.machines ?? []),
     ...upgraded.length > 0 ? await upgradeSteps(session, options, upgraded.map(({ vm }) => vm.name)) : [],
     ...ofAddons,
     // A node that starts again reads the MTU from flannel's addon, which a partial sync does not apply.
