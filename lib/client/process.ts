@@ -95,12 +95,24 @@ export async function until<T>(what: string, seconds: number, check: () => Promi
   }
 }
 
-/** Like `Promise.all` over a map, but with only a few actions under way at a time. */
+/**
+ * Like `Promise.all` over a map, but with only a few actions under way at a time. After a failure no further action
+ * starts, and those under way end before the first error is thrown, so that none outlives the caller's lock.
+ */
 export async function mapFew<T, U>(items: readonly T[], action: (item: T) => Promise<U>): Promise<U[]> {
   const results: U[] = [];
+  const errors: unknown[] = [];
   const queue = items.entries();
   await Promise.all(Array.from({ length: AT_ONCE }, async () => {
-    for (const [index, item] of queue) results[index] = await action(item);
+    for (const [index, item] of queue) {
+      if (errors.length > 0) return;
+      try {
+        results[index] = await action(item);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
   }));
+  if (errors.length > 0) throw errors[0];
   return results;
 }
