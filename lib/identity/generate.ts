@@ -1,6 +1,6 @@
 /* Makes the keys and the CA certificates of a new identity. */
 
-import { generateKeyPairSync, KeyObject, randomBytes } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync, KeyObject, randomBytes } from 'node:crypto';
 import { AUTHORITIES, authorityOf, KEY_NAMES, KeyCertificates, KeyName, Secrets, secretsDigest } from './format';
 import { privateKeyPem } from './keys';
 
@@ -13,8 +13,17 @@ export function makeSecrets(infraId: string, masterSecret: Buffer, rsaKey: (name
   return { infraId, seed: masterSecret.toString('base64'), keys };
 }
 
+/** The generator encodes the key, because on Node 20 exporting its key object can deadlock in a collection. */
+function randomRsaKey(): KeyObject {
+  const encoding = { type: 'pkcs1', format: 'pem' } as const;
+  const pair = generateKeyPairSync('rsa', {
+    modulusLength: 2048, publicKeyEncoding: encoding, privateKeyEncoding: encoding,
+  });
+  return createPrivateKey(pair.privateKey);
+}
+
 export function randomSecrets(infraId: string): Secrets {
-  return makeSecrets(infraId, randomBytes(32), () => generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey);
+  return makeSecrets(infraId, randomBytes(32), randomRsaKey);
 }
 
 /** Self-signs the CAs, starting at `now`. */

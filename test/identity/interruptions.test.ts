@@ -49,7 +49,8 @@ function settledFiles(project: Project) {
 describe.each(['killed', 'disk full'] as const)('%s at every write', fault => {
   test('a first synth leaves the folder whole or absent, and a whole one keeps its CA', () => {
     // Making four RSA keys for each of some forty synths would be slow.
-    const pair = crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
+    const encoding = { type: 'pkcs1', format: 'pem' } as const;
+    const pair = crypto.generateKeyPairSync('rsa', { modulusLength: 2048, publicKeyEncoding: encoding, privateKeyEncoding: encoding });
     jest.spyOn(crypto, 'generateKeyPairSync').mockReturnValue(pair as any);
     let allowed = 0;
     for (let interrupted = true; interrupted; allowed++) {

@@ -1,5 +1,6 @@
 import { ChildProcess, fork } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { run, stop } from './process';
@@ -28,7 +29,8 @@ export class Issuer {
     const env = { ISSUER: JSON.stringify({ library, url: this.url, address: this.address, tls, clients }) };
     this.ca = ca;
     this.process = fork(path.join(__dirname, 'oidc-issuer.mjs'), { env, execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
-    await new Promise((resolve, reject) => this.process!.on('message', resolve).on('exit', () => reject(new Error('The issuer has ended'))));
+    await once(this.process, 'message', { signal: AbortSignal.timeout(60_000) })
+      .catch(() => Promise.reject(new Error('The issuer has not started within a minute')));
   }
 
   async stop() {

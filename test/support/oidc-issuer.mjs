@@ -4,9 +4,11 @@ import https from 'node:https';
 
 const { library, url, address, tls, clients } = JSON.parse(process.env.ISSUER);
 const { default: Provider } = await import(library);
+// The generator encodes the key, because on Node 20 exporting its key object can deadlock in a garbage collection.
+const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048, publicKeyEncoding: { format: 'jwk' }, privateKeyEncoding: { format: 'jwk' } });
 const provider = new Provider(url, {
   clients,
-  jwks: { keys: [generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' })] },
+  jwks: { keys: [privateKey] },
   claims: { openid: ['sub', 'email', 'email_verified', 'groups', 'tenant'] },
   findAccount: (_, sub) => ({
     accountId: sub,

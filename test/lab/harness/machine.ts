@@ -201,7 +201,7 @@ export class Machine {
     fs.writeFileSync(path.join(this.folder, 'config.json'), JSON.stringify(await this.containerConfig()));
     const log = fs.openSync(path.join(this.folder, 'runc.log'), 'a');
     const [program, ...args] = this.runc('run', '--detach', '--bundle', this.folder, this.id);
-    const code = await new Promise(resolve => spawn(program, args, { stdio: ['ignore', log, log] }).on('exit', resolve));
+    const code = await new Promise(resolve => spawn(program, args, { stdio: ['ignore', log, log], timeout: 120_000, killSignal: 'SIGKILL' }).on('exit', resolve));
     fs.closeSync(log);
     this.running = true;
     if (code !== 0) throw new Error(fs.readFileSync(path.join(this.folder, 'runc.log'), 'utf8'));
