@@ -30,15 +30,8 @@ test('Secrets in the chart have a label that is not valid, with the testing iden
 
 describe('under Cluster API, the name of a Secret of files', () => {
   const tagOf = (project: Project) => /-files-(\w+)/.exec(JSON.stringify(project.manifests))![1];
-  /** The stored identity is of the first release, and this is how its user turns the salt on. */
-  function salted(description: object) {
-    const project = stored('cluster-api');
-    const { record } = project;
-    record.defaults.filesHash = 'salted';
-    fs.writeFileSync(path.join(project.assets, 'identity.json'), JSON.stringify(record));
-    project.synth(description);
-    return project;
-  }
+  // The stored identity is of the first release, which did not salt the name.
+  const salted = (description: object) => synthesized('cluster-api', description);
   const tagsOf = (description: object) => [{}, { identity }].map(which => tagOf(salted({ ...description, ...which })));
 
   test.each<[string, (password: string) => object]>([
@@ -58,9 +51,8 @@ describe('under Cluster API, the name of a Secret of files', () => {
     expect(tagOf(salted(description))).toBe(tag);
   });
 
-  test('stays as it was for a cluster of the first release, with a warning', () => {
-    const project = synthesized('cluster-api', { proxy: { url: 'http://me:one@proxy.test' } });
-    expect([tagOf(project), project.printed]).toEqual(['d19be44d', expect.stringContaining('"filesHash": "salted"')]);
+  test('is the one that the second release gave a salted cluster', () => {
+    expect(tagOf(salted({ proxy: { url: 'http://me:one@proxy.test' } }))).toBe('57d59fa2');
   });
 
   test('is the released one where nothing can hold a password', () => {

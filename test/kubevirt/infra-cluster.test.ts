@@ -161,14 +161,14 @@ test.each(['kubevirt', 'cluster-api'] as const)('a plain cluster on %s gets no w
   expect(synthesized(platform, WORKER).printed).not.toMatch(/warning/i);
 });
 
-test('the pods beside the VMs run as the given user, and those of a released cluster as they did', () => {
+test('the pods beside the VMs run as the given user, and never as root, also in a cluster of the first release', () => {
   const usersOf = (project: Project) => ofKind(project, 'Deployment')
     .map(({ spec }) => spec.template.spec.securityContext)
     .map(({ runAsNonRoot, runAsUser }) => [runAsNonRoot, runAsUser]);
   expect(usersOf(newCluster('kubevirt', { kubevirt: { cloudProvider: true, csi: { runAsUser: 'namespace' } } })))
     .toEqual([[true, 65532], [true, undefined]]);
   expect(usersOf(synthesized('kubevirt', { kubevirt: { cloudProvider: true, csi: { runAsUser: 1000 } } })))
-    .toEqual([[undefined, undefined], [true, 1000]]);
+    .toEqual([[true, 65532], [true, 1000]]);
   expect(faultsOf('kubevirt', { kubevirt: { csi: { runAsUser: 0 } } })).toContain('platform.csi.runAsUser: got 0');
 });
 

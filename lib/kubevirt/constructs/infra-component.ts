@@ -42,8 +42,11 @@ export interface InfraComponent {
   readonly tenantObjects?: object[];
 }
 
-/** A user id, one that OpenShift picks from the namespace's range, or the user that each image names. */
-export type PodUser = number | 'namespace' | 'image';
+/** A user id, or one that OpenShift picks from the namespace's range. */
+export type PodUser = number | 'namespace';
+
+/** The id of the user `nonroot` in distroless images. */
+export const NON_ROOT_USER = 65532;
 
 export interface ComponentContext {
   readonly tenant: Tenant;
@@ -65,7 +68,7 @@ const RESTRICTED = {
 /** The restricted Pod Security level asks for `runAsNonRoot`. The images name no such user, so the pod must. */
 function podSecurityContext(user: PodUser): object {
   return {
-    runAsNonRoot: user === 'image' ? undefined : true,
+    runAsNonRoot: true,
     runAsUser: typeof user === 'number' ? user : undefined,
     seccompProfile: { type: 'RuntimeDefault' },
   };

@@ -3,7 +3,6 @@
 import { Construct } from 'constructs';
 import { warnIfUnpinned } from './csi';
 import { Disks } from './disks';
-import { PodUser } from './infra-component';
 import { planIngress } from './ingress';
 import { TenantInput, VmInput } from './input';
 import { checkPolicyOptions } from './policies';
@@ -22,8 +21,6 @@ import { VXLAN_OVERHEAD } from '../../description/ports';
 
 /** The usual ports of VXLAN and Geneve. An infra cluster's own overlay may swallow packets to them. */
 const INFRA_OVERLAY_PORTS = [4789, 6081, 8472];
-/** The id of the user `nonroot` in distroless images. */
-const NON_ROOT_USER = 65532;
 
 /** What was decided for the namespace that the VMs run in. */
 export interface InfraPlan {
@@ -31,8 +28,6 @@ export interface InfraPlan {
   readonly input: TenantInput;
   readonly tenant: Tenant;
   readonly disks: Disks;
-  /** The user that the pods of `cloudProvider` and `csi` run as, unless they name one. */
-  readonly defaultUser: PodUser;
   readonly addIngress: (scope: Construct) => void;
 }
 
@@ -68,11 +63,10 @@ export function planInfra(cluster: CheckedCluster, tenant: Tenant, input: Tenant
   checkPolicyOptions(input, spec, field);
   if (input.csi) warnIfUnpinned(input.csi, field.at('csi'));
   const addIngress = planIngress(tenant, spec, input, field);
-  // An older cluster keeps what it had: its disks cannot change, and OpenShift would refuse a fixed user id.
+  // An older cluster keeps what it had, because its disks cannot change.
   const cacheAccessMode = defaults.getIfNew<string>('imageCache.accessMode', 'disks', 'profile');
-  const defaultUser = defaults.getIfNew<PodUser>('runAsUser', NON_ROOT_USER, 'image');
   const disks = new Disks(tenant, spec, input.imageCache, cacheAccessMode === 'disks');
-  return { cluster, input, tenant, disks, defaultUser, addIngress };
+  return { cluster, input, tenant, disks, addIngress };
 }
 
 /** Reports a node's settings that KubeVirt or CDI cannot follow. */

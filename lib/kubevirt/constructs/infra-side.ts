@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import { cloudProvider } from './cloud-provider';
 import { csiDriver } from './csi';
 import { Disk } from './disks';
-import { addInfraComponent, PodUser } from './infra-component';
+import { addInfraComponent, NON_ROOT_USER, PodUser } from './infra-component';
 import { InfraPlan } from './infra-plan';
 import { VmInput } from './input';
 import { vmNeeds, VmWithOptions } from './needs';
@@ -86,6 +86,6 @@ export class InfraSide {
   /** The user that a component's pod runs as. Undefined if the component is off. */
   private userOf(prop: typeof COMPONENTS[number]): PodUser | undefined {
     const options = this.plan.input[prop];
-    return options ? options.runAsUser ?? this.plan.defaultUser : undefined;
+    return options ? options.runAsUser ?? NON_ROOT_USER : undefined;
   }
 }

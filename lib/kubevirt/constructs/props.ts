@@ -108,7 +108,7 @@ export interface CloudProviderOptions {
 
   /**
    * The user id of the pod beside the VMs. On OpenShift give `namespace`, so that it gets one of the namespace's ids.
-   * @default - 65532; the image's own user for a cluster whose `identity.json` has no default `runAsUser`
+   * @default 65532
    */
   readonly runAsUser?: number | 'namespace';
 }
@@ -156,7 +156,7 @@ export interface CsiOptions {
 
   /**
    * The user id of the pod beside the VMs. On OpenShift give `namespace`, so that it gets one of the namespace's ids.
-   * @default - 65532; the image's own user for a cluster whose `identity.json` has no default `runAsUser`
+   * @default 65532
    */
   readonly runAsUser?: number | 'namespace';
 }

@@ -11,7 +11,6 @@ import { apiServerFiles } from '../../../cluster/hardening';
 import { NodeSpec } from '../../../cluster/pools';
 import { withPlainMirrors } from '../../../cluster/registries';
 import { ClusterSpec } from '../../../cluster/spec';
-import { warn } from '../../../cluster/warnings';
 import { fingerprintOf } from '../../../identity/cluster-identity';
 import { Credentials } from '../../../identity/credentials';
 import { digest, shortDigest, slowDigest } from '../../../util/digest';
@@ -28,9 +27,10 @@ function keyOf(path: string): string {
 /** A file's content is encoded, because cloud-init would expand `{{ }}` in it as part of a Jinja template. */
 const encoded = perFile(({ content }) => base64(gzip(content)));
 
-/** Whether the user's part of a pool's files could hold a password: in a file, in a patch, or in a URL. */
-function mayHoldPassword({ mirrors, proxy, patches }: ClusterSpec, node: NodeSpec): boolean {
-  return node.files.length > 0 || patches.containerd !== undefined || JSON.stringify([mirrors, proxy]).includes('@');
+/** Whether the user's part of a pool's files could hold a password: in a file, a patch, a login or a URL. */
+function mayHoldPassword({ mirrors, proxy, patches, registries }: ClusterSpec, node: NodeSpec): boolean {
+  return node.files.length > 0 || patches.containerd !== undefined || JSON.stringify([mirrors, proxy]).includes('@')
+    || Object.values(registries).some(({ login }) => login);
 }
 
 /**
@@ -43,8 +43,8 @@ function mayHoldPassword({ mirrors, proxy, patches }: ClusterSpec, node: NodeSpe
  * @param given the pool's node as the user described it
  * @param node the same node with the files that the platform adds
  */
-export function filesTag({ cluster, saltsFilesTag }: ClusterApiPlan, given: NodeSpec, node: NodeSpec): string {
-  const { scope, spec, identity } = cluster;
+export function filesTag({ cluster }: ClusterApiPlan, given: NodeSpec, node: NodeSpec): string {
+  const { spec, identity } = cluster;
   const { mirrors, registries, proxy, extraCaCertificates, patches } = spec;
   const pinned = Object.entries(spec.components).filter(([name]) => name !== 'flannel' && name !== 'helm').sort();
   // A cluster with only `mirrors.registries` keeps the tag that it had before there was the prop `registries`.
@@ -54,13 +54,7 @@ export function filesTag({ cluster, saltsFilesTag }: ClusterApiPlan, given: Node
     ...pinned, ...hasRegistries ? [registries] : [],
     ...programChecksums(spec, node.image.architecture), ...node.role === 'controller' ? apiServerFiles(spec) : [],
   ]);
-  if (Object.values(registries).some(({ login }) => login)) return slowDigest(content, fingerprintOf(identity));
-  if (!mayHoldPassword(spec, given)) return shortDigest(content);
-  if (saltsFilesTag) return slowDigest(content, fingerprintOf(identity));
-  warn(scope, 'cluster-api-files-hash', 'A public name holds a quick hash of your files, proxy, mirrors and containerd '
-    + 'patch, which can confirm a guess at a password in them. To salt it, add "filesHash": "salted" to "defaults" in '
-    + 'identity.json. That replaces the machines once, with their data disks.');
-  return shortDigest(content);
+  return mayHoldPassword(spec, given) ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
 }
 
 export function fileValues(context: BootContext, node: NodeSpec, credentials: Credentials): Record<string, string> {

@@ -25,8 +25,6 @@ export interface ClusterApiPlan extends ClusterPlan {
   readonly firstNamespace: string;
   readonly infra: InfraPlan;
   readonly grantsImageAccess: boolean;
-  /** False for a cluster of the first release, whose machines would be replaced if their Secrets got other names. */
-  readonly saltsFilesTag: boolean;
 }
 
 export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): ClusterApiPlan {
@@ -42,7 +40,6 @@ export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): Cl
   const infra = planInfra(cluster, infraTenant, input, defaults);
   // An older cluster may be applied by somebody who has no rights in the image's namespace.
   const grantsByDefault = defaults.getIfNew<string>('grantImageAccess', 'yes', 'no') === 'yes';
-  const saltsFilesTag = defaults.getIfNew<string>('filesHash', 'salted', 'plain') === 'salted';
   checkCluster(cluster, input, infraDomain, props);
 
   const serviceHost = infraTenant.serviceHost(infraTenant.name('lb'));
@@ -57,7 +54,6 @@ export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): Cl
     layers: new Layers<MachineInput>(input, field),
     firstNamespace: firstNamespaceOf(cluster, management.namespace),
     grantsImageAccess: input.grantImageAccess ?? grantsByDefault,
-    saltsFilesTag,
     clientEndpoint: api,
     wiring: {
       api,
