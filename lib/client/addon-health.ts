@@ -2,6 +2,7 @@
 
 import fs from 'node:fs';
 import { AddonRecord, failureOf, listRevisions, ownsObject, readRecords, Revision, revisionsOf } from './addon-records';
+import { redactAddonError } from './addon-redaction';
 import { ControlPlane } from './control-plane';
 import { mapFew } from './process';
 import { Session } from './session';
@@ -10,7 +11,7 @@ import { describeFault, shortfallOf, Workload, workloadName } from './workloads'
 import { AddonSettings, settingsOf } from '../description/addon-file';
 import { DESIRED_STATE_FILE, DesiredAddon, PackedState } from '../description/desired-state';
 import { LIBRARY } from '../description/file-effects';
-import { printable, redact } from '../util/redact';
+import { printable } from '../util/redact';
 
 /** These are not looked for: Jobs and Pods may delete themselves, and CRDs are large. */
 const UNCHECKED_KINDS = ['Job', 'Pod', 'CustomResourceDefinition'];
@@ -92,7 +93,7 @@ export class AddonWatch {
     return mapFew(addons, async addon => {
       const { state, reason } = await this.judge(addon, { records, revisions, workloads, live, isFirstBoot });
       const source = addon.chart ? `${addon.chart} ${addon.version}` : addon.url ? 'url' : 'manifest';
-      return { name: addon.name, source, state, reason: reason && printable(redact(reason)) };
+      return { name: addon.name, source, state, reason: reason && printable(redactAddonError(reason, addon.file)) };
     });
   }
 

@@ -3,6 +3,7 @@
  * none. What a node checks of itself is in bootstrap/node/sync/health.sh.
  */
 import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
+import { redactNodeText } from './addon-redaction';
 import { ControlPlane } from './control-plane';
 import { ClientError, lastLine, orError } from './errors';
 import { ExitError, mapFew, StartError, until } from './process';
@@ -31,10 +32,11 @@ export interface NodeReport {
 }
 
 /** A full disk leaves the status file empty or cut short. */
-function parseBootstrapStatus(text: string): Omit<NodeReport, 'faults' | 'warnings'> {
+function parseBootstrapStatus({ assets }: Session, text: string): Omit<NodeReport, 'faults' | 'warnings'> {
   try {
     const { phase, waitingFor, lastError } = JSON.parse(text);
-    return { phase, waitingFor: waitingFor || undefined, lastError: lastError || undefined };
+    const shown = (reason?: string): string | undefined => reason ? redactNodeText(assets, reason) : undefined;
+    return { phase, waitingFor: shown(waitingFor), lastError: shown(lastError) };
   } catch {
     return {};
   }
@@ -52,7 +54,7 @@ export async function askNode(session: Session, vm: DescribedVm): Promise<NodeRe
   const lines = output.split('\n');
   const after = (word: string): string[] =>
     lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
-  const status = parseBootstrapStatus(after('status')[0]);
+  const status = parseBootstrapStatus(session, after('status')[0]);
   const phase = status.phase ?? (lines.includes('finished') ? 'done' : undefined);
   return { ...status, phase, faults: after('fault').map(redact), warnings: after('warning').map(redact) };
 }

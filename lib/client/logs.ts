@@ -1,3 +1,4 @@
+import { redactNodeText } from './addon-redaction';
 import { ClientError, orError } from './errors';
 import { mapFew } from './process';
 import { Session } from './session';
@@ -11,8 +12,8 @@ function journal(session: Session, vm: DescribedVm, ...filters: string[]): Promi
   return session.ssh.run(vm, ['journalctl', '--no-pager', '--output', 'short-iso', ...filters]);
 }
 
-export function bootstrapLog(session: Session, vm: DescribedVm): Promise<string> {
-  return journal(session, vm, '--identifier', 'virt-cluster');
+export async function bootstrapLog(session: Session, vm: DescribedVm): Promise<string> {
+  return redactNodeText(session.assets, await journal(session, vm, '--identifier', 'virt-cluster'));
 }
 
 async function section(title: string, content: Promise<string>): Promise<string> {

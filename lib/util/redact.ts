@@ -3,15 +3,24 @@
 const NAME_OF_SECRET = /(?:passw(?:or)?d|secret(?:-?access-?key)?|token|key-data)/.source;
 const IN_QUOTES = /(?:[^"\\\n]|\\.)*/.source;
 
-const SECRETS: [pattern: RegExp, replacement: string][] = [
-  [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[private key]'],
-  // The login in a URL. A password that was not encoded can hold any character, so it runs to the last "@".
+/** The parameters of a URL that are known to hold no token. */
+const HARMLESS_PARAMETER = /^(alt|arch|download|format|inline|raw|ref|timeout|version)(=[\w./-]*)?$/;
+
+type Secret = [pattern: RegExp, replacement: string];
+
+const LOGINS: Secret[] = [
+  // A password that was not encoded can hold any character, so it runs to the last "@".
   [new RegExp(String.raw`("[\w+]+://)[^\s/"]*:${IN_QUOTES}@(?!sha256:)`, 'g'), '$1***@'],
-  [/(\/\/)(?:[^\s/"]*:(?!\d+\b).*@(?!sha256:)|[^\s/]*:\S*@(?!sha256:)|[^\s/]*@)/g, '$1***@'],
+  [/(\/\/)(?:[^\s/"]*:(?!\d+\b).*|[^\s/]*:\S*|[^\s/]*)@(?!sha256:)/g, '$1***@'],
   // The same in quotes, where the scheme was left out or mistyped.
   [new RegExp(String.raw`"[^\s"]+:(?!//\*\*\*@)${IN_QUOTES}(?<!\*\*\*)@(?!sha256:)`, 'g'), '"***@'],
-  // A URL's query, in which a token can have any name.
-  [/(\/\/[^\s"?]*\?)[^\s"]*[^\s":,;.\\]/g, '$1***'],
+];
+
+const SECRETS: Secret[] = [
+  [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[private key]'],
+  // The value that Kubernetes' programs quote when they refuse a field or a flag.
+  [new RegExp(String.raw`((?:Invalid|Unsupported|Duplicate) value: |invalid argument )(?:"${IN_QUOTES}"|\S*[{[].*[}\]])`, 'g'),
+    '$1***'],
   // A JSON web token, and a bootstrap token of kubeadm.
   [/\beyJ[\w-]+\.[\w-]+\.[\w-]+/g, '[token]'],
   [/\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g, '[token]'],
@@ -24,9 +33,19 @@ const SECRETS: [pattern: RegExp, replacement: string][] = [
   [/[A-Za-z0-9+/]{120,}=*/g, '[data]'],
 ];
 
+function without(secrets: Secret[], text: string): string {
+  return secrets.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text);
+}
+
+/** Takes out the logins of URLs, and their queries, in which a token can have any name. */
+export function redactUrls(text: string): string {
+  return without(LOGINS, text).replace(/(\/\/[^\s"?#]*[?#])([^\s"]*[^\s":,;.\\])/g, (all, start, query: string) =>
+    query.split('&').every(parameter => HARMLESS_PARAMETER.test(parameter)) ? all : `${start}***`);
+}
+
 /** Takes out what looks like a key, a token or a password. It rather hides too much. */
 export function redact(text: string): string {
-  return SECRETS.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), text);
+  return without(SECRETS, redactUrls(text));
 }
 
 /** The URL that names the same file for anyone. It keeps its query, so it is not yet fit to show. */

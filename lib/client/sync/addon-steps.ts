@@ -9,6 +9,7 @@ import { addonFileText, addonSecret, settingsOf } from '../../description/addon-
 import { redact } from '../../util/redact';
 import { AddonWatch } from '../addon-health';
 import { ownsObject, writeRecord } from '../addon-records';
+import { redactAddonError } from '../addon-redaction';
 import { ControlPlane, STEP_SECONDS } from '../control-plane';
 import { ClientError, orError } from '../errors';
 import { until } from '../process';
@@ -64,7 +65,7 @@ async function installAll(context: SyncContext, toInstall: AddonWork[]): Promise
   const outcome = await orError(until('the addons to be accepted', secondsOf(context), async () => {
     for (const work of pending) {
       const error = await orError(install(controlPlane, work, secondsOf(context)));
-      if (error) failures.set(work, redact(error.message));
+      if (error) failures.set(work, error.message);
       else failures.delete(work);
     }
     const failingFor = (cause: RegExp): AddonWork[] => pending.filter(work => cause.test(failures.get(work) ?? ''));
@@ -76,10 +77,12 @@ async function installAll(context: SyncContext, toInstall: AddonWork[]): Promise
   }));
   if (failures.size === 0) return;
 
-  for (const [{ addon, record }, failure] of failures) {
+  const reasons: string[] = [];
+  for (const [{ addon, record, toApply }, message] of failures) {
+    const failure = redactAddonError(message, addon.file, ...toApply.map(({ text }) => text));
+    reasons.push(`${addon.name}: ${failure}`);
     await orError(writeRecord(controlPlane, addon, { failure, objects: record?.objects }));
   }
-  const reasons = [...failures].map(([{ addon }, failure]) => `${addon.name}: ${failure}`);
   const kind = outcome instanceof ClientError ? outcome.kind : 'failed';
   throw new ClientError(['An addon could not be installed, so none is deleted:', ...reasons].join('\n'), kind);
 }

@@ -16,6 +16,7 @@ import { settingsOf } from '../../description/addon-file';
 import { Action, DesiredAddon } from '../../description/desired-state';
 import { printable, redact } from '../../util/redact';
 import { AddonRecord, failureOf, readRecords } from '../addon-records';
+import { redactAddonError } from '../addon-redaction';
 import { ControlPlane } from '../control-plane';
 import { ClientError, orError } from '../errors';
 import { mapFew } from '../process';
@@ -115,15 +116,14 @@ function contentOf({ metadata: { labels, annotations }, ...rest }: LiveObject): 
   return { ...rest, status: undefined, metadata: { labels, annotations: ownAnnotations } };
 }
 
-function editsFor({ addon, reference }: AddonObject, live?: LiveObject, tried?: LiveObject | ClientError): Edit[] {
+function editsFor(object: AddonObject, live?: LiveObject, tried?: LiveObject | ClientError): Edit[] {
+  const { addon, reference } = object;
   const common: Pick<Edit, 'prop' | 'actions'> = { prop: addon.prop, actions: [] };
   const subject = `${addon.name}: ${nameOf(live && !live.metadata.namespace ? live : reference)}`;
   if (!live || !tried) return [{ ...common, subject, to: 'a new object' }];
   if (tried instanceof ClientError) {
-    // The API server's message quotes the value that it refuses, which can be a secret.
-    const firstLine = tried.message.split('\n')[0].replace(/Invalid value: .*: /, '');
-    const reason = reference.kind === 'Secret' ? '' : ` ${firstLine}.`;
-    const obstacle = `The API server refuses the change.${reason} Correct the addon, or delete the object first.`;
+    const reason = redactAddonError(tried.message, object.text).split('\n')[0];
+    const obstacle = `The API server refuses the change. ${reason}. Correct the addon, or delete the object first.`;
     return [{ ...common, subject, from: hidden(''), to: hidden(''), obstacle }];
   }
   // A published manifest has a placeholder for a webhook's CA, which the addon's own pod replaces.

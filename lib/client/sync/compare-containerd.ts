@@ -1,14 +1,12 @@
 import { parse } from 'smol-toml';
 import { plain } from './compare-variables';
 import { Edit } from './difference';
-import { changedFields, hidden } from './fields';
+import { changedFields } from './fields';
 import { NodeFacts } from './inspect';
 import { entriesOf, Entry } from '../../description/desired-state';
 import { CONFIG, PAUSE_IMAGE } from '../../description/node-paths';
 
 const SETTINGS = '/etc/containerd/config.toml';
-/** A user's name can be a token, and any header can hold one. */
-const CREDENTIALS = /\.registry\.(configs|auths|headers)\b/;
 
 /** The image of this name that the node's kubeadm would use. */
 export function imageNamed(facts: NodeFacts, name: string): string | undefined {
@@ -35,8 +33,8 @@ export function compareContainerd(entries: readonly Entry[], facts: NodeFacts, i
   return changedFields(settingsIn(facts.get('text', SETTINGS)), settingsIn(content)).map(({ path, from, to }) => ({
     prop: /\.registry\.configs\..*\.auth\./.test(path) ? 'registries' : 'patches.containerd',
     subject: path,
-    from: CREDENTIALS.test(path) ? hidden(from) : from,
-    to: CREDENTIALS.test(path) ? hidden(to) : to,
+    from,
+    to,
     actions: ['restart-containerd'],
     isQuiet: isReinstalled,
     write: { path: SETTINGS, content, mode: '0600' },

@@ -1,5 +1,5 @@
 import { Edit } from './difference';
-import { changedFields, documentsOf, hidden, shown } from './fields';
+import { changedFields, documentsOf, hidden, shown, shownServers } from './fields';
 import { checksumOf, NodeFacts } from './inspect';
 import { Action, entriesOf, Entry, FileEntry } from '../../description/desired-state';
 import { actionsForPath, propForPath } from '../../description/file-effects';
@@ -34,7 +34,7 @@ function keyChanges(before: string, after: string): Pick<Edit, 'subject' | 'from
 /** The servers that a registry's hosts.toml names, mirrors first. The rest of the file can hold a password. */
 function serversIn(hostsFile: string = ''): string | undefined {
   const urls = [/^\[host\."([^"]*)"\]/gm, /^server = "([^"]*)"/gm].flatMap(line => [...hostsFile.matchAll(line)]);
-  return shown(urls.map(([, url]) => url).join(', ') || undefined);
+  return shownServers(urls.map(([, url]) => url).join(', ') || undefined);
 }
 
 /** What can be said of a file whose content differs. Most could hold a secret, so their content is not shown. */

@@ -1,5 +1,5 @@
 import { Edit } from './difference';
-import { shown } from './fields';
+import { shownServers } from './fields';
 import { NodeFacts } from './inspect';
 import {
   entriesOf, Entry, KEYS_VARIABLE, REVISION_VARIABLE, VariableEntry, variablesText,
@@ -43,7 +43,8 @@ function compareVariable(wanted: VariableEntry, present?: string): Edit[] {
   if (name === REVISION_VARIABLE) return compareRevision(wanted, present);
   if (present === wanted.value || name === KEYS_VARIABLE) return [];
   const [from, to] = [present, wanted.value].map(plain);
-  const edit = { prop, subject: name.toLowerCase().replaceAll('_', ' '), from: shown(from), to: shown(to), actions };
+  const subject = name.toLowerCase().replaceAll('_', ' ');
+  const edit = { prop, subject, from: shownServers(from), to: shownServers(to), actions };
   const isFrozen = actions.includes('refuse');
   // An earlier release did not have the variable, which for the node's scripts is the same as an empty one.
   if (from === to || (isFrozen && present === undefined)) return [{ ...edit, actions: [], isQuiet: true }];

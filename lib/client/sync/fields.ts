@@ -1,15 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseAllDocuments } from 'yaml';
+import { isHarmless } from './harmless';
 import { isPlainObject } from '../../util/json';
 import { redact } from '../../util/redact';
 
 const LONGEST_SHOWN = 100;
 const HIDDEN = '(not shown)';
-/** Fields whose names suggest a secret, and those that often hold one under any name. */
-const SECRET_FIELD = new RegExp([
-  /passw|secret|token|credential|(^|[-_.[])(auth|authorization|key|api-?key)\]?$/.source,
-  /(^|\.)(env|extraEnvs|header|data|stringData|binaryData|annotations|args|command)(\[|\.|$)/.source,
-].join('|'), 'i');
 
 /** A field that differs between two documents. The values are fit to print. */
 export interface FieldChange {
@@ -18,13 +14,18 @@ export interface FieldChange {
   readonly to?: string;
 }
 
-/** A value on one short line, without the password of a URL. */
+/** A value of the library's own making, or one that is known to be harmless, on one short line. */
 export function shown(value: unknown): string | undefined {
   if (value === undefined) return undefined;
   const text = typeof value === 'string' ? value : JSON.stringify(value);
   if (text.includes('\n')) return '(several lines)';
   const safe = redact(text);
   return safe.length > LONGEST_SHOWN ? `${safe.slice(0, LONGEST_SHOWN)}...` : safe;
+}
+
+/** The same for URLs, of which only the servers are shown, because a path can hold a token too. */
+export function shownServers(urls?: string): string | undefined {
+  return shown(urls?.replace(/(:\/\/[^\s/]+\/)[^\s,]\S*?(?=,? |$)/g, '$1***'));
 }
 
 /** For a value that must not be printed: it only says whether there is one. */
@@ -38,7 +39,7 @@ function hasUniqueNames(list: unknown[]): list is { name: string }[] {
 }
 
 /** Gives each plain value by its path. An entry of a list goes by its name if it has one, so that order is ignored. */
-function leavesOf(value: unknown, path: string): [string, unknown][] {
+export function leavesOf(value: unknown, path: string = ''): [string, unknown][] {
   if (Array.isArray(value) && value.some(item => typeof item === 'object')) {
     if (!hasUniqueNames(value)) return value.flatMap((item, index) => leavesOf(item, `${path}[${index}]`));
     return value.flatMap(({ name, ...rest }) => leavesOf(rest, `${path}[${name}]`));
@@ -48,15 +49,16 @@ function leavesOf(value: unknown, path: string): [string, unknown][] {
 }
 
 export function changedFields(before: unknown, after: unknown): FieldChange[] {
-  const [old, wanted] = [before, after].map(document => new Map(leavesOf(document ?? {}, '')));
+  const [old, wanted] = [before, after].map(document => new Map(leavesOf(document ?? {})));
   const changes = [...new Set([...old.keys(), ...wanted.keys()])]
     .filter(path => !isDeepStrictEqual(old.get(path), wanted.get(path)));
   // An empty object that has gained fields is no change of its own.
   const isParent = (path: string): boolean =>
     changes.some(other => other !== path && (path === '' || other.startsWith(`${path}.`)));
   return changes.filter(path => !isParent(path)).map(path => {
-    const show = SECRET_FIELD.test(path) ? hidden : shown;
-    return { path, from: show(old.get(path)), to: show(wanted.get(path)) };
+    const [from, to] = [old.get(path), wanted.get(path)]
+      .map(value => value !== undefined && isHarmless(path, value) ? shown(value) : hidden(value));
+    return { path, from, to };
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { gunzipSync } from 'node:zlib';
 import { Edit } from './difference';
-import { changedFields, documentsOf, hidden } from './fields';
+import { changedFields, documentsOf } from './fields';
 import { CHOOSE_REMOVED_DATA, holdsData, LiveObject, LiveObjects, nameOf, objectsIn, Reference } from './objects';
 import { AddonSettings, settingsOf } from '../../description/addon-file';
 import { DesiredAddon } from '../../description/desired-state';
@@ -12,8 +12,6 @@ import { ControlPlane } from '../control-plane';
 /** node/lib/helm.sh gives its revisions this description. */
 const OWN_DESCRIPTION = 'Installed by virt-cluster';
 const MOST_VALUES_SHOWN = 8;
-/** Any text among a chart's values can be a password, so only numbers, booleans and these are shown. */
-const HARMLESS_VALUE = /(^|\.)(tag|image|repository|registry|version)$/i;
 
 /** What Helm stores for a revision. */
 interface StoredRevision {
@@ -92,11 +90,7 @@ function valueChanges({ file }: DesiredAddon, { stored }: Release): Change[] {
   if (changes.length > MOST_VALUES_SHOWN) {
     return [{ subject: 'values', from: `${changes.length} other values`, to: 'the described values' }];
   }
-  return changes.map(({ path, from, to }) => {
-    const show = (value?: string): string | undefined =>
-      HARMLESS_VALUE.test(path) || /^(\d{1,5}|true|false)$/.test(value ?? '') ? value : hidden(value);
-    return { subject: `values ${path}`, from: show(from), to: show(to) };
-  });
+  return changes.map(({ path, from, to }) => ({ subject: `values ${path}`, from, to }));
 }
 
 function changesOf(addon: DesiredAddon, settings: AddonSettings, release: Release, live: LiveObjects): Change[] {
