@@ -11,6 +11,17 @@ export const FLANNEL_HEALTH_PORT = 10267;
 /** The bytes that VXLAN adds to each packet over IPv4. */
 export const VXLAN_OVERHEAD = 50;
 
+export interface PortRange {
+  readonly first: number;
+  readonly last: number;
+}
+
+/** Reads a range as the API server does: "30000", "30000-32767" or "30000+100". Other text gives NaN. */
+export function portRangeOf(text: string): PortRange {
+  const [, first, sign, second = first] = /^(\d+)(?:([-+])(\d+))?$/.exec(text) ?? [];
+  return { first: Number(first), last: Number(second) + (sign === '+' ? Number(first) : 0) };
+}
+
 /** The ports that a node already uses, each with what uses it. */
 export const TAKEN_PORTS: ReadonlyMap<number, string> = new Map([
   [SSH_PORT, 'SSH'],

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { ApiObject, App, Chart, JsonPatch, Testing } from 'cdk8s';
+import { apiServer } from '../support/patches';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, newApp, Project, synthesized, yamlDocuments } from '../support/synth';
 import { EVERY_FEATURE } from '../support/tenants';
@@ -227,4 +228,19 @@ test('a VM can be patched through its construct', () => {
   project.synth({ identity }, cluster => ApiObject.of(cluster.node.findChild('Node-controller-0').node.findChild('VirtualMachine'))
     .addJsonPatch(JsonPatch.add('/spec/template/spec/priorityClassName', 'high')));
   expect(project.object('VirtualMachine').spec.template.spec.priorityClassName).toBe('high');
+});
+
+describe.each(['kubevirt', 'cluster-api'] as const)('on %s, the NetworkPolicy of the nodes', platform => {
+  test.each([
+    [undefined, ['30000-32767']],
+    ['20000-22767', ['20000-22767']],
+    ['40000+100', ['40000-40100']],
+    ['0-2400', ['1-21', '23-52', '54-2378', '2383-2400']],
+    ['9000-10250', ['9000-9878', '9880-10247']],
+  ])('opens the node ports %s, and no port of etcd, the kubelet, SSH or the overlay', (range, expected) => {
+    const project = synthesized(platform, range ? apiServer({ 'service-node-port-range': range }) : {});
+    const { ports } = project.object('NetworkPolicy', '-nodes').spec.ingress.at(-1);
+    expect(ports.map(({ protocol, port, endPort }) => `${protocol} ${port}-${endPort}`))
+      .toEqual(['TCP', 'UDP'].flatMap(protocol => expected.map(open => `${protocol} ${open}`)));
+  });
 });

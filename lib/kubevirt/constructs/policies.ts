@@ -4,10 +4,12 @@ import { TenantInput } from './input';
 import { Labels, Tenant } from './tenant';
 import { KubernetesObject } from '../../bootstrap/objects';
 import { Field } from '../../cluster/input/faults';
+import { valueAt } from '../../cluster/input/patches';
 import { ClusterSpec } from '../../cluster/spec';
 import { COMPONENT_LABEL } from '../../description/labels';
-import { NODE_PORTS, SSH_PORT } from '../../description/ports';
+import { NODE_PORTS, portRangeOf, SSH_PORT, TAKEN_PORTS } from '../../description/ports';
 import { Cidr } from '../../util/cidr';
+import { JsonObject, objectsIn } from '../../util/json';
 
 /** How clients reach the nodes, which decides what the NetworkPolicies leave open. */
 export interface Exposure {
@@ -43,12 +45,22 @@ export function checkPolicyOptions(input: TenantInput, spec: ClusterSpec, platfo
   if (allowedCidrs && !isolateFromInfra) {
     field.at('allowedCidrs').report('is for isolateFromInfra; set that, or leave it out');
   }
-  const isOpen = (port: number): boolean =>
-    openPorts.includes(port) || (port >= NODE_PORTS.first && port <= NODE_PORTS.last);
-  if (spec.overlay && isOpen(spec.overlay.port)) {
+  if (spec.overlay && openPorts.includes(spec.overlay.port)) {
     field.report(`the overlay's port, ${spec.overlay.port}, would be open to all; `
-      + 'take it out of openPorts and the node ports\' range, or change cni.port');
+      + 'take it out of openPorts, or change cni.port');
   }
+}
+
+/** The cluster's range for node ports, without the ports at which a node itself listens. */
+function nodePorts({ patches, overlay }: ClusterSpec): k8s.NetworkPolicyPort[] {
+  const flags = objectsIn(valueAt(patches.kubeadm as JsonObject ?? {}, 'cluster.apiServer.extraArgs'));
+  const given = flags.findLast(({ name }) => name === 'service-node-port-range')?.value;
+  const { first, last } = given ? portRangeOf(String(given)) : NODE_PORTS;
+  const taken = [...TAKEN_PORTS.keys(), ...overlay ? [overlay.port] : []].filter(port => port >= first && port <= last);
+  // A NetworkPolicy has no port 0.
+  const closed = [Math.max(first - 1, 0), ...taken.sort((one, other) => one - other), last + 1];
+  return closed.slice(1).flatMap((port, index) =>
+    port - closed[index] > 1 ? { ...tcp(closed[index] + 1)[0], endPort: port - 1 } : []);
 }
 
 /** What an isolated VM may reach: the cluster's nodes, the world outside the infra cluster, `allowedCidrs` and DNS. */
@@ -70,9 +82,10 @@ function egressRules(tenant: Tenant, infraCidrs: Cidr[], allowedCidrs: Cidr[]): 
  * policy names, such as etcd's or the kubelet's.
  */
 export function networkPolicies(
-  tenant: Tenant, { ingress }: ClusterSpec, input: TenantInput, { apiPort, ssh }: Exposure,
+  tenant: Tenant, spec: ClusterSpec, input: TenantInput, { apiPort, ssh }: Exposure,
 ): Record<string, KubernetesObject> {
   if (input.networkPolicy === false) return {};
+  const { ingress } = spec;
   const { isolateFromInfra, allowedCidrs = [], openPorts = [] } = input.networkPolicy ?? {};
   type Rules = Pick<k8s.NetworkPolicySpec, 'ingress' | 'egress'>;
   const policy = (suffix: string, selector: Labels, rules: Rules): KubernetesObject => k8s.KubeNetworkPolicy.manifest({
@@ -85,13 +98,12 @@ export function networkPolicies(
   const bastion = tenant.selector({ [COMPONENT_LABEL]: 'bastion' });
   // KubeVirt's port forwarding arrives as a connection from a virt-api pod.
   const sshClients = [{ namespaceSelector: {}, ...pods({ 'kubevirt.io': 'virt-api' }) }, pods(bastion)];
-  const nodePorts = { ...tcp(NODE_PORTS.first)[0], endPort: NODE_PORTS.last };
   const policies: Record<string, KubernetesObject> = {
     Nodes: policy('nodes', tenant.nodesSelector, {
       ingress: [
         { from: [pods(tenant.nodesSelector)] },
         { from: ssh === 'services' ? undefined : sshClients, ports: tcp(SSH_PORT) },
-        { ports: andUdp([nodePorts, ...tcp(...openPorts)]) },
+        { ports: andUdp([...nodePorts(spec), ...tcp(...openPorts)]) },
       ],
     }),
     Api: openToAll('api', tenant.controllersSelector, apiPort),

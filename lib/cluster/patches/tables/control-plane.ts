@@ -2,6 +2,7 @@
 
 import { featureGates } from './gates';
 import { cipherSuites, logFormat, REMOVED_LOG_FLAGS, repeatable, strings, tlsVersion } from './shared';
+import { portRangeOf } from '../../../description/ports';
 import { JsonObject } from '../../../util/json';
 import { catalog, REMOVED, removed, Row, unchecked, ValueType } from '../catalog';
 import { Program } from '../flags';
@@ -77,9 +78,8 @@ const admissionPlugin = nameOf('admission plugin',
 );
 
 function isPortRange(text: string): boolean {
-  const [, first, sign, second = first] = /^(\d+)(?:([-+])(\d+))?$/.exec(text) ?? [];
-  const last = Number(second) + (sign === '+' ? Number(first) : 0);
-  return Number(first) <= last && last <= 65535;
+  const { first, last } = portRangeOf(text);
+  return first <= last && last <= 65535;
 }
 
 export const API_SERVER: Program = {
