@@ -2,14 +2,16 @@ import { ENCRYPTION_FILE, SIGNING_CERTIFICATE } from './keys';
 import { withOwnMarks } from './marks';
 import { labelsOf } from './role-labels';
 import { BootContext } from './wiring';
+import { trustsExtraCas } from '../cluster/hardening/oidc';
 import { API_VERSIONS, valueAt } from '../cluster/input/patches';
 import { Flag } from '../cluster/patches/flags';
 import { podLimit, usesNodeRanges } from '../cluster/patches/pod-ranges';
 import { etcdMinor } from '../cluster/patches/resolve';
 import { NodeSpec, taintList } from '../cluster/pools';
+import { issuerRoute } from '../cluster/proxy-route';
 import { ClusterSpec } from '../cluster/spec';
 import { labelList } from '../description/labels';
-import { ADVERTISED_ADDRESS, CONFIG, KUBERNETES_PKI } from '../description/node-paths';
+import { ADVERTISED_ADDRESS, API_SERVER_FILES, CONFIG, KUBERNETES_PKI } from '../description/node-paths';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../description/ports';
 import { JsonObject } from '../util/json';
 import { applyPatch } from '../util/merge';
@@ -70,14 +72,27 @@ function etcdBehindService({ spec, controllers }: BootContext): JsonObject {
   return { etcd: { local: { extraArgs } } };
 }
 
+/** The API server's variables for reaching the OIDC issuer. */
+function issuerVariables({ spec, wiring }: BootContext): JsonObject[] {
+  const route = issuerRoute(spec, wiring);
+  return flags({
+    ...route && { HTTPS_PROXY: route.url, NO_PROXY: route.exceptions.join(',') },
+    // The flag oidc-ca-file would take the place of the system's CAs.
+    ...trustsExtraCas(spec) && { SSL_CERT_DIR: `/etc/ssl/certs:${API_SERVER_FILES}` },
+  });
+}
+
 /** The parts of the ClusterConfiguration that are the same whether our scripts or Cluster API run kubeadm. */
-export function controlPlaneSettings({ spec, wiring }: BootContext): JsonObject {
+export function controlPlaneSettings(context: BootContext): JsonObject {
+  const { spec, wiring } = context;
+  const extraEnvs = issuerVariables(context);
   const { host, certificateNames } = spec.apiEndpoint;
   const apiNames = [spec.apiName, host ?? [], wiring.apiAliases, certificateNames ?? []].flat();
   return {
     apiServer: {
       certSANs: [...new Set(apiNames)],
       extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
+      ...extraEnvs.length > 0 && { extraEnvs },
     },
     controllerManager: {
       // At the default rate, creating its ServiceAccounts takes seconds, and no kubelet gets a certificate meanwhile.

@@ -9,7 +9,7 @@ import { BootContext } from './wiring';
 import { programChecksums } from '../cluster/checksums';
 import { frozenSettings } from '../cluster/frozen';
 import { NodeSpec } from '../cluster/pools';
-import { addressesInRanges, EVERY_HOST, exceptionsIn, proxyAddress } from '../cluster/proxy';
+import { proxyRoute } from '../cluster/proxy-route';
 import { KUBELET_SKEW } from '../cluster/versions';
 import { REVISION_VARIABLE } from '../description/desired-state';
 import { HANDSHAKE_PORT } from '../description/ports';
@@ -31,24 +31,8 @@ function softwareVariables({ spec: { components } }: BootContext): Variables {
   };
 }
 
-function proxyExceptions({ spec, wiring }: BootContext): string[] {
-  const domains = [spec.dnsDomain, spec.clusterDomain, 'svc'].map(domain => `.${domain}`);
-  const ranges = [...spec.podCidrs, ...spec.serviceCidrs, ...wiring.nodeRanges].map(String);
-  const hosts = ['localhost', '127.0.0.1', wiring.api.host, ...wiring.apiAliases];
-  const given = spec.proxy?.noProxy.flatMap(entry => exceptionsIn(entry) ?? []) ?? [];
-  const exceptions = [...hosts, ...domains, ...ranges, ...given];
-  return [...new Set([...exceptions, ...addressesInRanges(spec.mirrors.apt ? [spec.mirrors.apt] : [], exceptions)])];
-}
-
-export function downloadSettings(context: BootContext): DownloadSettings {
-  const { proxy, mirrors, extraCaCertificates } = context.spec;
-  const exceptions = proxy ? proxyExceptions(context) : [];
-  return {
-    // In a list, only Go takes "*" for every host.
-    proxy: proxy && !exceptions.includes(EVERY_HOST) ? { url: proxyAddress(proxy.url), exceptions } : undefined,
-    aptMirror: mirrors.apt,
-    caBundle: extraCaCertificates,
-  };
+export function downloadSettings({ spec, wiring }: BootContext): DownloadSettings {
+  return { proxy: proxyRoute(spec, wiring), aptMirror: spec.mirrors.apt, caBundle: spec.extraCaCertificates };
 }
 
 function controllerVariables({ spec, wiring, controllers, founder, pools }: BootContext, node: NodeSpec): Variables {

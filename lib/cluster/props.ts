@@ -207,7 +207,7 @@ export interface Mirrors {
   readonly registries?: Readonly<Record<string, string>>;
 }
 
-/** An HTTP proxy for the nodes' downloads and image pulls. */
+/** An HTTP proxy for the nodes' downloads and image pulls, and for the API servers' calls to the OIDC issuer. */
 export interface ProxyOptions {
   /** The proxy's URL, such as `http://proxy.example.test:3128`. It serves both HTTP and HTTPS. */
   readonly url: string;

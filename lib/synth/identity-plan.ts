@@ -2,6 +2,7 @@ import { ClusterPlan, PlannedNodes, PlatformStages } from './platform-stages';
 import { checkControlPlane } from '../cluster/patches/control-plane-checks';
 import { checkPools } from '../cluster/pool-checks';
 import { Pool } from '../cluster/pools';
+import { checkIssuerRoute } from '../cluster/proxy-route';
 import { CheckedCluster } from '../cluster/read-cluster';
 import { chooseFounder } from '../identity/allocations';
 
@@ -43,5 +44,6 @@ export function planIdentity(cluster: CheckedCluster): IdentityPlan {
   const plan = planPools({ cluster, platform, pools: [], nodes: [], allocations }, [controllers, ...workers]);
   const first = plan.nodes.at(0)?.wiring;
   checkControlPlane(cluster, { ...platform.wiring, address: first?.address, isBehindServices: !!first?.stableName });
+  checkIssuerRoute(cluster, platform.wiring);
   return plan;
 }

@@ -42,6 +42,16 @@ export class Cidr {
     return this.overlaps(new Cidr(address));
   }
 
+  /** The fewest ranges that hold every address of this one but the given one. */
+  without(address: string): Cidr[] {
+    if (!this.has(address)) return [this];
+    const { bits, Address } = FAMILIES[this.family];
+    return Array.from({ length: bits - this.prefix }, (_, bit) => {
+      const neighbour = Address.fromBigInt(new Cidr(address).first ^ (1n << BigInt(bit)));
+      return new Cidr(`${neighbour.correctForm()}/${bits - bit}`);
+    });
+  }
+
   overlaps(other: Cidr): boolean {
     return this.family === other.family && this.first <= other.last && other.first <= this.last;
   }

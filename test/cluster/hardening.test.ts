@@ -1,3 +1,4 @@
+import { Cidr } from '../../lib/util/cidr';
 import { apiServer, cluster, controllerFile, controllerManager, etcd, kubelet, kubeletFlags, kubeProxy, scheduler } from '../support/patches';
 import { addonsOf, ALL_FEATURES } from '../support/presets';
 import { flagsOf, seedOf } from '../support/seed';
@@ -144,4 +145,38 @@ test.each<[string | undefined, boolean]>([
   [`registry.test/csi:latest@sha256:${'a'.repeat(64)}`, false],
 ])('the CSI driver\'s image %s gets a warning: %s', (image, isWarned) => {
   expect(warningIds(synthesized('kubevirt', { kubevirt: { csi: { image } } }))).toEqual(isWarned ? ['csi-image-unpinned'] : []);
+});
+
+describe('the API server\'s way to the issuer', () => {
+  const proxy = { url: 'proxy.example.test:3128' };
+  const withLogin = { url: 'http://me:sesame@proxy.example.test' };
+  const variablesOf = (description: Description) => flagsOf(apiServerOf(description).extraEnvs ?? []);
+
+  test('is the proxy, and its way to kubelets, pods and Services is not', () => {
+    const { HTTPS_PROXY, NO_PROXY } = variablesOf({ oidc: OIDC, proxy });
+    expect(HTTPS_PROXY).toBe('http://proxy.example.test:3128');
+    expect(NO_PROXY.split(',')).toEqual(expect.arrayContaining(['.svc', '0.0.0.0/0', '::/0']));
+  });
+
+  test('is the proxy for an issuer with an address, and for no other address', () => {
+    const ranges = variablesOf({ ...oidc({ issuerUrl: 'https://192.0.2.7' }), proxy }).NO_PROXY.split(',').filter(entry => entry.includes('/'));
+    const isDirect = (address: string) => ranges.some(range => new Cidr(range).has(address));
+    expect(['0.0.0.1', '192.0.2.6', '192.0.2.7', '192.0.2.8', '255.0.0.1', 'fd00::1'].filter(address => !isDirect(address))).toEqual(['192.0.2.7']);
+  });
+
+  test.each(['sso.example.test', '.example.test', 'example.test', '*'])('is direct with %s in noProxy', entry => {
+    expect(variablesOf({ oidc: OIDC, proxy: { ...withLogin, noProxy: [entry] } })).toEqual({});
+  });
+
+  test('is never a proxy with a login, which the pod would show', () => {
+    const faults = faultsOf('libvirt', { oidc: OIDC, proxy: withLogin });
+    expect(faults).toMatch(/oidc.issuerUrl: is reached through the proxy, .* proxy.noProxy/);
+    expect(faults).not.toContain('sesame');
+    const own = cluster({ apiServer: { extraEnvs: { HTTPS_PROXY: 'http://open.example.test' } } });
+    expect(variablesOf({ oidc: OIDC, proxy: withLogin, ...own })).toEqual({ HTTPS_PROXY: 'http://open.example.test' });
+  });
+
+  test('has the extra CAs mounted', () => {
+    expect(apiServerOf({ oidc: OIDC, extraCaCertificates: [CA] }).extraVolumes).toMatchObject([{ mountPath: FILES }]);
+  });
 });

@@ -1,16 +1,22 @@
 /* Runs a real kube-apiserver with the flags and the files that hardening, auditLog and oidc give a controller. */
 
 import fs from 'node:fs';
+import http from 'node:http';
+import net from 'node:net';
 import path from 'node:path';
+import { pipeline } from 'node:stream';
 import { DebianNode } from './debian-node';
 import { ApiServer } from '../support/api-server';
 import { Issuer } from '../support/issuer';
 import { eventually, run } from '../support/process';
-import { seedOf } from '../support/seed';
+import { flagsOf, seedOf } from '../support/seed';
+import { Servers } from '../support/servers';
 import { Description, synthesized, temporaryFolder } from '../support/synth';
 import { kubernetesProgram } from '../support/tools';
 
-const issuer = new Issuer('127.0.0.1');
+// Only the proxy knows the issuer's name.
+const issuer = new Issuer('sso.example.test', '127.0.0.1');
+const proxy = new Servers();
 const servers: ApiServer[] = [];
 
 /** Starts a server with the controller's flags, and with a folder in the place of the controller's disk. */
@@ -24,7 +30,9 @@ async function serverFor(address: string, description: Description) {
   const flags = kubeadm.ClusterConfiguration.apiServer.extraArgs.filter(({ name }) => name !== 'encryption-provider-config')
     // The kubelet turns "$$" into "$" in a pod's command.
     .map(({ name, value }) => `--${name}=${value.replace('/etc/kubernetes', '/etc/virt-cluster').replace(/^\//, `${disk}/`).replaceAll('$$', '$')}`);
-  const server = new ApiServer(address, flags);
+  const variables = flagsOf(kubeadm.ClusterConfiguration.apiServer.extraEnvs ?? []);
+  if (variables.SSL_CERT_DIR) variables.SSL_CERT_DIR = variables.SSL_CERT_DIR.replace(':', `:${disk}`);
+  const server = new ApiServer(address, flags, variables);
   servers.push(server);
   await server.start().catch(() => Promise.reject(new Error(server.log('kube-apiserver').slice(-2000))));
   const whoIs = async (token: string) => JSON.parse(await run([kubernetesProgram('kubectl'), '--kubeconfig', server.kubeconfigOf('user', token),
@@ -39,10 +47,17 @@ let customized: typeof hardened;
 
 beforeAll(async () => {
   await issuer.start();
-  const oidc = { issuerUrl: issuer.url, clientId: 'kubernetes', caCertificate: issuer.ca };
+  proxy.listen(http.createServer().on('connect', ({ url }, socket) => {
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(socket, net.connect(Number(url!.split(':')[1]), '127.0.0.1'), socket, () => {});
+  }), 3128);
+  const oidc = { issuerUrl: issuer.url, clientId: 'kubernetes' };
+  const proxied = { proxy: { url: 'http://127.0.0.1:3128' } };
   [hardened, customized] = await Promise.all([
-    serverFor('127.0.0.2', { hardening: 'cis', cni: 'calico', oidc }),
+    serverFor('127.0.0.2', { hardening: 'cis', cni: 'calico', oidc: { ...oidc, caCertificate: issuer.ca }, ...proxied }),
     serverFor('127.0.0.3', {
+      ...proxied,
+      extraCaCertificates: [issuer.ca],
       oidc: { ...oidc, usernameClaim: 'email', usernamePrefix: '', groupsPrefix: 'sso/', requiredClaims: { tenant: 'a$(b)', sub: 'jane' }, signingAlgorithms: ['RS256', 'ES256'] },
       auditLog: {
         rules: [
@@ -54,7 +69,7 @@ beforeAll(async () => {
     }),
   ]);
 });
-afterAll(() => Promise.all([issuer, ...servers].map(one => one.stop())));
+afterAll(() => Promise.all([issuer, proxy, ...servers].map(one => one.stop())));
 
 test('the default policy logs who did what, the body of a change to RBAC, and no secret', async () => {
   const { server, log, events } = hardened;

@@ -17,8 +17,8 @@ export class ApiServer {
   /** Makes a plain `kubectl` talk to this server. */
   readonly env = { KUBECONFIG: path.join(this.folder, 'admin.kubeconfig'), PATH: `${kubernetesProgram('')}:${process.env.PATH}`, HOME: this.folder };
 
-  /** @param flags further flags for kube-apiserver */
-  constructor(readonly address = '127.0.0.1', private readonly flags: string[] = []) {}
+  /** The flags and the variables are further ones for kube-apiserver. */
+  constructor(readonly address = '127.0.0.1', private readonly flags: string[] = [], private readonly variables = {}) {}
 
   /** Its CA, and what the server and its webhooks serve with. */
   get tls() {
@@ -46,7 +46,7 @@ export class ApiServer {
       '--authorization-mode=RBAC', '--service-account-issuer=https://test', '--service-account-key-file=sa.key', '--service-account-signing-key-file=sa.key',
       '--requestheader-client-ca-file=front-ca.crt', '--requestheader-allowed-names=front', '--requestheader-username-headers=X-Remote-User',
       '--requestheader-group-headers=X-Remote-Group', '--requestheader-extra-headers-prefix=X-Remote-Extra-',
-      '--proxy-client-cert-file=front.crt', '--proxy-client-key-file=front.key', ...this.flags]);
+      '--proxy-client-cert-file=front.crt', '--proxy-client-key-file=front.key', ...this.flags], this.variables);
     await eventually('the API server', () => this.kubectl(['get', '--raw', '/readyz']), 120);
   }
 

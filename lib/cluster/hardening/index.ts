@@ -5,7 +5,7 @@ import { auditFlags, auditPolicyFile } from './audit-log';
 import { hardenedControlPlane, hardenedKubelet } from './cis';
 import { warnOfExceptions } from './exceptions';
 import { appended, PropFlag, withFlags } from './flags';
-import { oidcFiles, oidcFlags } from './oidc';
+import { oidcFiles, oidcFlags, trustsExtraCas } from './oidc';
 import { admissionFile } from './pod-security';
 import { API_SERVER_FILES, AUDIT_LOG } from '../../description/node-paths';
 import { JsonObject, objectsIn } from '../../util/json';
@@ -18,11 +18,11 @@ import { ClusterSpec } from '../spec';
 
 /** The files that a controller's API server reads for these props. */
 export function apiServerFiles(spec: ClusterSpec): NodeFile[] {
-  const { hardening, auditLog, oidc } = spec;
+  const { hardening, auditLog } = spec;
   return [
     ...hardening ? [admissionFile(spec)] : [],
     ...auditLog ? [auditPolicyFile(auditLog)] : [],
-    ...oidc ? oidcFiles(oidc) : [],
+    ...oidcFiles(spec),
   ];
 }
 
@@ -39,9 +39,10 @@ function checkedOidcFlags({ oidc }: ClusterSpec, patched: Flags, traits: Platfor
   return oidcFlags(oidc, field);
 }
 
-/** Mounts the folders that the added flags name, unless the patch has a volume there. */
-function withVolumes(patch: JsonObject, patched: Flags, field: Field): JsonObject {
+/** Mounts the folders that the added flags and variables name, unless the patch has a volume there. */
+function withVolumes(spec: ClusterSpec, patch: JsonObject, patched: Flags, field: Field): JsonObject {
   const values = new Flags(patch.apiServer, field).all.flatMap(({ name, value }) => patched.get(name) ? [] : value);
+  if (trustsExtraCas(spec)) values.push(...oidcFiles(spec).map(file => file.path));
   const mounted = objectsIn(valueAt(patch, 'apiServer.extraVolumes')).map(({ mountPath }) => String(mountPath));
   const folders = [['virt-cluster', API_SERVER_FILES], ['virt-cluster-audit', path.posix.dirname(AUDIT_LOG)]];
   const volumes = folders
@@ -65,7 +66,8 @@ export function withSecurityPatches(spec: ClusterSpec, traits: PlatformTraits, p
     ...checkedOidcFlags(spec, patched, traits, props.at('oidc')),
   ], field);
   const kubelet = hardening ? hardenedKubelet(patches.kubelet) : patches.kubelet;
-  const cluster = withVolumes(hardening ? hardenedControlPlane(flagged, kubelet!, field) : flagged, patched, field);
+  const hardened = hardening ? hardenedControlPlane(flagged, kubelet!, field) : flagged;
+  const cluster = withVolumes(spec, hardened, patched, field);
   const secured = { ...spec, patches: { ...patches, kubeadm: { ...patches.kubeadm, cluster }, kubelet } };
   if (hardening) warnOfExceptions(secured, props);
   return secured;

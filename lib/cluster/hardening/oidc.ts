@@ -3,12 +3,19 @@ import { API_SERVER_FILES } from '../../description/node-paths';
 import { Field } from '../input/faults';
 import { NodeFile } from '../pool-props';
 import { OidcOptions } from '../security-props';
+import { ClusterSpec } from '../spec';
 
 const CA_FILE = `${API_SERVER_FILES}/oidc-ca.crt`;
 const DEFAULT_PREFIX = 'oidc:';
 
-export function oidcFiles({ caCertificate }: OidcOptions): NodeFile[] {
-  return caCertificate ? [{ path: CA_FILE, content: caCertificate }] : [];
+/** Whether the API server trusts `extraCaCertificates` for the issuer, beside the system's CAs. */
+export function trustsExtraCas({ oidc, extraCaCertificates }: ClusterSpec): boolean {
+  return oidc !== undefined && !oidc.caCertificate && extraCaCertificates !== '';
+}
+
+export function oidcFiles(spec: ClusterSpec): NodeFile[] {
+  const content = trustsExtraCas(spec) ? spec.extraCaCertificates : spec.oidc?.caCertificate;
+  return content ? [{ path: CA_FILE, content }] : [];
 }
 
 export function oidcFlags(options: OidcOptions, field: Field): PropFlag[] {
