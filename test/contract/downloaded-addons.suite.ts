@@ -189,6 +189,27 @@ test('a failure names its cause, deletes nothing, and is forgotten when the desc
   expect(await controller.status()).toEqual({ 'file': 'ready', 'web-stays': 'ready', 'web-later': 'absent: sync installs it' });
 });
 
+test('no difference and no error of the API server or Helm shows a value that could be a secret', async () => {
+  await server.create(standInCrd('example.test/v1', 'Vault'));
+  await charts.add('picky', '1.0.0', [SETTINGS, '{{ if .Values.phrase }}{{ fail (print "too short: " .Values.phrase " " (b64enc .Values.phrase)) }}{{ end }}']);
+  const addons = (word: string, replicas: number, isFaulty = false): Addon[] => [
+    { name: 'vault', manifest: toYaml({
+      ...core('Vault', 'one'),
+      apiVersion: 'example.test/v1',
+      spec: { replicas, passphrase: word, privateKey: word, dsn: `user=a pwd=${word}`, url: `https://a.test/${word}`, pin: 7654320 + replicas },
+    }) },
+    { name: 'door', manifest: toYaml(core('Service', 'door', { spec: { ports: [{ port: 80 }], ...isFaulty && { clusterIP: word } } })) },
+    chart('picky', '1.0.0', { values: { greeting: word, replicaCount: replicas, ...isFaulty && { phrase: word } } }),
+  ];
+  const controller = await controllerWith(...addons('hunter2-old', 1));
+  await controller.sync();
+  describeAddons(...addons('hunter2-new', 2, true));
+  const { edits } = await controller.compare();
+  const said = JSON.stringify([await controller.diff(), edits, await controller.sync().catch(String), await controller.status()]);
+  expect(said).toMatch(/spec.replicas: 1 -> 2.*values replicaCount: 1 -> 2.*spec.clusterIP.*Invalid value.*too short: \*\*\* \*\*\*/);
+  expect(said).not.toMatch(/hunter2|aHVudGVy|765432/);
+});
+
 test('a chart is installed only if it has the checksum that is pinned, from a repository and from a registry', async () => {
   const addons = [chart('web-pinned', '1.0.0'), chart('web-pinned-oci', '1.0.0', { repository: 'oci://ghcr.io/shop' })];
   const pin = (sum: string) => project.synth({ ...base, addons, checksums: { 'https://charts.example.test/stable/web:1.0.0': sum, 'oci://ghcr.io/shop/web:1.0.0': sum } });
