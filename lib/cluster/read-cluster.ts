@@ -5,6 +5,7 @@ import { cluster as clusterProps } from './input/cluster';
 import { Field, throwIfFaulty } from './input/faults';
 import { clusterName } from './input/names';
 import { pool as poolProps, poolName } from './input/pool';
+import { screened } from './input/screen';
 import { openIdentity } from './open-identity';
 import { resolvePatches } from './patches/resolve';
 import { Platform } from './platform';
@@ -37,7 +38,7 @@ function nameFromId(id: string): string {
  */
 export function readCluster(scope: Construct, given: ClusterProps): CheckedCluster {
   const props = Field.root();
-  const input = clusterProps(given, props) ?? {};
+  const input = screened(clusterProps)(given, props) ?? {};
   if (!input.platform) throwIfFaulty(scope.node.path, props.takeFaults());
   const platform = input.platform!;
   const { traits } = platform;
@@ -63,5 +64,6 @@ export function readCluster(scope: Construct, given: ClusterProps): CheckedClust
 /** Reads the arguments of `addWorkerPool` as an entry of `workerPools`. */
 export function readWorkerPool(cluster: CheckedCluster, name: string, given: PoolProps): Pool {
   const field = cluster.props.at('workerPools').at(String(name));
-  return resolveWorkers(poolName(name, field) ?? 'unnamed', poolProps(given, field) ?? {}, cluster);
+  const [key, input] = [screened(poolName)(name, field), screened(poolProps)(given, field)];
+  return resolveWorkers(key ?? 'unnamed', input ?? {}, cluster);
 }

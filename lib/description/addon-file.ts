@@ -19,6 +19,7 @@ export type Setting = [key: string, ...words: string[]];
 export interface AddonSettings {
   readonly namespace?: string;
   readonly url?: string;
+  readonly sha256?: string;
   readonly chart?: string;
   readonly version?: string;
   /** Stands for a chart's repository, name, version and values. */

@@ -6,6 +6,7 @@ import {
   SecretsFile,
 } from './format';
 import { isPlainObject } from '../util/json';
+import { readYaml, YamlFault } from '../util/read-yaml';
 
 /** A file that cannot be used. The message says why, and holds none of its content. */
 export class UnreadableFile extends Error {}
@@ -53,6 +54,9 @@ function parseJson(text: string): unknown {
 
 function parse<T>(text: string, checks: Checks<T>): T {
   const content = parseJson(text);
+  // Of a key that a merge has left twice, JSON's parser would keep the last.
+  const fault = readYaml(text, true);
+  if (fault instanceof YamlFault) throw new UnreadableFile(`it ${fault.message}`);
   if (!isPlainObject(content) || !Number.isInteger(content.formatVersion)) {
     throw new UnreadableFile('it has no formatVersion');
   }

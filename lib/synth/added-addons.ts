@@ -7,6 +7,7 @@ import { clusterAddons } from '../bootstrap/addons';
 import { addon as addonProps } from '../cluster/input/addons';
 import { Field } from '../cluster/input/faults';
 import { manifest } from '../cluster/input/manifests';
+import { screened } from '../cluster/input/screen';
 import { AddonSpec } from '../description/addons';
 
 /** cdk8s marks its classes with these, so they can be recognized without loading it. */
@@ -31,7 +32,7 @@ export function checkAddonNames(plan: IdentityPlan, addons: readonly AddonSpec[]
 /** Reads a further addon as an entry of `addons`, and reports its faults. */
 export function readAddedAddon(plan: IdentityPlan, given: { name: unknown }): AddonSpec | undefined {
   const field = fieldOf(plan, given?.name);
-  const addon = addonProps(given, field);
+  const addon = screened(addonProps)(given, field);
   if (!addon) return undefined;
   if (plan.cluster.spec.addons.some(({ name }) => name === addon.name)) {
     field.report('the cluster has an addon of that name already, so choose another');
@@ -62,5 +63,5 @@ export function chartManifest(plan: IdentityPlan, name: string, chart: IConstruc
   constructs.forEach(({ node }) => node.validate().forEach(fault => field.report(`${node.path}: ${fault}`)));
   const objects = constructs.filter(construct => API_OBJECT in construct) as unknown as { toJson(): object }[];
   // cdk8s leaves dates and undefined values in what it returns.
-  return manifest(JSON.parse(JSON.stringify(objects.map(object => object.toJson()))), field);
+  return screened(manifest)(JSON.parse(JSON.stringify(objects.map(object => object.toJson()))), field);
 }

@@ -43,6 +43,7 @@ export const NEVER_APPLIED: [manifest: string, message: string][] = [
   [named('kustomize.config.k8s.io/v1beta1', 'Kustomization'), 'kubectl kustomize'],
   [named('kubelet.config.k8s.io/v1beta1', 'KubeletConfiguration'), 'settings go into patches'],
   [named('authentication.k8s.io/v1', 'TokenReview'), 'not an object that a cluster stores'],
+  [`${NAMED}data: { a: &a [${'x, '.repeat(999)}x], b: [${'*a, '.repeat(499)}*a] }`, 'which kubectl and Helm refuse'],
   [`${NAMED}spec: { a: b }`, 'spec is not a known field'],
   [`${NAMED}data: { port: 80 }`, 'data.port is not a string'],
   [`${NAMED}data: { a/b: c }`, 'has the key "a/b"'],

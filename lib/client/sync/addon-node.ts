@@ -1,8 +1,10 @@
 /* What only a controller can do for an addon, because only the nodes are sure to reach the mirrors and the proxy. */
 
+import { createHash } from 'node:crypto';
 import { readManifest, WrittenObject } from './objects';
 import { settingsOf } from '../../description/addon-file';
-import { base64 } from '../../util/encoding';
+import { base64, isMisread, plainLines } from '../../util/encoding';
+import { readYaml, YamlFault } from '../../util/read-yaml';
 import { shellQuote } from '../../util/shell';
 import { ControlPlane } from '../control-plane';
 import { ClientError } from '../errors';
@@ -30,9 +32,16 @@ export async function runAddonStep(
 
 /** The objects of an addon that has a URL. */
 export async function downloadObjects(controlPlane: ControlPlane, file: string): Promise<WrittenObject[]> {
-  const { url, namespace } = settingsOf(file);
+  const { url, namespace, sha256 } = settingsOf(file);
   const manifest = await runAddonStep(controlPlane, file, ['print_manifest']);
-  const { objects, hasOthers } = readManifest(manifest.replace(/^\uFEFF/, ''), namespace);
+  // A publisher's file may have a replacement character of its own, and then the checksum still fits.
+  if (isMisread(manifest) && createHash('sha256').update(manifest).digest('hex') !== sha256) {
+    throw new ClientError(`${url} is not text in UTF-8`);
+  }
+  const text = plainLines(manifest);
+  const fault = readYaml(text, true);
+  if (fault instanceof YamlFault) throw new ClientError(`${url} ${fault.message}`);
+  const { objects, hasOthers } = readManifest(text, namespace);
   if (objects.length > 0 && !hasOthers) return objects;
   throw new ClientError(`${url} must hold only Kubernetes objects, each with apiVersion, kind and metadata.name`);
 }

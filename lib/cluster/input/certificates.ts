@@ -2,8 +2,8 @@ import { X509Certificate } from 'node:crypto';
 import { Field, PRIVATE_KEY } from './faults';
 import { list, Reader, refine, savedText } from './readers';
 
-/** The first or the last line of a PEM block. Word processors turn its hyphens into other dashes. */
-const MARKER = /\p{Pd}{1,5} ?(BEGIN|END)\s([A-Z0-9 #]+?) ?\p{Pd}{1,5}/gu;
+/** The first or the last line of a PEM block. */
+const MARKER = /-{5}(BEGIN|END) ([A-Z0-9 #]+)-{5}/g;
 /** OpenSSL writes the second of these for a certificate that is followed by its trust settings. */
 const CERTIFICATE_LABEL = /^((TRUSTED|X509) )?CERTIFICATE$/;
 /** How every certificate starts in base64. */
@@ -35,9 +35,6 @@ function refuseOtherFormat(value: string, label: string | undefined, field: Fiel
     return field.report('is a PKCS #7 bundle; convert it with "openssl pkcs7 -print_certs -in FILE"');
   }
   if (label) return field.report(`holds a ${label.toLowerCase()}, and no certificate; ${PEM_FILE}`);
-  if (/^0[\ufffd\x82]/.test(value)) {
-    return field.report('is a binary file; convert it with "openssl x509 -inform der -in FILE"');
-  }
   return field.refuse(value, /\.(pem|crt|cer)$/i.test(value) ? `that is a file's name; ${PEM_FILE}` : PEM_FILE);
 }
 

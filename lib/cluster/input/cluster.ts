@@ -48,7 +48,7 @@ export const cluster = object({
   dnsDomain: domain,
   name: clusterName,
   infraId: name(36),
-  assetDir: matching(/^[^\0]*\S[^\0]*$/, 'give the path of a folder'),
+  assetDir: matching(/\S/, 'give the path of a folder'),
   identity,
   controllers: pool,
   workerPools: record(poolName, pool),

@@ -2,6 +2,7 @@ import { isToken } from './tokens';
 import { redact } from '../../util/redact';
 
 const LONGEST_SHOWN = 80;
+const MOST_LISTED = 100;
 /** A password that starts in the part that is shown is taken to end within this many characters. */
 const LONGEST_SEARCHED = 8192;
 /** No message shows a value at or below such a key, in whichever prop or patch it is. */
@@ -36,20 +37,20 @@ export interface FieldWarning {
 
 /** What all fields of one root have found. */
 interface Findings {
-  readonly faults: string[];
+  readonly faults: Set<string>;
   readonly warnings: FieldWarning[];
 }
 
 /** A place in the props. The fields of one root share a list of faults, so that all are reported together. */
 export class Field {
   static root(): Field {
-    return new Field('', { faults: [], warnings: [] }, {});
+    return new Field('', { faults: new Set(), warnings: [] }, {});
   }
 
   private constructor(readonly path: string, private readonly findings: Findings, readonly traits: Traits) {}
 
   get hasFaults(): boolean {
-    return this.findings.faults.length > 0;
+    return this.findings.faults.size > 0;
   }
 
   at(key: string | number): Field {
@@ -77,8 +78,7 @@ export class Field {
   }
 
   report(message: string): undefined {
-    const fault = `${this.path || 'props'}: ${message}`;
-    if (!this.findings.faults.includes(fault)) this.findings.faults.push(fault);
+    this.findings.faults.add(`${this.path || 'props'}: ${message}`);
     return undefined;
   }
 
@@ -93,7 +93,9 @@ export class Field {
 
   /** Returns the faults that were reported so far, and forgets them. */
   takeFaults(): string[] {
-    return this.findings.faults.splice(0);
+    const faults = [...this.findings.faults];
+    this.findings.faults.clear();
+    return faults;
   }
 }
 
@@ -101,5 +103,7 @@ export class Field {
 export function throwIfFaulty(constructPath: string, faults: readonly string[]): void {
   if (faults.length === 0) return;
   const count = faults.length === 1 ? 'a fault' : `${faults.length} faults`;
-  throw new Error(`Cluster "${constructPath}" has ${count}:\n${faults.map(fault => `  - ${fault}`).join('\n')}`);
+  const lines = faults.slice(0, MOST_LISTED).map(fault => `  - ${fault}`);
+  if (faults.length > MOST_LISTED) lines.push(`  and ${faults.length - MOST_LISTED} more`);
+  throw new Error(`Cluster "${constructPath}" has ${count}:\n${lines.join('\n')}`);
 }

@@ -1,21 +1,14 @@
 /* Reads the manifest of an inline addon. */
 
-import { parseAllDocuments, ScalarTag } from 'yaml';
 import { Field } from './faults';
 import { jsonObject, list, Reader, refine, secret, text } from './readers';
+import { plainLines } from '../../util/encoding';
 import { isPlainObject, JsonObject, objectsIn } from '../../util/json';
+import { readYaml, YamlFault } from '../../util/read-yaml';
 import { toYaml } from '../../util/yaml';
 import { objectFaults } from '../manifests/object-faults';
 
 const MOST_FAULTS_SHOWN = 10;
-
-/** Go's parser follows YAML 1.2 in most things that matter here, but it takes these words for booleans too. */
-const GO_BOOLEANS: ScalarTag = {
-  tag: 'tag:yaml.org,2002:bool',
-  default: true,
-  test: /^([yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$/,
-  resolve: word => /^(y|on)/i.test(word),
-};
 
 export interface YamlText {
   readonly text: string;
@@ -24,17 +17,9 @@ export interface YamlText {
 }
 
 export const yamlText: Reader<YamlText> = refine(text, (value, field) => {
-  const clean = value.replace(/^\uFEFF/, '').replace(/\r\n/g, '\n');
-  const options = { uniqueKeys: false, merge: true, customTags: [GO_BOOLEANS], logLevel: 'error' as const };
-  const documents = parseAllDocuments(clean, options);
-  const [error] = documents.flatMap(document => document.errors);
-  if (error) return field.report(`is not valid YAML at line ${error.linePos?.[0].line} (${error.code})`);
-  try {
-    const contents = documents.map(document => document.toJS({ maxAliasCount: 10000 }));
-    return { text: clean, documents: contents.filter(content => content !== null) };
-  } catch {
-    return field.report('is not valid YAML: an alias has no anchor, or expands without bound');
-  }
+  const clean = plainLines(value);
+  const documents = readYaml(clean);
+  return documents instanceof YamlFault ? field.report(documents.message) : { text: clean, documents };
 });
 
 function isKubernetesObject(document: unknown): document is Record<string, unknown> {

@@ -1,5 +1,6 @@
 import { Field } from './faults';
 import { isToken } from './tokens';
+import { plainLines } from '../../util/encoding';
 import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
 import { suggest } from '../../util/suggest';
 
@@ -10,8 +11,6 @@ export type Output<R> = R extends Reader<infer T> ? T : never;
 /** One reader for each prop of an interface, so that neither can gain a prop without the other. */
 export type Shape<Props> = Record<keyof Props, Reader<unknown>>;
 type Fields<S> = { readonly [K in keyof S]?: Output<S[K]> };
-
-const DEEPEST_JSON = 100;
 
 /** Checks or converts further what `reader` accepted. */
 export function refine<T, U>(reader: Reader<T>, next: (value: T, field: Field) => U | undefined): Reader<U> {
@@ -47,12 +46,10 @@ export const text: Reader<string> = (value, field) => {
 };
 
 /**
- * Reads the content of a small file of ASCII, however it was saved or passed on: with a byte order mark or Windows line
- * ends, in UTF-16 but read as UTF-8, or in quotes and with its line breaks escaped for a variable.
+ * Reads the content of a small file of ASCII: with a byte order mark or Windows line ends, or in quotes and with its
+ * line breaks escaped for a variable.
  */
-export const savedText: Reader<string> = refine(text, value => value
-  .replace(/^\ufffd\ufffd|[\0\ufeff\u200b]/g, '')
-  .replace(/\r\n?/g, '\n')
+export const savedText: Reader<string> = refine(text, value => plainLines(value.replaceAll('\ufeff', ''))
   .replace(/^\s*"([^"]*)"\s*$|^\s*'([^']*)'\s*$/, '$1$2')
   // Only where a line can end, because a key's comment may be "CORP\nina".
   .replace(/(\\r)?\\n(?=ssh-|ecdsa-|sk-|-----|[\w+/=]+\\[rn]|\s*$)/g, '\n'));
@@ -87,10 +84,15 @@ export function list<T>(entry: Reader<T>): Reader<T[]> {
 export function record<T>(key: Reader<string>, entry: Reader<T>): Reader<Record<string, T>> {
   return (value, field) => {
     if (!isPlainObject(value)) return field.refuse(value, 'give an object');
-    const entries = Object.entries(value)
-      .filter(([, item]) => item !== undefined)
-      .map(([name, item]) => [key(name, field.at(name).takingTokens(false)), entry(item, field.at(name))]);
-    return Object.fromEntries(entries.filter(pair => !pair.includes(undefined)));
+    const entries = new Map<string, T>();
+    for (const [given, item] of Object.entries(value).filter(pair => pair[1] !== undefined)) {
+      const place = field.at(given);
+      const [name, read] = [key(given, place.takingTokens(false)), entry(item, place)];
+      if (name === undefined || read === undefined) continue;
+      if (entries.has(name)) place.report('this key stands twice, in two spellings; remove one');
+      entries.set(name, read);
+    }
+    return Object.fromEntries(entries);
   };
 }
 
@@ -130,19 +132,16 @@ export function switchable<T>(options: Reader<T>): Reader<T | false> {
   };
 }
 
-function json(depth: number): Reader<JsonValue> {
-  return (value, field) => {
-    if (depth > DEEPEST_JSON) return field.report('is nested too deeply, or holds itself');
-    if (typeof value === 'string') return text(value, field);
-    if (isToken(value)) return field.refuse(value, 'only text can hold a token here, so give it as a string');
-    if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
-    if (Array.isArray(value)) return list(json(depth + 1))(value, field);
-    if (isPlainObject(value)) return record(text, json(depth + 1))(value, field);
-    return field.refuse(value, 'give plain JSON data');
-  };
-}
+const json: Reader<JsonValue> = (value, field) => {
+  if (typeof value === 'string') return text(value, field);
+  if (isToken(value)) return field.refuse(value, 'only text can hold a token here, so give it as a string');
+  if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return value as JsonValue;
+  if (Array.isArray(value)) return list(json)(value, field);
+  if (isPlainObject(value)) return jsonObject(value, field);
+  return field.refuse(value, 'give plain JSON data');
+};
 
-export const jsonObject: Reader<JsonObject> = record(text, json(0));
+export const jsonObject: Reader<JsonObject> = record(text, json);
 
 /** Reports every entry whose key an earlier one has. */
 export function unique<T>(reader: Reader<T[]>, keyOf: (entry: T) => string): Reader<T[]> {

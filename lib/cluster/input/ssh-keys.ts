@@ -34,19 +34,6 @@ function lineOfSsh2Block(body: string): string {
   return `${type} ${encoded} ${lines.map(line => /^Comment: *"?(.*?)"?$/i.exec(line)?.[1] ?? '').join('')}`;
 }
 
-/** Puts a key together again that a mail program or a terminal has broken into lines. */
-function withWholeKeys(lines: string[]): string[] {
-  const result: string[] = [];
-  for (const line of lines) {
-    const last = result.at(-1) ?? '';
-    const [, , type, blob, comment] = KEY_LINE.exec(last) ?? [];
-    if (new RegExp(`^${KEY_TYPE.source}$`).test(last)) result[result.length - 1] += ` ${line}`;
-    else if (type && !comment && !KEY_START.test(line) && !isWholeKey(type, blob)) result[result.length - 1] += line;
-    else result.push(line);
-  }
-  return result;
-}
-
 function keyLine(line: string, field: Field): string | undefined {
   const match = KEY_LINE.exec(line);
   if (/^ssh-dss /.test(line)) return field.report('is a DSA key, which OpenSSH no longer accepts; make a new key');
@@ -75,7 +62,7 @@ const keyText: Reader<string[]> = refine(savedText, (value, field) => {
     .map(line => line.trim())
     .filter(line => line !== '' && !line.startsWith('#'));
   if (lines.length === 0) return field.report('holds no key; give the content of a .pub file');
-  return withWholeKeys(lines).flatMap(line => keyLine(line, field) ?? []);
+  return lines.flatMap(line => keyLine(line, field) ?? []);
 });
 
 /** Each entry may be a whole `authorized_keys` file. The result has one key in each entry. */

@@ -1,12 +1,13 @@
 /* Checks the flags that decide who may use the API, and the files that they name. */
 
 import { X509Certificate } from 'node:crypto';
-import { parseDocument } from 'yaml';
 import { Flags } from './flags';
 import { contentOf } from './mounts';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { trustedCertificates } from '../../identity/format';
+import { plainLines } from '../../util/encoding';
 import { JsonObject, objectsIn } from '../../util/json';
+import { readYaml, YamlFault } from '../../util/read-yaml';
 import { valueAt } from '../input/patches';
 import { CheckedCluster } from '../read-cluster';
 
@@ -108,10 +109,9 @@ export function checkAccess(components: Components, cluster: CheckedCluster): vo
   };
   const documents = (component: keyof Components, name: string): JsonObject[] =>
     contents(component, name).flatMap(content => {
-      const document = parseDocument(content, { version: '1.1', uniqueKeys: false });
-      const [error] = document.errors.filter(({ code }) => code !== 'MULTIPLE_DOCS');
-      if (!error) return [document.toJS({ maxAliasCount: -1 }) ?? {}];
-      components[component].at(name).report(`its file is not valid YAML at line ${error.linePos?.[0].line}`);
+      const read = readYaml(plainLines(content));
+      if (!(read instanceof YamlFault)) return [read[0] as JsonObject | undefined ?? {}];
+      components[component].at(name).report(`its file ${read.message}`);
       return [];
     });
 

@@ -3,6 +3,7 @@ import { LibvirtObjects } from './objects';
 import { LibvirtNode, LibvirtPlan, planCluster, planNodes } from './plan';
 import { LibvirtPlatformProps } from './props';
 import { CLOUD_IMAGES, flatcarImage, machineName, PublishedImages } from '../../cluster/images';
+import { screened } from '../../cluster/input/screen';
 import { Platform, PlatformTraits } from '../../cluster/platform';
 import { PlatformStages } from '../../synth/platform-stages';
 
@@ -34,7 +35,8 @@ export class LibvirtPlatform implements Platform {
 
   /** @internal */
   readonly stages: PlatformStages<LibvirtPlan, LibvirtNode> = {
-    planCluster: cluster => planCluster(cluster, libvirtProps(this.props, cluster.props.at('platform')) ?? {}),
+    planCluster: cluster =>
+      planCluster(cluster, screened(libvirtProps)(this.props, cluster.props.at('platform')) ?? {}),
     planNodes,
     createObjects: plan => new LibvirtObjects(plan),
   };

@@ -81,13 +81,22 @@ apply_manifest() {
   with_reason addon_kubectl apply --server-side --force-conflicts --field-manager virt-cluster --filename "$@"
 }
 
+# has_unique_keys FILE: "kubectl apply" keeps the last of a repeated key, and so the last of two objects that have no
+# "---" between them. Only kustomize tells. It has further rules, so its other complaints do not count.
+has_unique_keys() {
+  mkdir "$WORK/keys" && cp "$1" "$WORK/keys/manifest" &&
+    echo 'resources: [manifest]' >"$WORK/keys/kustomization.yaml" || return
+  [[ $(kubectl kustomize "$WORK/keys" 2>&1 >/dev/null) != *'already defined at line'* ]] ||
+    not_yet 'its manifest has a key twice, or lacks a line "---" between two objects. It was not applied'
+}
+
 # install_addon NAME: for a manifest from a URL it prints the objects, because the command does not have that file.
 install_addon() {
   local file line='{{.apiVersion}} {{.kind}} {{or .metadata.namespace "-"}} {{.metadata.name}}{{"\n"}}'
   if [[ $(addon_setting chart) ]]; then
     ensure_release "$1"
   elif [[ $(addon_setting url) ]]; then
-    file=$(download_manifest) && create_namespace &&
+    file=$(download_manifest) && has_unique_keys "$file" && create_namespace &&
       apply_manifest "$file" --output "go-template={{if .items}}{{range .items}}$line{{end}}{{else}}$line{{end}}"
   else
     create_namespace && apply_manifest "$ADDON" >/dev/null

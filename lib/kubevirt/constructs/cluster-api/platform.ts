@@ -2,6 +2,7 @@ import { ClusterApiObjects } from './chart';
 import { clusterApiProps } from './input';
 import { ClusterApiPlan, planCluster, planNodes } from './plan';
 import { ClusterApiPlatformProps } from './props';
+import { screened } from '../../../cluster/input/screen';
 import { Platform, PlatformTraits } from '../../../cluster/platform';
 import { PlatformStages } from '../../../synth/platform-stages';
 import { KUBEVIRT_TRAITS } from '../traits';
@@ -19,7 +20,8 @@ export class ClusterApiPlatform implements Platform {
 
   /** @internal */
   readonly stages: PlatformStages<ClusterApiPlan> = {
-    planCluster: cluster => planCluster(cluster, clusterApiProps(this.props, cluster.props.at('platform')) ?? {}),
+    planCluster: cluster =>
+      planCluster(cluster, screened(clusterApiProps)(this.props, cluster.props.at('platform')) ?? {}),
     planNodes,
     createObjects: plan => new ClusterApiObjects(plan),
   };

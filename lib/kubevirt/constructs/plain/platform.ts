@@ -2,6 +2,7 @@ import { kubeVirtProps } from './input';
 import { KubeVirtObjects } from './objects';
 import { KubeVirtNode, KubeVirtPlan, planCluster, planNodes } from './plan';
 import { KubeVirtPlatformProps } from './props';
+import { screened } from '../../../cluster/input/screen';
 import { Platform, PlatformTraits } from '../../../cluster/platform';
 import { PlatformStages } from '../../../synth/platform-stages';
 import { KUBEVIRT_TRAITS } from '../traits';
@@ -16,7 +17,8 @@ export class KubeVirtPlatform implements Platform {
 
   /** @internal */
   readonly stages: PlatformStages<KubeVirtPlan, KubeVirtNode> = {
-    planCluster: cluster => planCluster(cluster, kubeVirtProps(this.props, cluster.props.at('platform')) ?? {}),
+    planCluster: cluster =>
+      planCluster(cluster, screened(kubeVirtProps)(this.props, cluster.props.at('platform')) ?? {}),
     planNodes,
     createObjects: plan => new KubeVirtObjects(plan),
   };
