@@ -1,5 +1,6 @@
 /* Runs a command for several of a project's clusters. */
 
+import { absenceFromApp } from './app';
 import { Call, EXIT, note, print } from './command';
 import { ClientError } from '../client';
 import { projectClusters } from '../client/assets';
@@ -27,6 +28,11 @@ export async function forEachCluster(
   const answers: Record<string, unknown> = {};
   const codes: number[] = [];
   for (const { label, folder } of clusters) {
+    const absence = absenceFromApp(call, folder);
+    if (absence) {
+      note(absence);
+      continue;
+    }
     if (stopsAtFailure && codes.some(code => code !== EXIT.done)) {
       note(`${label} was left as it is.`);
       answers[label] = { error: 'It was left as it is, because an earlier cluster had failed' };
@@ -43,6 +49,7 @@ export async function forEachCluster(
       codes.push(EXIT[error.kind]);
     }
   }
+  if (codes.length === 0) throw new ClientError('The app describes none of the clusters in clusters/', 'usage');
   if (call.has('json')) call.answer(answers, () => '');
   return WORST_FIRST.find(code => codes.includes(code));
 }

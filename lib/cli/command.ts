@@ -50,6 +50,8 @@ export type OptionValues = Record<string, (string | boolean)[] | undefined>;
 
 /** One run of a command, with its arguments and options. */
 export class Call {
+  /** The asset folders that the app has written. Undefined if it has not been run. */
+  synthesized?: readonly string[];
   private opened?: ClusterClient;
 
   /** @param onJson takes the answer in place of standard output, if JSON was asked for */
@@ -83,7 +85,8 @@ export class Call {
 
   /** The same call, for the cluster of this asset folder. */
   withAssets(folder: string, onJson?: (answer: unknown) => void): Call {
-    return new Call(this.args, { ...this.values, assets: [folder] }, onJson);
+    const call = new Call(this.args, { ...this.values, assets: [folder] }, onJson);
+    return Object.assign(call, { synthesized: this.synthesized });
   }
 
   has(option: string): boolean {

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { runApp, SYNTH_OPTION } from './app';
 import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
 import { ClusterClient, DrainOptions, NodeOutcome, RemoveOptions } from '../client';
@@ -29,12 +30,15 @@ interface NodeCommand {
 }
 
 function nodeCommand({ operation, summary, consequence, outcome = 'back', options: own, act }: NodeCommand): Command {
+  // A restart takes nothing from the description.
+  const followsApp = operation !== 'restart';
   return {
     usage: `node ${operation} NODE`,
     summary,
-    options: { ...DRAIN_OPTIONS, ...own },
+    options: { ...DRAIN_OPTIONS, ...own, ...followsApp && SYNTH_OPTION },
     async run(call) {
       const options = { ...drainOptions(call), deleteDataDisks: call.has(LOSS_FLAGS['data-disks']) };
+      if (followsApp) await runApp(call);
       const { cluster, args: [node] } = call;
       await cluster.checkNode(operation, node);
       await call.confirm(`This drains ${node} of ${cluster.description.infraId}, and ${consequence}.`);

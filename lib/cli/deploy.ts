@@ -1,10 +1,9 @@
+import { runApp, SYNTH_OPTION } from './app';
 import { ALL_OPTION, forEachCluster } from './clusters';
 import { Call, Command, EXIT, JSON_OPTION, note } from './command';
 import { DRAIN_OPTIONS, drainOptions } from './day-two';
 import { diffText, REMOVED_DATA_OPTION } from './sync';
-import {
-  ClusterDiff, DeployOptions, DeployPlan, DeployResult, LossKind, ObjectChange, synthesizeProject, VmAction, VmEdit,
-} from '../client';
+import { ClusterDiff, DeployOptions, DeployPlan, DeployResult, LossKind, ObjectChange, VmAction, VmEdit } from '../client';
 import { LOSS_FLAGS } from '../client/deploy/losses';
 import { namesOf } from '../client/deploy/waits';
 import { printable } from '../util/redact';
@@ -77,8 +76,9 @@ function optionsOf(call: Call): DeployOptions {
   };
 }
 
-function closingText({ cluster }: Call, { remaining, endpoint }: DeployResult): string {
-  const state = isEmpty(remaining) ? 'up and as described' : 'up, but the above still differs';
+function closingText({ cluster, synthesized }: Call, { remaining, endpoint }: DeployResult): string {
+  const equal = synthesized ? 'up and as described' : 'up, and matches the last synth';
+  const state = isEmpty(remaining) ? equal : 'up, but the above still differs';
   return [
     ...isEmpty(remaining) ? [] : [diffText(remaining)],
     `The cluster ${cluster.description.name} is ${state}. Its API is at https://${endpoint!.host}:${endpoint!.port}.`,
@@ -123,13 +123,13 @@ export const deploy: Command = {
     [LOSS_FLAGS['controller-disk']]: ['Allow replacing the only controller, whose etcd is saved and restored'],
     ...REMOVED_DATA_OPTION,
     'allow-namesake': ['Create the cluster even if one with the same name and another identity exists'],
-    'no-synth': ['Deploy the output of the last synth, and do not run the app again'],
+    ...SYNTH_OPTION,
     'skip-checks': ['Continue even if a check of "doctor" fails'],
   },
   async run(call) {
     // A wrong option is reported before the synth, which takes seconds.
     optionsOf(call);
-    if (!call.has('no-synth')) await synthesizeProject();
+    await runApp(call, { isRequired: true });
     return forEachCluster(call, deployCluster, { stopsAtFailure: !call.has('dry-run') });
   },
 };

@@ -1,4 +1,4 @@
-import { Command, JSON_OPTION, print } from './command';
+import { Command, JSON_OPTION, note, print } from './command';
 import { table } from './table';
 import { ClientError, ClusterDescription, DescribedVm } from '../client';
 
@@ -59,7 +59,7 @@ function asMermaid({ endpoint, dnsDomain, vms }: ClusterDescription): string {
 
 export const describe: Command = {
   usage: 'describe',
-  summary: 'Show the described nodes with their addresses and sizes, without asking the platform',
+  summary: 'Show the nodes of the last synth with their addresses and sizes, without asking the platform',
   options: {
     ...JSON_OPTION,
     mermaid: ['Print a Mermaid diagram'],
@@ -70,6 +70,7 @@ export const describe: Command = {
       throw new ClientError('Give one of --json, --mermaid and --names', 'usage');
     }
     const { description } = call.cluster;
+    note('This is the last synth. The app was not run.');
     if (call.has('mermaid')) print(asMermaid(description));
     else if (call.has('names')) print(call.cluster.resolverLines().join('\n'));
     else call.answer({ ...description, totals: totals(description.vms) }, () => asTable(description));

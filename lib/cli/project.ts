@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { runApp, SYNTH_OPTION } from './app';
 import { Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
 import { ClientError, initProject, Leftover, PlatformName } from '../client';
@@ -30,8 +31,12 @@ export const doctor: Command = {
 
 export const apply: Command = {
   usage: 'apply',
-  summary: 'On KubeVirt, apply the synthesized manifests, without restarting or deleting anything',
-  run: async call => print(await call.cluster.apply()),
+  summary: 'On KubeVirt, synthesize and apply the manifests, without restarting or deleting anything',
+  options: SYNTH_OPTION,
+  async run(call) {
+    await runApp(call);
+    print(await call.cluster.apply());
+  },
 };
 
 export const logs: Command = {

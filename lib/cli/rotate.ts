@@ -1,3 +1,4 @@
+import { projectOf, runApp } from './app';
 import { Call, Command, JSON_OPTION, note, YES_OPTION } from './command';
 import { RotatePlan, RotationScope, synthesizeProject } from '../client';
 import { rotateWords } from '../client/rotate/rotate';
@@ -74,9 +75,10 @@ function rotateCommand(scope: RotationScope): Command {
         note(planText(plan));
         await call.confirm(`This changes the keys of ${call.cluster.description.infraId}.`);
       };
-      await synthesizeProject();
+      await runApp(call, { isRequired: true });
+      const synthesize = (): Promise<unknown> => synthesizeProject(projectOf(call));
       const flags = { nodesOnly: call.has('nodes-only'), force: call.has('force') };
-      const plan = await call.cluster.rotate({ scope, dryRun, timeoutSeconds, onPlan, ...flags });
+      const plan = await call.cluster.rotate({ scope, dryRun, timeoutSeconds, onPlan, synthesize, ...flags });
       call.answer(plan, () => dryRun ? planText(plan) : closingText(call, plan));
     },
   };

@@ -4,6 +4,7 @@ import { DrainOptions } from './control-plane';
 import { deploy } from './deploy/deploy';
 import { removeNode, RemoveOptions, replaceNode } from './deploy/node-commands';
 import { DeployOptions, DeployResult } from './deploy/options';
+import { withPlatform } from './deploy/platform-diff';
 import { describeLeftover, DestroyResult, withoutRemoval } from './destroy';
 import { DownloadList, listDownloads } from './downloads/downloads';
 import { Check, Leftover } from './driver';
@@ -169,14 +170,15 @@ export class ClusterClient {
     return removeNode(this.session, node, options);
   }
 
-  /** Compares the running cluster with the last synth. It changes nothing. */
-  diff(options: DiffOptions = {}): Promise<ClusterDiff> {
-    return diff(this.session, options);
+  /** Compares the running cluster and its VMs with the last synth. It changes nothing. */
+  async diff(options: DiffOptions = {}): Promise<ClusterDiff> {
+    return withPlatform(this.session, await diff(this.session, options), options);
   }
 
   /** Changes the running cluster to match the last synth. It throws if a node has had to undo its change. */
-  sync(options: SyncOptions = {}): Promise<SyncResult> {
-    return sync(this.session, options);
+  async sync(options: SyncOptions = {}): Promise<SyncResult> {
+    const { steps, remaining } = await sync(this.session, options);
+    return { steps, remaining: await withPlatform(this.session, remaining, options) };
   }
 
   /** Saves a snapshot of etcd to a local file. */

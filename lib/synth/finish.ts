@@ -11,7 +11,7 @@ import { checkIngress } from '../cluster/pool-checks';
 import { CheckedCluster } from '../cluster/read-cluster';
 import { NEWEST_MINOR } from '../cluster/versions';
 import { warn, warningsIn } from '../cluster/warnings';
-import { isRunByDeploy } from '../util/deploying';
+import { isRunByDeploy, tellCommandOf } from '../util/deploying';
 import { projectRoot, typedPath } from '../util/paths';
 
 /** A team may hold the secrets of only some of an app's clusters. Holding none of them is a fault. */
@@ -53,6 +53,7 @@ function report(plan: IdentityPlan, { printsWarnings, deploySteps, afterSave }: 
   for (const { path, text } of printsWarnings ? [] : warningsIn(scope)) {
     process.stderr.write(`Warning at ${path}: ${text}\n`);
   }
+  if (folder) tellCommandOf(folder);
   if (!folder || !hasSecrets) return;
   afterSave?.();
   if (deploySteps.length > 0 && !isRunByDeploy()) process.stderr.write(nextSteps(plan, deploySteps, folder));

@@ -6,8 +6,8 @@ import { shellQuote } from './shell';
 const PROJECT_FILES = ['cdk8s.yaml', 'cdktf.json', 'package.json'];
 
 /** The nearest folder with a project file, so that a synth from a subfolder finds the same identity. */
-export function projectRoot(): string {
-  for (let folder = process.cwd(); ; folder = path.dirname(folder)) {
+export function projectRoot(start: string = '.'): string {
+  for (let folder = path.resolve(start); ; folder = path.dirname(folder)) {
     if (PROJECT_FILES.some(file => fs.existsSync(path.join(folder, file)))) return folder;
     if (folder === path.dirname(folder)) return process.cwd();
   }

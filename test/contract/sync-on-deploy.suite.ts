@@ -22,7 +22,7 @@ test.each(['terraform', 'tofu'] as const)('%s runs the sync after the VMs, when 
     fs.rmSync(file('calls'), { force: true });
     return lines.map(line => JSON.parse(line));
   };
-  const once = [['sync', '--yes', '--wait=30m', '--assets', `./${ASSETS}`]];
+  const once = [['sync', '--yes', '--no-synth', '--no-platform', '--wait=30m', '--assets', `./${ASSETS}`]];
 
   // A target brings along what it depends on, and nothing that depends on it.
   const { changes } = await cluster.plan('-target=terraform_data.dev__sync');

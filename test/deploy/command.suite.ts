@@ -90,7 +90,7 @@ describe('workers', () => {
     const { code, said, stdout } = await cluster.attempt();
     expect(code === 0 || said).toBe(true);
     expect(said).toMatch(/^w-1: phase /m);
-    expect(stdout).toMatch(/is up and as described[^]*kubeconfig --merge/);
+    expect(stdout).toMatch(/is up, and matches the last synth[^]*kubeconfig --merge/);
     await client.podsReachEachOther(['controller-0', 'w-0', 'w-1']);
     expect(await deployment.plan()).toEqual([]);
   });

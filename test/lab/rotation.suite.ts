@@ -156,7 +156,7 @@ test('kubevirt: rotations of the SSH keys and of the encryption reach the bastio
     const beforeEncryption = copyOfAssets(lab);
     expect((await virtCluster('rotate', 'encryption', '--yes')).code).toBe(0);
     expect(await keysInEtcd(lab)).toEqual(['key2']);
-    expect(await virtCluster('sync', '--yes', '--assets', beforeEncryption))
+    expect(await virtCluster('sync', '--yes', '--no-synth', '--assets', beforeEncryption))
       .toMatchObject({ code: 1, stderr: expect.stringContaining('The keys have been rotated from another asset folder') });
 
     expect((await virtCluster('rotate', 'ssh', '--yes')).code).toBe(0);

@@ -2,10 +2,11 @@
 
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { ifExists } from '../../util/atomic-files';
-import { DEPLOYING_VARIABLE } from '../../util/deploying';
+import { DEPLOYING_VARIABLE, FOLDER_LIST_VARIABLE } from '../../util/deploying';
 import { projectRoot } from '../../util/paths';
 import { ClientError } from '../errors';
 import { StartError } from '../process';
@@ -52,31 +53,46 @@ function manifestsIn(folder: string): Map<string, number> {
 }
 
 /** An app leaves the manifests of objects that it no longer has, and they would be applied again. */
-async function runCdk8s(root: string, { app, output = 'dist' }: Settings): Promise<void> {
+async function runCdk8s(root: string, { app, output = 'dist' }: Settings, variables: object): Promise<void> {
   const folder = path.resolve(root, output);
   const before = manifestsIn(folder);
-  await runApp(root, app!, { CDK8S_OUTDIR: output });
+  await runApp(root, app!, { ...variables, CDK8S_OUTDIR: output });
   const after = [...manifestsIn(folder)];
   const stale = after.filter(([file, time]) => before.get(file) === time);
   // If it has written none, its own code names another folder, and this one is not its own.
   if (stale.length < after.length) stale.forEach(([file]) => fs.rmSync(file));
 }
 
+function appsIn(root: string): (Settings | undefined)[] {
+  return [settingsIn(path.join(root, 'cdktf.json'), JSON.parse), settingsIn(path.join(root, 'cdk8s.yaml'), parse)];
+}
+
+export function hasApp(root: string): boolean {
+  return appsIn(root).some(Boolean);
+}
+
 /**
  * Runs the `app` of the project's `cdktf.json` or `cdk8s.yaml`, which writes the output and the asset folders.
  *
  * @param root the project's folder; by default the nearest one, from the current folder upwards
+ * @returns the real paths of the asset folders of the app's clusters. Any other folder is left from an earlier synth.
  */
-export async function synthesizeProject(root: string = projectRoot()): Promise<void> {
-  const cdktf = settingsIn(path.join(root, 'cdktf.json'), JSON.parse);
-  const cdk8s = settingsIn(path.join(root, 'cdk8s.yaml'), parse);
+export async function synthesizeProject(root: string = projectRoot()): Promise<string[]> {
+  const [cdktf, cdk8s] = appsIn(root);
   if (!cdktf && !cdk8s) {
     throw new ClientError(`${root} has no cdktf.json or cdk8s.yaml that names an app. Run this in the project, `
       + 'or synthesize yourself and give --no-synth', 'usage');
   }
-  if (cdktf) {
-    const { app, output = 'cdktf.out', context = {} } = cdktf;
-    await runApp(root, app!, { CDKTF_OUTDIR: output, CDKTF_CONTEXT_JSON: JSON.stringify(context) });
+  const list = path.join(fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-')), 'folders');
+  const variables = { [FOLDER_LIST_VARIABLE]: list };
+  try {
+    if (cdktf) {
+      const { app, output = 'cdktf.out', context = {} } = cdktf;
+      await runApp(root, app!, { ...variables, CDKTF_OUTDIR: output, CDKTF_CONTEXT_JSON: JSON.stringify(context) });
+    }
+    if (cdk8s) await runCdk8s(root, cdk8s, variables);
+    return ifExists(() => fs.readFileSync(list, 'utf8').split('\n').filter(Boolean)) ?? [];
+  } finally {
+    fs.rmSync(path.dirname(list), { recursive: true, force: true });
   }
-  if (cdk8s) await runCdk8s(root, cdk8s);
 }

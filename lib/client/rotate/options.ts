@@ -48,7 +48,7 @@ export interface RotateOptions {
    * Runs the app, which must write the asset folder. It is called in each of the three rounds.
    * @default synthesizeProject
    */
-  readonly synthesize?: () => Promise<void>;
+  readonly synthesize?: () => Promise<unknown>;
 
   /**
    * Gets the plan before anything is changed. To change nothing, throw.

@@ -16,11 +16,13 @@ export interface Difference {
   readonly cost: string;
   /** Why `sync` leaves it as it is, and what to do instead. Undefined where `sync` makes the change. */
   readonly obstacle?: string;
+  /** Whether it is about a VM or another object of the platform, which only `deploy` changes. */
+  readonly isOnPlatform?: boolean;
 }
 
 /** Something that could not be compared or changed. */
 export interface Skipped {
-  /** A node, or `cluster` for what is kept in the API. */
+  /** A node, `cluster` for what is kept in the API, or `platform` for the VMs. */
   readonly name: string;
   /** Why. */
   readonly reason: string;

@@ -21,6 +21,12 @@ export interface DiffOptions {
    * @default 0
    */
   readonly waitSeconds?: number;
+
+  /**
+   * Compares only what is inside the nodes and the cluster, and not the VMs and the platform's other objects.
+   * @default false
+   */
+  readonly skipPlatform?: boolean;
 }
 
 /** How to bring a cluster to its description. */

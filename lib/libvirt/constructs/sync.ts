@@ -4,8 +4,13 @@ import { literal, Module, quoted, Resource } from './terraform';
 import { DESIRED_STATE_FILE } from '../../description/desired-state';
 import { SSH_KEY_FILE } from '../../identity/format';
 
-/** Terraform appends the provisioner's `command`, which is the asset folder. No shell is involved. */
-const SYNC_COMMAND = ['npx', '--no-install', 'virt-cluster', 'sync', '--yes', '--wait=30m', '--assets'];
+/**
+ * Terraform appends the provisioner's `command`, which is the asset folder. No shell is involved. The sync must follow
+ * the synth that is being applied, and cannot make a plan while the apply has the state's lock.
+ */
+const SYNC_COMMAND = [
+  'npx', '--no-install', 'virt-cluster', 'sync', '--yes', '--no-synth', '--no-platform', '--wait=30m', '--assets',
+];
 
 /**
  * Adds the resource that runs "virt-cluster sync" at the first apply, and whenever the nodes' desired state has

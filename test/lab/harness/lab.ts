@@ -64,9 +64,10 @@ export class Lab {
     return run(this.commandLine(...args), this.commandOptions);
   }
 
-  /** The lab has no KubeVirt API to forward a port, and reaches the VMs' own addresses. */
+  /** The lab has no KubeVirt API to forward a port, and reaches the VMs' own addresses. It has no platform that could plan. */
   commandLine(...args: string[]) {
-    return command(...this.platform === 'libvirt' ? [] : ['--via', 'direct'], ...args);
+    const comparison = ['diff', 'sync'].includes(args[0]) ? ['--no-platform'] : [];
+    return command(...this.platform === 'libvirt' ? [] : ['--via', 'direct'], ...args, ...comparison);
   }
 
   get commandOptions() {
@@ -91,6 +92,7 @@ export class Lab {
   async deploy(description: Description, synth = (whole: Description): unknown => this.project.synth(whole)) {
     this.description = labDescription(this.platform, { ...this.mirror.props(), ...description });
     await synth(this.description);
+    if (fs.existsSync(path.join(this.project.root, 'app.js'))) this.writeApp();
     const { infraId } = this.project.record;
     for (const vm of await this.infra.apply(this.project)) {
       const name = vm.replace(`${infraId}-`, '');
