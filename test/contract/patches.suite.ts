@@ -11,7 +11,7 @@ import { toYaml } from '../../lib/util/yaml';
 import { ApiServer } from '../support/api-server';
 import { apiServer, controllerManager, DUAL_STACK, FATAL_FOR_KUBE_PROXY, FATAL_FOR_KUBELET } from '../support/patches';
 import { attempt, run, shell } from '../support/process';
-import { seedOf } from '../support/seed';
+import { seedOf, unzipped } from '../support/seed';
 import { Description, filesIn, synthesized, temporaryFolder, yamlDocuments } from '../support/synth';
 import { kubernetesProgram, schemaFile } from '../support/tools';
 
@@ -61,6 +61,31 @@ async function kubeletsVerdict(config: string, flags: string[] = [], version = '
 }
 
 describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
+  test('under Cluster API, the variables and flags that are kept out of the output reach their pods', async () => {
+    const own = (name: string) => ({ extraEnvs: [{ name: 'PLAIN', value: name }], extraArgs: { 'newer-flag': name, 'tls-min-version': name === 'etcd' ? 'TLS1.3' : 'VersionTLS13' } });
+    const [api, manager, scheduler, local] = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd'].map(own);
+    const project = synthesized('cluster-api', { patches: { kubeadm: { cluster: { apiServer: api, controllerManager: manager, scheduler, etcd: { local } } } } });
+    const { clusterConfiguration, initConfiguration, joinConfiguration, files } = project.object('KubeadmControlPlane').spec.kubeadmConfigSpec;
+    expect(joinConfiguration.patches).toEqual(initConfiguration.patches);
+    const [folder, directory] = [temporaryFolder(), temporaryFolder()];
+    for (const { path: file, contentFrom: { secret } } of files.filter(one => path.dirname(one.path) === initConfiguration.patches.directory)) {
+      const { data } = project.secrets.find(({ metadata }) => metadata.name === secret.name);
+      fs.writeFileSync(path.join(directory, path.basename(file)), unzipped(atob(data[secret.key])));
+    }
+    const apiVersion = 'kubeadm.k8s.io/v1beta4';
+    fs.writeFileSync(path.join(folder, 'kubeadm.yaml'), toYaml(
+      { apiVersion, kind: 'InitConfiguration', localAPIEndpoint: { advertiseAddress: '10.0.0.2' }, patches: { directory } },
+      { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion: `v${version}`, ...clusterConfiguration }));
+    for (const phase of [['control-plane', 'all'], ['etcd', 'local']]) {
+      await run([kubernetesProgram('kubeadm', version), 'init', 'phase', ...phase, '--dry-run', '--config=kubeadm.yaml'], { cwd: folder, env: { KUBEADM_INIT_DRYRUN_DIR: folder } });
+    }
+    for (const { extraEnvs: [variable] } of [api, manager, scheduler, local]) {
+      const { env, command } = yamlDocuments(filesIn(folder)[`${variable.value}.yaml`])[0].spec.containers[0];
+      expect(env).toContainEqual(variable);
+      expect(command).toEqual(expect.arrayContaining([`--newer-flag=${variable.value}`, expect.stringMatching(/^--tls-min-version=/)]));
+    }
+  });
+
   test('loosely written patches reach every program in a form that it takes', async () => {
     const files = await generated({ ...LOOSELY_WRITTEN, ...DUAL_STACK }, version);
     const pod = (name: string) => yamlDocuments(files[`${name}.yaml`])[0].spec.containers[0];

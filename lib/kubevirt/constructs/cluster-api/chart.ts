@@ -5,7 +5,7 @@ import { ResourceSet } from './addons';
 import { frozenUnderClusterApi } from './frozen';
 import { addAuthorities } from './handover';
 import { MachineInput } from './input';
-import { filesTag, fileValues, kubeadmConfig } from './kubeadm-config';
+import { filesTag, fileValues, kubeadmConfig, withPodPatches } from './kubeadm-config';
 import { cloneGrant, evictionStrategyOf, networkFiles, readinessProbeOf } from './machine';
 import {
   capiObject, clusterMetadata, clusterObjects, controlPlane, healthCheck, infraAccount, infraSecretRef,
@@ -57,7 +57,8 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
 
   addPool({ pool, scope }: PoolScopes<NodePlan>): void {
     const { cluster: { spec }, management, input, layers, infra, wiring } = this.plan;
-    const template = pool.template!;
+    const bootContext = managedBootContext(spec, wiring);
+    const template = withPodPatches(bootContext, pool.template!);
     const options = layers.of(template);
     const node = { ...template, files: [...networkFiles(spec, infra.tenant, options, input.mtu), ...template.files] };
     const labels = management.poolLabels(node);
@@ -76,7 +77,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
       what: `The files of the pool ${pool.name}`,
       values: ({ context, credentials }) => fileValues(context, node, credentials),
     });
-    const config = kubeadmConfig(managedBootContext(spec, wiring), node, filesSecret);
+    const config = kubeadmConfig(bootContext, node, filesSecret);
     const machineTemplate = addTemplate('KubevirtMachineTemplate', this.machineSpec(node, options));
     const parts = { node, options, count: pool.nodes.length, machineTemplate };
     const machines = node.role === 'controller'

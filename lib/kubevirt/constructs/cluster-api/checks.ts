@@ -1,9 +1,11 @@
 import { App, YamlOutputType } from 'cdk8s';
 import { ClusterApiInput, MachineInput } from './input';
+import { holdsSecret } from './private-settings';
 import { Field } from '../../../cluster/input/faults';
 import { isWithinDomain } from '../../../cluster/input/names';
 import { valueAt } from '../../../cluster/input/patches';
 import { Layers } from '../../../cluster/layers';
+import { Flags } from '../../../cluster/patches/flags';
 import { CONTROLLER_POOL, NodeSpec, Pool } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
 import { ClusterSpec } from '../../../cluster/spec';
@@ -51,6 +53,11 @@ function checkKubeadmPatches({ patches: { kubeadm } }: ClusterSpec, field: Field
     const patch = kubeadm?.[document as keyof typeof PATCHABLE] ?? {};
     for (const key of Object.keys(patch).filter(given => !known.includes(given))) {
       field.at(document).at(key).report(`Cluster API has no such field; it takes ${known.join(', ')}`);
+    }
+    const flags = new Flags(patch.nodeRegistration, field.at(document).at('nodeRegistration'), 'kubeletExtraArgs');
+    for (const { name } of flags.all.filter(holdsSecret)) {
+      flags.at(name).report('Cluster API has the kubelet\'s flags in the public output, and this one can hold a secret; '
+        + 'use staticPodURL and staticPodURLHeader in patches.kubelet');
     }
   }
   if (valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== undefined) {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
 import { ClusterApiPlan } from './plan';
+import { splitConfiguration, SplitConfiguration } from './private-settings';
 import { perFile } from '../../../bootstrap/files';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
@@ -8,9 +9,11 @@ import { withOwnMarks } from '../../../bootstrap/marks';
 import { BootContext } from '../../../bootstrap/wiring';
 import { programChecksums } from '../../../cluster/checksums';
 import { apiServerFiles } from '../../../cluster/hardening';
+import { valueAt } from '../../../cluster/input/patches';
 import { NodeSpec } from '../../../cluster/pools';
 import { withPlainMirrors } from '../../../cluster/registries';
 import { ClusterSpec } from '../../../cluster/spec';
+import { CONFIG } from '../../../description/node-paths';
 import { fingerprintOf } from '../../../identity/cluster-identity';
 import { Credentials } from '../../../identity/credentials';
 import { digest, shortDigest, slowDigest } from '../../../util/digest';
@@ -68,15 +71,39 @@ function withoutEmpty(patch: JsonObject = {}): JsonObject {
     .filter(([, value]) => !['[]', '{}', '""'].includes(JSON.stringify(value))));
 }
 
+function clusterConfiguration(context: BootContext): SplitConfiguration {
+  const patch = withoutEmpty(context.spec.patches.kubeadm?.cluster);
+  return splitConfiguration(applyPatch(controlPlaneSettings(context), patch));
+}
+
+/** kubeadm reads one folder of patches, so the library's go where the user's are. */
+function patchFolder(patch: JsonObject = {}): string {
+  return String(valueAt(patch, 'patches.directory') || `${CONFIG}/pod-patches`);
+}
+
+/** The node, with the files that hold what is kept out of its KubeadmConfig. */
+export function withPodPatches(context: BootContext, node: NodeSpec): NodeSpec {
+  if (node.role !== 'controller') return node;
+  const { init, join } = context.spec.patches.kubeadm ?? {};
+  const patches = Object.entries(clusterConfiguration(context).podPatches);
+  const files = [...new Set([init, join].map(patchFolder))]
+    .flatMap(folder => patches.map(([name, content]) => ({ path: `${folder}/${name}`, content, mode: '0600' })));
+  return { ...node, files: [...node.files, ...files] };
+}
+
 /** The spec of a KubeadmConfig, which names its files' Secret and holds none of their content. */
 export function kubeadmConfig(context: BootContext, node: NodeSpec, filesSecret: string): JsonObject {
   const patches = context.spec.patches.kubeadm ?? {};
-  const configuration = (patch?: JsonObject): JsonObject =>
-    applyPatch({ nodeRegistration: nodeRegistration(node) }, withoutEmpty(withOwnMarks(patch, node)));
+  const { publicPart, podPatches } = clusterConfiguration(context);
+  const hasPodPatches = node.role === 'controller' && Object.keys(podPatches).length > 0;
+  const configuration = (patch?: JsonObject): JsonObject => applyPatch(
+    { nodeRegistration: nodeRegistration(node), ...hasPodPatches && { patches: { directory: patchFolder(patch) } } },
+    withoutEmpty(withOwnMarks(patch, node)),
+  );
   const files = new Map(machineFiles(context, node).map(({ path, mode = '0644' }) => [path, mode]));
   return {
     ...node.role === 'controller' && {
-      clusterConfiguration: applyPatch(controlPlaneSettings(context), withoutEmpty(patches.cluster)),
+      clusterConfiguration: withoutEmpty(publicPart),
       initConfiguration: configuration(patches.init),
     },
     joinConfiguration: configuration(patches.join),
