@@ -1,9 +1,10 @@
 import { Defaults } from './defaults';
 import { sha256 } from './input/checksums';
 import { Field } from './input/faults';
-import { accepts, matching, oneOf, Output, requiredObject, Shape, text } from './input/readers';
+import { accepts, matching, oneOf, Output, refine, requiredObject, Shape, text } from './input/readers';
 import { quantity } from './input/sizes';
 import { Architecture, ImageOptions, OperatingSystem } from './pool-props';
+import { redactUrls } from '../util/redact';
 
 /** The URL of a publisher's image, or why there is none. The reason ends the sentence "url is required, because". */
 export type PublishedImage = { readonly url: string } | { readonly missingBecause: string };
@@ -46,9 +47,14 @@ export const ACCOUNTS: readonly string[] = Object.values(SYSTEMS).map(({ user })
 
 const operatingSystem = oneOf(...Object.keys(SYSTEMS) as OperatingSystem[]);
 
+const imageUrl = refine(matching(/^[^\p{Cc}]+$/u, 'give the URL or path of a qcow2 image'), (url, field) =>
+  redactUrls(url) === url ? url : field.refuse(url, 'the URL goes into the public output, so it can have no login, and '
+    + 'no query that could be a token. On libvirt, download the image and give its path. On KubeVirt, import it with a '
+    + 'DataVolume of your own, whose secretRef names the login, and give "pvc://NAMESPACE/NAME"'));
+
 export const image = requiredObject({
   os: operatingSystem,
-  url: matching(/^[^\p{Cc}]+$/u, 'give the URL or path of a qcow2 image'),
+  url: imageUrl,
   sha256,
   architecture: oneOf('amd64', 'arm64'),
 } satisfies Shape<ImageOptions>, 'os');
@@ -82,9 +88,6 @@ export function resolveImage(
     // A stand-in, so that the other checks can go on.
     return 'https://unknown.invalid';
   };
-  if (given?.url && URL.canParse(given.url) && new URL(given.url).password) {
-    field.at('url').warn('image-url-password', 'has a password, which the public output will hold.');
-  }
   if (given?.sha256 && !given.url && Object.hasOwn(CLOUD_IMAGES, os)) {
     field.at('url').report('is required with sha256, because the publisher replaces the image at the default URL');
   }

@@ -18,7 +18,7 @@ export interface ImageOptions {
   /**
    * An uncompressed qcow2 image: an HTTP(S) URL, on libvirt also a path from the project's root, on KubeVirt also a
    * `docker://` container disk, `pvc://namespace/name` or `datasource://namespace/name`. Software that the image
-   * already has is not downloaded.
+   * already has is not downloaded. The URL is public, so one with a login or a token is refused.
    * @default - the publisher's cloud image, as recorded at the first synth. Fedora CoreOS has none for libvirt.
    */
   readonly url?: string;

@@ -10,6 +10,11 @@ const LEGACY_SOCKET = '/var/run/libvirt/libvirt-sock';
 const TRANSPORTS = ['sshcmd', 'ssh', 'tls', 'tcp'];
 /** libvirt takes these to choose another daemon, and the provider ignores them. */
 const IGNORED_BY_PROVIDER = ['name', 'mode'];
+/** Those that the provider or libvirt reads. None of them takes a secret. */
+const PARAMETERS = [
+  ...IGNORED_BY_PROVIDER, 'argv', 'auth', 'authfile', 'command', 'keyfile', 'known_hosts', 'known_hosts_verify',
+  'knownhosts', 'netcat', 'no_tty', 'no_verify', 'pkipath', 'proxy', 'socket', 'sshauth', 'tls_priority',
+];
 
 /** How the provider connects. It takes a host with no transport for SSH, where libvirt would use TLS. */
 function transportOf({ protocol, hostname }: URL): string {
@@ -25,6 +30,13 @@ export function uriFault(uri: string): string | undefined {
   const transport = /\+(.*):/.exec(url.protocol)?.[1];
   if (url.pathname === '/session') return 'a session daemon cannot create a network, so end it with /system';
   if (url.pathname !== '/system') return 'give /system as its path';
+  if (url.password) {
+    return 'Terraform\'s files and state would hold the password, and virsh cannot use it, so leave it out and log in '
+      + 'with a key: run "ssh-copy-id USER@HOST", and give "qemu+sshcmd://USER@HOST/system"';
+  }
+  if (url.hash || [...url.searchParams.keys()].some(name => !PARAMETERS.includes(name))) {
+    return `the URI is public, so give it no parameters but these: ${PARAMETERS.join(', ')}`;
+  }
   if (transport && !TRANSPORTS.includes(transport)) {
     return `the Terraform provider has no transport "${transport}", so use "qemu:///system" for this machine, `
       + `or one of: ${TRANSPORTS.map(name => `qemu+${name}`).join(', ')}`;

@@ -78,13 +78,13 @@ test.each<[PlatformName, Description]>([
 });
 
 test('what cannot be looked up is a gap, the rest is listed, and no password is shown', async () => {
-  const addons = [{ name: 'operator', url: 'https://me:hunter2@example.test/operator.yaml', sha256: 'a'.repeat(64) }];
+  const addons = [{ name: 'operator', url: 'https://me:hunter2@example.test/operator.yaml?t=hunter2', sha256: 'a'.repeat(64) }];
   const { of, gaps, downloads } = await downloadsOf('libvirt', { addons }, OFFLINE);
   expect(gaps).toEqual([
     expect.stringMatching(/kubeadm 1.34.3 chooses: .*Could not resolve host. Put kubeadm 1.34.3 on the PATH/),
-    expect.stringMatching(/addon operator .*https:\/\/example.test\/operator.yaml: curl: \(6\)/),
+    expect.stringMatching(/addon operator .*https:\/\/example.test\/operator.yaml\?\*\*\*: curl: \(6\)/),
   ]);
-  expect(of('file')).toContain('https://example.test/operator.yaml');
+  expect(of('file')).toContain('https://example.test/operator.yaml?***');
   expect(of('image')).toContain('registry.k8s.io/kube-apiserver:v1.34.3');
   expect(JSON.stringify([gaps, downloads])).not.toContain('hunter2');
 });

@@ -65,7 +65,6 @@ test.each<[string, object]>([
   ['file-not-kept', file('debian-13', '/tmp/a')],
   ['file-not-kept', file('flatcar', '/etc/hosts')],
   ['script-from-windows', file('debian-13', '/opt/a', '#!/bin/sh\r\n')],
-  ['image-url-password', { image: { os: 'debian-13', url: 'https://ann:secret@a.test/b' } }],
   ['cloud-init-unknown-key', cloudInit({ something_new: 1 })],
   ['swap-turned-off', cloudInit({ swap: { filename: '/swap', size: '1G' } })],
 ])('warns with %s', (id, props) => {

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { gzip } from '../../lib/util/gzip';
-import { newApp, Project, stored, synthesized } from '../support/synth';
+import { Description, faultsOf, filesIn, newApp, Project, stored, synthesized } from '../support/synth';
 import { Identity } from 'cdk-virt-cluster';
 
 const identity = Identity.forTesting();
@@ -26,6 +26,72 @@ test('Secrets in the chart have a label that is not valid, with the testing iden
   const marks = (description: object) => synthesized('kubevirt', { ...description, kubevirt: { secretsInChart: true } })
     .object('Secret').metadata.labels['cdk-virt-cluster.io/do-not-deploy'];
   expect([marks({ identity }), marks({})]).toEqual([expect.stringContaining('keys are public'), undefined]);
+});
+
+describe.each(['libvirt', 'kubevirt', 'cluster-api'] as const)('on %s', platform => {
+  test('no secret of a URL or a patch is in the output, in the files without keys, or printed', () => {
+    const [url, plain] = ['https://ann:hunter2@files.test/hunter2', 'https://files.test/hunter2'];
+    const component = { extraEnvs: { PLAIN: 'hunter2' }, extraArgs: { 'newer-flag': 'hunter2' } };
+    const project = synthesized(platform, {
+      proxy: { url: 'http://ann:hunter2@proxy.test' },
+      mirrors: { kubernetes: url, github: url, helm: url, apt: url, addons: { [plain]: url }, registries: { 'quay.io': plain } },
+      registries: { 'ghcr.io': { mirrors: [plain], username: 'hunter2', password: 'hunter2' } },
+      addons: [
+        { name: 'file', url: `${url}?t=hunter2`, sha256: 'a'.repeat(64) },
+        { name: 'chart', helm: { repository: url, chart: 'web', version: '1.0.0', values: { a: 'hunter2' } } },
+      ],
+      patches: {
+        kubeadm: {
+          cluster: {
+            apiServer: component,
+            controllerManager: component,
+            scheduler: { extraArgs: { master: url } },
+            etcd: { local: { ...component, extraArgs: { 'initial-cluster-token': 'hunter2' } } },
+          },
+        },
+        kubelet: { staticPodURL: url, staticPodURLHeader: { 'X-Key': ['hunter2'] } },
+      },
+    });
+    const texts = [...Object.values(filesIn(project.output)), project.asset('identity.json'), project.asset('cluster.json'), project.printed];
+    expect(texts.join('\n').split('\n').filter(line => line.includes('hunter2'))).toEqual([]);
+  });
+
+  test.each([
+    'https://ann:hunter2@a.test/b.qcow2', 'https://hunter2@a.test/b.qcow2', 'https://ann:top/hunter2 x@a.test/b.qcow2',
+    'https://a.test/b.qcow2?X-Amz-Signature=hunter2', 'https://a.test/b.qcow2?download=1&t=hunter2', 'docker://ann:hunter2@a.test/b:1',
+  ])('the image %s is refused, with the way that is safe', url => {
+    const faults = faultsOf(platform, { workerPools: { a: { image: { os: 'debian-13', url } } } });
+    expect(faults).toMatch(/image.url: .*give its path.*pvc:/);
+    expect(faults).not.toContain('hunter2');
+  });
+});
+
+test.each(['https://a.test:8443/b.qcow2?download=1', `docker://fedora@sha256:${'a'.repeat(64)}`])('the image %s is public', url => {
+  expect(JSON.stringify(synthesized('kubevirt', { image: { os: 'debian-13', url } }).manifests)).toContain(url);
+});
+
+test.each([
+  ['qemu+ssh://me:hunter2@host/system', 'log in with a key'],
+  ['qemu+ssh://me:top/hunter2@host/system', 'give a QEMU connection'],
+  ['qemu+ssh://me@host/system?pass=hunter2', 'no parameters but these'],
+])('the libvirt URI %s is refused, and its password is not shown', (uri, remedy) => {
+  for (const faults of [{ uri }, { hosts: { a: { uri } } }].map(libvirt => faultsOf('libvirt', { libvirt }))) {
+    expect(faults).toContain(remedy);
+    expect(faults).not.toContain('hunter2');
+  }
+});
+
+test('under Cluster API, a secret in a flag of the kubelet is refused', () => {
+  const join = { nodeRegistration: { kubeletExtraArgs: { 'manifest-url-header': 'X-Key:hunter2' } } };
+  expect(faultsOf('cluster-api', { patches: { kubeadm: { join } } })).toMatch(/^(?![^]*hunter2)[^]*use staticPodURL/);
+});
+
+test('under Cluster API, a secret variable replaces the controllers when it changes, and a harmless one stays where it was', () => {
+  const configOf = (extraEnvs: object) => synthesized('cluster-api', { patches: { kubeadm: { cluster: { apiServer: { extraEnvs } } } } } as Description)
+    .object('KubeadmControlPlane').spec.kubeadmConfigSpec;
+  const [one, two, harmless] = [{ KEY: 'one' }, { KEY: 'two' }, { GOGC: '50' }].map(configOf);
+  expect(one).not.toEqual(two);
+  expect([harmless.clusterConfiguration.apiServer.extraEnvs, harmless.files]).toEqual([[{ name: 'GOGC', value: '50' }], configOf({}).files]);
 });
 
 describe('under Cluster API, the name of a Secret of files', () => {

@@ -142,9 +142,3 @@ test('an ISO image gives back files of any length', () => {
     expect(readIso(isoImage('cidata', files))).toEqual(files);
   }), { seed: SEED });
 });
-
-test('a password in the URI, which the provider can log in with, is a warning', () => {
-  const project = synthesized('libvirt', { libvirt: { uri: 'qemu+ssh://me:secret@host/system' } });
-  expect(JSON.stringify(project.terraform.provider)).toContain('me:secret@host');
-  expect(project.printed).toContain('libvirt-uri-password');
-});

@@ -3,7 +3,7 @@ import { chosenByKubeadm, controlPlaneImages } from './kubernetes';
 import { archiveUrl, fetchText, indexUrl, renderChart } from './publishers';
 import { AddonSpec, isInline } from '../../description/addons';
 import { DescribedDownloads, Download, DownloadKind, DOWNLOADS_FILE } from '../../description/downloads';
-import { redact, withoutLogin } from '../../util/redact';
+import { redact, redactUrls, withoutLogin } from '../../util/redact';
 import { ClientError, lastLine, orError } from '../errors';
 import { mapFew } from '../process';
 import { Session } from '../session';
@@ -27,7 +27,7 @@ interface Lookup {
 
 function addonLookup(addon: AddonSpec, kubernetesVersion: string): Lookup {
   const entry = (kind: DownloadKind, source: string): Download =>
-    ({ kind, source: withoutLogin(source), purpose: addon.name });
+    ({ kind, source: redactUrls(withoutLogin(source)), purpose: addon.name });
   const manifestOf = async (add: (found: Download) => void): Promise<string> => {
     if (isInline(addon)) return addon.manifest;
     if ('url' in addon) {

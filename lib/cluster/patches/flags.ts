@@ -83,7 +83,7 @@ function readValues(type: ValueType, given: (JsonValue | undefined)[], field: Fi
   const all = groups.flatMap(group => readValue(type, group, field, target) ?? []);
   const read = [...new Set(all)];
   if (read.length <= 1 || type.repeats || type === unchecked) return read;
-  field.warn('repeated-flag', `takes one value, so only the last, ${JSON.stringify(all.at(-1))}, counts.`);
+  field.warn('repeated-flag', 'takes one value, so only the last counts.');
   return all.slice(-1);
 }
 

@@ -13,7 +13,6 @@ import { Layers } from '../../cluster/layers';
 import { NodeSpec, Pool } from '../../cluster/pools';
 import { CheckedCluster } from '../../cluster/read-cluster';
 import { takesIngress } from '../../cluster/spec';
-import { warn } from '../../cluster/warnings';
 import { DEFAULT_API_PORT } from '../../description/ports';
 import { slotClashes } from '../../identity/allocations';
 import { Allocations, RECORD_FILE } from '../../identity/format';
@@ -44,10 +43,6 @@ export function planCluster(cluster: CheckedCluster, input: LibvirtInput): Libvi
   const defaults = new Defaults(identity);
   const addresses = new AddressPlan(spec, defaults, input.network ?? {}, field.at('network'));
   const hosts = resolveHosts(input, addresses, field);
-  if (hosts.some(({ uri }) => new URL(uri).password)) {
-    warn(scope, 'libvirt-uri-password', 'A libvirt URI has a password. Terraform\'s files will hold it, and virsh '
-      + 'ignores it, so "virt-cluster" cannot log in with it. Log in with a key.');
-  }
   const bastionAddress = input.bastion?.address.host;
   const fixed = { address: fixedAddresses(input), mac: fixedMacs(input) };
   const serviceRange = planLoadBalancer(spec, addresses, props);

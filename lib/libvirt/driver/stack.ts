@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { STACK_FILE, StateResource, Terraform } from './terraform';
 import { JsonObject } from '../../util/json';
+import { redactUrls } from '../../util/redact';
 import { logicalId } from '../names';
 
 const CLUSTER_GUARD = /^terraform_data\.([^_]+)__cluster_guard$/;
@@ -136,7 +137,7 @@ export class Stack {
     const [deployed, wanted] = [inputOf(this.deployed.get(address)), this.wanted.get(address)?.input];
     return Object.entries(typeof wanted === 'object' ? wanted ?? {} : {}).flatMap(([prop, template]) => {
       const [from, to] = [deployed[prop], textOf(String(template))];
-      return typeof from === 'string' && to !== undefined && from !== to ? [{ prop, from, to }] : [];
+      return typeof from === 'string' && to !== undefined && from !== to ? [{ prop, from: redactUrls(from), to }] : [];
     });
   }
 }
