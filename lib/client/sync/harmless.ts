@@ -13,6 +13,7 @@ const IMAGE = /^\w[\w.-]*(:\d+)?(\/[\w.-]+)*(:[\w.-]+)?(@sha256:[\da-f]{64})?$/;
 const HARMLESS: [field: RegExp, value: RegExp][] = [
   [/^/, /^(true|false|null|\{\}|(\d{1,4}(ms|s|m|h|Ki|Mi|Gi|Ti|%))+)$/],
   [/(^|-)(image(-(repository|registry|tag))?|pinned-images-sandbox)$/, IMAGE],
+  [/(^|-)(cpu-cores|memory-guest)$/, NUMBER],
   [/(^|-)(version|tag)$/, /^v?\d+\.\d[\w.+-]*$/],
   [/(^|-)(policy|mode|driver|type|protocol|effect|level|format|class-name|snapshotter)$/, /^[A-Za-z]+([,-][A-Za-z]+)*$/],
   [/(^|-)(feature-gates|admission-plugins|runtime-config|cipher-suites|controllers)$/, /^[\w=,/.*-]+$/],
