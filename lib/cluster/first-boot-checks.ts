@@ -2,10 +2,9 @@ import { checkCloudInit } from './input/cloud-init';
 import { checkFiles } from './input/file-paths';
 import { checkIgnition } from './input/ignition';
 import { Pool } from './pools';
-import { ClusterSpec } from './spec';
 
 /** Checks a pool's files, cloud-config and Ignition against the system of each of its nodes. */
-export function checkFirstBoot({ patches }: ClusterSpec, { nodes, template, input }: Pool): void {
+export function checkFirstBoot({ nodes, template, input }: Pool): void {
   const overridden = nodes.filter(({ name }) => Object.hasOwn(input.overrides ?? {}, name));
   // All other nodes of the pool are alike.
   const plain = template ?? nodes.find(node => !overridden.includes(node));
@@ -14,9 +13,5 @@ export function checkFirstBoot({ patches }: ClusterSpec, { nodes, template, inpu
     if (!node.fragment) continue;
     if (node.image.provisioner === 'ignition') checkIgnition(node, node.fragment);
     else checkCloudInit(node, node.fragment);
-    if (node.fragment.swap && patches.kubelet?.failSwapOn !== false) {
-      node.origin('cloudInit').at('swap')
-        .warn('swap-turned-off', 'is turned off again, unless patches.kubelet sets failSwapOn to false.');
-    }
   }
 }

@@ -74,7 +74,7 @@ export function checkPools(cluster: CheckedCluster, earlier: Pool[], added: Pool
   const pools = [...earlier, ...added];
   checkNames(pools, added);
   checkVersions(pools[0], added);
-  added.forEach(pool => checkFirstBoot(spec, pool));
+  added.forEach(checkFirstBoot);
   checkRoom(spec, pools);
   checkKubelets(cluster, pools, added);
 }

@@ -4,7 +4,7 @@ import { checkChecksums } from './checksums';
 import { desiredCluster } from './desired-cluster';
 import { IdentityPlan } from './identity-plan';
 import { NodePlan, PlatformObjects, PlatformOutput } from './platform-stages';
-import { warnOfRefusedPods } from '../cluster/hardening/pod-security';
+import { checkAddonPods } from '../cluster/hardening/pod-security';
 import { throwIfFaulty } from '../cluster/input/faults';
 import { appHasAnySecrets } from '../cluster/open-identity';
 import { checkIngress } from '../cluster/pool-checks';
@@ -73,7 +73,7 @@ export function finishCluster(
   checkIngress(spec, pools, props);
   checkAbsentSecrets(cluster);
   checkChecksums(plan);
-  warnOfRefusedPods(spec, props);
+  checkAddonPods(spec, props);
   warnOfNewerKubernetes(plan);
   props.warnings.forEach(({ id, message }) => warn(scope, id, message));
 

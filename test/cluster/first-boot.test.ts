@@ -63,10 +63,7 @@ test.each<[object]>([
 
 test.each<[string, object]>([
   ['file-not-kept', file('debian-13', '/tmp/a')],
-  ['file-not-kept', file('flatcar', '/etc/hosts')],
-  ['script-from-windows', file('debian-13', '/opt/a', '#!/bin/sh\r\n')],
   ['cloud-init-unknown-key', cloudInit({ something_new: 1 })],
-  ['swap-turned-off', cloudInit({ swap: { filename: '/swap', size: '1G' } })],
 ])('warns with %s', (id, props) => {
   expect(synthesized('kubevirt', props).printed).toContain(`acknowledgeWarning('${id}')`);
 });
@@ -83,7 +80,6 @@ describe('a bundle of certificates', () => {
 
   test.each([
     ['from Windows', `\ufeff${bundle.replaceAll('\n', ' \r\n')}`],
-    ['in UTF-16', Buffer.from(`\ufeff${bundle}`, 'utf16le').toString()],
     ['with names in it', `subject=CN = first\n${first}\n# The second - of two\n${second}---\n`],
     ['joined with no line break', first.trim() + second],
     ['on one line', bundle.replaceAll('\n', ' ')],
@@ -104,8 +100,7 @@ describe('a bundle of certificates', () => {
 
 describe('an SSH key', () => {
   test.each([
-    ['in UTF-16', Buffer.from(`\ufeff${PUBLIC_KEY}\r\n`, 'utf16le').toString()],
-    ['broken into lines', PUBLIC_KEY.replace(' ', '\n').replace(/.{40}/, '$&\n')],
+    ['from Windows', `\ufeff${PUBLIC_KEY}\r\n`],
     ['from a variable', JSON.stringify(`${PUBLIC_KEY}\n`)],
   ])('is read %s', (_, text) => {
     expect(JSON.parse(synthesized('kubevirt', { sshAuthorizedKeys: [text] }).asset('cluster.json')).sshAuthorizedKeys).toEqual([PUBLIC_KEY]);
@@ -113,6 +108,7 @@ describe('an SSH key', () => {
 
   test.each([
     ['sshd skips a key that has this in front of it', `- ${PUBLIC_KEY}`],
+    ['cut short or damaged', PUBLIC_KEY.replace(/.{40}/, '$&\n')],
     ['two keys on one line', `${PUBLIC_KEY} me${PUBLIC_KEY}`],
     ['ssh-keygen -i', '-----BEGIN PUBLIC KEY-----\nMCow\n-----END PUBLIC KEY-----'],
   ])('says: %s', (message, text) => expect(faultsOf('kubevirt', { sshAuthorizedKeys: [text] })).toContain(message));

@@ -91,11 +91,13 @@ test.each<[Description, string]>([
   expect([ofBenchmark(CIS), ofBenchmark({})]).toEqual([[`cis-${check}`], []]);
 });
 
-test('an addon whose pods would be refused gets a warning, until its namespace allows them', () => {
+test('an addon whose pods would be kept out is refused, until its namespace allows them', () => {
   const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'agent' }, spec: { hostNetwork: true, containers: [{ name: 'a', image: 'a' }] } };
   const open = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'agents', labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } } };
   const withPod = (namespace: string, ...more: object[]) => synthesized('libvirt', { ...CIS, addons: [{ name: 'a', namespace, manifest: [...more, pod] }] });
-  expect(withPod('agents').printed).toContain('hardening refuses the pods of the Pod agent in the addon a, which use hostNetwork.');
+  expect(() => withPod('agents')).toThrow('hardening: refuses the pods of the Pod agent in the addon a, which use hostNetwork.');
+  const mayOpenIt = { name: 'b', url: 'https://example.test/b.yaml', sha256: 'ab'.repeat(32) };
+  expect(warningIds(synthesized('libvirt', { ...CIS, addons: [{ name: 'a', manifest: [pod] }, mayOpenIt] }))).toEqual(['pod-security']);
   expect([withPod('agents', open), withPod('kube-system')].flatMap(warningIds)).toEqual([]);
 });
 

@@ -178,7 +178,6 @@ describe('synth accepts', () => {
     [{ 'authorization-mode': 'RBAC' }, ['authorization-mode=Node,RBAC']],
     [{ 'service-account-key-file': '/etc/kubernetes/pki/old.pub' }, ['service-account-key-file=/etc/kubernetes/pki/sa.pub', 'service-account-key-file=/etc/kubernetes/pki/old.pub']],
     [{ 'secure-port': 6443, 'bind-address': '0.0.0.0', 'anonymous-auth': true }, ['secure-port=6443', 'bind-address=0.0.0.0', 'anonymous-auth=true']],
-    [null, []],
   ])('the flags %j, and keeps Secrets encrypted', (given, expected) => {
     expect(lines(documents(apiServer(given)).ClusterConfiguration.apiServer.extraArgs))
       .toEqual(['encryption-provider-config=/etc/kubernetes/pki/encryption.yaml', ...expected]);
@@ -274,9 +273,7 @@ describe('synth accepts', () => {
     [scheduler({ 'quantum-mode': 1 }), 'is no flag of kube-scheduler that cdk-virt-cluster knows'],
     [{ kubernetesVersion: '1.39.0', ...kubelet({ minPods: 1, maxPod: 1 }) }, '(did you mean "maxPods"?)'],
     [{ cni: 'none', ...kubelet({ maxPods: 500 }) }, 'is too high if your pod network uses the nodes\' ranges'],
-    [apiServer(['v=2', 'v=4', 'v=2']), 'only the last, "2", counts'],
     [apiServer({ 'enable-admission-plugins': 'AlwaysPullImages', 'disable-admission-plugins': 'NodeRestriction' }), 'turns off NodeRestriction'],
-    [cluster({ apiServer: null }), 'is null, which would remove settings that the nodes depend on'],
     [apiServer({ 'oidc-ca-file': '/etc/kubernetes/pki/oidc.crt' }), 'needs the file /etc/kubernetes/pki/oidc.crt'],
   ])('%j with a warning', (description, warning) => expect(synthesized('kubevirt', description).printed).toContain(warning));
 });

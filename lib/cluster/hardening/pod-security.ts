@@ -54,8 +54,8 @@ function privilegeOf(pod: JsonObject): string | undefined {
   return Object.entries(privileges).find(([, isAsked]) => isAsked)?.[0];
 }
 
-/** Warns of each inline addon whose pods would be refused. Synth cannot look into a chart or a URL. */
-export function warnOfRefusedPods(spec: ClusterSpec, props: Field): void {
+/** Reports each inline addon whose pods would be refused. Synth cannot look into a chart or a URL. */
+export function checkAddonPods(spec: ClusterSpec, props: Field): void {
   const apiServer = new Flags(spec.patches.kubeadm?.cluster?.apiServer, props);
   if (apiServer.get('admission-control-config-file') !== ADMISSION_FILE) return;
   const objects = spec.addons.filter(isInline)
@@ -70,8 +70,11 @@ export function warnOfRefusedPods(spec: ClusterSpec, props: Field): void {
     const namespace = valueAt(object, 'metadata.namespace') ?? addon.namespace ?? 'default';
     const privilege = privilegeOf(valueAt(object, `${POD_TEMPLATES[String(object.kind)]}spec`) as JsonObject ?? {});
     if (!privilege || open.includes(namespace)) continue;
-    props.at('hardening').warn('pod-security', `refuses the pods of the ${object.kind} `
-      + `${valueAt(object, 'metadata.name')} in the addon ${addon.name}, which use ${privilege}. `
-      + `Give the Namespace ${namespace} the label "${ENFORCE_LABEL}: privileged" in an addon.`);
+    const refusal = `refuses the pods of the ${object.kind} ${valueAt(object, 'metadata.name')} in the addon `
+      + `${addon.name}, which use ${privilege}. Give the Namespace ${namespace} the label `
+      + `"${ENFORCE_LABEL}: privileged" in an addon.`;
+    // A chart or a URL may bring that Namespace.
+    if (spec.addons.every(isInline)) props.at('hardening').report(refusal);
+    else props.at('hardening').warn('pod-security', refusal);
   }
 }

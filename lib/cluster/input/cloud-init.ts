@@ -1,10 +1,11 @@
 /* Checks the user's cloud-config for what would undo the library's own, or keep cloud-init from running it. */
 
 import { Field } from './faults';
-import { BootingNode, checkNumericMode, checkSshdSettings, obstacleTo, warnIfAlsoInFiles } from './file-paths';
+import { BootingNode, checkNumericMode, checkSshdSettings, obstacleTo, refuseIfAlsoInFiles } from './file-paths';
 import { all, checkKeys, Keys, Program } from './known-keys';
 import { MANAGED, patchExcept } from './patches';
 import { Reader, refine } from './readers';
+import { contentAt, runnable } from './scripts';
 import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../../util/json';
 import { defaultUserOf, usersOf } from '../cloud-init-users';
 
@@ -80,6 +81,17 @@ function checkDisks(config: JsonObject, field: Field): void {
   }
 }
 
+/** Mends the commands and the scripts that come from Windows. */
+function withRunnableScripts(config: JsonObject): JsonObject {
+  const command = (entry: JsonValue): JsonValue => typeof entry === 'string' ? runnable(entry) : entry;
+  const file = (entry: JsonValue): JsonValue => isPlainObject(entry) && typeof entry.content === 'string'
+    ? { ...entry, content: contentAt(String(entry.path), entry.content) }
+    : entry;
+  const lists = Object.entries({ bootcmd: command, runcmd: command, write_files: file })
+    .flatMap(([key, mend]) => Array.isArray(config[key]) ? [[key, config[key].map(mend)]] : []);
+  return { ...config, ...Object.fromEntries(lists) };
+}
+
 const MANAGED_KEYS = { hostname: MANAGED, fqdn: MANAGED, manage_etc_hosts: MANAGED, ssh_keys: MANAGED };
 
 export const cloudInit: Reader<JsonObject> = refine(patchExcept(MANAGED_KEYS), (config, field) => {
@@ -93,7 +105,7 @@ export const cloudInit: Reader<JsonObject> = refine(patchExcept(MANAGED_KEYS), (
   if ((mode === 'poweroff' || mode === 'halt') && condition === true) {
     field.at('power_state').report('it would switch the node off before it has joined; use the mode "reboot"');
   }
-  return config;
+  return withRunnableScripts(config);
 });
 
 function checkWrittenFiles(node: BootingNode, config: JsonObject, parent: Field): void {
@@ -102,7 +114,7 @@ function checkWrittenFiles(node: BootingNode, config: JsonObject, parent: Field)
     if (typeof path !== 'string') return field.at('path').report('is required');
     const obstacle = obstacleTo(node, path);
     if (obstacle) field.at('path').report(`${path}: ${obstacle}`);
-    warnIfAlsoInFiles(node, path, field);
+    refuseIfAlsoInFiles(node, path, field);
     if (!append && !encoding) checkSshdSettings(path, String(content ?? ''), field);
     return checkNumericMode(permissions, field.at('permissions'));
   });
@@ -140,6 +152,12 @@ function checkLogin({ image: { user } }: BootingNode, config: JsonObject, field:
   if (groups.includes(user) && !own.primary_group) {
     field.at('groups').report(`${why}, whom useradd cannot create once a group has that name; leave the group out`);
   }
+}
+
+/** The key of a cloud-config that gives the node swap. */
+export function swapKeyOf({ swap, mounts }: JsonObject): string | undefined {
+  if (isPlainObject(swap) && swap.size) return 'swap';
+  return [mounts ?? []].flat().some(mount => Array.isArray(mount) && mount[2] === 'swap') ? 'mounts' : undefined;
 }
 
 /** Checks what depends on the node's system and on its other props. */

@@ -112,7 +112,7 @@ export function checkContainerd({ registries, patches }: OtherProps, props: Fiel
   }
   const runc = settingAt(config, 'plugins', CRI_RUNTIME, 'containerd', 'runtimes', 'runc');
   if (settingAt(runc, 'options', 'SystemdCgroup') === false && kubelet?.cgroupDriver !== 'cgroupfs') {
-    field.warn('containerd-cgroup-driver', 'sets SystemdCgroup to false, and pods keep restarting where the kubelet '
-      + 'uses systemd. Leave it out, or set cgroupDriver to "cgroupfs" in patches.kubelet.');
+    field.report('with SystemdCgroup set to false, pods keep restarting where the kubelet uses systemd; '
+      + 'leave it out, or set cgroupDriver to "cgroupfs" in patches.kubelet');
   }
 }

@@ -77,12 +77,11 @@ const OF_SYSTEM: Record<OperatingSystem, Rule[]> = {
 const NOT_KEPT: Rule[] = [
   [TEMPORARY, 'is gone after a restart of the node. Use /etc, /opt or /var/lib to keep it.'],
   [within('var/tmp'), 'is deleted when it has not been used for some weeks. Use /var/lib to keep it.'],
-  [
-    /^\/etc\/(hosts|hostname|fstab|passwd|shadow|group|machine-id|sudoers\.d\/90-cloud-init-users)$/,
-    'replaces a file that the node writes too, and every sync takes the node\'s own lines out again. '
-      + 'Add your lines with cloudInit or ignition instead.',
-  ],
 ];
+
+/** The node writes lines of its own into these, and each sync would take them out. */
+const SHARED_WITH_NODE =
+  /^\/etc\/(hosts|hostname|fstab|passwd|shadow|group|machine-id|sudoers\.d\/90-cloud-init-users)$/;
 
 /** These, and all folders above them, are folders on every node. */
 const FOLDERS = `/etc/systemd/system/kubelet.service.d /etc/ssh/sshd_config.d /etc/sysctl.d /etc/profile.d
@@ -121,9 +120,9 @@ export function obstacleTo(node: BootingNode, given: string): string | undefined
 }
 
 /** For a path that the user's cloud-config or Ignition writes. */
-export function warnIfAlsoInFiles({ files }: BootingNode, file: string, field: Field): void {
-  if (!files.some(other => other.path === file)) return;
-  field.warn('file-twice', `changes ${file}, which the files prop has too, so the first sync undoes that.`);
+export function refuseIfAlsoInFiles({ files }: BootingNode, file: string, field: Field): void {
+  if (!files.some(other => other.path === path.posix.resolve('/', file))) return;
+  field.report(`${file} is in the files prop too, so the first sync would undo this; keep one of the two`);
 }
 
 /** cloud-init and Ignition take a mode as a number, and 644 is not the octal 0644. */
@@ -150,7 +149,8 @@ export function checkSshdSettings(file: string, content: string, field: Field): 
 /** Checks a node's `files` and mount points against its system. */
 export function checkFiles(node: BootingNode): void {
   const origin = node.origin('files');
-  for (const { path: file, content, mode = '0644' } of node.files) {
+  const prop = node.image.provisioner === 'ignition' ? 'ignition' : 'cloudInit';
+  for (const { path: file, content } of node.files) {
     const field = origin.at(file);
     const inner = node.files.find(other => other.path.startsWith(`${file}/`));
     const isDeletedKey = node.image.provisioner === 'cloud-init' && /^\/etc\/ssh\/ssh_host_[^/]*key/.test(file)
@@ -159,15 +159,9 @@ export function checkFiles(node: BootingNode): void {
     const warning = broken(NOT_KEPT, file);
     if (obstacle) field.report(obstacle);
     else if (isDeletedKey) field.report('cloud-init deletes such keys; set ssh_deletekeys to false in cloudInit');
+    else if (SHARED_WITH_NODE.test(file)) field.report(`the node writes this file too, so append with ${prop}`);
     else if (warning) field.warn('file-not-kept', warning);
     checkSshdSettings(file, content, field);
-    if (/^\ufeff#!|^#!.*\r\n/.test(content)) {
-      field.warn('script-from-windows', 'cannot be run, because it has a byte order mark or Windows line ends. '
-        + 'Save it as plain UTF-8 with LF.');
-    }
-    if (node.image.provisioner === 'ignition' && !mode.startsWith('0')) {
-      field.warn('ignition-mode', 'gets its setuid, setgid or sticky bit only from the first sync, not from Ignition.');
-    }
   }
   for (const { mountPath } of node.dataDisks) {
     // A mount point only has to exist, so a folder that a boot empties will do.

@@ -1,7 +1,7 @@
 /* Checks the user's Ignition configuration. A fault in it stops the boot, and Ignition runs only once. */
 
 import { Field } from './faults';
-import { BootingNode, checkNumericMode, obstacleOfSystem, obstacleTo, warnIfAlsoInFiles } from './file-paths';
+import { BootingNode, checkNumericMode, obstacleOfSystem, obstacleTo, refuseIfAlsoInFiles } from './file-paths';
 import { all, checkKeys, Keys, Program } from './known-keys';
 import { valueAt } from './patches';
 import { jsonObject, Reader, refine } from './readers';
@@ -101,7 +101,7 @@ function checkStorage(node: BootingNode, config: JsonObject, storage: Field): vo
       const obstacle = kind === 'directories' ? obstacleOfSystem(node, `${path}/`) : obstacleTo(node, path);
       if (obstacle && !mounted.some(folder => `${path}/`.startsWith(folder))) field.report(`${path}: ${obstacle}`);
       if (entries.findIndex(other => other.path === path) < index) field.report(`${path} is listed twice; remove one`);
-      warnIfAlsoInFiles(node, path, field);
+      refuseIfAlsoInFiles(node, path, field);
       const source = valueAt({ contents }, 'contents.source');
       if (source && !/^(data|https?|tftp|s3|arn|gs):/.test(String(source))) {
         field.at('contents').at('source').report('give a URL, such as "data:,text", or put the file in the files prop');

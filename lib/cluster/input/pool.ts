@@ -6,6 +6,7 @@ import { isWithinDomain, labelValue, name, qualifiedName } from './names';
 import {
   integer, list, matching, object, oneOf, Output, Reader, record, refine, requiredObject, secret, Shape, text, unique,
 } from './readers';
+import { contentAt } from './scripts';
 import { size } from './sizes';
 import { isPlainObject } from '../../util/json';
 import { image } from '../images';
@@ -50,13 +51,13 @@ const filePath: Reader<string> = refine(text, (value, field) => {
 const fileContent: Reader<string> = refine(text, (content, field) =>
   Buffer.byteLength(content) > LARGEST_FILE_BYTES ? field.report('is over 16 MiB; put it into the image') : content);
 
-const file = requiredObject({
+const file = refine(requiredObject({
   path: filePath,
   content: secret(fileContent),
   mode: (value, field) => typeof value === 'number'
     ? field.refuse(value, 'give the octal digits as a string, such as "0644"')
     : matching(/^[0-7]{3,4}$/, 'give octal digits, such as "0644"')(value, field)?.padStart(4, '0'),
-} satisfies Shape<NodeFile>, 'path', 'content');
+} satisfies Shape<NodeFile>, 'path', 'content'), read => ({ ...read, content: contentAt(read.path, read.content) }));
 
 const plainPath: Reader<string> =
   matching(/^(\/(?!\.\.?(\/|$))[\w.-]+)+$/, 'give an absolute path of letters, digits, "_", "-" and "."');

@@ -96,12 +96,16 @@ function checkAnonymous(flags: Flags, configurations: JsonObject[], { traits }: 
   }
 }
 
-function holdsCertificate(bundle: string, pem: string): boolean {
-  return bundle.replace(/\s/g, '').includes(new X509Certificate(pem).raw.toString('base64'));
+export const NEEDS_OWN_CA = 'that file must hold the cluster\'s own CA too, which is in identity.json. '
+  + 'During a rotation it must hold both of the CAs there';
+
+export function holdsOwnCa(bundle: string, { identity }: CheckedCluster): boolean {
+  return trustedCertificates(identity.certificates(), 'kubernetes')
+    .every(pem => bundle.replace(/\s/g, '').includes(new X509Certificate(pem).raw.toString('base64')));
 }
 
 export function checkAccess(components: Components, cluster: CheckedCluster): void {
-  const { spec: { patches }, controllers, identity, traits } = cluster;
+  const { spec: { patches }, controllers, traits } = cluster;
   const { apiServer, scheduler } = components;
   const contents = (component: keyof Components, name: string): string[] => {
     const file = components[component].get(name);
@@ -129,11 +133,8 @@ export function checkAccess(components: Components, cluster: CheckedCluster): vo
       + 'so set clientConnection.kubeconfig to /etc/kubernetes/scheduler.conf there');
   }
   for (const [component, name] of [['apiServer', 'client-ca-file'], ['controllerManager', 'root-ca-file']] as const) {
-    const isComplete = (bundle: string): boolean =>
-      trustedCertificates(identity.certificates(), 'kubernetes').every(pem => holdsCertificate(bundle, pem));
-    if (contents(component, name).every(isComplete)) continue;
-    components[component].refuse(name, 'that file must hold the cluster\'s own CA too, which is in identity.json. '
-      + 'During a rotation it must hold both of the CAs there');
+    if (contents(component, name).every(bundle => holdsOwnCa(bundle, cluster))) continue;
+    components[component].refuse(name, NEEDS_OWN_CA);
   }
   if (traits.managesMachines && apiServer.get('enable-bootstrap-token-auth') === 'false') {
     apiServer.refuse('enable-bootstrap-token-auth', 'Cluster API\'s machines join with a token, so leave it out');

@@ -158,10 +158,9 @@ function checkFields({ spec, props }: CheckedCluster): void {
   allowOnlyValue('kubeadm.init.dryRun', 'no cluster would be created, so leave it out', false);
   allowOnlyValue('kubeadm.join.dryRun', 'no node would join, so leave it out', false);
   allowOnlyValue('kubeadm.join.caCertPath', MANAGED, `${KUBERNETES_PKI}/ca.crt`);
-  if (spec.patches.kubeadm?.cluster?.caCertificateValidityPeriod) {
-    fieldAt(props, 'patches.kubeadm.cluster.caCertificateValidityPeriod')
-      .warn('patched-caCertificateValidityPeriod', 'has no effect, because synth makes the CAs, and not kubeadm.');
-  }
+  // A pasted configuration has kubeadm's default of ten years, which our CAs outlast.
+  allowOnlyValue('kubeadm.cluster.caCertificateValidityPeriod', 'synth makes the CAs, and not kubeadm, so leave it out',
+    '87600h', '87600h0m0s');
 }
 
 export function checkControlPlane(cluster: CheckedCluster, wiring: ControlPlaneWiring): void {

@@ -59,11 +59,15 @@ export function dataOf(type: ValueType, values: JsonValue[], field: Field): Json
   const { separator = '=' } = type;
   if (type.entry) return entriesOf(values, separator);
   if (!type.isMap) return values.at(-1)!;
-  return Object.fromEntries(entriesOf(values, separator).flatMap(entry => {
-    const [key, ...rest] = typeof entry === 'string' ? entry.split(separator) : [];
-    if (rest.length === 0) return field.refuse(entry, `write each entry as "name${separator}value"`) ?? [];
-    return [[key.trim(), rest.join(separator).trim()]];
-  }));
+  const entries = new Map<string, string>();
+  for (const entry of entriesOf(values, separator)) {
+    const [key = '', ...rest] = typeof entry === 'string' ? entry.split(separator) : [];
+    const [name, value] = [key.trim(), rest.join(separator).trim()];
+    if (rest.length === 0) field.refuse(entry, `write each entry as "name${separator}value"`);
+    else if ((entries.get(name) ?? value) !== value) field.refuse(name, 'this key stands twice; remove one');
+    else entries.set(name, value);
+  }
+  return Object.fromEntries(entries);
 }
 
 function readValue(type: ValueType, values: JsonValue[], field: Field, target: Target): string | undefined {
@@ -83,8 +87,7 @@ function readValues(type: ValueType, given: (JsonValue | undefined)[], field: Fi
   const all = groups.flatMap(group => readValue(type, group, field, target) ?? []);
   const read = [...new Set(all)];
   if (read.length <= 1 || type.repeats || type === unchecked) return read;
-  field.warn('repeated-flag', 'takes one value, so only the last counts.');
-  return all.slice(-1);
+  return field.refuse(all, 'the flag stands twice, and takes one value; remove one') ?? [];
 }
 
 /** @param others the programs to which a misplaced flag may belong */

@@ -1,5 +1,6 @@
 /* Checks what each node's kubelet would run with against that node, and against what the library relies on. */
 
+import { holdsOwnCa, NEEDS_OWN_CA } from './access-checks';
 import { Target } from './catalog';
 import { Flags } from './flags';
 import { checkKubeletRules } from './kubelet-rules';
@@ -14,6 +15,7 @@ import { KUBELET_PORT, TAKEN_PORTS } from '../../description/ports';
 import { JsonObject } from '../../util/json';
 import { configInFormat, CRI_RUNTIME, settingAt } from '../containerd-formats';
 import { warnOfKubeletExceptions } from '../hardening/exceptions';
+import { swapKeyOf } from '../input/cloud-init';
 import { Field } from '../input/faults';
 import { labelValue } from '../input/names';
 import { fieldAt, MANAGED, valueAt } from '../input/patches';
@@ -111,11 +113,23 @@ function checkFields(settings: KubeletSettings, cluster: CheckedCluster, node: N
     const user = TAKEN_PORTS.get(Number(settings.get(name))) ?? 'the kubelet';
     if (user !== 'the kubelet' && node.role === 'controller') settings.refuse(name, `${user} uses this port`);
   }
-  const clientCa = valueAt(settings.map('authentication'), 'x509.clientCAFile');
-  if (clientCa && clientCa !== `${KUBERNETES_PKI}/ca.crt`) {
-    fieldAt(settings.at('authentication'), 'x509.clientCAFile')
-      .warn('patched-clientCAFile', 'must hold the cluster\'s CA too, or "kubectl logs" and "kubectl exec" fail.');
-  }
+}
+
+function checkClientCa(settings: KubeletSettings, cluster: CheckedCluster, { files }: NodeSpec): void {
+  const path = valueAt(settings.map('authentication'), 'x509.clientCAFile');
+  if (!path || path === `${KUBERNETES_PKI}/ca.crt`) return;
+  const field = fieldAt(settings.at('authentication'), 'x509.clientCAFile');
+  const file = files.find(entry => entry.path === path);
+  if (!file) field.warn('patched-clientCAFile', 'must hold the cluster\'s CA too, or "kubectl logs" and "exec" fail.');
+  else if (!holdsOwnCa(file.content, cluster)) field.refuse(path, NEEDS_OWN_CA);
+}
+
+function checkSwap(settings: KubeletSettings, node: NodeSpec): void {
+  const key = swapKeyOf(node.fragment ?? {});
+  const failsOnSwap = settings.get('failSwapOn') ?? settings.map('memorySwap').swapBehavior !== 'LimitedSwap';
+  if (!key || !failsOnSwap) return;
+  node.origin('cloudInit').at(key)
+    .report('the node would turn this swap off for the kubelet; set failSwapOn to false in patches.kubelet');
 }
 
 /** A kubelet signs its own serving certificate, unless it asks the cluster for one or is given one. */
@@ -137,8 +151,9 @@ function checkOlderRelease({ spec: { patches }, props }: CheckedCluster, target:
 }
 
 /** Nodes that are alike in these need only one check. */
-function likenessOf({ role, kubernetesVersion, cpus, memoryMiB, files }: NodeSpec): string {
-  return [role, kubernetesVersion.minor, cpus, memoryMiB, files.find(file => file.path === FLAGS_FILE)?.content].join();
+function likenessOf({ role, kubernetesVersion, cpus, memoryMiB, files, fragment = {} }: NodeSpec): string {
+  const flags = files.find(file => file.path === FLAGS_FILE)?.content;
+  return [role, kubernetesVersion.minor, cpus, memoryMiB, flags, swapKeyOf(fragment)].join();
 }
 
 /** @param pools all pools so far, of which the controllers come first and `added` last */
@@ -172,6 +187,8 @@ export function checkKubelets(cluster: CheckedCluster, pools: Pool[], added: Poo
       const settings = new KubeletSettings(patches.kubelet ?? {}, field, [flags, own], target);
       checkKubeletRules(settings, node);
       checkFields(settings, cluster, node);
+      checkClientCa(settings, cluster, node);
+      checkSwap(settings, node);
       checkMaxPods(settings, cluster);
       checkServingCertificate(settings, cluster);
       if (hardening) warnOfKubeletExceptions(settings, patches.kubelet!, field);

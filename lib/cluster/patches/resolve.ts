@@ -42,8 +42,7 @@ function withoutHarmfulNulls(patch: JsonObject, paths: string[], field: Field): 
     const parent = (parentPath ? valueAt(patch, parentPath) : patch) as JsonObject | null | undefined;
     if (parent?.[key] !== null) continue;
     delete parent[key];
-    fieldAt(field, path).warn('patched-null', 'is null, which would remove settings that the nodes depend on, '
-      + 'so it is ignored.');
+    fieldAt(field, path).refuse(null, 'that would remove settings that the nodes depend on, so leave the key out');
   }
   return patch;
 }
