@@ -210,6 +210,21 @@ test('no difference and no error of the API server or Helm shows a value that co
   expect(said).not.toMatch(/hunter2|aHVudGVy|765432/);
 });
 
+test('no login is in the arguments of a program, where every user of the controller could read it', async () => {
+  const mirror = `https://${encodeURIComponent(LOGIN.username)}:${encodeURIComponent(LOGIN.password)}@${MIRROR}/private`;
+  const addons = [published('file', core('ConfigMap', 'with-login')), chart('web-login', '2.0.0', { repository: mirror })];
+  project.synth({ ...base, mirrors: { github: mirror }, addons });
+  const controller = await AddonController.create(project, seedOf(project, 'controller-0').files);
+  const { node } = controller;
+  await shell('mkdir "$1/real"; touch "$1/real/helm"; mount --bind "$1/opt/bin/helm" "$1/real/helm"; umount "$1/opt/bin/helm"', node.path(''));
+  for (const program of ['/usr/bin/curl', '/usr/bin/sed', '/real/helm']) {
+    node.write(`/opt/bin/${path.basename(program)}`, `#!/bin/bash\necho ${program} "$@" >>/tmp/arguments; exec ${program} "$@"`);
+  }
+  expect(await controller.firstBootRound()).toBeUndefined();
+  expect(node.read('/tmp/arguments')).toMatch(/curl[^]*sed -i[^]*helm pull/);
+  expect(node.read('/tmp/arguments')).not.toMatch(/robot|sesame/);
+});
+
 test('a chart is installed only if it has the checksum that is pinned, from a repository and from a registry', async () => {
   const addons = [chart('web-pinned', '1.0.0'), chart('web-pinned-oci', '1.0.0', { repository: 'oci://ghcr.io/shop' })];
   const pin = (sum: string) => project.synth({ ...base, addons, checksums: { 'https://charts.example.test/stable/web:1.0.0': sum, 'oci://ghcr.io/shop/web:1.0.0': sum } });

@@ -24,22 +24,30 @@ install_helm() {
   return "$result"
 }
 
-# An index gives its charts' own URLs, which may be on a host that has a mirror.
+# An index gives its charts' own URLs, which may be on a host that has a mirror. A mirror's URL may hold a login.
 mirror_index() {
   local from to script=''
   while read -r from to; do
     # shellcheck disable=SC2001 # bash's own replacement of "&" differs between its releases
     script+="s|$(sed 's/[][\.*^$|]/\\&/g' <<<"$from")/|$(sed 's/[\&|]/\\&/g' <<<"$to")/|g; t"$'\n'
   done < <(addon_setting mirror)
-  sed -i "$script" "$1"
+  sed -i -f - "$1" <<<"$script"
 }
 
+# Helm says on standard output why it cannot read an index, after a greeting.
+download_index() {
+  helm repo update own 2>&1 | tail -n +2 >&2
+  return "${PIPESTATUS[0]}"
+}
+
+# "helm repo add" would take the user as an argument, and that can be a token. The login is in base64.
 pull_from_repository() {
-  local url user password login=()
+  local url user password
   read -r url user password < <(addon_setting repository)
-  if [[ $user ]]; then login=(--username "$(base64 -d <<<"$user")" --password-stdin); fi
-  base64 -d <<<"$password" >"$WORK/password"
-  with_reason helm repo add own "$url" "${login[@]}" <"$WORK/password" &&
+  mkdir -p "$WORK/.config/helm" && cat >"$WORK/.config/helm/repositories.yaml" <<END || return
+repositories: [{name: own, url: $(json_string "$url"), username: !!binary "$user", password: !!binary "$password"}]
+END
+  with_reason download_index &&
     mirror_index "$WORK/.cache/helm/repository/own-index.yaml" &&
     with_reason helm pull "own/$(addon_setting chart)" "$@"
 }
