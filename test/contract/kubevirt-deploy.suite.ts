@@ -44,7 +44,10 @@ class Deployment {
 
   get deployer() {
     return this.driver.deployer!({
-      operate: async (_, options) => String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind))),
+      // The same server plays the cluster itself, but must not lose what the cluster would.
+      operate: async ([, ...args], options) => args[0] === 'delete'
+        ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
+        : server.kubectl(args, { input: options?.input as string }),
     });
   }
 
@@ -187,6 +190,16 @@ describe('with the CRDs', () => {
       expect(await cluster.plan()).toEqual([]);
     });
 
+    test('csi is not turned off while one of its volumes is attached', async () => {
+      const patch = (change: object) => server.kubectl(['patch', 'vm', `${cluster.id}-w-0`, '--namespace=made', '--type=json',
+        `--patch=${JSON.stringify([{ path: '/spec/template/spec/volumes/0', ...change }])}`]);
+      await patch({ op: 'add', value: { name: 'pvc-1', dataVolume: { name: 'pvc-1', hotpluggable: true } } });
+      const plan = await cluster.edit({ ...description, kubevirt: { ...description.kubevirt, csi: false } }).plan();
+      await patch({ op: 'remove' });
+      cluster.edit(description);
+      expect(plan.at(-1)).toContain('csi cannot be turned off while its volumes are attached (pvc-1)');
+    });
+
     test('features that are turned off lose their objects on both sides, but volumes and the user\'s objects stay', async () => {
       const made = (name: string, component: string) => ({ name, namespace: 'made', labels: { [INFRA_ID_LABEL]: cluster.id, 'cdk-virt-cluster.io/component': component } });
       await server.create(
@@ -194,8 +207,12 @@ describe('with the CRDs', () => {
         object('ConfigMap', '', { metadata: made(`${cluster.id}-by-hand`, 'other') }),
         { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: made('pvc-1', 'volume'), spec: { storage: { resources: { requests: { storage: '1Gi' } } } } },
       );
+      const finalizers = ['service.kubernetes.io/load-balancer-cleanup', 'example.test/own'];
+      await server.create(object('Service', '', { metadata: { name: 'shop', finalizers }, spec: { type: 'LoadBalancer', ports: [{ port: 80 }] } }));
+      await server.kubectl(['patch', 'service', 'shop', '--subresource=status', '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}']);
       expect(await cluster.plan()).toEqual([]);
       await cluster.edit(description = { workerPools: description.workerPools, kubevirt: { namespace: 'made' } }).deployer.finish([]);
+      expect(await server.kubectl(['get', 'service', 'shop', '--output=jsonpath={.metadata.finalizers} {.status.loadBalancer}'])).toBe('["example.test/own"] {}');
       const left = await names('services,secrets,configmaps,deployments,roles,rolebindings,serviceaccounts,networkpolicies,datavolumes');
       expect(left.filter(name => /ssh|csi|cloud-provider|ingress|balancer|by-hand|pvc|notes/.test(name))).toEqual(['by-hand', 'notes', 'pvc-1']);
       expect(cluster.deletedInside).toEqual(expect.arrayContaining(['DaemonSet', 'StorageClass', 'ClusterRoleBinding']));

@@ -13,6 +13,13 @@ interface Vm extends KubeObject {
   spec: { template: { spec: VmTemplateSpec } };
 }
 
+/** The DataVolumes that the CSI driver has attached to the cluster's VMs. */
+export function pluggedVolumesIn(live: readonly KubeObject[]): string[] {
+  return (live.filter(({ kind }) => kind === 'VirtualMachine') as Vm[])
+    .flatMap(vm => vm.spec.template.spec.volumes.filter(volume => volume.dataVolume?.hotpluggable))
+    .map(({ name }) => name);
+}
+
 function keepPluggedVolumes(wanted: Vm, live: Vm): void {
   const [wantedSpec, liveSpec] = [wanted, live].map(vm => vm.spec.template.spec);
   const ownNames = wantedSpec.volumes.map(({ name }) => name);

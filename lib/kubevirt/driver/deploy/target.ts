@@ -1,5 +1,6 @@
 /* Compares a chart with one API server, and deletes what has left the chart. */
 
+import { releaseServices } from './load-balancers';
 import { ClusterAccess, ObjectChange } from '../../../client/deploy/deployer';
 import { changedFields } from '../../../client/sync/fields';
 import { COMPONENT_LABEL, NODE_LABEL } from '../../../description/labels';
@@ -8,6 +9,7 @@ import { isOfCluster } from '../chart';
 import { DataVolume, isCachedImage, isNodesDisk } from '../disks';
 import { Inventory } from '../inventory';
 import { keyOf, Kubectl, KubeObject, titleOf } from '../kubectl';
+import { pluggedVolumesIn } from '../plugged-volumes';
 
 const SHOWN_FIELDS = 3;
 const DELETE_INSIDE = ['kubectl', 'delete', '--ignore-not-found', '--wait=false', '--filename=-'];
@@ -85,7 +87,7 @@ export class Target {
     const changed = [...stored, ...untried]
       .map(object => ({ object, live: known.get(keyOf(object)) }))
       .filter(pair => !pair.live || untried.includes(pair.object) || changedPaths(pair.live, pair.object).length > 0);
-    return { changed, refusals: refusal ? [refusal] : [] };
+    return { changed, refusals: [...refusal ? [refusal] : [], ...this.csiRefusals(live)] };
   }
 
   /** A line of the plan. It names fields and shows no value, because any of them can be a secret. */
@@ -134,10 +136,19 @@ export class Target {
       object.kind === 'ConfigMap' ? object.data?.['tenant.yaml'] : undefined;
     for (const object of [...objects.filter(one => !appliedInside(one)), ...objects.filter(appliedInside)]) {
       const input = appliedInside(object);
+      if (input && cluster && componentOf(object) === 'cloud-provider') await releaseServices(cluster);
       if (input) await cluster?.operate(DELETE_INSIDE, { input });
       const ownsWantedSecret = object.kind === 'ExternalSecret' && this.wants('Secret', object.metadata.name);
       await this.kubectl.deleteObject(object, ...ownsWantedSecret ? ['--cascade=orphan'] : []);
     }
+  }
+
+  /** Without its driver, a volume can never be unmounted, and its pod never ends. */
+  private csiRefusals(live: KubeObject[]): string[] {
+    const isGoing = this.surplus(live).some(object => object.kind === 'Deployment' && componentOf(object) === 'csi');
+    const attached = isGoing ? pluggedVolumesIn(live) : [];
+    if (attached.length === 0) return [];
+    return [`csi cannot be turned off while its volumes are attached (${attached.join(', ')}). Stop their pods first.`];
   }
 
   private wants(kind: string, name: string): boolean {
