@@ -5,6 +5,7 @@ import { desiredCluster } from './desired-cluster';
 import { IdentityPlan } from './identity-plan';
 import { NodePlan, PlatformObjects, PlatformOutput } from './platform-stages';
 import { checkAddonPods } from '../cluster/hardening/pod-security';
+import { warnOfIgnoredPolicies } from '../cluster/ignored-policies';
 import { throwIfFaulty } from '../cluster/input/faults';
 import { appHasAnySecrets } from '../cluster/open-identity';
 import { checkIngress } from '../cluster/pool-checks';

@@ -169,3 +169,10 @@ test.each<[PlatformName, object, string]>([
 ])('%s refuses %j', (platform, description, message) => {
   expect(faultsOf(platform, description)).toContain(message);
 });
+
+test('synth says so when nothing would enforce an addon\'s NetworkPolicy', () => {
+  const policy = { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', metadata: { name: 'closed' }, spec: { podSelector: {} } };
+  const isWarned = (more: object) => synthesized('libvirt', { addons: [{ name: 'shop', manifest: [policy] }], ...more })
+    .printed.includes('flannel ignores the NetworkPolicy in the addon shop');
+  expect([{}, { features: { networkPolicy: true } }, { cni: 'cilium' }].map(isWarned)).toEqual([true, false, false]);
+});
