@@ -1,4 +1,3 @@
-import { blockingBudgets } from './budgets';
 import { ClientError, lastLine, orError } from './errors';
 import { ExitError, RunOptions } from './process';
 import { Session } from './session';
@@ -147,22 +146,7 @@ export class ControlPlane {
     if (!isCordoned) await this.patchNode(name, { [DRAINED]: 'true' }, { unschedulable: true });
   }
 
-  /** A node that is not Ready is only cordoned, because it has no kubelet that could end its pods. */
-  async drain(node: KubeNode, { force = false, timeoutSeconds = STEP_SECONDS }: DrainOptions): Promise<void> {
-    await this.cordon(node);
-    if (!node.isReady) return;
-    const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${timeoutSeconds}s`];
-    const result = await orError(this.kubectl(['drain', node.name, ...flags], timeoutSeconds + 30));
-    if (!(result instanceof ClientError)) return;
-    await orError(this.uncordon(node.name));
-    const kind = /timeout|deadline/i.test(result.message) ? 'pending' : result.kind;
-    const budgets = kind === 'pending' ? await orError(blockingBudgets(this, node.name)) : [];
-    const cause = budgets instanceof ClientError || budgets.length === 0 ? result.message
-      : `${budgets.join(' ')} Give the workload more replicas or room on other nodes, or loosen its budget`;
-    throw new ClientError(`${node.name} could not be drained, and is left as it was: ${cause}`, kind);
-  }
-
-  /** Undoes `drain`. A node that the user has cordoned stays cordoned. */
+  /** Undoes `cordon`. A node that the user has cordoned stays cordoned. */
   async uncordon(name: string): Promise<void> {
     const node = await this.node(name);
     if (node?.isDrainedByClient) await this.patchNode(name, { [DRAINED]: null }, { unschedulable: null });

@@ -1,8 +1,40 @@
+import { blockingBudgets } from './budgets';
 import { ControlPlane, DrainOptions, KubeNode, STEP_SECONDS } from './control-plane';
-import { orError } from './errors';
+import { ClientError, orError } from './errors';
 import { until } from './process';
 import { Session } from './session';
 import { Step } from './steps';
+
+/** A drain waits for this long at a time, and then looks whether its node still lives. */
+const ROUND_SECONDS = 30;
+const TIMED_OUT = /timeout|deadline/i;
+
+/** Whether the platform says that the VM does not run. Its Node stays Ready for about a minute after that. */
+export async function isOff({ driver }: Session, name: string): Promise<boolean> {
+  const vms = await orError(driver.vms());
+  return !(vms instanceof ClientError) && vms.some(vm => vm.name === name && ['stopped', 'absent'].includes(vm.state));
+}
+
+/** Evicts the pods of a cordoned node. Nothing could end those of a dead one, so its death ends the wait. */
+async function evictPods(session: Session, name: string, options: DrainOptions): Promise<void> {
+  const { force = false, timeoutSeconds = STEP_SECONDS } = options;
+  const controlPlane = new ControlPlane(session, name);
+  const seconds = Math.min(ROUND_SECONDS, timeoutSeconds);
+  const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${seconds}s`];
+  const result = await orError(until('its pods to end', timeoutSeconds, async () => {
+    if (!(await controlPlane.node(name))?.isReady || await isOff(session, name)) return true;
+    const outcome = await orError(controlPlane.kubectl(['drain', name, ...flags], seconds + 30));
+    const mayGoOn = outcome instanceof ClientError && (outcome.kind === 'pending' || TIMED_OUT.test(outcome.message));
+    if (mayGoOn) throw outcome;
+    return outcome;
+  }));
+  if (!(result instanceof ClientError)) return;
+  await orError(controlPlane.uncordon(name));
+  const budgets = result.kind === 'pending' ? await orError(blockingBudgets(controlPlane, name)) : [];
+  const cause = budgets instanceof ClientError || budgets.length === 0 ? result.message
+    : `${budgets.join(' ')} Give the workload more replicas or room on other nodes, or loosen its budget`;
+  throw new ClientError(`${name} could not be drained, and is left as it was: ${cause}`, result.kind);
+}
 
 /**
  * The step that moves the pods off a node. It is not needed for a node that has never registered.
@@ -20,7 +52,7 @@ export function drainStep(session: Session, name: string, options: DrainOptions,
     isNeeded: async () => await findNode() !== undefined,
     async run() {
       const node = await findNode();
-      if (node) await controlPlane.drain(node, options);
+      if (node) await controlPlane.cordon(node).then(() => evictPods(session, name, options));
     },
   };
 }
@@ -38,7 +70,7 @@ export function drainTogetherStep(session: Session, vms: readonly { name: string
       const nodes = (await controlPlane.nodes()).filter(({ name }) => names.includes(name));
       try {
         for (const node of nodes) await controlPlane.cordon(node);
-        for (const node of nodes) await controlPlane.drain({ ...node, isCordoned: true }, options);
+        for (const { name } of nodes) await evictPods(session, name, options);
       } catch (error) {
         for (const { name } of nodes) await orError(controlPlane.uncordon(name));
         throw error;

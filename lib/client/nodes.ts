@@ -1,5 +1,5 @@
 import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from './control-plane';
-import { drainStep, uncordonStep } from './drain';
+import { drainStep, isOff, uncordonStep } from './drain';
 import { ClientError, orError } from './errors';
 import { formerVm } from './former-vm';
 import { nodeFaults, untilHealthy } from './health';
@@ -97,6 +97,13 @@ export function restartStep(
 export async function restartSteps(session: Session, vm: DescribedVm, options: DrainOptions): Promise<Step[]> {
   const restart = (): Promise<void> => session.driver.restart(vm);
   if (vm.role === 'bastion') return [{ title: `Restarting ${vm.name}`, run: restart }];
+  // The cluster does without a VM that is off already, and may have no API until it is back.
+  if (await isOff(session, vm.name)) {
+    const seconds = options.timeoutSeconds ?? STEP_SECONDS;
+    const run = (): Promise<void> =>
+      restart().then(() => untilHealthy(vm.name, seconds, () => nodeFaults(session, vm)));
+    return [{ title: `Starting ${vm.name}, whose VM is not running`, run }, uncordonStep(session, vm.name, options)];
+  }
   if (vm.role === 'controller') await checkDispensable(session, vm, false);
   return [
     drainStep(session, vm.name, options),

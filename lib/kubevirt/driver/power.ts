@@ -23,7 +23,7 @@ const STATES: Record<string, VmState> = {
 };
 
 export interface VmObject extends KubeObject {
-  spec: { runStrategy?: string };
+  spec?: { runStrategy?: string };
   status?: { printableStatus?: string };
 }
 
@@ -39,7 +39,7 @@ export async function existingVm(kubectl: Kubectl, vmName: string): Promise<VmOb
 
 /** KubeVirt presses the power button, and cuts the power after the grace period that the instance started with. */
 export async function stopVm(kubectl: Kubectl, vmName: string, graceSeconds: number): Promise<void> {
-  const strategy = (await kubectl.get<VmObject>(VM, vmName))?.spec.runStrategy;
+  const strategy = (await kubectl.get<VmObject>(VM, vmName))?.spec?.runStrategy;
   if (strategy && strategy !== 'Halted') {
     const metadata = { annotations: { [STRATEGY_BEFORE_STOP]: strategy } };
     await kubectl.patch(VM, vmName, { metadata, spec: { runStrategy: 'Halted' } });
@@ -49,7 +49,7 @@ export async function stopVm(kubectl: Kubectl, vmName: string, graceSeconds: num
 
 export async function startVm(kubectl: Kubectl, vmName: string): Promise<void> {
   const { metadata, spec } = await existingVm(kubectl, vmName);
-  if (spec.runStrategy !== 'Halted') return;
+  if (spec?.runStrategy !== 'Halted') return;
   await kubectl.patch(VM, vmName, {
     metadata: { annotations: { [STRATEGY_BEFORE_STOP]: null } },
     spec: { runStrategy: metadata.annotations?.[STRATEGY_BEFORE_STOP] ?? 'Always' },
