@@ -2,9 +2,10 @@ import fs from 'node:fs';
 import { runApp, SYNTH_OPTION } from './app';
 import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
-import { ClusterClient, DrainOptions, NodeOutcome, RemoveOptions } from '../client';
+import { ClusterClient, DataLoss, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
 import { LOSS_FLAGS } from '../client/deploy/losses';
 import { NodeOperation } from '../client/nodes';
+import { printable } from '../util/redact';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;
 export const DRAIN_OPTIONS = {
@@ -17,6 +18,16 @@ export function drainOptions(call: Call): DrainOptions {
   return { force: call.has('force'), timeoutSeconds: call.seconds('timeout') };
 }
 
+export const LOSS_OPTIONS = {
+  [LOSS_FLAGS['data-disks']]: ['Allow deleting the data disks that it lists'],
+  [LOSS_FLAGS['local-volumes']]: ['Allow losing the local volumes and hostPath folders that it lists'],
+  [LOSS_FLAGS['controller-disk']]: ['Allow replacing the only controller, whose etcd is saved and restored'],
+} as const;
+
+export function allowedLosses(call: Call): LossKind[] {
+  return (Object.keys(LOSS_FLAGS) as LossKind[]).filter(kind => call.has(LOSS_FLAGS[kind]));
+}
+
 interface NodeCommand {
   readonly operation: NodeOperation;
   readonly summary: string;
@@ -26,7 +37,7 @@ interface NodeCommand {
   readonly outcome?: string;
   readonly options?: Command['options'];
   /** Returns the steps that the user takes next, if there are any. */
-  act(cluster: ClusterClient, node: string, options: RemoveOptions): Promise<string[] | void>;
+  act(cluster: ClusterClient, node: string, options: ReplaceOptions): Promise<string[] | void>;
 }
 
 function nodeCommand({ operation, summary, consequence, outcome = 'back', options: own, act }: NodeCommand): Command {
@@ -37,7 +48,11 @@ function nodeCommand({ operation, summary, consequence, outcome = 'back', option
     summary,
     options: { ...DRAIN_OPTIONS, ...own, ...followsApp && SYNTH_OPTION },
     async run(call) {
-      const options = { ...drainOptions(call), deleteDataDisks: call.has(LOSS_FLAGS['data-disks']) };
+      const onLosses = (losses: readonly DataLoss[]): Promise<void> => {
+        note(['Data that is destroyed:', ...losses.map(({ what }) => `  ! ${printable(what)}`)].join('\n'));
+        return call.confirm('This data cannot be brought back.');
+      };
+      const options = { ...drainOptions(call), allowedLosses: allowedLosses(call), onLosses };
       if (followsApp) await runApp(call);
       const { cluster, args: [node] } = call;
       await cluster.checkNode(operation, node);
@@ -59,8 +74,8 @@ export const nodeRestart = nodeCommand({
 export const nodeReplace = nodeCommand({
   operation: 'replace',
   summary: 'Drain a node, and create it again with a blank root disk',
-  consequence: 'gives it a blank root disk. If it is the only controller, etcd is carried over in a snapshot, '
-    + 'and every pod restarts',
+  consequence: 'gives it a blank root disk',
+  options: LOSS_OPTIONS,
   act: (cluster, node, options) => cluster.replaceNode(node, options),
 });
 
@@ -69,7 +84,10 @@ export const nodeRemove = nodeCommand({
   summary: 'Remove a node from the cluster and delete its VM, even if the node is down',
   consequence: 'deletes its VM and its root disk',
   outcome: 'gone',
-  options: { [LOSS_FLAGS['data-disks']]: ['Also delete its data disks, if it is no longer described'] },
+  options: {
+    ...LOSS_OPTIONS,
+    [LOSS_FLAGS['data-disks']]: ['Also delete its data disks, if it is no longer described'],
+  },
   act: (cluster, node, options) => cluster.removeNode(node, options),
 });
 

@@ -1,10 +1,9 @@
 import { runApp, SYNTH_OPTION } from './app';
 import { ALL_OPTION, forEachCluster } from './clusters';
 import { Call, Command, EXIT, JSON_OPTION, note } from './command';
-import { DRAIN_OPTIONS, drainOptions } from './day-two';
+import { allowedLosses, DRAIN_OPTIONS, drainOptions, LOSS_OPTIONS } from './day-two';
 import { diffText, REMOVED_DATA_OPTION } from './sync';
-import { ClusterDiff, DeployOptions, DeployPlan, DeployResult, LossKind, ObjectChange, VmAction, VmEdit } from '../client';
-import { LOSS_FLAGS } from '../client/deploy/losses';
+import { ClusterDiff, DeployOptions, DeployPlan, DeployResult, ObjectChange, VmAction, VmEdit } from '../client';
 import { namesOf } from '../client/deploy/waits';
 import { printable } from '../util/redact';
 
@@ -69,7 +68,7 @@ function optionsOf(call: Call): DeployOptions {
     ...drainOptions(call),
     dryRun: call.has('dry-run'),
     removedData: call.choice('removed-data', ['delete', 'keep']),
-    allowedLosses: (Object.keys(LOSS_FLAGS) as LossKind[]).filter(kind => call.has(LOSS_FLAGS[kind])),
+    allowedLosses: allowedLosses(call),
     // Somebody who is asked sees the warning in the plan. A job that runs again with --yes sees nothing.
     allowNamesake: call.has('allow-namesake') || isAsked,
     skipChecks: call.has('skip-checks'),
@@ -118,9 +117,7 @@ export const deploy: Command = {
     'timeout': ['TIME', 'How long each step may wait (default: 10m, and 30m for a first boot)'],
     ...JSON_OPTION,
     ...ALL_OPTION,
-    [LOSS_FLAGS['data-disks']]: ['Allow deleting the data disks that the plan lists'],
-    [LOSS_FLAGS['local-volumes']]: ['Allow losing the local PersistentVolumes that the plan lists'],
-    [LOSS_FLAGS['controller-disk']]: ['Allow replacing the only controller, whose etcd is saved and restored'],
+    ...LOSS_OPTIONS,
     ...REMOVED_DATA_OPTION,
     'allow-namesake': ['Create the cluster even if one with the same name and another identity exists'],
     ...SYNTH_OPTION,

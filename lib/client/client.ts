@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { ownAddresses } from './addresses';
 import { DrainOptions } from './control-plane';
 import { deploy } from './deploy/deploy';
-import { removeNode, RemoveOptions, replaceNode } from './deploy/node-commands';
+import { removeNode, RemoveOptions, replaceNode, ReplaceOptions } from './deploy/node-commands';
 import { DeployOptions, DeployResult } from './deploy/options';
 import { withPlatform } from './deploy/platform-diff';
 import { describeLeftover, DestroyResult, withoutRemoval } from './destroy';
@@ -161,7 +161,7 @@ export class ClusterClient {
    * Gives the node a new root disk, and waits until it is healthy. Where the platform cannot be changed from here, it
    * only deletes the VM and its root disk, and returns the steps that create them anew.
    */
-  replaceNode(node: string, options: DrainOptions = {}): Promise<string[]> {
+  replaceNode(node: string, options: ReplaceOptions = {}): Promise<string[]> {
     return replaceNode(this.session, node, options);
   }
 

@@ -1,6 +1,6 @@
 /* What the command needs of a platform. Each platform implements this in its own folder, below driver/. */
 import { Assets } from './assets';
-import { ClusterAccess, Deployer } from './deploy/deployer';
+import { ClusterAccess, DataLoss, Deployer } from './deploy/deployer';
 import { ClientOptions, Via } from './options';
 import { RemovableLeftover, Site, SiteOptions } from './site';
 import { DescribedVm } from '../description/cluster';
@@ -68,6 +68,8 @@ export interface Driver {
   restart(vm: DescribedVm): Promise<void>;
   /** Deletes the VM and its root disk. Returns the steps with which the user creates them again. */
   wipe(vm: DescribedVm): Promise<string[]>;
+  /** For a managed cluster, the data disks that `wipe` deletes with the machine. */
+  lostDisks?(vm: DescribedVm): Promise<DataLoss[]>;
   /** Ends the VM for good. Returns the steps that follow when the user has taken it out of the description. */
   retire(vm: DescribedVm): Promise<string[]>;
   /** What the VM has written to its console. */

@@ -4,7 +4,7 @@ export type { AddressOptions } from './client';
 export { ClusterSite } from './cluster-site';
 export type { DrainOptions } from './control-plane';
 export type { DataLoss, LossKind, ObjectChange, VmAction, VmEdit } from './deploy/deployer';
-export type { RemoveOptions } from './deploy/node-commands';
+export type { RemoveOptions, ReplaceOptions } from './deploy/node-commands';
 export type { DeployOptions, DeployPlan, DeployResult, PlannedVm } from './deploy/options';
 export { synthesizeProject } from './deploy/synth';
 export type { DestroyResult } from './destroy';

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { standIns } from './programs';
 import { carriedSnapshot, saveAndWipeSteps } from '../../lib/client/deploy/carry-over';
 import { Deployer, VmChange } from '../../lib/client/deploy/deployer';
-import { lostVolumes } from '../../lib/client/deploy/losses';
+import { lostVolumes } from '../../lib/client/deploy/local-data';
 import { surveyDeploy } from '../../lib/client/deploy/survey';
 import { ClientError } from '../../lib/client/errors';
 import { formerVm } from '../../lib/client/former-vm';
@@ -32,18 +32,18 @@ function listing(...items: object[]) {
 
 function volumeOn(node: string) {
   const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions: [{ operator: 'In', values: [node] }] }] } };
-  return listing({ metadata: { name: 'db' }, spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity } });
+  return listing({ kind: 'PersistentVolume', metadata: { name: 'db' }, spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity } });
 }
 
-function survey(changes: VmChange[]) {
-  const deployer = { plan: async () => ({ isFirst: false, vms: changes, objects: [], losses: [], refusals: [] }) } as unknown as Deployer;
+function survey(changes: VmChange[], outgoingNodes?: string[]) {
+  const deployer = { plan: async () => ({ isFirst: false, vms: changes, objects: [], losses: [], refusals: [], outgoingNodes }) } as unknown as Deployer;
   return surveyDeploy(session, deployer, vms.map(vm => ({ ...vm, state: 'running' })), {});
 }
 
 test.each([
   ['says that it has not joined', ssh({ '/joined': 'run' }), []],
-  ['refuses sudo', 'echo "sudo: a password is required" >&2; exit 1', ['controller-disk']],
-  ['does not answer', NO_SSH, ['controller-disk']],
+  ['refuses sudo', 'echo "sudo: a password is required" >&2; exit 1', ['local-volumes', 'controller-disk']],
+  ['does not answer', NO_SSH, ['local-volumes', 'controller-disk']],
 ])('a new disk for the only controller, which %s', async (_, script, losses) => {
   standIns({ ssh: script });
   const found = await survey([{ vm: vms[0], edits: [{ action: 'replace' }] }]);
@@ -63,6 +63,26 @@ test('the plan names the local volumes of a Node that has outlived its VM, becau
   const node = { metadata: { name: 'old-0', annotations: { [`${LABEL_DOMAIN}/drained`]: 'true' } }, spec: {}, status: { nodeInfo: { kubeletVersion: '' } } };
   standIns({ ssh: ssh({ 'persistentvolumes': volumeOn('old-0'), 'get nodes': listing(node), 'members': 'echo 1 voter healthy controller-0' }) });
   expect((await survey([])).losses).toMatchObject([{ kind: 'local-volumes', node: 'old-0' }]);
+});
+
+test('machines that Cluster API may delete need the flag if the volumes cannot be listed', async () => {
+  standIns({ ssh: NO_SSH });
+  expect((await survey([], ['w-abcde'])).losses).toMatchObject([{ kind: 'local-volumes', what: expect.stringMatching(/w-abcde.*cannot be asked/) }]);
+});
+
+test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s plan since it was approved', async () => {
+  const resources = ['dev', 'other'].map(name => ({ mode: 'managed', type: 'terraform_data', name: `${name}__cluster_guard`, instances: [{ attributes: {} }] }));
+  const folder = standIns({
+    virsh: '',
+    terraform: `case $1 in state) echo '${JSON.stringify({ resources })}' ;; show) cat "$HERE/plan" ;; apply) touch "$HERE/applied" ;; esac`,
+  });
+  const plan = (...resource_changes: object[]) => fs.writeFileSync(path.join(folder, 'plan'), JSON.stringify({ resource_changes }));
+  const deployer = session.driver.deployer!(undefined as never);
+  plan();
+  const { losses } = await deployer.plan();
+  plan({ address: 'libvirt_volume.dev_w-0_data_db', mode: 'managed', type: 'libvirt_volume', change: { actions: ['delete', 'create'] } });
+  for (const apply of [() => deployer.finish(losses), () => deployer.create([vms[1]])]) await expect(apply()).rejects.toThrow('the data disk db of w-0');
+  expect(fs.readdirSync(folder)).not.toContain('applied');
 });
 
 test.each([

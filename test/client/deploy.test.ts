@@ -3,7 +3,6 @@ import path from 'node:path';
 import { planText } from '../../lib/cli/deploy';
 import { selectorText } from '../../lib/client/budgets';
 import { Deployer, VmAction } from '../../lib/client/deploy/deployer';
-import { localVolumesOf, refusedLosses } from '../../lib/client/deploy/losses';
 import { deploySteps } from '../../lib/client/deploy/order';
 import { turnsOf } from '../../lib/client/deploy/rolling';
 import { DeploySurvey } from '../../lib/client/deploy/survey';
@@ -76,31 +75,6 @@ describe('the order of a deploy', () => {
 
   test('with nothing to change, it only waits', () => {
     expect(titles({})).toEqual([expect.stringMatching(/^Waiting for the nodes/)]);
-  });
-});
-
-describe('local volumes', () => {
-  const volume = (name: string, source: object, key: string, ...values: string[]) => ({
-    metadata: { name },
-    spec: { ...source, claimRef: { namespace: 'shop', name }, nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [{ key, operator: 'In', values }] }] } } },
-  });
-  const VOLUMES = [
-    volume('on-root', { hostPath: { path: '/srv/database/x' } }, 'kubernetes.io/hostname', 'a-0'),
-    volume('on-disk', { local: { path: '/srv/data/x' } }, 'kubernetes.io/hostname', 'a-0'),
-    volume('of-driver', {}, 'topology.topolvm.io/node', 'a-0'),
-    volume('shared', {}, 'kubernetes.io/hostname', 'a-0', 'a-1'),
-    volume('elsewhere', {}, 'kubernetes.io/hostname', 'a-1'),
-  ];
-  const lost = (...kept: string[]) => localVolumesOf('a-0', VOLUMES, kept).map(({ what }) => what.split(' ')[3]);
-
-  test('go with their node, and with its root disk unless they are on a data disk', () => {
-    expect([lost(), lost('/srv/data')]).toEqual([['on-root', 'on-disk', 'of-driver'], ['on-root', 'of-driver']]);
-  });
-
-  test('are not allowed to go by the flag of another loss', () => {
-    const losses = localVolumesOf('a-0', VOLUMES);
-    expect([refusedLosses(losses, ['data-disks']), refusedLosses(losses, ['local-volumes'])])
-      .toEqual([[expect.stringContaining('give --delete-local-volumes')], []]);
   });
 });
 

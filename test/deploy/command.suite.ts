@@ -206,14 +206,15 @@ describe('images', () => {
 
   test('"node remove" leaves nothing of a node that is no longer described', async () => {
     cluster.edit({ workerPools: null });
-    expect((await deployment.start('node', 'remove', 'w-0', '--yes', '--delete-data-disks').ended).stdout).toBe('w-0 is gone.\n');
+    expect((await deployment.start('node', 'remove', 'w-0', '--yes', '--delete-data-disks', '--delete-local-volumes').ended).stdout).toBe('w-0 is gone.\n');
     expect([await cluster.nodes(), (await host.contents()).filter(name => name.includes('-w-'))]).toEqual([['controller-0'], []]);
     expect((await deployment.plan()).filter(line => line.includes('.'))).toEqual([]);
   });
 
   test('"node replace" carries the data of the only controller over', async () => {
     await client.kubectl(['create', 'configmap', 'later']);
-    expect(await cluster.eventsOf(() => deployment.start('node', 'replace', 'controller-0', '--yes', '--timeout=150s'))).toEqual(replacement('controller-0'));
+    expect(await cluster.eventsOf(() => deployment.start('node', 'replace', 'controller-0', '--yes', '--replace-only-controller', '--timeout=150s')))
+      .toEqual(replacement('controller-0'));
     expect(await client.kubectl(['get', 'secret/kept', 'configmap/later', '--output=name'])).toBe('secret/kept\nconfigmap/later\n');
     expect([await cluster.nodes(), snapshots()]).toEqual([['controller-0'], Array(2).fill(expect.stringMatching(/^before-replace-/))]);
     await client.podsReachEachOther(['controller-0']);

@@ -1,9 +1,8 @@
 import { Deployer } from './deployer';
-import { lostVolumes, refusedLosses } from './losses';
+import { lostVolumes } from './local-data';
+import { refuseLosses } from './losses';
 import { DeployOptions } from './options';
-import { DeploySurvey, namesIn } from './survey';
-import { DescribedVm } from '../../description/cluster';
-import { ClientError } from '../errors';
+import { DeploySurvey } from './survey';
 import { Session } from '../session';
 
 /** One run of "deploy". */
@@ -16,9 +15,7 @@ export interface Job {
 
 /** Throws if the nodes have local volumes that may not be lost. They can have got some since the plan was made. */
 export async function refuseLostVolumes(
-  { session, options }: Job, deleted: readonly DescribedVm[], replaced: readonly DescribedVm[],
+  { session, options }: Job, deleted: readonly string[], replaced: readonly string[],
 ): Promise<void> {
-  const losses = await lostVolumes(session, namesIn(deleted), namesIn(replaced));
-  const [refusal] = refusedLosses(losses, options.allowedLosses);
-  if (refusal) throw new ClientError(refusal, 'usage');
+  refuseLosses(await lostVolumes(session, deleted, replaced), options.allowedLosses);
 }

@@ -1,9 +1,10 @@
 /* "node replace" and "node remove". Where the platform cannot be changed from here, they leave that to the user. */
 
 import { carriedSnapshot, carryOverSteps, hasDataOf, setSnapshotAside } from './carry-over';
-import { Deployer } from './deployer';
+import { DataLoss, Deployer, LossKind } from './deployer';
+import { lostVolumes } from './local-data';
 import { findLogins } from './logins';
-import { LOSS_FLAGS } from './losses';
+import { controllerLosses, LOSS_FLAGS, refuseLosses } from './losses';
 import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replace';
 import { awaitNodesStep } from './waits';
 import { DescribedVm } from '../../description/cluster';
@@ -17,13 +18,41 @@ import { checkRestorable } from '../restore';
 import { Session } from '../session';
 import { Plan, runSteps, Step } from '../steps';
 
-/** How to take a node out of the cluster. */
-export interface RemoveOptions extends DrainOptions {
+/** How to destroy a node's root disk. */
+export interface ReplaceOptions extends DrainOptions {
   /**
-   * Also deletes the data disks of a node that is no longer described.
+   * The kinds of data that may be destroyed. If the node has any other, nothing is changed.
+   * @default - none
+   */
+  readonly allowedLosses?: readonly LossKind[];
+
+  /**
+   * Is called with the allowed losses, if there are any, before anything is changed. It can stop that by throwing.
+   * @default - the data is destroyed
+   */
+  readonly onLosses?: (losses: readonly DataLoss[]) => void | Promise<void>;
+}
+
+/** How to take a node out of the cluster. */
+export interface RemoveOptions extends ReplaceOptions {
+  /**
+   * Also deletes the data disks of a node that is no longer described, as `data-disks` in `allowedLosses` does.
    * @default false
    */
   readonly deleteDataDisks?: boolean;
+}
+
+async function approve(losses: readonly DataLoss[], { allowedLosses, onLosses }: ReplaceOptions): Promise<void> {
+  refuseLosses(losses, allowedLosses);
+  if (losses.length > 0) await onLosses?.(losses);
+}
+
+/** Cluster API deletes the whole machine, and keeps etcd's data by itself. */
+async function replacementLosses(session: Session, vm: DescribedVm): Promise<DataLoss[]> {
+  const { name, role } = vm;
+  if (role === 'bastion') return [];
+  if (session.isManaged) return [...await session.driver.lostDisks!(vm), ...await lostVolumes(session, [name], [])];
+  return [...await lostVolumes(session, [], [name]), ...controllerLosses(session.description, [name])];
 }
 
 async function deployerFor(session: Session, vm: DescribedVm): Promise<Deployer | undefined> {
@@ -38,11 +67,12 @@ async function drainAndLeave(session: Session, vm: DescribedVm, options: DrainOp
 
 /** An earlier run may have wiped the only controller already. Its data is then in the snapshot and nowhere else. */
 async function replaceOrResume(
-  session: Session, deployer: Deployer, vm: DescribedVm, options: DrainOptions,
+  session: Session, deployer: Deployer, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<Plan> {
   const carried = await isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
   if (carried && !await hasDataOf(session, carried)) {
     await checkRestorable(session, carried);
+    await approve(controllerLosses(session.description, [], carried), options);
     const report = await askNode(session, vm);
     const hasJoined = !(report instanceof ClientError) && report.phase === 'done';
     return [
@@ -53,27 +83,34 @@ async function replaceOrResume(
       awaitNodesStep(session, [vm], 'healthy', options),
     ];
   }
+  const steps = await replaceSteps(session, deployer, [vm], options);
+  await approve(await replacementLosses(session, vm), options);
   if (carried) setSnapshotAside(carried);
-  return [...prepareSteps(deployer, [vm]), ...await replaceSteps(session, deployer, [vm], options)];
+  return [...prepareSteps(deployer, [vm]), ...steps];
 }
 
 /** Returns what is left for the user to do. */
-export async function replaceNode(session: Session, name: string, options: DrainOptions): Promise<string[]> {
+export async function replaceNode(session: Session, name: string, options: ReplaceOptions): Promise<string[]> {
   const vm = await targetOf(session, 'replace', name);
   const deployer = await deployerFor(session, vm);
-  if (!session.isManaged) await findLogins(session, await session.controllers());
+  if (!session.isManaged) await findLogins(session, [...new Set([...await session.controllers(), vm])]);
   let nextSteps: string[] = [];
   const wipe: Step = {
     title: `Removing the VM of ${vm.name}`,
     run: async () => nextSteps = await session.driver.wipe(vm),
   };
   const isOwnNode = !session.isManaged && vm.role !== 'bastion';
+  const wipeOnly = async (): Promise<Plan> => {
+    // Cluster API drains its machines and looks after etcd itself.
+    const steps = isOwnNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
+    await approve(await replacementLosses(session, vm), options);
+    return steps;
+  };
   const plan = async (): Promise<Plan> => {
+    const steps = await (deployer ? replaceOrResume(session, deployer, vm, options) : wipeOnly());
     // This also brings back a node that was removed and is still described.
     if (isOwnNode) await readmit(session, [vm.name]);
-    if (deployer) return replaceOrResume(session, deployer, vm, options);
-    // Cluster API drains its machines and looks after etcd itself.
-    return isOwnNode ? drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
+    return steps;
   };
   await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
   if (isOwnNode) session.report(oldDiskWarning(session, [vm.name]));
@@ -94,26 +131,35 @@ export async function removeNode(session: Session, name: string, options: Remove
   const deployer = await deployerFor(session, vm);
   const edit = editFor(session, vm);
   const isDescribed = edit.length > 0;
+  const canPurge = deployer?.purge !== undefined && !isDescribed;
+  const allowedLosses = [...options.allowedLosses ?? [], ...options.deleteDataDisks ? ['data-disks' as const] : []];
+  const withDataDisks = canPurge && allowedLosses.includes('data-disks');
+  const disks: DataLoss = { kind: 'data-disks', node: vm.name, what: `any data disk of ${vm.name}` };
+  let losses: DataLoss[] = [];
   let nextSteps: string[] = [];
   const endVm: Step = {
     title: `Removing the VM of ${vm.name}`,
     async run() {
       // A root disk that stayed would come back as a node that the cluster has forgotten, if the edit is never made.
       // A wipe also leaves the data disks in order, if they are to stay.
-      if (isDescribed || !options.deleteDataDisks) await deployer?.wipe(vm);
+      if (!withDataDisks) await deployer?.wipe(vm);
       nextSteps = await session.driver.retire(vm);
     },
   };
   const purge: Step = {
     title: `Deleting what the platform has left of ${vm.name}`,
-    run: () => deployer!.purge!(vm, options.deleteDataDisks ?? false).then(() => nextSteps = []),
+    run: () => deployer!.purge!(vm, withDataDisks).then(() => nextSteps = []),
   };
-  const plan = async (): Promise<Plan> => [
-    ...await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm)),
-    ...deployer?.purge && !isDescribed ? [purge] : [],
-  ];
+  const plan = async (): Promise<Plan> => {
+    const steps = await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm));
+    losses = [...withDataDisks ? [disks] : [], ...await lostVolumes(session, [vm.name], [])];
+    await approve(losses, { ...options, allowedLosses });
+    return [...steps, ...canPurge ? [purge] : []];
+  };
   await runSteps(session, `node remove ${vm.name}`, plan, REPAIR);
   if (!deployer || !isDescribed) return [...edit, ...nextSteps];
-  const flag = vm.dataDisks.length > 0 ? ` --${LOSS_FLAGS['data-disks']}` : '';
-  return [...edit, '# Then:', session.commandLine(`deploy${flag}`)];
+  // While a data disk is left, deploy takes the node for one that it deletes.
+  const kinds = vm.dataDisks.length > 0 ? new Set([disks, ...losses].map(({ kind }) => kind)) : [];
+  const flags = [...kinds].map(kind => ` --${LOSS_FLAGS[kind]}`).join('');
+  return [...edit, '# Then:', session.commandLine(`deploy${flags}`)];
 }

@@ -3,7 +3,7 @@
 import { carryOverSteps } from './carry-over';
 import { VmAction } from './deployer';
 import { growFileSystems } from './file-systems';
-import { Job } from './job';
+import { Job, refuseLostVolumes } from './job';
 import { prepareSteps, wipeStep } from './replace';
 import { removalSteps, rollingSteps } from './rolling';
 import { namesIn, needing } from './survey';
@@ -161,8 +161,13 @@ function nodeSteps(job: Job, work: Work): Plan {
   ];
 }
 
-function finishSteps({ session, deployer, options, survey }: Job): Plan {
+function finishSteps(job: Job): Plan {
+  const { session, deployer, options, survey } = job;
   const title = survey.isFirst ? 'Creating the cluster' : 'Applying the rest of the description to the platform';
+  const finish = async (): Promise<void> => {
+    await refuseLostVolumes(job, survey.outgoingNodes ?? [], []);
+    await deployer.finish(survey.losses);
+  };
   let told = '';
   const settle = async (): Promise<boolean> => {
     const awaited = (await deployer.unsettled!()).join(', ');
@@ -175,7 +180,7 @@ function finishSteps({ session, deployer, options, survey }: Job): Plan {
   const seconds = options.timeoutSeconds ?? BOOT_SECONDS * session.description.vms.length;
   const wait = { title: 'Waiting for the platform', run: () => until('the platform', seconds, settle) };
   return [
-    ...survey.vms.length + survey.objects.length > 0 ? [{ title, run: () => deployer.finish(survey.losses) }] : [],
+    ...survey.vms.length + survey.objects.length > 0 ? [{ title, run: finish }] : [],
     ...deployer.unsettled ? [wait] : [],
   ];
 }

@@ -63,7 +63,7 @@ export async function rollingSteps(job: Job, vms: readonly DescribedVm[]): Promi
   const broken = namesIn(vms.filter((_, index) => faults[index].length > 0));
   const replacedNames = namesIn(needing(survey.vms, 'replace'));
   const replace = async (replaced: DescribedVm[]): Promise<Plan> => {
-    await refuseLostVolumes(job, [], replaced);
+    await refuseLostVolumes(job, [], namesIn(replaced));
     return replaceSteps(session, deployer, replaced, options);
   };
   return turnsOf(vms, broken).flatMap((turn, index) => {
@@ -82,7 +82,7 @@ export async function rollingSteps(job: Job, vms: readonly DescribedVm[]): Promi
 /** The steps for the nodes that are no longer described. */
 export async function removalSteps(job: Job, vms: readonly DescribedVm[]): Promise<Plan> {
   const { session, deployer, options } = job;
-  await refuseLostVolumes(job, vms, []);
+  await refuseLostVolumes(job, namesIn(vms), []);
   const leave = (vm: DescribedVm): Step[] =>
     leaveForGoodSteps(session, vm, { title: `Deleting the VM of ${vm.name}`, run: () => deployer.remove(vm) });
   const removeController = (vm: DescribedVm): StepGroup => ({

@@ -1,13 +1,13 @@
 /* Finds all that a deploy has to do, by asking the platform and the cluster. It changes nothing. */
 
 import { carriedSnapshot, hasDataOf } from './carry-over';
-import { DataLoss, Deployer, InfraPlan, VmAction, VmChange, VmEdit } from './deployer';
+import { Deployer, InfraPlan, VmAction, VmChange, VmEdit } from './deployer';
 import { guestDisks } from './file-systems';
-import { lostVolumes } from './losses';
+import { lostVolumes } from './local-data';
+import { controllerLosses } from './losses';
 import { DeployOptions } from './options';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
-import { typedPath } from '../../util/paths';
 import { ControlPlane } from '../control-plane';
 import { LiveVm } from '../driver';
 import { ClientError, orError } from '../errors';
@@ -115,7 +115,7 @@ async function staleNodes(session: Session, known: readonly string[]): Promise<V
   }));
 }
 
-/** What cannot be asked now is left out of the plan. A step that destroys data asks again. */
+/** Only for work that can wait for the next deploy, and never for a check. */
 async function orNone<T>(promise: Promise<T[]>): Promise<T[]> {
   const result = await orError(promise);
   return result instanceof ClientError ? [] : result;
@@ -130,19 +130,6 @@ async function growableNodes(session: Session): Promise<DescribedVm[]> {
 async function unrestoredSnapshot(session: Session, isFirst: boolean): Promise<string | undefined> {
   const file = carriedSnapshot(session);
   return file && (isFirst || !await hasDataOf(session, file)) ? file : undefined;
-}
-
-function controllerLosses({ description }: Session, changes: readonly VmChange[], unrestored?: string): DataLoss[] {
-  const controllers = description.vms.filter(({ role }) => role === 'controller');
-  const [{ name: node }] = controllers;
-  if (unrestored) {
-    const what = `whatever the cluster holds now, by restoring ${typedPath(unrestored)} from an unfinished `
-      + `replacement of ${node} (move that file away to do without it)`;
-    return [{ kind: 'controller-disk', node, what }];
-  }
-  if (controllers.length > 1 || !namesIn(needing(changes, 'replace')).includes(node)) return [];
-  const what = `the disk of ${node}, the only controller (etcd is carried over in a snapshot, and every pod restarts)`;
-  return [{ kind: 'controller-disk', node, what }];
 }
 
 /** The command reaches the cluster through the described controllers, and new ones join those that stay. */
@@ -163,7 +150,7 @@ export async function surveyDeploy(
   const unrestored = await unrestoredSnapshot(session, infra.isFirst);
   const refusals = [...infra.refusals, ...controllerRefusals(session, infra)];
   if (infra.isFirst || refusals.length > 0) {
-    const losses = [...infra.losses, ...controllerLosses(session, [], unrestored)];
+    const losses = [...infra.losses, ...controllerLosses(session.description, [], unrestored)];
     return { ...infra, losses, refusals, unrestored, nodes: NO_DIFFERENCE, growable: [], unjoined: [] };
   }
 
@@ -181,13 +168,15 @@ export async function surveyDeploy(
   const vms = merged([...infra.vms, ...firstBootChanges(session, found), ...retryChanges(unjoined, infra), ...stale]);
   const skipped = [...found.skipped, ...off.map(({ name }) => ({ name, reason: 'its VM is not running' }))];
   const deleted = [...namesIn(needing(vms, 'delete')), ...infra.outgoingNodes ?? []];
-  const volumes = await orNone(lostVolumes(running, deleted, namesIn(needing(vms, 'replace'))));
-  const hasJoined = ({ vm }: VmChange): boolean => !namesIn(unjoined).includes(vm.name);
+  const replaced = namesIn(needing(vms, 'replace')).filter(name => !namesIn(unjoined).includes(name));
+  const isNode = (name: string): boolean => !vms.some(({ vm }) => vm.name === name && vm.role === 'bastion');
+  // Until the restore the cluster does not know its volumes. Each step that destroys some asks again after that.
+  const volumes = unrestored ? [] : await lostVolumes(running, deleted.filter(isNode), replaced.filter(isNode));
   const refused = found.differences.filter(({ cost }) => cost === 'refused');
   return {
     ...{ ...infra, vms, growable, unjoined, unrestored },
     nodes: besidesVms({ ...found, skipped }, vms),
-    losses: [...infra.losses, ...volumes, ...controllerLosses(session, vms.filter(hasJoined), unrestored)],
+    losses: [...infra.losses, ...volumes, ...controllerLosses(description, replaced, unrestored)],
     refusals: [...new Set(refused.map(({ prop, obstacle }) => `${prop}: ${obstacle}`))],
   };
 }

@@ -1,6 +1,6 @@
 import { Applier } from './apply';
 import { isOfCluster, readCharts } from './chart';
-import { ClusterApiDeployer } from './deploy/cluster-api';
+import { ClusterApiDeployer, dataDisksOf, MachineVm } from './deploy/cluster-api';
 import { KubeVirtDeployer } from './deploy/plain';
 import { Target } from './deploy/target';
 import { withDeployedDisks } from './disks';
@@ -13,7 +13,7 @@ import { portForward } from './port-forward';
 import { existingVm, startVm, stateOf, stopVm, VmObject } from './power';
 import { NamespaceSite } from './site';
 import { retireVm, selectorOf, wipeVm } from './vm-deletion';
-import { ClusterAccess, Deployer } from '../../client/deploy/deployer';
+import { ClusterAccess, DataLoss, Deployer } from '../../client/deploy/deployer';
 import { Check, Driver, DriverContext, Endpoint, LiveVm, Route } from '../../client/driver';
 import { ClientError } from '../../client/errors';
 import { Via } from '../../client/options';
@@ -121,6 +121,7 @@ abstract class InfraClusterDriver implements Driver {
   async restart(vm: DescribedVm): Promise<void> {
     await existingVm(this.kubectl, vm.vmName);
     await this.kubectl.delete(INSTANCE, vm.vmName);
+    await startVm(this.kubectl, vm.vmName);
   }
 
   async retire(vm: DescribedVm): Promise<string[]> {
@@ -261,6 +262,10 @@ export class ClusterApiDriver extends InfraClusterDriver {
     return Object.entries(this.platform.leastMachines ?? {})
       .filter(([pool, least]) => existing.filter(vm => vm.pool === pool).length < least)
       .map(([pool]) => `Cluster API to create the machines of ${pool}`);
+  }
+
+  async lostDisks({ name, vmName }: DescribedVm): Promise<DataLoss[]> {
+    return dataDisksOf(await existingVm(this.kubectl, vmName) as KubeObject as MachineVm, name, name);
   }
 
   /** Asks for a remediation. Unlike a deletion, that lets Cluster API refuse where etcd would lose its quorum. */

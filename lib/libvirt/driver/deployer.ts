@@ -1,12 +1,13 @@
 /* Deploys through Terraform, a part at a time. virsh does only what the provider cannot. */
 
 import { growthsOf, growVolume, isGrowth, newRootEdits } from './disks';
-import { infraPlanOf, planOfBlank } from './infra-plan';
+import { infraPlanOf, lossesIn, planOfBlank, unapprovedIn } from './infra-plan';
 import { readStack, Stack } from './stack';
 import { addressesInTheWay, harmlessStrays } from './strays';
-import { Diagnostic, Selection, Terraform, TerraformError } from './terraform';
+import { Diagnostic, Selection, Terraform, TerraformError, TerraformPlan } from './terraform';
 import { Virsh } from './virsh';
 import { DataLoss, Deployer, InfraPlan } from '../../client/deploy/deployer';
+import { requirePlanned } from '../../client/deploy/losses';
 import { Driver } from '../../client/driver';
 import { ClientError, orError } from '../../client/errors';
 import { mapFew } from '../../client/process';
@@ -36,8 +37,8 @@ function isOfNewId({ summary, detail = '' }: Diagnostic): boolean {
 }
 
 export class LibvirtDeployer implements Deployer {
-  /** The stack's text and the losses, as of the last plan. */
-  private planned?: { readonly text: string; readonly losses: readonly DataLoss[] };
+  /** The last plan, and the stack's text that it was made from. */
+  private planned?: { readonly text: string; readonly found: TerraformPlan };
 
   constructor(private readonly terraform: Terraform, private readonly platform: Platform) {}
 
@@ -57,9 +58,8 @@ export class LibvirtDeployer implements Deployer {
       return { isFirst: false, vms: [], objects: [], losses: [], refusals };
     }
     if (found instanceof ClientError) throw found;
-    const plan = infraPlanOf(description, stack, found, await this.platform.driver.vms());
-    this.planned = { text, losses: plan.losses };
-    return plan;
+    this.planned = { text, found };
+    return infraPlanOf(description, stack, found, await this.platform.driver.vms());
   }
 
   async create(vms: readonly DescribedVm[]): Promise<void> {
@@ -81,7 +81,7 @@ export class LibvirtDeployer implements Deployer {
       const path = stack.deployed.get(volume)?.values.path;
       if (path && await growVolume(this.platform.hostOf(vm), vm.vmName, String(path), sizeMiB)) guards.push(guard);
     }
-    if (guards.length > 0) await this.apply({ ...this.limited(stack, guards), replace: guards });
+    if (guards.length > 0) await this.applyPart(stack, { ...this.limited(stack, guards), replace: guards });
   }
 
   /** The provider would give a guest only 30 s to shut down, and reports a start that fails as a mere warning. */
@@ -97,7 +97,7 @@ export class LibvirtDeployer implements Deployer {
   async prepare(vms: readonly DescribedVm[]): Promise<void> {
     const stack = await this.stack();
     const missing = vms.flatMap(({ name }) => stack.imageOf(name) ?? []).filter(image => !stack.deployed.has(image));
-    if (missing.length > 0) await this.apply(this.limited(stack, missing));
+    if (missing.length > 0) await this.applyPart(stack, this.limited(stack, missing));
   }
 
   /** A data disk that is kept needs a clean shutdown, also one that is no longer described. */
@@ -110,17 +110,25 @@ export class LibvirtDeployer implements Deployer {
     await this.platform.driver.retire(vm);
   }
 
+  /** All that had to go in turn is done by now, so the guards get no sign to let this apply pass. */
   async finish(allowed: readonly DataLoss[]): Promise<void> {
-    const refused = this.planned?.losses.find(loss => !allowed.some(({ what }) => what === loss.what));
-    if (refused) throw new ClientError(`This would destroy ${refused.what}, which has not been allowed`);
     const stack = await this.stack();
-    const { targets, tombstones: replace } = stack;
-    await this.apply(targets.length === 0 ? { replace } : { ...this.limited(stack, targets), replace });
+    const check = (plan: TerraformPlan): void => {
+      requirePlanned(lossesIn(stack, plan), allowed);
+      const unapproved = this.planned ? unapprovedIn(stack, plan, this.planned.found) : [];
+      if (unapproved.length === 0) return;
+      throw new ClientError(`This would now also change ${unapproved.join(', ')}. Deploy again to see the new plan`);
+    };
+    const { targets, pendingMoves, tombstones: replace } = stack;
+    // Every plan must make the other clusters' moves too, after which their guards would refuse it.
+    if (pendingMoves.some(address => stack.otherClusterOf(address))) {
+      await this.apply(stack, this.limited(stack, pendingMoves), check);
+    }
+    await this.apply(stack, { targets, replace }, check);
     if (targets.length === 0) return;
     // An apply with targets writes no outputs. A whole one does, and is safe once no other cluster has changes.
-    const rest = await orError(this.terraform.plan());
-    if (rest instanceof ClientError || !rest.changesOutputs) return;
-    if (rest.resources.every(({ change }) => change.actions[0] === 'no-op')) await this.apply({});
+    await orError(this.terraform.apply({}, ({ resources, changesOutputs }) =>
+      changesOutputs && resources.every(({ change }) => change.actions[0] === 'no-op')));
   }
 
   async canApply(vm: DescribedVm): Promise<boolean> {
@@ -142,7 +150,9 @@ export class LibvirtDeployer implements Deployer {
     };
     const targets = stack.addresses.filter(isMeant);
     const replace = stack.tombstones.filter(isMeant);
-    if (targets.length > 0) await this.apply({ ...this.limited(stack, targets), replace });
+    const check = (plan: TerraformPlan): void =>
+      requirePlanned(lossesIn(stack, plan).filter(({ node }) => !withDataDisks || node !== vm.name), []);
+    if (targets.length > 0) await this.apply(stack, { ...this.limited(stack, targets), replace }, check);
     const kept = withDataDisks ? [] : stack.dataDisksOf(vm.name);
     for (const { values } of kept) this.platform.report(`${values.path} stays until a deploy with --delete-data-disks`);
   }
@@ -159,12 +169,25 @@ export class LibvirtDeployer implements Deployer {
   }
 
   private applyDomains(stack: Stack, vms: readonly DescribedVm[]): Promise<void> {
-    return this.apply(this.limited(stack, vms.map(({ name }) => stack.address('libvirt_domain', `${name}_domain`))));
+    const domains = vms.map(({ name }) => stack.address('libvirt_domain', `${name}_domain`));
+    return this.applyPart(stack, this.limited(stack, domains));
   }
 
-  private async apply(selection: Selection): Promise<void> {
+  /** A target brings what it depends on, such as a data disk that somebody has tainted. */
+  private applyPart(stack: Stack, selection: Selection): Promise<void> {
+    const allowed = this.planned ? lossesIn(stack, this.planned.found) : [];
+    return this.apply(stack, selection, plan => requirePlanned(lossesIn(stack, plan), allowed));
+  }
+
+  /** @param check throws if Terraform's plan must not be applied */
+  private async apply(stack: Stack, selection: Selection, check: (plan: TerraformPlan) => void): Promise<void> {
+    const isApproved = (plan: TerraformPlan): boolean => {
+      check(plan);
+      return true;
+    };
     for (let attempt = 1; ; attempt++) {
-      const failure = await orError(this.terraform.apply(selection));
+      const failure = await orError(stack.isBlank
+        ? this.terraform.applyUnseen(selection) : this.terraform.apply(selection, isApproved));
       if (!failure || (failure instanceof TerraformError && failure.diagnostics.every(isOfNewId))) return;
       if (attempt === MOST_ATTEMPTS || !await this.deleteStrays(addressesInTheWay(failure))) throw failure;
     }

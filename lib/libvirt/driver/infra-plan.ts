@@ -25,6 +25,35 @@ function actionOf(resource?: ResourceChange): ObjectChange['action'] | undefined
   return actions.length > 1 ? 'replace' : (['create', 'update', 'delete'] as const).find(one => one === actions[0]);
 }
 
+function changesIn({ resources }: TerraformPlan): ResourceChange[] {
+  return resources.filter(resource => resource.mode === 'managed' && actionOf(resource));
+}
+
+function deletes({ change }: ResourceChange): boolean {
+  return change.actions.includes('delete');
+}
+
+/** The data disks that the plan deletes. Any volume of the user's own may be one. */
+export function lossesIn(stack: Stack, plan: TerraformPlan): DataLoss[] {
+  const volumes = changesIn(plan).filter(resource => resource.type === 'libvirt_volume' && deletes(resource));
+  return volumes.flatMap(({ address }): DataLoss[] => {
+    if (!stack.isOwn(address)) return [{ kind: 'data-disks', node: address, what: `the volume ${address}` }];
+    const [, node, disk] = /^([^_]+)_data_(.+)$/.exec(stack.idOf(address)!) ?? [];
+    return disk ? [{ kind: 'data-disks', node, what: `the data disk ${disk} of ${node}` }] : [];
+  });
+}
+
+/** The addresses to which the plan does more than the approved one did. The guards and stamps hold nothing. */
+export function unapprovedIn(stack: Stack, plan: TerraformPlan, approved: TerraformPlan): string[] {
+  const known = new Map(changesIn(approved).map(resource => [resource.address, resource]));
+  return changesIn(plan).filter(resource => {
+    const { address, type } = resource;
+    if (type === 'terraform_data' && (stack.isOwn(address) || stack.otherClusterOf(address))) return false;
+    const earlier = known.get(address);
+    return !earlier || deletes(resource) && !deletes(earlier);
+  }).map(({ address }) => address);
+}
+
 function restartEdits({ change }: ResourceChange): VmEdit[] {
   const [before, after] = [change.before, change.after] as Domain[];
   const propsOf = ({ vcpu, memory = 0, cpu, devices }: Domain): Record<string, string | undefined> => ({
@@ -60,7 +89,7 @@ class PlanReader {
   ) {
     const managed = plan.resources.filter(({ mode }) => mode === 'managed');
     this.byAddress = new Map(managed.map(resource => [resource.address, resource]));
-    this.changed = managed.filter(actionOf);
+    this.changed = changesIn(plan);
   }
 
   read(live: readonly LiveVm[]): InfraPlan {
@@ -74,7 +103,7 @@ class PlanReader {
       vms,
       isFirst: !hasRoot && live.every(({ state }) => state === 'absent'),
       objects: vms.length + objects.length === 0 && hasBookkeeping ? [BOOKKEEPING] : objects,
-      losses: this.losses(),
+      losses: lossesIn(this.stack, this.plan),
       refusals: this.refusals(live),
     };
   }
@@ -133,14 +162,6 @@ class PlanReader {
       isUsers: !stack.isOwn(resource.address) || undefined,
       detail: changedArguments(resource),
     }));
-  }
-
-  private losses(): DataLoss[] {
-    return this.changed.flatMap(({ address, type, change }): DataLoss[] => {
-      const [, node, disk] = /^([^_]+)_data_(.+)$/.exec(this.stack.idOf(address) ?? '') ?? [];
-      const isLost = type === 'libvirt_volume' && disk && change.actions.includes('delete');
-      return isLost ? [{ kind: 'data-disks', node, what: `the data disk ${disk} of ${node}` }] : [];
-    });
   }
 
   private refusals(live: readonly LiveVm[]): string[] {

@@ -120,7 +120,30 @@ export class Terraform {
   }
 
   /** What an apply would do. */
-  async plan(selection: Selection = {}): Promise<TerraformPlan> {
+  plan(selection: Selection = {}): Promise<TerraformPlan> {
+    return this.withSavedPlan(selection, async plan => plan);
+  }
+
+  /** Plans and applies in one run. That is quicker, and only for a stack in which nothing can be lost. */
+  async applyUnseen(selection: Selection): Promise<void> {
+    await this.run(['apply', ...UNATTENDED, '-auto-approve'], selection);
+  }
+
+  /** Applies the very plan that `isApproved` has accepted, or nothing. */
+  apply(selection: Selection, isApproved: (plan: TerraformPlan) => boolean): Promise<void> {
+    return this.withSavedPlan(selection, async (plan, file) => {
+      if (isApproved(plan)) await this.run(['apply', ...UNATTENDED, file]);
+    });
+  }
+
+  /** Takes resources out of the state, and leaves them as they are on the host. */
+  async forget(addresses: readonly string[]): Promise<void> {
+    if (addresses.length > 0) await this.run(['state', 'rm', ...addresses]);
+  }
+
+  private async withSavedPlan<T>(
+    selection: Selection, use: (plan: TerraformPlan, file: string) => Promise<T>,
+  ): Promise<T> {
     // A saved plan holds the values of the user's own resources, so it stays in a private folder, and not for long.
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-'));
     try {
@@ -129,19 +152,10 @@ export class Terraform {
       const shown = JSON.parse(await this.run(['show', '-json', file]));
       const outputs = Object.values<ResourceChange['change']>(shown.output_changes ?? {});
       const changesOutputs = outputs.some(({ actions }) => actions[0] !== 'no-op');
-      return { resources: shown.resource_changes ?? [], changesOutputs };
+      return await use({ resources: shown.resource_changes ?? [], changesOutputs }, file);
     } finally {
       fs.rmSync(folder, { recursive: true, force: true });
     }
-  }
-
-  async apply(selection: Selection = {}): Promise<void> {
-    await this.run(['apply', ...UNATTENDED, '-auto-approve'], selection);
-  }
-
-  /** Takes resources out of the state, and leaves them as they are on the host. */
-  async forget(addresses: readonly string[]): Promise<void> {
-    if (addresses.length > 0) await this.run(['state', 'rm', ...addresses]);
   }
 
   /** Returns the standard output. */
@@ -173,7 +187,8 @@ export class Terraform {
       GOGC: '400',
       ...process.env,
       TF_IN_AUTOMATION: '1',
-      [`TF_VAR_${IN_TURN_VARIABLE}`]: String(isInTurn),
+      // A saved plan has its own value, and takes no other.
+      [`TF_VAR_${IN_TURN_VARIABLE}`]: isInTurn ? 'true' : undefined,
       [DEPLOYING_VARIABLE]: '1',
     };
     const [stdout, stderr] = [new Transcript(), new Transcript()];

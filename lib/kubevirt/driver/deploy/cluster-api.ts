@@ -1,13 +1,13 @@
 /* The part of "deploy" under Cluster API, which creates, drains and replaces the machines itself. */
 
 import { createCapkAccess } from './capk-access';
-import { requireAllowed } from './losses';
 import { isPool, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
 import { Target } from './target';
 import { ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange } from '../../../client/deploy/deployer';
+import { requirePlanned } from '../../../client/deploy/losses';
 import { KubeObject } from '../kubectl';
 
-interface MachineVm extends KubeObject {
+export interface MachineVm extends KubeObject {
   spec: { template: { spec: { domain: { devices: { disks?: { name: string; serial?: string }[] } } } } };
 }
 
@@ -18,14 +18,14 @@ export interface ClusterApiTargets {
 }
 
 /** A data disk belongs to its machine, and goes with it. */
+export function dataDisksOf(vm: MachineVm, node: string, owner: string): DataLoss[] {
+  return (vm.spec.template.spec.domain.devices.disks ?? []).filter(({ name }) => name.startsWith('data-'))
+    .map(({ serial }) => ({ kind: 'data-disks', node, what: `the data disk ${serial} of ${owner}` }));
+}
+
 function lossesOf(outgoing: MachineVm[]): DataLoss[] {
-  const losses = outgoing.flatMap(vm => (vm.spec.template.spec.domain.devices.disks ?? [])
-    .filter(({ name }) => name.startsWith('data-'))
-    .map(({ serial }): DataLoss => ({
-      kind: 'data-disks',
-      node: poolOf(vm)!,
-      what: `the data disk ${serial} of each machine that leaves the pool ${poolOf(vm)}`,
-    })));
+  const losses = outgoing
+    .flatMap(vm => dataDisksOf(vm, poolOf(vm)!, `each machine that leaves the pool ${poolOf(vm)}`));
   return [...new Map(losses.map(loss => [loss.what, loss])).values()];
 }
 
@@ -90,7 +90,7 @@ export class ClusterApiDeployer implements Deployer {
 
   async finish(allowed: readonly DataLoss[]): Promise<void> {
     const { infra, management } = this.sides;
-    requireAllowed((await this.plan()).losses, allowed);
+    requirePlanned((await this.plan()).losses, allowed);
     if (infra !== management) await infra.apply(infra.objects);
     if (await this.lacksAccess()) {
       await createCapkAccess(infra.kubectl, management.kubectl, this.infraId, this.externalInfraSecret!);

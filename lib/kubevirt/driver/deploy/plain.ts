@@ -1,21 +1,26 @@
 /* The part of "deploy" on the plain KubeVirt platform. */
 
 import { growDisk, obstacleToGrowth } from './claims';
-import { requireAllowed } from './losses';
 import { Target } from './target';
 import { nodeOf, Vm, VmState } from './vm-state';
-import { ClusterAccess, DataLoss, Deployer, InfraPlan, VmChange } from '../../../client/deploy/deployer';
+import { ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange, VmChange } from '../../../client/deploy/deployer';
+import { requirePlanned } from '../../../client/deploy/losses';
 import { ClientError, orError } from '../../../client/errors';
 import { mapFew } from '../../../client/process';
 import { ClusterDescription, DescribedVm } from '../../../description/cluster';
-import { INFRA_ID_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../description/labels';
+import { COMPONENT_LABEL, INFRA_ID_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../description/labels';
+import { Guard } from '../apply';
 import { Disk, isNodesDisk, withDeployedDisks } from '../disks';
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from '../kinds';
-import { KubeObject } from '../kubectl';
+import { KubeObject, titleOf } from '../kubectl';
 import { deleteDisk, deleteVm, retireVm, wipeVm } from '../vm-deletion';
 
 function isMachine(object: KubeObject): boolean {
   return object.kind === 'VirtualMachine' && nodeOf(object) !== undefined || isNodesDisk(object);
+}
+
+function isFoundersGuard(object: KubeObject): object is Guard {
+  return object.kind === 'ConfigMap' && object.metadata.labels?.[COMPONENT_LABEL] === 'guard' && !!nodeOf(object);
 }
 
 function lossesOf(state: VmState): DataLoss[] {
@@ -42,7 +47,9 @@ export class KubeVirtDeployer implements Deployer {
     const { target } = this;
     const live = await target.live();
     const [described, former] = [this.statesOf(this.description.vms, live), this.formerStates(live)];
-    const { changed, refusals } = await target.compare(withDeployedDisks(target.objects, live), live);
+    const outdated = this.outdatedGuards(live);
+    const wanted = target.objects.filter(object => outdated.length === 0 || !isFoundersGuard(object));
+    const { changed, refusals } = await target.compare(withDeployedDisks(wanted, live), live);
     const stored = changed.map(({ object }) => object);
     const vms: VmChange[] = [
       ...described.map(state => ({ vm: state.vm, edits: state.edits(stored) })),
@@ -58,6 +65,7 @@ export class KubeVirtDeployer implements Deployer {
       vms,
       objects: [
         ...changed.filter(({ object }) => isListed(object)).map(change => target.describeChange(change)),
+        ...outdated.map((guard): ObjectChange => ({ action: 'replace', name: titleOf(guard) })),
         ...target.surplus(live).filter(isListed).map(object => target.describeDeletion(object)),
       ],
       losses: [...described, ...former].flatMap(lossesOf),
@@ -91,12 +99,13 @@ export class KubeVirtDeployer implements Deployer {
     const { target, description } = this;
     const live = await target.live();
     const [described, former] = [this.statesOf(description.vms, live), this.formerStates(live)];
-    requireAllowed([...described, ...former].flatMap(lossesOf), allowed);
+    requirePlanned([...described, ...former].flatMap(lossesOf), allowed);
     const remaining = former.find(state => state.isInstalled);
     if (remaining) {
       throw new ClientError(`${remaining.vm.name} is not described, and has not left the cluster. Deploy again`);
     }
-    await this.bringUp(description.vms, live);
+    for (const guard of this.outdatedGuards(live)) await target.kubectl.deleteObject(guard);
+    await this.bringUp(description.vms, live, target.objects.filter(isFoundersGuard));
     const isFormed = described.some(state => state.vm.role === 'controller' && state.isInstalled);
     await target.remove(target.surplus(live), isFormed ? this.cluster : undefined);
   }
@@ -121,6 +130,12 @@ export class KubeVirtDeployer implements Deployer {
   private machines(): Promise<KubeObject[]> {
     const kinds = [VM, INSTANCE, DATA_VOLUME, CLAIM];
     return this.target.kubectl.list(kinds.join(), `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
+  }
+
+  /** The guard of another founder. A deploy itself sees to it that a controller stays, and moves the guard last. */
+  private outdatedGuards(live: KubeObject[]): Guard[] {
+    const founder = this.target.objects.find(isFoundersGuard)?.data.founder;
+    return live.filter(isFoundersGuard).filter(({ data }) => founder !== undefined && data.founder !== founder);
   }
 
   private statesOf(vms: readonly DescribedVm[], live: KubeObject[]): VmState[] {
@@ -152,11 +167,11 @@ export class KubeVirtDeployer implements Deployer {
   }
 
   /** Creates or starts those of the VMs that do not run, and gives all of them their described objects. */
-  private async bringUp(vms: readonly DescribedVm[], before: KubeObject[]): Promise<void> {
+  private async bringUp(vms: readonly DescribedVm[], before: KubeObject[], guards: Guard[] = []): Promise<void> {
     const { target } = this;
     const cleared = await mapFew(this.statesOf(vms, before), state => this.clearWay(state));
     const live = cleared.includes(true) ? await this.machines() : before;
-    await target.apply(this.objectsFor(vms, live));
+    await target.apply([...this.objectsFor(vms, live), ...guards]);
 
     // An instance that has never run, as for want of memory, would go on waiting with its old settings.
     const waiting = this.statesOf(vms, live).filter(state => state.instance && !state.isRunning);
@@ -195,7 +210,7 @@ export class KubeVirtDeployer implements Deployer {
 
   /** The objects of these VMs, and those that belong to none. */
   private objectsFor(vms: readonly DescribedVm[], live: KubeObject[]): KubeObject[] {
-    return withDeployedDisks(this.target.objects, live)
+    return withDeployedDisks(this.target.objects, live).filter(object => !isFoundersGuard(object))
       .filter(object => !nodeOf(object) || vms.some(({ name }) => name === nodeOf(object)));
   }
 }
