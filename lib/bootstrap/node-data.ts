@@ -43,6 +43,7 @@ function controllerVariables({ spec, wiring, controllers, founder, pools }: Boot
     PEER_NAMES: peers.map(peer => peer.name),
     PEER_SERVER_NAMES: peers.map(peer => blankServerName(peer.name)),
     PEER_HOSTS: peers.map(peer => wiring.locate(peer)).map(({ address, stableName }) => address ?? stableName!),
+    FORMER_FOUNDERS: node.name === founder ? wiring.formerFounders ?? [] : [],
     HANDSHAKE_PORT,
     // Whether /etc/hosts can point the API's name at this controller's own API server.
     API_CAN_BE_LOCAL: !isIP(wiring.api.host) && wiring.api.port === wiring.bindPort,

@@ -42,6 +42,8 @@ export interface Wiring {
   readonly hasDefaultStorageClass?: boolean;
   /** The VMs are emulated, and everything takes many times as long. */
   readonly slow: boolean;
+  /** The stable names of earlier founders. While one resolves, its disk may hold the cluster's data. */
+  readonly formerFounders?: string[];
   locate(node: NodeSpec): NodeWiring;
 }
 

@@ -33,7 +33,10 @@ export interface Allocations {
   readonly defaults: Readonly<Record<string, RecordedValue>>;
   /** The host of each node, where the platform has several. */
   readonly placements?: Readonly<Record<string, string>>;
-  /** The ids of all controllers and data disks that were ever described. Removing one needs a confirmation. */
+  /**
+   * On libvirt, the ids of all controllers and data disks that were ever described. Removing one needs a confirmation.
+   * On KubeVirt, the earlier founders.
+   */
   readonly guarded?: readonly string[];
 }
 

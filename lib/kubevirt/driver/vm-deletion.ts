@@ -28,8 +28,8 @@ export async function wipeVm(kubectl: Kubectl, vm: DescribedVm): Promise<void> {
   await deleteDisk(kubectl, root);
 }
 
-/** Deletes the VM with its root disk, its Services and its seed. */
+/** Deletes the VM with its root disk, its Services, its seed and, of the founder, its guard. */
 export async function retireVm(kubectl: Kubectl, infraId: string, vm: DescribedVm): Promise<void> {
   await wipeVm(kubectl, vm);
-  await kubectl.run(['delete', 'services,secrets', `--selector=${selectorOf(infraId, vm)}`]);
+  await kubectl.run(['delete', 'services,secrets,configmaps', `--selector=${selectorOf(infraId, vm)}`]);
 }

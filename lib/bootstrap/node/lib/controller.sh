@@ -18,11 +18,22 @@ others_are_blank() {
       "They may hold the cluster's data, so start them"
 }
 
+# A controller's Service stays until the controller is taken out of its cluster. This node's own shows that DNS works.
+former_founders_are_gone() {
+  local name
+  for name in "${FORMER_FOUNDERS[@]}"; do
+    resolve "$STABLE_NAME." >/dev/null || return
+    ! resolve "$name." &>/dev/null ||
+      not_yet "no API answers, and ${name%%.*} is deployed and no longer described." \
+        "It may hold the cluster's data, so describe and start it again, or delete its Service" || return
+  done
+}
+
 # Sets WAY to init or join, and succeeds once that way is open.
 choose_way() {
   if [[ $FOUNDER ]] && ! api_answers; then
     WAY='init'
-    others_are_blank
+    former_founders_are_gone && others_are_blank
   else
     WAY='join'
     cluster_takes_nodes

@@ -2,12 +2,14 @@ import path from 'node:path';
 import { App } from 'cdk8s';
 import { Construct } from 'constructs';
 import { apiService, controllerService } from './api-service';
+import { formerFounders } from './founder';
 import { PlainVmInput } from './input';
 import { KubeVirtNode, KubeVirtPlan } from './plan';
 import { bastionOptions, nodesService, sshService } from './ssh';
 import { ownVmSpec, seedName, seedValues } from './vm';
 import { frozenSettings } from '../../../cluster/frozen';
 import { VmSpec } from '../../../cluster/pools';
+import { chooseFounder } from '../../../identity/allocations';
 import { PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';
 import { relativePath, typedPath } from '../../../util/paths';
 import { KubeVirtDescription } from '../../description';
@@ -35,6 +37,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
       ...frozenSettings(spec),
       'apiService.port': `port ${api.port}`,
       'infraClusterDomain': tenant.infraDomain,
+      'founder': chooseFounder(identity.allocations, cluster.controllers.nodes.map(({ name }) => name)),
     });
     tenant.add(scope, 'ApiService', apiService(tenant, spec, api));
     tenant.add(scope, 'NodesService', nodesService(tenant));
@@ -62,7 +65,8 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
       ? `npx virt-cluster apply --assets ${typedPath(assetFolder)}`
       : applyLine(tenant.infraId, manifests);
     return {
-      allocations: withNamespace(allocations, cluster.identity, tenant.namespace),
+      allocations:
+        withNamespace({ ...allocations, guarded: formerFounders(cluster) }, cluster.identity, tenant.namespace),
       description: this.describe(manifests.map(part => relativePath(assetFolder, part))),
       files: desired ? secrets.render(desired) : [],
       deploySteps: [`# On an infra cluster with KubeVirt, CDI and the namespace ${tenant.namespace}:`, apply],

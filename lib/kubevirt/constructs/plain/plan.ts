@@ -1,6 +1,7 @@
 /* Checks a cluster against what KubeVirt can do, and settles its wiring. Nothing here creates an object. */
 
 import { ApiExposure, planApiExposure } from './api-service';
+import { formerFounders } from './founder';
 import { KubeVirtInput, PlainVmInput } from './input';
 import { planSsh } from './ssh';
 import { nicsOf } from './vm';
@@ -69,6 +70,7 @@ export function planCluster(cluster: CheckedCluster, given: KubeVirtInput): Kube
       nodeRanges: input.infraCidrs ?? [],
       hasDefaultStorageClass: hasDefaultStorageClass(input),
       slow: false,
+      formerFounders: formerFounders(cluster).map(name => tenant.serviceHost(tenant.name(name))),
     },
     defaults: defaults.used,
   };
