@@ -5,17 +5,9 @@ import { ClientError, orError } from './errors';
 import { Session } from './session';
 import { isWholeSnapshot } from './snapshot-file';
 import { DescribedVm } from '../description/cluster';
+import { withScratchPath } from '../util/scratch';
 
 export const TRANSFER_SECONDS = 1800;
-
-export async function withFile<T>(file: string, flags: string, use: (descriptor: number) => Promise<T>): Promise<T> {
-  const descriptor = fs.openSync(file, flags, 0o600);
-  try {
-    return await use(descriptor);
-  } finally {
-    fs.closeSync(descriptor);
-  }
-}
 
 /** A member that is cut off gives a snapshot too, but of stale data. So the healthy members come first. */
 async function snapshotSources(session: Session): Promise<DescribedVm[]> {
@@ -25,23 +17,27 @@ async function snapshotSources(session: Session): Promise<DescribedVm[]> {
   return (await session.controllers()).sort((a, b) => rank(a) - rank(b));
 }
 
+async function download(session: Session, controller: DescribedVm, file: string): Promise<void> {
+  const output = fs.openSync(file, 'w', 0o600);
+  try {
+    await session.ssh.operate(controller, ['snapshot'], { output, timeoutSeconds: TRANSFER_SECONDS });
+    fs.fsyncSync(output);
+  } finally {
+    fs.closeSync(output);
+  }
+}
+
 /** Saves etcd to a local file, which appears only once it is whole. */
 export async function saveSnapshot(session: Session, file: string): Promise<void> {
-  const partial = `${file}.${process.pid}.partial`;
-  const reasons: string[] = [];
+  const partial = path.resolve(`${file}.${process.pid}.partial`);
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  try {
+  await withScratchPath(partial, async () => {
+    const reasons: string[] = [];
     for (const controller of await snapshotSources(session)) {
-      const failure = await orError(withFile(partial, 'w', async output => {
-        await session.ssh.operate(controller, ['snapshot'], { output, timeoutSeconds: TRANSFER_SECONDS });
-        fs.fsyncSync(output);
-      }));
-      const isSaved = !failure && await isWholeSnapshot(partial);
-      if (isSaved) return fs.renameSync(partial, file);
+      const failure = await orError(download(session, controller, partial));
+      if (!failure && await isWholeSnapshot(partial)) return fs.renameSync(partial, file);
       reasons.push(`${controller.name}: ${failure ? failure.message : 'it was cut short'}`);
     }
-  } finally {
-    fs.rmSync(partial, { force: true });
-  }
-  throw new ClientError(`No controller gave a snapshot. ${reasons.join('; ')}`);
+    throw new ClientError(`No controller gave a snapshot. ${reasons.join('; ')}`);
+  });
 }

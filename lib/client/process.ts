@@ -1,5 +1,6 @@
 import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
+import { pipeline, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClientError, orError } from './errors';
 
@@ -8,8 +9,8 @@ const POLL_MS = 2000;
 const AT_ONCE = 8;
 
 export interface RunOptions {
-  /** Standard input: text, or the descriptor of a file. */
-  readonly input?: string | number;
+  /** Standard input. */
+  readonly input?: string | AsyncIterable<Buffer>;
   /** The descriptor of a file that takes standard output. */
   readonly output?: number;
   readonly cwd?: string;
@@ -52,8 +53,7 @@ export function start(program: string, args: string[], cwd?: string): ChildProce
 export function run(program: string, args: string[], options: RunOptions = {}): Promise<string> {
   const { input, output, cwd, env, timeoutSeconds = 60 } = options;
   return new Promise((resolve, reject) => {
-    const stdin = typeof input === 'number' ? input : 'pipe';
-    const child = spawn(program, args, { cwd, env: environment(env), stdio: [stdin, output ?? 'pipe', 'pipe'] });
+    const child = spawn(program, args, { cwd, env: environment(env), stdio: ['pipe', output ?? 'pipe', 'pipe'] });
     const [stdout, stderr] = [child.stdout, child.stderr].map(stream => {
       const chunks: Buffer[] = [];
       stream?.on('data', chunk => chunks.push(chunk));
@@ -65,7 +65,7 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
       [child.stdout, child.stderr].forEach(stream => stream?.destroy());
     }, timeoutSeconds * 1000);
     // A program may end without reading its input.
-    child.stdin?.on('error', () => {}).end(input);
+    pipeline(Readable.from(input ?? ''), child.stdin!, () => {});
     child.on('error', error => reject(new StartError(program, error))).on('close', code => {
       clearTimeout(timer);
       if (code === 0) resolve(stdout());

@@ -29,21 +29,39 @@ function policyObjects(node: string): object[] {
   ];
 }
 
+function forbid(controlPlane: ControlPlane, names: readonly string[]): Promise<string> {
+  const input = toYaml(...names.flatMap(policyObjects));
+  return controlPlane.operate(['kubectl', 'apply', '--server-side', '--filename=-'], { input });
+}
+
 export function shutOutStep(session: Session, node: string): Step {
-  const apply = ['kubectl', 'apply', '--server-side', '--filename=-'];
-  const input = toYaml(...policyObjects(node));
   return {
     title: `Forbidding ${node} to register again`,
-    run: () => until('the API', API_SECONDS, () => new ControlPlane(session, node).operate(apply, { input })),
+    run: () => until('the API', API_SECONDS, () => forbid(new ControlPlane(session, node), [node])),
   };
 }
 
-/** Those of these names that may not register. */
-export async function shutOutAmong(controlPlane: ControlPlane, names: readonly string[]): Promise<string[]> {
-  if (names.length === 0) return [];
+/** For restored data: forbids these names, and deletes these Nodes with the pods whose Secrets they could read. */
+export async function expel(session: Session, names: readonly string[], nodes: readonly string[]): Promise<true> {
+  const controlPlane = new ControlPlane(session);
+  if (names.length > 0) await forbid(controlPlane, names);
+  for (const name of new Set([...nodes, ...names])) {
+    const pods = ['pods', '--all-namespaces', `--field-selector=spec.nodeName=${name}`, '--force', '--grace-period=0'];
+    await controlPlane.kubectl(['delete', 'node', name, '--ignore-not-found', '--wait=false']);
+    await controlPlane.kubectl(['delete', ...pods, '--wait=false']);
+  }
+  return true;
+}
+
+/** The names that may not register. */
+export async function shutOutNames(controlPlane: ControlPlane): Promise<string[]> {
   const selector = `--selector=${REMOVED_LABEL}`;
   const found = await controlPlane.list<{ metadata: { labels: Record<string, string> } }>(KINDS, selector);
-  return names.filter(name => found.some(({ metadata }) => metadata.labels[REMOVED_LABEL] === name));
+  return [...new Set(found.map(({ metadata }) => metadata.labels[REMOVED_LABEL]))];
+}
+
+export async function shutOutAmong(controlPlane: ControlPlane, names: readonly string[]): Promise<string[]> {
+  return names.length === 0 ? [] : (await shutOutNames(controlPlane)).filter(name => names.includes(name));
 }
 
 /** The arguments of the kubectl that lets these names register again. */

@@ -1,12 +1,15 @@
 /* The regular snapshots of etcd, which the controllers keep on their disks and send to a bucket. */
+import fs from 'node:fs';
 import { ClientError, lastLine, orError } from './errors';
-import { TRANSFER_SECONDS, withFile } from './etcd';
+import { TRANSFER_SECONDS } from './etcd';
 import { mapFew } from './process';
 import { Session } from './session';
 import { DescribedVm } from '../description/cluster';
+import { openNameless } from '../util/scratch';
 
 const BUCKET_PROGRAM = '/opt/virt-cluster/bucket';
 const LIST_SECONDS = 120;
+const CLOCK_SKEW_MS = 5 * 60_000;
 /** The time, and then the controller that took it. */
 const NAME = /^((\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z)-([a-z0-9.-]+)$/;
 
@@ -24,7 +27,7 @@ export interface StoredSnapshot {
 
 /** The snapshots that were found. */
 export interface SnapshotList {
-  /** The newest come first. */
+  /** The newest come first. Those with a date in the future, whose age is not known, come last. */
   readonly snapshots: StoredSnapshot[];
   /** Each controller or bucket that could not be asked, with the reason. */
   readonly problems: string[];
@@ -67,9 +70,10 @@ export async function listSnapshots(session: Session): Promise<SnapshotList> {
   const inBucket = !description.hasSnapshotBucket ? [] : await orError(throughController(session, async vm =>
     parse(await ssh.run(vm, [BUCKET_PROGRAM, 'list'], { timeoutSeconds: LIST_SECONDS }), 'bucket')));
   const answers = [...onDisks, inBucket];
+  const isAhead = ({ takenAt }: StoredSnapshot): number => Number(Date.parse(takenAt) > Date.now() + CLOCK_SKEW_MS);
   return {
     snapshots: answers.flatMap(answer => answer instanceof ClientError ? [] : answer)
-      .sort((a, b) => b.name.localeCompare(a.name)),
+      .sort((a, b) => isAhead(a) - isAhead(b) || b.name.localeCompare(a.name)),
     problems: answers.filter(answer => answer instanceof ClientError).map(({ message }) => message),
   };
 }
@@ -83,14 +87,22 @@ export async function locateSnapshot(session: Session, name: string): Promise<St
   throw new ClientError([message, ...problems].join('\n'), 'usage');
 }
 
-/** Copies a stored snapshot to a local file. */
-export async function fetchSnapshot(session: Session, name: string, file: string): Promise<void> {
+/** Copies a stored snapshot to a file that has no name, and returns its descriptor for the caller to close. */
+export async function fetchSnapshot(session: Session, name: string): Promise<number> {
   const location = await locateSnapshot(session, name);
   session.report(`Fetching ${name} from the ${location}`);
-  const save = (vm: DescribedVm, command: string[]): Promise<string> =>
-    withFile(file, 'w', output => session.ssh.run(vm, command, { output, timeoutSeconds: TRANSFER_SECONDS }));
+  const save = async (vm: DescribedVm, command: string[]): Promise<number> => {
+    const output = openNameless();
+    try {
+      await session.ssh.run(vm, command, { output, timeoutSeconds: TRANSFER_SECONDS });
+      return output;
+    } catch (error) {
+      fs.closeSync(output);
+      throw error;
+    }
+  };
   const [, time, ...rest] = NAME.exec(name)!;
-  await (location === 'bucket'
+  return location === 'bucket'
     ? throughController(session, vm => save(vm, [BUCKET_PROGRAM, 'get', name]))
-    : save(await session.vm(rest.at(-1)!), ['cat', `/var/lib/virt-cluster/snapshots/etcd-${time}.db`]));
+    : save(await session.vm(rest.at(-1)!), ['cat', `/var/lib/virt-cluster/snapshots/etcd-${time}.db`]);
 }

@@ -3,28 +3,31 @@
 import { SyncContext, transact } from './node-steps';
 import { SharedEdit } from './shared-settings';
 import { KUBE_PROXY_PODS, listKubeProxyPods, NodeSurvey } from './survey';
+import { DescribedVm } from '../../description/cluster';
 import { STATE } from '../../description/node-paths';
 import { API_SECONDS, ControlPlane, STEP_SECONDS } from '../control-plane';
 import { nodeFaults, untilHealthy } from '../health';
 import { until } from '../process';
+import { Session } from '../session';
 import { Step } from '../steps';
 
 function firstController({ survey }: SyncContext): NodeSurvey {
   return survey.nodes.find(({ vm }) => vm.role === 'controller')!;
 }
 
-export function sharedSteps(context: SyncContext, title: string, edits: SharedEdit[]): Step[] {
-  const { session } = context;
+export async function applyShared(session: Session, controller: DescribedVm, edits: SharedEdit[]): Promise<void> {
   // The edits of one object all have the same command.
   const byCommand = new Map(edits.map(edit => [String(edit.kubectl ?? edit.kubeadmPhase), edit]));
-  const run = async (): Promise<void> => {
-    for (const { kubectl, kubeadmPhase } of byCommand.values()) {
-      const phase = `PATH=/opt/bin:$PATH kubeadm init phase ${kubeadmPhase} --config ${STATE}/kubeadm-init.yaml`;
-      await until('the API', API_SECONDS, () => kubectl
-        ? new ControlPlane(session).kubectl(kubectl)
-        : session.ssh.runScript(firstController(context).vm, phase));
-    }
-  };
+  for (const { kubectl, kubeadmPhase } of byCommand.values()) {
+    const phase = `PATH=/opt/bin:$PATH kubeadm init phase ${kubeadmPhase} --config ${STATE}/kubeadm-init.yaml`;
+    await until('the API', API_SECONDS, () => kubectl
+      ? new ControlPlane(session).kubectl(kubectl)
+      : session.ssh.runScript(controller, phase));
+  }
+}
+
+export function sharedSteps(context: SyncContext, title: string, edits: SharedEdit[]): Step[] {
+  const run = (): Promise<void> => applyShared(context.session, firstController(context)?.vm, edits);
   return edits.length > 0 ? [{ title, run }] : [];
 }
 

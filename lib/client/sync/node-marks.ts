@@ -4,7 +4,11 @@ import { documentOfKind } from './compare-kubeadm';
 import { Edit } from './difference';
 import { NodeFacts } from './inspect';
 import { entriesOf, Entry, OWN_MARKS_ANNOTATION, TaintEntry } from '../../description/desired-state';
+import { LABEL_DOMAIN } from '../../description/labels';
 import { CONFIG } from '../../description/node-paths';
+
+/** The marks that a Node has registered with, in the same form. The node's script `maintain` sets it. */
+const REGISTERED_MARKS = `${LABEL_DOMAIN}/registered-with`;
 
 type Taint = Omit<TaintEntry, 'kind'>;
 
@@ -29,13 +33,36 @@ function idOf({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }
 
+export function marksOf({ metadata, spec }: MarkedNode): string[] {
+  return [...Object.keys(metadata.labels ?? {}), ...(spec.taints ?? []).map(idOf)];
+}
+
+/** Whether the Node alone tells which of its marks came from the description, as it must in a snapshot. */
+export function recordsItsMarks({ metadata }: MarkedNode): boolean {
+  return metadata.annotations?.[REGISTERED_MARKS] !== undefined;
+}
+
+/** False for a machine that the user has joined by hand. */
+export function isFromDescription(node: MarkedNode): boolean {
+  return recordsItsMarks(node) || node.metadata.annotations?.[OWN_MARKS_ANNOTATION] !== undefined;
+}
+
+function recordedMarks({ metadata: { annotations } }: MarkedNode): string[] {
+  return [OWN_MARKS_ANNOTATION, REGISTERED_MARKS].flatMap(key => annotations?.[key]?.split(',') ?? []);
+}
+
+/** The Node as if these marks had come from the description too. */
+export function withOwnMarks(node: MarkedNode, marks: readonly string[]): MarkedNode {
+  const annotations = { [REGISTERED_MARKS]: [...recordedMarks(node), ...marks].join(',') };
+  return { ...node, metadata: { ...node.metadata, annotations } };
+}
+
 /** What the last sync has set, and what the node registered with. */
-function ownMarks({ metadata }: MarkedNode, facts: NodeFacts): Set<string> {
-  const join = documentOfKind(facts.get('text', `${CONFIG}/kubeadm-join.yaml`), 'JoinConfiguration');
+function ownMarks(node: MarkedNode, facts?: NodeFacts): Set<string> {
+  const join = documentOfKind(facts?.get('text', `${CONFIG}/kubeadm-join.yaml`), 'JoinConfiguration');
   const { taints = [], kubeletExtraArgs = [] } = (join?.nodeRegistration ?? {}) as Registration;
   const labels = kubeletExtraArgs.find(({ name }) => name === 'node-labels')?.value.split(',') ?? [];
-  const recorded = metadata.annotations?.[OWN_MARKS_ANNOTATION]?.split(',') ?? [];
-  return new Set([...recorded, ...labels.map(label => label.split('=')[0]), ...taints.map(idOf)]);
+  return new Set([...recordedMarks(node), ...labels.map(label => label.split('=')[0]), ...taints.map(idOf)]);
 }
 
 function compare(prop: string, present: Map<string, string>, wanted: Map<string, string>, own: Set<string>): Edit[] {
@@ -45,7 +72,7 @@ function compare(prop: string, present: Map<string, string>, wanted: Map<string,
     .map(key => ({ prop, subject: key, from: shown(present.get(key)), to: shown(wanted.get(key)), actions: [] }));
 }
 
-export function compareMarks(entries: readonly Entry[], node: MarkedNode, facts: NodeFacts): MarksChange {
+export function compareMarks(entries: readonly Entry[], node: MarkedNode, facts?: NodeFacts): MarksChange {
   const own = ownMarks(node, facts);
   const labels = new Map(entriesOf(entries, 'label').map(({ key, value }) => [key, value]));
   const taints = entriesOf(entries, 'taint').map(({ key, value, effect }): Taint => ({ key, value, effect }));
@@ -61,7 +88,10 @@ export function compareMarks(entries: readonly Entry[], node: MarkedNode, facts:
       metadata: {
         resourceVersion: node.metadata.resourceVersion,
         labels: Object.fromEntries(labelEdits.map(({ subject }) => [subject, labels.get(subject) ?? null])),
-        annotations: { [OWN_MARKS_ANNOTATION]: [...labels.keys(), ...wantedTaints.keys()].join(',') },
+        annotations: {
+          [OWN_MARKS_ANNOTATION]: [...labels.keys(), ...wantedTaints.keys()].join(','),
+          ...recordsItsMarks(node) && { [REGISTERED_MARKS]: '' },
+        },
       },
       spec: { taints: [...others, ...taints] },
     },

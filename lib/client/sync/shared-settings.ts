@@ -78,14 +78,22 @@ function compareJoinSettings(facts: NodeFacts, live: LiveObjects): SharedEdit[] 
   ];
 }
 
-function compareWorkload(name: string, facts: NodeFacts, live: LiveObjects): SharedEdit[] {
-  const reference = WORKLOADS[name];
+function wantedImage(name: string, facts: NodeFacts): string | undefined {
   const init = documentOfKind(facts.get('rendered', 'kubeadm.yaml'), 'InitConfiguration');
   const isSkipped = [init?.skipPhases].flat().some(phase => phase === 'addon' || phase === `addon/${name}`);
-  const to = isSkipped ? undefined : imageNamed(facts, name);
-  const present = live.find(reference);
-  // One of the same name that an addon has brought is the addon's.
-  if (present && !present.metadata.managedFields?.some(({ manager }) => manager === 'kubeadm')) return [];
+  return isSkipped ? undefined : imageNamed(facts, name);
+}
+
+/** A workload of the same name that an addon has brought is the addon's. */
+function isKubeadms(name: string, live: LiveObjects): boolean {
+  const present = live.find(WORKLOADS[name]);
+  return !present || Boolean(present.metadata.managedFields?.some(({ manager }) => manager === 'kubeadm'));
+}
+
+function compareWorkload(name: string, facts: NodeFacts, live: LiveObjects): SharedEdit[] {
+  if (!isKubeadms(name, live)) return [];
+  const reference = WORKLOADS[name];
+  const [present, to] = [live.find(reference), wantedImage(name, facts)];
   const template = present?.spec?.template as { spec: { containers: { image: string }[] } } | undefined;
   const from = template?.spec.containers[0].image;
   if (from === to) return [];
@@ -117,13 +125,36 @@ export function outdatedKubeProxies(live: LiveObjects, pods: LiveObject[]): Live
   return pods.filter(({ metadata }) => until && metadata.creationTimestamp <= until);
 }
 
+function storedRelease(live: LiveObjects): string | undefined {
+  const [stored] = documentsOf(live.find(KUBEADM_SETTINGS)?.data?.ClusterConfiguration);
+  return (stored?.kubernetesVersion as string | undefined)?.replace(/^v/, '');
+}
+
+/**
+ * An upgrade stores the new release before any kubelet has it. So a controller that is wholly ahead of the stored one
+ * runs on a snapshot from before the upgrade, which lacks that release's addons, settings and RBAC rules.
+ */
+export function compareStoredRelease(facts: NodeFacts, live: LiveObjects): SharedEdit[] {
+  const [from, to] = [storedRelease(live), facts.get('version', 'kubeadm')!];
+  const isComparable = from && !facts.get('node', 'kubeadm-error') && !isBetweenReleases(facts);
+  if (!isComparable || from.localeCompare(to, 'en', { numeric: true }) >= 0) return [];
+  const addons = Object.keys(WORKLOADS).filter(name => wantedImage(name, facts) && isKubeadms(name, live));
+  // The last phase stores the release, so all are run again after an interruption.
+  const phases = [
+    'bootstrap-token --skip-token-print',
+    ...addons.map(name => `addon ${name}`),
+    'upload-config kubelet',
+    'upload-config kubeadm',
+  ];
+  const edit = { prop: 'kubernetesVersion', subject: 'release of kubeadm\'s objects', from, to };
+  return phases.map(kubeadmPhase => ({ ...edit, actions: addons.length > 0 ? ['restart-pods'] : [], kubeadmPhase }));
+}
+
 /** @param facts of a controller that has rendered the shared settings */
 export function compareShared(facts: NodeFacts, live: LiveObjects, kubeProxyPods: LiveObject[]): SharedChange {
   if (facts.get('node', 'kubeadm-error') || isBetweenReleases(facts)) return { edits: [] };
-  const [stored] = documentsOf(live.find(KUBEADM_SETTINGS)?.data?.ClusterConfiguration);
   // kubeadm upgrades its addons with the last controller.
-  const isUpgrading = stored?.kubernetesVersion !== `v${facts.get('version', 'kubeadm')}`;
-  return isUpgrading ? { edits: [] } : {
+  return storedRelease(live) !== facts.get('version', 'kubeadm') ? { edits: compareStoredRelease(facts, live) } : {
     edits: [
       ...compareJoinSettings(facts, live),
       ...Object.keys(WORKLOADS).flatMap(name => compareWorkload(name, facts, live)),

@@ -1,22 +1,14 @@
-import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import os from 'node:os';
-import path from 'node:path';
+import { openNameless } from '../../util/scratch';
 
 /**
  * A file that takes a program's output, and has no name. Unlike a pipe it outlives this process, so a Terraform whose
  * caller is killed or interrupted can still record what it has created.
  */
 export class Transcript {
-  readonly descriptor: number;
+  readonly descriptor: number = openNameless();
   private position = 0;
   private unfinished = Buffer.alloc(0);
-
-  constructor() {
-    const file = path.join(os.tmpdir(), `virt-cluster-${randomUUID()}`);
-    this.descriptor = fs.openSync(file, 'ax+', 0o600);
-    fs.rmSync(file);
-  }
 
   /** The whole lines that have been added since the last call. */
   newLines(): string[] {

@@ -3,14 +3,22 @@
 set -euo pipefail
 RESTORE_UNIT=virt-cluster-restore.service
 # health.sh reports this file, so that a restore that has reached only some nodes does not go unnoticed.
+# It holds what the command has noted of the cluster before the restore.
 RESTORE_MARKER=/var/lib/virt-cluster/restoring
 
 await_earlier_restore() {
   while systemctl --quiet is-active "$RESTORE_UNIT"; do sleep 1; done
 }
 
+former_state() {
+  [[ ! -e $RESTORE_MARKER ]] || cat "$RESTORE_MARKER"
+}
+
+# begin_restore FORMER_STATE
 begin_restore() {
-  touch "$RESTORE_MARKER"
+  printf %s "$1" >"$RESTORE_MARKER.new"
+  sync "$RESTORE_MARKER.new"
+  mv "$RESTORE_MARKER.new" "$RESTORE_MARKER"
   sync "${RESTORE_MARKER%/*}"
 }
 
@@ -22,10 +30,31 @@ end_restore() {
 restart_on_restored_data() {
   local former=/var/lib/etcd/before-restore started=$EPOCHSECONDS
   await_earlier_restore
-  if [[ -d $former ]]; then mv --backup=numbered -T "$former" "$former-$(date -u -r "$former" +%Y%m%dT%H%M%SZ)"; fi
+  if [[ -d $former && -d /var/lib/etcd/staged/member ]]; then
+    mv --backup=numbered -T "$former" "$former-$(date -u -r "$former" +%Y%m%dT%H%M%SZ)"
+  fi
   # Under SELinux, systemd may not execute a file in /opt itself, but env may.
   systemd-run --quiet --wait --collect --unit "$RESTORE_UNIT" --property SyslogIdentifier=virt-cluster \
     /usr/bin/env sh -c '/opt/virt-cluster/operate halt && /opt/virt-cluster/operate resume' && return
   journalctl --unit "$RESTORE_UNIT" --since "@$started" --output cat | tail -n 12 >&2
   return 1
+}
+
+# move_pod_ranges OLD NEW...: the pod network may correct its file only after the first pods have started.
+move_pod_ranges() {
+  while (($#)); do
+    find /etc/cni/net.d -type f -exec sed -i "s,\"${1//./\\.}\",\"$2\",g" {} +
+    # This route leads to the node that had the range before.
+    ip route delete "$2" 2>/dev/null || true
+    shift 2
+  done
+  restart_on_restored_data
+}
+
+# complete_node [mark]: a Node that has registered anew lacks its annotations, and a controller's lacks its role.
+complete_node() {
+  if [[ $1 ]]; then
+    PATH=/opt/bin:$PATH kubeadm init phase mark-control-plane --config /var/lib/virt-cluster/kubeadm-init.yaml
+  fi
+  systemctl try-restart virt-cluster-maintain
 }

@@ -1,13 +1,13 @@
 /* Whether the kubeconfig with which CAPK reaches an external infra cluster works. */
 
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { requireApis, requireRights } from './access';
 import { insist } from '../../../client/checks';
 import { ClientError } from '../../../client/errors';
 import { isPlainObject } from '../../../util/json';
+import { withScratchFolder } from '../../../util/scratch';
 import { Kubectl } from '../kubectl';
 
 type Fields = Record<string, unknown>;
@@ -81,15 +81,12 @@ export async function tryExternalInfra(management: Kubectl, secretName: string, 
   if (!secret) return `deploy will create the Secret ${secretName}`;
   insist(secret.data?.kubeconfig, `the Secret ${secretName} in ${management.namespace} lacks the key kubeconfig`);
   const kubeconfig = rebuildKubeconfig(Buffer.from(secret.data.kubeconfig, 'base64').toString());
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-'));
-  try {
+  return withScratchFolder(async folder => {
     const file = path.join(folder, 'kubeconfig');
     fs.writeFileSync(file, kubeconfig, { mode: 0o600 });
     const infra = new Kubectl(namespace, file);
     await requireApis(infra, ['kubevirt.io/v1']);
     const rights = await requireRights(infra, ['create'], ['virtualmachines.kubevirt.io', 'secrets', 'services']);
     return `it answers, and its rights are ${rights}`;
-  } finally {
-    fs.rmSync(folder, { recursive: true });
-  }
+  });
 }
