@@ -109,6 +109,11 @@ test('the floating address moves before the server stops, unless no other contro
   expect(ofOne).toMatch(/\nis-active\nstop\n$/);
 });
 
+test('after the clock is set back, a lock with a date ahead holds up nothing, and a certificate that is not valid yet is replaced', async () => {
+  expect(await restartsOn(0, 610, { before: 'CALM_SECONDS=300 CLEAR_SINCE=90000; touch -d +1year lock change/plan.sh' })).toBe(true);
+  expect(await restartsOn(1, -1)).toBe(true);
+});
+
 test('a server that shows no loopback certificate is left alone', async () => {
   servers[0].days = undefined;
   expect(await round(0, 900)).toBe('');

@@ -89,6 +89,21 @@ test('snapshots are kept by count and by age, but a controller deletes none on i
   expect(String(await bucket.get('kept/dev/19990101T000000Z-notes.txt'))).toBe('theirs');
 });
 
+test('a date in the future stops no upload and hides no overdue snapshot, and a clock that is ahead deletes nothing', async () => {
+  const { node, program, take, names, warnings } = await controller('ahead', 2, { keep: 2, keepDays: 10 });
+  const future = take(-400);
+  await program('send');
+  expect(await warnings()).toMatch(/the newest is overdue/);
+  const good = [take(2), take(1)];
+  await program('send');
+  expect(await names()).toEqual([...good, future]);
+
+  node.write('/opt/bin/date', '#!/bin/bash\n[[ $* == *-d*[@,]* ]] && exec /bin/date "$@"; exec /bin/date -d "1 year" "${@: -1}"');
+  const further = take(-365);
+  await program('send');
+  expect(await names()).toEqual([...good, further, future]);
+});
+
 test('a wrong key and a snapshot that is overdue are warnings, and what was missed is sent later', async () => {
   const { node, program, take, names, warnings } = await controller('late', 2);
   expect(await warnings()).toMatch(/the newest is overdue/);

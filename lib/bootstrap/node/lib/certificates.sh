@@ -16,6 +16,11 @@ end_of() {
     openssl x509 -noout -enddate) && date -d "${end#*=}" +%s
 }
 
+is_not_valid_yet() {
+  local start
+  start=$(openssl x509 -noout -startdate <"$1") && (($(date -d "${start#*=}" +%s) > EPOCHSECONDS))
+}
+
 # A certificate is due for renewal in the last third of its life. That life is counted from the file's date,
 # because kubeadm backdates certificates to their CA's start.
 is_due() {
@@ -39,7 +44,7 @@ restart_credential_holders() {
 
 # Whether sync is changing this node. The hour keeps a change that never ends from holding up a renewal.
 change_is_open() {
-  [[ $(find "$STATE/change/plan.sh" -mmin -60 2>/dev/null) ]]
+  [[ $(find "$STATE/change/plan.sh" -mmin -60 ! -newermt '1 hour' 2>/dev/null) ]]
 }
 
 # renew_control_plane_certificates [now]: without "now", it renews only when a certificate is due.
@@ -61,10 +66,16 @@ renew_control_plane_certificates() (
 )
 
 # Restarts a kubelet whose certificate expired while it ran. At its start it asks for a new one with the node's
-# own credential.
+# own credential. One that was issued while the clocks were ahead is not valid yet, which the kubelet does not notice.
 revive_kubelet() {
   local end started
   [[ -e $KUBELET_CERTIFICATE ]] || return 0
+  if [[ $(find -L "$KUBELET_CERTIFICATE" -newermt '10 minutes') ]] && is_not_valid_yet "$KUBELET_CERTIFICATE"; then
+    say "the kubelet's certificate is dated in the future; restarting it to get a new one"
+    rm -f "${KUBELET_CERTIFICATE%/*}"/kubelet-{client,server}-*.pem
+    systemctl try-restart kubelet
+    return
+  fi
   end=$(end_of "$KUBELET_CERTIFICATE") || return
   started=$(systemctl show kubelet --property ActiveEnterTimestamp --timestamp unix --value)
   [[ $started ]] && ((${started#@} <= end && end < EPOCHSECONDS)) || return 0

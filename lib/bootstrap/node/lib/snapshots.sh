@@ -26,10 +26,17 @@ take_snapshot() {
   return 1
 }
 
+# past_snapshots [TEST...]: oldest first. A clock that has jumped leaves dates in the future. Such a snapshot is neither
+# counted nor deleted, because either its date or the clock may be the wrong one.
+past_snapshots() {
+  find "$SNAPSHOTS" -name 'etcd-*.db' "$@" | sort |
+    awk -v now="$SNAPSHOTS/etcd-$(date -u +%Y%m%dT%H%M%SZ).db" '$0 <= now'
+}
+
 snapshot_if_due() {
   ((SNAPSHOTS_KEPT > 0)) || return 0
   install -d -m 0700 "$SNAPSHOTS"
-  [[ -z $(find "$SNAPSHOTS" -name 'etcd-*.db' -mmin "-$SNAPSHOT_MINUTES") ]] || return 0
+  [[ -z $(past_snapshots -mmin "-$SNAPSHOT_MINUTES" ! -newermt now) ]] || return 0
   take_snapshot || return
-  find "$SNAPSHOTS" -name 'etcd-*.db' | sort | head -n "-$SNAPSHOTS_KEPT" | xargs -r rm
+  past_snapshots | head -n "-$SNAPSHOTS_KEPT" | xargs -r rm
 }

@@ -53,6 +53,11 @@ no_command_runs() {
   not_yet 'a command is changing the cluster'
 }
 
+# is_long_ago SECONDS: a time that lies ahead is from before the clock was set back.
+is_long_ago() {
+  ((${1#-} >= CALM_SECONDS))
+}
+
 # has_turn END: call it at every round, because it measures for how long the way has been clear.
 has_turn() {
   local reason=''
@@ -62,8 +67,7 @@ has_turn() {
     return 1
   fi
   # The lock's date shows a command that came and went between two rounds.
-  ((SECONDS - ${CLEAR_SINCE:=$SECONDS} >= CALM_SECONDS)) &&
-    (($(date +%s) - $(stat -c %Y "$COMMAND_LOCK") >= CALM_SECONDS))
+  is_long_ago $((SECONDS - ${CLEAR_SINCE:=$SECONDS})) && is_long_ago $(($(date +%s) - $(stat -c %Y "$COMMAND_LOCK")))
 }
 
 # Prints how long before the certificate's end this controller stops waiting for its turn: 7 to 28 days. That follows
@@ -111,12 +115,13 @@ restart_under_lock() (
 )
 
 # As with the other certificates, it is due in the last third of its life.
+# One that was made while the clock was ahead is not valid yet, so that server cannot wait.
 restart_api_server_if_due() {
   local life start end
   SERVER_ADDRESS=$(api_server_flag advertise-address) SERVER_PORT=$(api_server_flag secure-port)
   if life=$(loopback_life "$SERVER_ADDRESS") && read -r start end <<<"$life" &&
-    ((EPOCHSECONDS >= end - (end - start) / 3)); then
-    has_turn "$end" || ((EPOCHSECONDS >= end - $(last_call_seconds))) || return 0
+    ((EPOCHSECONDS < start || EPOCHSECONDS >= end - (end - start) / 3)); then
+    has_turn "$end" || ((EPOCHSECONDS < start || EPOCHSECONDS >= end - $(last_call_seconds))) || return 0
     CLEAR_SINCE=''
     restart_under_lock "$life"
   else

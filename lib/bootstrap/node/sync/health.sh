@@ -214,10 +214,10 @@ health_of_snapshots() (
   if [[ -x /opt/virt-cluster/bucket && -s $state/bucket-error ]]; then
     health_fault snapshots 'the bucket has failed' "$(<$state/bucket-error)"
   fi
-  [[ $(find $state/joined -mmin "+$limit") ]] || return 0
-  if [[ ! $(find $state/snapshots -name 'etcd-*.db' -mmin "-$limit") ]]; then
+  [[ $(find $state/joined -mmin "+$limit" -o -newermt '1 minute') ]] || return 0
+  if [[ ! $(find $state/snapshots -name 'etcd-*.db' -mmin "-$limit" ! -newermt '1 minute') ]]; then
     health_fault snapshots "the newest is overdue: none was taken in the last $limit minutes"
-  elif [[ -x /opt/virt-cluster/bucket && ! $(find $state/bucket-sent -mmin "-$limit") ]]; then
+  elif [[ -x /opt/virt-cluster/bucket && ! $(find $state/bucket-sent -mmin "-$limit" ! -newermt '1 minute') ]]; then
     health_fault snapshots "the newest in the bucket is overdue: it has none from the last $limit minutes"
   fi
 ) 2>/dev/null
