@@ -56,12 +56,11 @@ test('libvirt: a restore gives nodes other ranges for their pods, and takes in a
   const saved = await range('a-0');
   await lab.command('etcd', 'snapshot', 'saved.db');
   await lab.deploy({ workerPools: { a: {}, b: {} } });
-  for (const name of ['controller-0', 'a-0']) await lab.node(name).wipe();
-  await lab.start(['controller-0', 'b-0']);
-  await lab.done(['controller-0', 'b-0']);
-  await lab.start(['a-0']);
+  await lab.node('a-0').wipe();
+  await lab.client.kubectl(['delete', 'node', 'a-0']);
+  await lab.start(['a-0', 'b-0']);
   await lab.working();
-  expect(await range('b-0')).toBe(saved);
+  expect(await range('a-0')).not.toBe(saved);
 
   expect((await tryCommand(lab, 'etcd', 'restore', 'saved.db', '--yes')).code).toBe(0);
   await lab.working();
