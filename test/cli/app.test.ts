@@ -58,6 +58,15 @@ describe('a cluster that has left the app', () => {
     expect(await virtCluster(old.root, [...args, '--cluster', 'old', '--yes'])).toMatchObject({ code: 2, stderr: expect.stringContaining('no longer describes') });
   });
 
+  test.each(['main', 'renamed'])('is not deployed with --no-synth after a synth of the stack %s', async stack => {
+    const { root } = synthesized('libvirt');
+    const output = path.join(root, 'cdktf.out');
+    const program = `const { App, TerraformStack } = require('cdktf'); const app = new App({ outdir: '${output}' }); new TerraformStack(app, '${stack}'); app.synth();`;
+    await attempt([node, '-e', program]);
+    expect(await virtCluster(root, ['deploy', '--no-synth', '--dry-run', '--skip-checks']))
+      .toMatchObject({ code: 1, stderr: expect.stringContaining('The last synth has no cluster dev') });
+  });
+
   test('can be destroyed, and keeps its keys', async () => {
     expect([(await virtCluster(old.root, ['destroy', 'old', '--yes'])).code, old.asset('secrets.json')]).toEqual([0, secrets]);
   });

@@ -2,7 +2,7 @@
 
 import { growthsOf, growVolume, isGrowth, newRootEdits } from './disks';
 import { infraPlanOf, lossesIn, planOfBlank, unapprovedIn } from './infra-plan';
-import { readStack, Stack } from './stack';
+import { isInLastSynth, readStack, Stack } from './stack';
 import { addressesInTheWay, harmlessStrays } from './strays';
 import { Diagnostic, Selection, Terraform, TerraformError, TerraformPlan } from './terraform';
 import { Virsh } from './virsh';
@@ -46,6 +46,9 @@ export class LibvirtDeployer implements Deployer {
   async plan(): Promise<InfraPlan> {
     const { description } = this.platform;
     const stack = await this.stack();
+    if (!isInLastSynth(this.terraform) || !stack.wanted.has(stack.address('terraform_data', '_cluster_guard'))) {
+      throw new ClientError(`The last synth has no cluster ${description.name}. Put it back into the app, or destroy it`);
+    }
     const text = readStack(this.terraform);
     const replace = description.vms.flatMap(vm => [
       ...growthsOf(stack, vm).map(({ guard }) => guard),

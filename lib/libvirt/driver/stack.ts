@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { STACK_FILE, StateResource, Terraform } from './terraform';
+import { ifExists } from '../../util/atomic-files';
 import { JsonObject } from '../../util/json';
 import { redactUrls } from '../../util/redact';
 import { logicalId } from '../names';
@@ -46,6 +47,12 @@ function textOf(template: string): string | undefined {
 
 export function readStack({ folder }: Terraform): string {
   return fs.readFileSync(path.join(folder, STACK_FILE), 'utf8');
+}
+
+/** A synth leaves the folder of a stack that the app no longer has, and only drops it from cdktf's manifest. */
+export function isInLastSynth({ folder }: Terraform): boolean {
+  const manifest = ifExists(() => fs.readFileSync(path.join(folder, '../../manifest.json'), 'utf8'));
+  return !manifest || Object.hasOwn(JSON.parse(manifest).stacks, path.basename(folder));
 }
 
 export class Stack {

@@ -103,8 +103,8 @@ export class Lab {
   }
 
   /** Gives the project an app with the last description, for the commands that synthesize. */
-  writeApp() {
-    writeApp(this.project, this.description);
+  writeApp(edit: Description = {}) {
+    writeApp(this.project, { ...this.description, ...edit });
   }
 
   async start(names = this.vmNames) {

@@ -52,9 +52,9 @@ export async function containerIds(lab: Lab, ...selection: string[]) {
 }
 
 /** A function that synthesizes the lab's project with the library as it was released. */
-export async function releasedSynth(lab: Lab) {
+export async function releasedSynth(lab: Lab, release = RELEASE) {
   const checkout = temporaryFolder();
-  await shell('git -C "$1" archive "$2" | tar -x -C "$3"; ln -s "$1/node_modules" "$3/"', ROOT, RELEASE, checkout);
+  await shell('git -C "$1" archive "$2" | tar -x -C "$3"; ln -s "$1/node_modules" "$3/"', ROOT, release, checkout);
   const program = `const [platform, root, description] = process.argv.slice(-3);
     new (require('./test/support/synth').Project)(platform, root).synth(JSON.parse(description));`;
   fs.writeFileSync(path.join(checkout, 'synth.ts'), program);
