@@ -1,4 +1,5 @@
 import { Reader } from './readers';
+import { mebibytesOf } from '../../util/quantity';
 
 const MEBIBYTES: Record<string, number> = { m: 1, g: 1024, t: 1024 * 1024 };
 /** An amount, then maybe the unit's letter, the "i" of a binary unit, and a "B". */
@@ -21,11 +22,9 @@ export function size(leastMebibytes: number): Reader<number> {
       const likelyUnit = Number(amount) < 512 ? 'Gi' : 'Mi';
       return field.refuse(value, `a size needs a unit, such as "${amount}${likelyUnit}"`);
     }
-    if (!binary) {
-      const binarySize = `${amount}${unit.toUpperCase()}i`;
-      return field.refuse(value, `that unit can mean powers of 1000 or of 1024, so write "${binarySize}"`);
-    }
-    const mebibytes = Number(amount) * MEBIBYTES[unit.toLowerCase()];
+    const binarySize = `${amount}${unit.toUpperCase()}i`;
+    if (!binary) return field.refuse(value, `that unit can mean powers of 1000 or of 1024, so write "${binarySize}"`);
+    const mebibytes = mebibytesOf(binarySize);
     if (mebibytes < leastMebibytes || mebibytes > LARGEST) {
       return field.refuse(value, `give from ${quantity(leastMebibytes)} to ${quantity(LARGEST)}`);
     }

@@ -1,7 +1,8 @@
 /* The combinations of settings with which the kubelet refuses to start. */
 
 import { KubeletSettings } from './kubelet-settings';
-import { amountOf, secondsOf } from './values';
+import { secondsOf } from './values';
+import { amountOf } from '../../util/quantity';
 import { quantity } from '../input/sizes';
 import { NodeSpec } from '../pools';
 

@@ -2,6 +2,7 @@
 
 import { isIP } from 'node:net';
 import { catalog, namesIn, unchecked, ValueType } from './catalog';
+import { amountOf } from '../../util/quantity';
 import { suggest } from '../../util/suggest';
 import { certificateName } from '../input/names';
 
@@ -12,8 +13,6 @@ const SECONDS: Record<string, number> = {
   ns: 1e-9, us: 1e-6, µs: 1e-6, ms: 1e-3, s: 1, m: 60, h: 3600, d: 24 * 3600,
 };
 const DURATION_PART = new RegExp(`(${DECIMAL})(ns|us|µs|ms|s|m|h|d)`, 'g');
-const QUANTITY = new RegExp(`^(\\+?${DECIMAL}(?:[eE][+-]?\\d+)?)(|[numkMGTPE]|[KMGTPE]i)$`);
-const DECIMAL_UNITS = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 
 /** A single value as text, without the white space around it. An object or a list gives text that no type accepts. */
 function trimmed(value: unknown): string {
@@ -71,15 +70,6 @@ export const period: ValueType = (value, field, target) => {
   const read = duration(value, field, target);
   return String(read).startsWith('-') ? field.refuse(value, 'give a duration that is not negative') : read;
 };
-
-/** The number that a quantity stands for. NaN if the text is no quantity. */
-export function amountOf(text: unknown): number {
-  const [, amount, unit = ''] = QUANTITY.exec(String(text)) ?? [];
-  const factor = unit.endsWith('i')
-    ? 1024 ** ('KMGTPE'.indexOf(unit[0]) + 1)
-    : 1000 ** (DECIMAL_UNITS.indexOf(unit) - DECIMAL_UNITS.indexOf(''));
-  return Number(amount) * factor;
-}
 
 export const quantity: ValueType = (value, field) => Number.isNaN(amountOf(trimmed(value)))
   ? field.refuse(value, 'give a quantity such as "500m" or "2"')

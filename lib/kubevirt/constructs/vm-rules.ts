@@ -2,6 +2,7 @@
 
 import { valueAt } from '../../cluster/input/patches';
 import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
+import { amountOf } from '../../util/quantity';
 
 /** A rule in words, and whether the VM keeps it. */
 type Verdict = [rule: string, isKept: boolean];
@@ -14,9 +15,6 @@ const REMOVED_BINDINGS = ['slirp', 'macvtap', 'passt'];
 const USER_DATA_SOURCES = ['secretRef', 'userData', 'userDataBase64'];
 const NETWORK_DATA_SOURCES = ['networkDataSecretRef', 'networkData', 'networkDataBase64'];
 const MOST_INLINE_BYTES = 2048;
-const UNITS: Record<string, number> = {
-  '': 1, 'm': 1e-3, 'k': 1e3, 'M': 1e6, 'G': 1e9, 'T': 1e12, 'Ki': 2 ** 10, 'Mi': 2 ** 20, 'Gi': 2 ** 30, 'Ti': 2 ** 40,
-};
 
 function objectAt(from: JsonObject, path: string): JsonObject {
   const value = valueAt(from, path);
@@ -32,10 +30,9 @@ function hasEntriesAt(from: JsonObject, path: string): boolean {
   return [valueAt(from, path) ?? []].flat().length > 0;
 }
 
-/** Reads a Kubernetes quantity, such as `4Gi` or `1500m`, as a number. */
 function quantityAt(from: JsonObject, path: string): number | undefined {
-  const [, number, unit] = /^([\d.]+)(\w*)$/.exec(String(valueAt(from, path))) ?? [];
-  return number ? Number(number) * UNITS[unit] : undefined;
+  const value = valueAt(from, path) ?? undefined;
+  return value === undefined ? undefined : amountOf(value);
 }
 
 /** How many of these keys the object sets. */

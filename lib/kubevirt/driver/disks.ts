@@ -6,6 +6,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KubeObject } from './kubectl';
 import { COMPONENT_LABEL, LABEL_DOMAIN, NODE_LABEL } from '../../description/labels';
+import { mebibytesOf } from '../../util/quantity';
 
 /** On a claim, the size in MiB that its disk was grown to. The claim's own request includes CDI's overhead. */
 export const GROWN_TO = `${LABEL_DOMAIN}/grown-to-mib`;
@@ -14,9 +15,6 @@ export const GROWN_TO = `${LABEL_DOMAIN}/grown-to-mib`;
 const POPULATED_FOR = 'cdi.kubevirt.io/storage.populatedFor';
 /** The phases of a DataVolume that CDI has yet to fill. */
 const NOT_FILLED = /^(Pending|PendingPopulation|WaitForFirstConsumer|\w+Scheduled|\w+InProgress)$/;
-const BYTES: Record<string, number> = {
-  '': 1, 'k': 1e3, 'M': 1e6, 'G': 1e9, 'T': 1e12, 'Ki': 2 ** 10, 'Mi': 2 ** 20, 'Gi': 2 ** 30, 'Ti': 2 ** 40,
-};
 
 interface Reference {
   namespace?: string;
@@ -53,12 +51,6 @@ export interface DiskDifference {
   readonly prop: string;
   readonly from: string;
   readonly to: string;
-}
-
-/** Reads one of Kubernetes' quantities. */
-export function mebibytesOf(quantity: string = '0'): number {
-  const [, amount, unit] = /^([\d.]+(?:e\d+)?)(\w*)$/.exec(quantity) ?? [];
-  return Number(amount) * BYTES[unit] / BYTES.Mi;
 }
 
 function sizeOf({ spec }: DataVolume): number {

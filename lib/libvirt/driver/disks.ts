@@ -4,8 +4,7 @@ import { GuardedChange, Stack } from './stack';
 import { unlessGone, Virsh } from './virsh';
 import { VmEdit } from '../../client/deploy/deployer';
 import { DescribedVm } from '../../description/cluster';
-
-const MEBIBYTES: Record<string, number> = { Mi: 1, Gi: 2 ** 10, Ti: 2 ** 20 };
+import { mebibytesOf } from '../../util/quantity';
 
 /** A disk that is described as larger than it is deployed. */
 export interface Growth {
@@ -16,12 +15,8 @@ export interface Growth {
   readonly guard: string;
 }
 
-function mebibytesIn(quantity: string): number {
-  return parseInt(quantity) * MEBIBYTES[quantity.slice(-2)];
-}
-
 export function isGrowth({ prop, from, to }: GuardedChange): boolean {
-  return ['diskSize', 'size'].includes(prop) && mebibytesIn(to) > mebibytesIn(from);
+  return ['diskSize', 'size'].includes(prop) && mebibytesOf(to) > mebibytesOf(from);
 }
 
 /** A new guard takes all of the wanted values, so a disk whose guard has any further change is left to be refused. */

@@ -2,7 +2,8 @@
 
 import { ClientError, orError } from '../../../client/errors';
 import { until } from '../../../client/process';
-import { Claim, Disk, GROWN_TO, mebibytesOf } from '../disks';
+import { mebibytesOf } from '../../../util/quantity';
+import { Claim, Disk, GROWN_TO } from '../disks';
 import { CLAIM } from '../kinds';
 import { Kubectl } from '../kubectl';
 

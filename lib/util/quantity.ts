@@ -1,0 +1,17 @@
+/* Reads Kubernetes' quantities, such as `4Gi` or `1500m`. */
+
+const QUANTITY = /^(\+?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(|[numkMGTPE]|[KMGTPE]i)$/;
+const DECIMAL_UNITS = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+
+/** The number that a quantity stands for. NaN if the text is no quantity. */
+export function amountOf(text: unknown): number {
+  const [, amount, unit = ''] = QUANTITY.exec(String(text)) ?? [];
+  const factor = unit.endsWith('i')
+    ? 1024 ** ('KMGTPE'.indexOf(unit[0]) + 1)
+    : 1000 ** (DECIMAL_UNITS.indexOf(unit) - DECIMAL_UNITS.indexOf(''));
+  return Number(amount) * factor;
+}
+
+export function mebibytesOf(quantity: string = '0'): number {
+  return amountOf(quantity) / 2 ** 20;
+}
