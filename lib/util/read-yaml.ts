@@ -22,6 +22,10 @@ const MISPLACED_MARK = `an anchor (&), an alias (*) or a tag (!) is misplaced or
 const NO_KEY = 'a line is not of the form "key: value"; check its colon and its indentation, and the line before it';
 const COMPLEX_KEY = 'a key is an object or a list; if "{{" is there, render the template that it comes from';
 
+/** Text that is copied from a web page has these where it seems to have spaces. */
+const FALSE_SPACE = /[\u00a0\u2000-\u200b\u202f\u3000]/;
+const NO_SPACE = 'the line has a no-break space or the like, which YAML does not take for a space; type it again';
+
 const CAUSES: Record<ErrorCode, string> = {
   ALIAS_PROPS: MISPLACED_MARK,
   BAD_ALIAS: MISPLACED_MARK,
@@ -56,12 +60,13 @@ function faultAt(lines: LineCounter, offset: number, cause: string): YamlFault {
   return new YamlFault(`is not valid YAML at line ${line}, column ${col}: ${cause}`);
 }
 
-function refuseRepeatedKeys({ items }: YAMLMap, lines: LineCounter, offsets: number[]): void {
+function checkKeys({ items }: YAMLMap, lines: LineCounter, offsets: number[]): void {
   const seen = new Map<string, number>();
   items.forEach(({ key }, index) => {
     if (!isScalar(key)) throw faultAt(lines, offsets[index], COMPLEX_KEY);
     // Kubernetes turns YAML into JSON, where 1 and "1" are one key.
     const name = String(key.value);
+    if (key.type === 'PLAIN' && FALSE_SPACE.test(name.charAt(0))) throw faultAt(lines, offsets[index], NO_SPACE);
     if (seen.has(name)) {
       const [first, second] = [seen.get(name)!, offsets[index]].map(offset => lines.linePos(offset).line);
       const subject = /^(apiVersion|kind|metadata)$/.test(name) ? `the key "${name}"` : 'a key';
@@ -91,7 +96,7 @@ function link(document: Document, lines: LineCounter): number {
     if (isMap(node)) {
       const offsets = node.items.map(({ key }) => offsetOf(key));
       node.items.forEach(linked);
-      refuseRepeatedKeys(node, lines, offsets);
+      checkKeys(node, lines, offsets);
     }
     if (isSeq(node) || isMap(node)) values += node.items.length;
     return node;
@@ -115,7 +120,11 @@ function contentsOf(text: string, isLenient: boolean): unknown[] {
   });
   const errors = documents.flatMap(document => document.errors);
   if (errors.some(({ code }) => code === 'RESOURCE_EXHAUSTION')) throw new YamlFault(TOO_DEEP);
-  if (errors.length > 0 && !isLenient) throw faultAt(lines, errors[0].pos[0], CAUSES[errors[0].code]);
+  if (errors.length > 0 && !isLenient) {
+    const { code, pos: [offset] } = errors[0];
+    const line = text.split('\n')[lines.linePos(offset).line - 1];
+    throw faultAt(lines, offset, FALSE_SPACE.test(line) ? NO_SPACE : CAUSES[code]);
+  }
 
   const written = documents.reduce((sum, document) => sum + link(document, lines), 1);
   const { values, excess } = sizeOf(documents.map(document => document.contents), partsOfNode);

@@ -46,8 +46,15 @@ describe('a file from Windows', () => {
     expect([config.runcmd.at(-1), config.bootcmd.at(-1)]).toEqual([SCRIPT, SCRIPT]);
   });
 
+  test('loses its byte order mark, if it holds settings of the system', () => {
+    const path = '/etc/ssh/sshd_config.d/50-mine.conf';
+    expect(seedWith({ files: [{ path, content: saved('MaxSessions 5\n') }] }).files[path]).toBe('MaxSessions 5\r\n');
+  });
+
   test('stays as it is otherwise, and so does a carriage return that a script means', () => {
     const given = { '/srv/a.csv': saved('a,b\n'), '/opt/a': '#!/bin/sh\ncat <<END\nGET /\r\nEND\n' };
     expect(seedWith({ files: Object.entries(given).map(([path, content]) => ({ path, content })) }).files).toMatchObject(given);
+    const request = 'printf "GET /\r\n" | nc a 80';
+    expect(seedWith({ cloudInit: { runcmd: [request] } }).config.runcmd.at(-1)).toBe(request);
   });
 });

@@ -77,6 +77,8 @@ test.each([
   ['a: "hunter2', 'a closing quote'],
   ['a:\n  b: 1\n c: hunter2', 'the indentation does not fit'],
   ['a: {{ hunter2 }}', 'render the template'],
+  ['a:\u00a0hunter2\nb: 1', 'a no-break space'],
+  ['a:\n\u00a0\u00a0b: hunter2', 'line 2, column 1: the line has a no-break space'],
   ['<<: hunter2', 'a merge key (<<)'],
 ])('the fault of %j is told in words, without the text', (text, cause) => {
   for (const fault of faultsOfYaml(text)) {

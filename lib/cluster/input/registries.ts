@@ -10,7 +10,7 @@ const REGISTRY_KEY = /^(?:(https?):\/\/)?((?:[a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])
 
 /** A value that was read from a file ends with a line break, which is no part of it. */
 const credential: Reader<string> = secret(refine(text, (value, field) =>
-  value.replace(/^\ufeff|[\r\n]+$/g, '') || field.report('is empty; if it comes from a variable, that is not set')));
+  value.replace(/^\ufeff|[\r\n]\s*$/g, '') || field.report('is empty; if it comes from a variable, that is not set')));
 
 const username: Reader<string> = refine(credential, (value, field) =>
   /[:\p{Cc}]/u.test(value) ? field.report('HTTP cannot send a user with ":" or a line break in it') : value.trim());
