@@ -75,6 +75,7 @@ export function finishCluster(
   checkAbsentSecrets(cluster);
   checkChecksums(plan);
   checkAddonPods(spec, props);
+  warnOfIgnoredPolicies(spec, props);
   warnOfNewerKubernetes(plan);
   props.warnings.forEach(({ id, message }) => warn(scope, id, message));
 
