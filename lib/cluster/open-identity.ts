@@ -5,7 +5,7 @@ import { Neighbours } from './neighbours';
 import { AssetFolder } from '../identity/asset-folder';
 import { ClusterIdentity, IdentityRequest } from '../identity/cluster-identity';
 import { IdentityError } from '../identity/errors';
-import { Owner } from '../identity/format';
+import { Owner, RECORD_FILE, SECRETS_FILE } from '../identity/format';
 import { testingIdentity } from '../identity/testing-identity';
 import { resolvePath } from '../util/paths';
 
@@ -36,6 +36,10 @@ function open(input: ClusterInput, request: IdentityRequest, props: Field): Clus
 /** Opens the cluster's identity, and checks it against those of the app's earlier clusters. */
 export function openIdentity(scope: Construct, input: ClusterInput, owner: Owner, props: Field): ClusterIdentity {
   const identity = open(input, { ...owner, infraId: input.infraId }, props);
+  if (identity.hasStaleRecord) {
+    props.at('assetDir').warn('identity-recovered', `had a stale ${RECORD_FILE}, from before a rotation. It is `
+      + `recovered from ${SECRETS_FILE}, which has the cluster's keys and must stay. Commit ${RECORD_FILE}.`);
+  }
   for (const { path, identity: other } of neighbours.of(scope)) {
     if (identity.folder && identity.folder === other.folder) {
       props.at('assetDir')

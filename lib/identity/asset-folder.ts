@@ -6,12 +6,11 @@ import { Credentials } from './credentials';
 import { Environment, readEnvironment } from './environment';
 import { IdentityError, SecretsAbsent } from './errors';
 import {
-  Allocations, IdentityCertificates, IdentityRecord, Keyring, RECORD_FILE, SECRETS_FILE, serializeRecord,
-  serializeSecrets,
+  Allocations, IdentityCertificates, IdentityRecord, RECORD_FILE, SECRETS_FILE, serializeRecord, serializeSecrets,
 } from './format';
 import { certificatesOf, randomSecrets } from './generate';
 import { randomInfraId } from './infra-id';
-import { loadRecord, loadSecrets } from './load';
+import { findSecrets, FoundSecrets, loadRecord, staleRecordText } from './load';
 import { AssetFile, createFolder, errorCode, ifExists, updateFiles } from '../util/atomic-files';
 
 /** Holds one file for each node, and nothing else. */
@@ -38,11 +37,12 @@ export class AssetFolder implements ClusterIdentity {
   readonly allocations: Allocations;
   readonly hasSecrets: boolean;
   readonly absentSecrets?: string;
+  readonly hasStaleRecord: boolean;
   private readonly environment: Environment = readEnvironment();
   /** `identity.json` as this object last read or wrote it. */
   private stored?: IdentityRecord;
   // A new identity makes these two on first use, so that a description with faults does not wait for RSA keys.
-  private knownSecrets?: Keyring;
+  private knownSecrets?: FoundSecrets;
   private knownCertificates?: IdentityCertificates;
 
   /** @param now the date of a new identity */
@@ -52,16 +52,19 @@ export class AssetFolder implements ClusterIdentity {
     const record = loadRecord(folder, request);
     if (!record) this.refuseIfReadOnly(`${this.recordPath} does not exist`);
     try {
-      if (record && !this.environment.publicOnly) this.knownSecrets = loadSecrets(folder, record, this.environment);
+      if (record && !this.environment.publicOnly) this.knownSecrets = findSecrets(folder, record, this.environment);
     } catch (error) {
       if (!(error instanceof SecretsAbsent)) throw error;
       this.absentSecrets = error.message;
     }
+    const recovered = this.knownSecrets?.recovered;
+    if (recovered) this.refuseIfReadOnly(staleRecordText(folder));
+    this.hasStaleRecord = recovered !== undefined;
     this.stored = record;
-    this.knownCertificates = record;
+    this.knownCertificates = recovered ?? record;
     this.infraId = record?.infraId ?? request.infraId ?? randomInfraId(request.name);
     this.isNew = !record;
-    this.allocations = record ?? NO_ALLOCATIONS;
+    this.allocations = recovered ?? record ?? NO_ALLOCATIONS;
     this.hasSecrets = this.isNew || this.knownSecrets !== undefined;
   }
 
@@ -104,7 +107,7 @@ export class AssetFolder implements ClusterIdentity {
     return path.join(this.folder, RECORD_FILE);
   }
 
-  private secrets(): Keyring {
+  private secrets(): FoundSecrets {
     if (!this.hasSecrets) throw new IdentityError(`This output needs the secrets of ${this.infraId}.`);
     return this.knownSecrets ??= { inUse: randomSecrets(this.infraId) };
   }

@@ -8,7 +8,7 @@ const COMMON_NAME = '2.5.4.3';
 const ORGANIZATION = '2.5.4.10';
 const LIFETIME_YEARS = 20;
 /** A VM's clock can be a time zone behind until it has synchronized. */
-const BACKDATE_MS = 24 * 60 * 60 * 1000;
+export const BACKDATE_MS = 24 * 60 * 60 * 1000;
 
 export interface Subject {
   readonly commonName: string;

@@ -29,6 +29,8 @@ export interface ClusterIdentity {
   readonly hasSecrets: boolean;
   /** If the secrets are absent, the message that says where they were sought and how to recover. */
   readonly absentSecrets?: string;
+  /** Whether `identity.json` is from before a rotation that the secrets have. `save` brings it up to date. */
+  readonly hasStaleRecord?: boolean;
   /** Known without the secrets too. */
   certificates(): IdentityCertificates;
   /** Only if `hasSecrets`. */

@@ -100,6 +100,8 @@ export interface Secrets {
 export interface SecretsFile extends Secrets {
   /** The new keys, during a rotation. */
   readonly next?: Secrets;
+  /** What `identity.json` said of the keys when a round last ended, in case git takes that file back. */
+  readonly identity?: IdentityCertificates;
 }
 
 /** The keys that are in use, and during a rotation those that are trusted too. */
@@ -152,9 +154,9 @@ function fieldsOf({ infraId, seed, keys, sshSeed, encryptionSeeds }: Secrets): S
   return { infraId, seed, keys, sshSeed, encryptionSeeds };
 }
 
-export function serializeSecrets(secrets: Secrets, next?: Secrets): string {
+export function serializeSecrets(secrets: Secrets, next?: Secrets, identity?: IdentityCertificates): string {
   const isRotated = Boolean(secrets.sshSeed ?? secrets.encryptionSeeds ?? next);
-  return serialize(isRotated, { ...fieldsOf(secrets), next: next && fieldsOf(next) });
+  return serialize(isRotated, { ...fieldsOf(secrets), next: next && fieldsOf(next), identity });
 }
 
 /** Goes by the cluster's first CA, so that a rotation does not make it another cluster. */

@@ -4,9 +4,11 @@ import { IdentityRequest } from './cluster-identity';
 import { Environment, PUBLIC_ONLY_VARIABLE, SECRETS_VARIABLE } from './environment';
 import { IdentityError, SecretsAbsent } from './errors';
 import {
-  IdentityRecord, KeyCertificates, Keyring, RECORD_FILE, Secrets, SECRETS_FILE, secretsDigest, SecretsFile,
+  IdentityRecord, KeyCertificates, Keyring, KUBECONFIG_FILE, RECORD_FILE, Secrets, SECRETS_FILE, secretsDigest,
+  SecretsFile,
 } from './format';
 import { NewerFormat, parseRecord, parseSecrets, UnreadableFile } from './parse';
+import { caughtUp, staleOne } from './recover';
 import { errorCode, ifExists } from '../util/atomic-files';
 
 function howToStartOver(folder: string): string {
@@ -79,35 +81,66 @@ function keyringIn(file: SecretsFile, record: IdentityRecord): Keyring | undefin
   return inUse && (alsoTrusted || !other) ? { inUse, alsoTrusted } : undefined;
 }
 
-/** Why secrets with the right infra-id do not fit. */
-function mismatchOf({ sshSeed, encryptionSeeds }: Secrets, { keysRevision }: IdentityRecord): string {
-  return sshSeed || encryptionSeeds || keysRevision
-    ? `has other keys than ${RECORD_FILE} names, so one of the two is from before a rotation`
-    : 'was altered, or is of another identity';
+/** Why secrets with the right infra-id do not fit, and what to do if one of the two files is known to be stale. */
+function mismatchOf(folder: string, secrets: SecretsFile, record: IdentityRecord): [finding: string, remedy?: string] {
+  const stale = staleOne(folder, secrets, record);
+  if (stale === 'secrets') {
+    return [`is stale: it is from before a rotation that ${RECORD_FILE} has`,
+      `Keep ${RECORD_FILE}. Get the new ${SECRETS_FILE} from whoever ran "virt-cluster rotate", or from a later backup.`];
+  }
+  if (stale === 'record') {
+    return [`is from a rotation that ${RECORD_FILE} lacks, so ${RECORD_FILE} is stale`,
+      `Do not replace ${SECRETS_FILE}, which may be the only copy of the cluster's keys. Get the new ${RECORD_FILE} `
+      + 'from whoever ran "virt-cluster rotate". Or put a kubeconfig from after the rotation at '
+      + `${path.join(folder, KUBECONFIG_FILE)}, and synth recovers the file.`];
+  }
+  const isRotated = secrets.sshSeed ?? secrets.encryptionSeeds ?? record.keysRevision;
+  return [`was altered, or is of another ${isRotated ? 'rotation or ' : ''}identity`];
 }
 
-/** Finds the secrets that belong to this record, in the environment or the folder. */
-export function loadSecrets(folder: string, record: IdentityRecord, environment: Environment): Keyring {
-  const findings: string[] = [];
-  let foundDamage = false;
+export interface FoundSecrets extends Keyring {
+  /** What `identity.json` must say instead, because it is from before a rotation that the secrets have. */
+  readonly recovered?: IdentityRecord;
+}
+
+/** Finds the secrets that belong to this record or to a later round of it, in the environment or the folder. */
+export function findSecrets(folder: string, record: IdentityRecord, environment: Environment): FoundSecrets {
+  const [findings, remedies]: string[][] = [[], []];
+  let [foundDamage, foundKeys] = [false, false];
   for (const source of secretsSources(folder, environment)) {
     const secrets = readOrExplain(source.name, () => parseSecrets(source.read()));
-    const keyring = typeof secrets === 'string' ? undefined : keyringIn(secrets, record);
-    if (keyring) return keyring;
     if (typeof secrets === 'string') {
       findings.push(secrets);
       foundDamage ||= !source.isAbsent;
     } else if (secrets.infraId === record.infraId) {
-      findings.push(`${source.name} ${mismatchOf(secrets, record)}`);
+      const recovered = caughtUp(folder, secrets, record);
+      const keyring = keyringIn(secrets, recovered ?? record);
+      if (keyring) return { ...keyring, recovered };
+      const [finding, remedy] = mismatchOf(folder, secrets, record);
+      findings.push(`${source.name} ${finding}`);
+      if (remedy) remedies.unshift(remedy);
       foundDamage = true;
     } else {
       findings.push(`${source.name} belongs to the cluster ${secrets.infraId}`);
       // Every cluster of a project sees the variables of the others.
       foundDamage ||= !source.isVariable;
     }
+    foundKeys ||= !source.isVariable && !source.isAbsent;
   }
-  const message = `The secrets of ${record.infraId} were not found: ${findings.join('; ')}. `
-    + `Restore ${SECRETS_FILE} from your backup, or put its content into ${SECRETS_VARIABLE}. `
+  const remedy = remedies[0] ?? `Restore ${SECRETS_FILE} from your backup, or put its content into ${SECRETS_VARIABLE}. `
+    + (foundKeys ? 'Move the present file aside first, because it may be the only copy of its keys. ' : '')
     + `To write only the public output, set ${PUBLIC_ONLY_VARIABLE}=1. ${howToStartOver(folder)}`;
+  const message = `The secrets of ${record.infraId} were not found: ${findings.join('; ')}. ${remedy}`;
   throw foundDamage ? new IdentityError(message) : new SecretsAbsent(message);
+}
+
+export function staleRecordText(folder: string): string {
+  return `${path.join(folder, RECORD_FILE)} is stale: it is from before a rotation that ${SECRETS_FILE} has`;
+}
+
+/** The same for a caller that does not write `identity.json`. */
+export function loadSecrets(folder: string, record: IdentityRecord, environment: Environment): Keyring {
+  const { recovered, ...keyring } = findSecrets(folder, record, environment);
+  if (recovered) throw new IdentityError(`${staleRecordText(folder)}. Keep ${SECRETS_FILE}, and synthesize to recover it.`);
+  return keyring;
 }

@@ -2,8 +2,8 @@
 
 import { X509Certificate } from 'node:crypto';
 import {
-  AUTHORITIES, FORMAT_VERSION, IdentityRecord, KEY_NAMES, KeyCertificates, Rotation, ROTATION_SCOPES, Secrets,
-  SecretsFile,
+  AUTHORITIES, FORMAT_VERSION, IdentityCertificates, IdentityRecord, KEY_NAMES, KeyCertificates, Rotation,
+  ROTATION_SCOPES, Secrets, SecretsFile,
 } from './format';
 import { isPlainObject } from '../util/json';
 import { readYaml, YamlFault } from '../util/read-yaml';
@@ -81,6 +81,13 @@ function isRotation(value: unknown): boolean {
   return hasFields<Rotation>({ scope: oneOf(ROTATION_SCOPES), round: oneOf([1, 2, 3]), alsoTrusted })(value);
 }
 
+const KEY_STATE: Checks<IdentityCertificates> = {
+  ...CERTIFICATES,
+  keysRevision: optional(isCount),
+  rotation: optional(isRotation),
+  retiredCertificates: optional(listOf(isCaCertificate)),
+};
+
 export function parseRecord(text: string): IdentityRecord {
   return parse<IdentityRecord>(text, {
     name: isName,
@@ -92,10 +99,7 @@ export function parseRecord(text: string): IdentityRecord {
     placements: optional(recordOf(isName)),
     guarded: optional(listOf(textLike(/^[a-z][\w-]*$/))),
     defaults: recordOf(isDefault),
-    ...CERTIFICATES,
-    keysRevision: optional(isCount),
-    rotation: optional(isRotation),
-    retiredCertificates: optional(listOf(isCaCertificate)),
+    ...KEY_STATE,
   });
 }
 
@@ -107,5 +111,7 @@ export function parseSecrets(text: string): SecretsFile {
     sshSeed: optional(isText),
     encryptionSeeds: optional(listOf(isText)),
   };
-  return parse<SecretsFile>(text, { ...checks, next: optional(hasFields(checks)) });
+  return parse<SecretsFile>(text, {
+    ...checks, next: optional(hasFields(checks)), identity: optional(hasFields(KEY_STATE)),
+  });
 }

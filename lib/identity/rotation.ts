@@ -1,6 +1,7 @@
 /*
  * What a rotation does to the asset folder. The two files cannot be replaced in one step, so `secrets.json` gets the
- * new keys before `identity.json` names them, and loses the old ones after it has stopped naming them.
+ * new keys before `identity.json` names them, and loses the old ones after it has stopped naming them. It also
+ * gets a copy of what `identity.json` says of the keys, from which that file can be recovered.
  */
 
 import { randomBytes } from 'node:crypto';
@@ -9,7 +10,8 @@ import { encryptionSeedsOf } from './credentials';
 import { readEnvironment } from './environment';
 import { IdentityError } from './errors';
 import {
-  IdentityRecord, KeyCertificates, RECORD_FILE, RotationScope, Secrets, SECRETS_FILE, secretsDigest, serializeSecrets,
+  IdentityRecord, KeyCertificates, Keyring, RECORD_FILE, RotationScope, Secrets, SECRETS_FILE, secretsDigest,
+  serializeSecrets,
 } from './format';
 import { certificatesOf, randomSecrets } from './generate';
 import { loadSecrets, readRecord } from './load';
@@ -26,23 +28,25 @@ function publicPartOf({ createdAt, certificates, secretsDigest: digest }: KeyCer
   return { createdAt, certificates, secretsDigest: digest };
 }
 
-function secretsFile(secrets: Secrets, next?: Secrets): AssetFile {
-  return { path: SECRETS_FILE, content: serializeSecrets(secrets, next) };
+function secretsFile(secrets: Secrets, next: Secrets | undefined, reached: IdentityRecord): AssetFile {
+  const { keysRevision, rotation, retiredCertificates } = reached;
+  const identity = { ...publicPartOf(reached), keysRevision, rotation, retiredCertificates };
+  return { path: SECRETS_FILE, content: serializeSecrets(secrets, next, keysRevision ? identity : undefined) };
 }
 
-/** The keys in use. Throws unless a rotation could write this folder. */
-export function rotatableSecrets(folder: string): Secrets {
+/** Throws unless a rotation could write this folder. */
+export function rotatableSecrets(folder: string): Keyring {
   const environment = readEnvironment();
   if (environment.readOnlyBecause) {
     throw new IdentityError(`A rotation rewrites ${RECORD_FILE} and ${SECRETS_FILE}, which it may not do while `
       + `${environment.readOnlyBecause} is set. Put the secrets into ${SECRETS_FILE}, and unset the variable.`);
   }
-  return loadSecrets(folder, readRecord(folder), environment).inUse;
+  return loadSecrets(folder, readRecord(folder), environment);
 }
 
 /** Makes the new keys, and puts the folder into round 1. */
 export function beginRotation(folder: string, scope: RotationScope, now: Date = new Date()): void {
-  const [record, old] = [readRecord(folder), rotatableSecrets(folder)];
+  const [record, { inUse: old }] = [readRecord(folder), rotatableSecrets(folder)];
   if (record.rotation) throw new IdentityError('Another rotation has begun in this asset folder. Run this again.');
   const next = newKeys(old, scope);
   const alsoTrusted = scope === 'all'
@@ -50,7 +54,7 @@ export function beginRotation(folder: string, scope: RotationScope, now: Date = 
     : { ...publicPartOf(record), secretsDigest: secretsDigest(next) };
   const keysRevision = (record.keysRevision ?? 0) + 1;
   const rotation = { scope, round: 1, alsoTrusted } as const;
-  updateFiles(folder, [secretsFile(old, next), recordFile({ ...record, keysRevision, rotation })]);
+  updateFiles(folder, [secretsFile(old, next, record), recordFile({ ...record, keysRevision, rotation })]);
 }
 
 function afterRound(record: IdentityRecord): IdentityRecord {
@@ -70,7 +74,9 @@ function afterRound(record: IdentityRecord): IdentityRecord {
 
 /** Puts the folder into the next round, or ends the rotation. The whole cluster must have finished the present one. */
 export function endRound(folder: string): void {
-  const record = readRecord(folder);
-  const withoutOldKeys = record.rotation!.round === 3 ? [secretsFile(rotatableSecrets(folder))] : [];
-  updateFiles(folder, [...withoutOldKeys, recordFile(afterRound(record))]);
+  const [record, { inUse, alsoTrusted }] = [readRecord(folder), rotatableSecrets(folder)];
+  const [after, { round }] = [afterRound(record), record.rotation!];
+  const [old, next] = round === 2 ? [alsoTrusted!, inUse] : [inUse, alsoTrusted];
+  const files = [recordFile(after), secretsFile(old, next, after)];
+  updateFiles(folder, round === 3 ? files.toReversed() : files);
 }

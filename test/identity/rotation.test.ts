@@ -93,7 +93,7 @@ test('secrets.json fits from the first round to the end, the old one is refused 
   const kubeconfig = (project.synth(DESCRIPTION), project.asset('kubeconfig'));
 
   fs.writeFileSync(secrets, old);
-  expect(() => project.synth(DESCRIPTION)).toThrow('one of the two is from before a rotation');
+  expect(() => project.synth(DESCRIPTION)).toThrow('secrets.json is stale');
   process.env.VIRT_CLUSTER_SECRETS = backup;
   try {
     project.synth(DESCRIPTION);
