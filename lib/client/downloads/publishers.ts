@@ -1,11 +1,10 @@
 /* Reads from publishers on the user's machine, with curl and helm, so that their proxies, CAs and logins apply. */
 
-import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { HelmAddon } from '../../description/addons';
 import { withoutLogin } from '../../util/redact';
+import { withScratchFolder } from '../../util/scratch';
 import { ClientError, lastLine } from '../errors';
 import { ExitError, run } from '../process';
 
@@ -58,15 +57,12 @@ export async function archiveUrl(helm: HelmAddon['helm']): Promise<string> {
  */
 export async function renderChart(addon: HelmAddon, kubernetesVersion: string, archive?: string): Promise<string> {
   const { repository, chart, version, values } = addon.helm;
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-'));
-  try {
+  return withScratchFolder(async folder => {
     const file = path.join(folder, 'chart.tgz');
     if (archive) await curl(archive, '--output', file);
     const source = archive ? [file] : [`${withoutLogin(repository)}/${chart}`, `--version=${version}`];
     const settings = [`--namespace=${addon.namespace ?? 'default'}`, `--kube-version=${kubernetesVersion}`];
     const args = ['template', addon.name, ...source, ...settings, '--skip-tests', '--values=-'];
-    return await run('helm', args, { input: values, timeoutSeconds: FETCH_SECONDS });
-  } finally {
-    fs.rmSync(folder, { recursive: true, force: true });
-  }
+    return run('helm', args, { input: values, timeoutSeconds: FETCH_SECONDS });
+  });
 }

@@ -2,13 +2,13 @@
 
 import { spawn, StdioOptions } from 'node:child_process';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { Transcript } from './transcript';
 import { ClientError, orError } from '../../client/errors';
 import { StartError } from '../../client/process';
 import { DEPLOYING_VARIABLE } from '../../util/deploying';
 import { JsonObject } from '../../util/json';
+import { withScratchFolder } from '../../util/scratch';
 import { IN_TURN_VARIABLE } from '../names';
 import { terraformCommand, terraformProgram } from '../terraform-program';
 
@@ -145,17 +145,14 @@ export class Terraform {
     selection: Selection, use: (plan: TerraformPlan, file: string) => Promise<T>,
   ): Promise<T> {
     // A saved plan holds the values of the user's own resources, so it stays in a private folder, and not for long.
-    const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'virt-cluster-'));
-    try {
+    return withScratchFolder(async folder => {
       const file = path.join(folder, 'plan');
       await this.run(['plan', ...UNATTENDED, `-out=${file}`], selection);
       const shown = JSON.parse(await this.run(['show', '-json', file]));
       const outputs = Object.values<ResourceChange['change']>(shown.output_changes ?? {});
       const changesOutputs = outputs.some(({ actions }) => actions[0] !== 'no-op');
-      return await use({ resources: shown.resource_changes ?? [], changesOutputs }, file);
-    } finally {
-      fs.rmSync(folder, { recursive: true, force: true });
-    }
+      return use({ resources: shown.resource_changes ?? [], changesOutputs }, file);
+    });
   }
 
   /** Returns the standard output. */
