@@ -125,6 +125,8 @@ export const etcdRestore: Command = {
     const timeout = call.seconds('timeout');
     const { cluster, args: [file] } = call;
     await cluster.checkSnapshot(file);
+    note('Accounts, role bindings and Secrets that were deleted since the snapshot come back. Volumes keep their '
+      + 'present content, and those that were made since lose their claims.');
     await call.confirm(`This replaces all data of ${cluster.description.infraId}, and restarts every pod.`);
     process.once('SIGINT', () => {
       note('The restore may have reached only some nodes. Run the same command again to finish it.');

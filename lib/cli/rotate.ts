@@ -36,6 +36,8 @@ function planText(plan: RotatePlan): string {
     `This replaces ${keys}.`,
     ...round ? [`It goes on with round ${round} of 3, where an earlier run has ended.`] : [],
     restarts,
+    'The old keys work until the last round. If somebody else has them, first cut that person off at the network.',
+    ...plan.scope === 'ssh' ? ['Whoever has logged in with the old key has seen all other keys too.'] : [],
     ...section('These use the API, and get two rolling restarts:', plan.restartedWorkloads),
     ...podsText(plan),
   ].join('\n');
@@ -46,6 +48,9 @@ function closingText(call: Call, plan: RotatePlan): string {
   const steps = [
     'Commit identity.json.',
     'Back up secrets.json, and give it to your team and to VIRT_CLUSTER_SECRETS in CI. The old one no longer fits.',
+    ...plan.scope === 'ssh' ? [] : [
+      'If the old secrets.json is in other hands, change your Secrets\' values: it still opens the earlier snapshots.',
+    ],
     ...call.has('nodes-only') ? ['Apply the output, with its Secrets. Until then a new disk gets the old keys.'] : [],
     ...plan.scope !== 'all' ? [] : [
       `Run "${cluster.commandLine('kubeconfig --merge')}", and hand out new kubeconfigs.`,

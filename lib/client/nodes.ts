@@ -159,7 +159,8 @@ export function leaveSteps(session: Session, vm: DescribedVm, endVm: Step): Step
 export function leaveForGoodSteps(session: Session, vm: DescribedVm, endVm: Step): Step[] {
   const run = async (): Promise<void> => {
     await endVm.run();
-    if (vm.role === 'controller') session.report(oldDiskWarning(session, [vm.name]));
+    session.report(vm.role === 'controller' ? oldDiskWarning(session, [vm.name])
+      : `Until a rotation, the old root disk of ${vm.name} can still read what every node may, such as the Services.`);
   };
   return [shutOutStep(session, vm.name), ...leaveSteps(session, vm, { ...endVm, run })];
 }

@@ -113,7 +113,7 @@ export async function replaceNode(session: Session, name: string, options: Repla
     return steps;
   };
   await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
-  if (isOwnNode) session.report(oldDiskWarning(session, [vm.name]));
+  if (isOwnNode && !deployer) session.report(oldDiskWarning(session, [vm.name]));
   return nextSteps;
 }
 

@@ -5,6 +5,7 @@ import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../control-plane';
 import { drainStep, drainTogetherStep } from '../drain';
 import { checkDispensable, leaveSteps } from '../nodes';
+import { oldDiskWarning } from '../removed-nodes';
 import { Session } from '../session';
 import { Plan, Step } from '../steps';
 
@@ -15,7 +16,11 @@ export async function isOnlyController(session: Session, { role }: DescribedVm):
 export function wipeStep(session: Session, deployer: Deployer, vm: DescribedVm): Step {
   return {
     title: `Deleting the VM and the root disk of ${vm.name}`,
-    run: () => deployer.wipe(vm).then(() => session.ssh.formerUsers.delete(vm.name)),
+    async run() {
+      await deployer.wipe(vm);
+      session.ssh.formerUsers.delete(vm.name);
+      if (vm.role !== 'bastion' && !session.isManaged) session.report(oldDiskWarning(session, [vm.name]));
+    },
   };
 }
 

@@ -61,7 +61,8 @@ make_room_in_etcd() {
     if [[ $address == "$ADVERTISED_ADDRESS" || $name == "$NODE_NAME" ]]; then
       remove_member "$id" 'that this controller had before' || return
     elif [[ $kind == learner ]]; then
-      if [[ -z ${LEARNER_SEEN_AT[$id]:-} ]] || accepts_connections "$address" 2380; then
+      # That time lies ahead once the clock has been set back.
+      if [[ -z ${LEARNER_SEEN_AT[$id]:-} ]] || ((LEARNER_SEEN_AT[$id] > SECONDS)) || accepts_connections "$address" 2380; then
         LEARNER_SEEN_AT[$id]=$SECONDS
       fi
       ((SECONDS - LEARNER_SEEN_AT[$id] >= LEARNER_PATIENCE)) ||
