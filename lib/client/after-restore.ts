@@ -127,7 +127,9 @@ export function releaseStep({ session, controllers: [vm] }: RestoreContext): Ste
   const run = async (): Promise<void> => {
     const facts = await inspectNode(session, vm, desiredState(session).nodes.get(vm.name)!, true);
     const live = await until('the API', API_SECONDS, () => LiveObjects.read(new ControlPlane(session), SHARED_OBJECTS));
-    await applyShared(session, vm, compareStoredRelease(facts, live));
+    const edits = compareStoredRelease(facts, live);
+    if (edits[0]?.obstacle) session.report(edits[0].obstacle);
+    await applyShared(session, vm, edits);
   };
   return { title: 'Bringing kubeadm\'s objects to the release that the cluster runs', run };
 }

@@ -7,7 +7,6 @@ import { daemonSet } from './harness/description';
 import { CONTROLLERS, inLab, Lab, THREE_AND_ONE } from './harness/lab';
 import { command } from '../support/command';
 import { attempt, eventually, run, shell, sleep, stop } from '../support/process';
-import { hasProgram } from '../support/tools';
 
 async function json(lab: Lab, ...args: string[]) {
   return JSON.parse(await lab.command(...args, '--json'));
@@ -204,8 +203,7 @@ test('libvirt: a controller is replaced, a worker restarted and a dead controlle
   await writer.expectNothingLost(lab.client);
 }));
 
-// The stand-in for flannel keeps a node's range on its disk, so pods that start before it stay in the earlier range.
-(hasProgram('flanneld') ? test : test.skip)('libvirt: a snapshot is restored after every disk is wiped', () => inLab('libvirt', async lab => {
+test('libvirt: a snapshot is restored after every disk is wiped', () => inLab('libvirt', async lab => {
   await lab.up(THREE_AND_ONE);
   await lab.client.kubectl(['create', 'secret', 'generic', 'kept', '--from-literal', 'password=hunter2']);
   await lab.command('etcd', 'snapshot', 'saved.db');

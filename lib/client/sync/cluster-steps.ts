@@ -17,7 +17,8 @@ function firstController({ survey }: SyncContext): NodeSurvey {
 
 export async function applyShared(session: Session, controller: DescribedVm, edits: SharedEdit[]): Promise<void> {
   // The edits of one object all have the same command.
-  const byCommand = new Map(edits.map(edit => [String(edit.kubectl ?? edit.kubeadmPhase), edit]));
+  const byCommand = new Map(edits.filter(edit => !edit.obstacle)
+    .map(edit => [String(edit.kubectl ?? edit.kubeadmPhase), edit]));
   for (const { kubectl, kubeadmPhase } of byCommand.values()) {
     const phase = `PATH=/opt/bin:$PATH kubeadm init phase ${kubeadmPhase} --config ${STATE}/kubeadm-init.yaml`;
     await until('the API', API_SECONDS, () => kubectl
@@ -28,7 +29,7 @@ export async function applyShared(session: Session, controller: DescribedVm, edi
 
 export function sharedSteps(context: SyncContext, title: string, edits: SharedEdit[]): Step[] {
   const run = (): Promise<void> => applyShared(context.session, firstController(context)?.vm, edits);
-  return edits.length > 0 ? [{ title, run }] : [];
+  return edits.some(edit => !edit.obstacle) ? [{ title, run }] : [];
 }
 
 function restartKubeProxyStep({ session, options }: SyncContext, { vm }: NodeSurvey): Step {

@@ -137,7 +137,11 @@ function storedRelease(live: LiveObjects): string | undefined {
 export function compareStoredRelease(facts: NodeFacts, live: LiveObjects): SharedEdit[] {
   const [from, to] = [storedRelease(live), facts.get('version', 'kubeadm')!];
   const isComparable = from && !facts.get('node', 'kubeadm-error') && !isBetweenReleases(facts);
-  if (!isComparable || from.localeCompare(to, 'en', { numeric: true }) >= 0) return [];
+  if (!isComparable || from === to) return [];
+  const edit = { prop: 'kubernetesVersion', subject: 'release of kubeadm\'s objects', from, to };
+  if (from.localeCompare(to, 'en', { numeric: true }) > 0) {
+    return [{ ...edit, actions: [], obstacle: `The cluster's data is of a newer release. Deploy it with ${from}.` }];
+  }
   const addons = Object.keys(WORKLOADS).filter(name => wantedImage(name, facts) && isKubeadms(name, live));
   // The last phase stores the release, so all are run again after an interruption.
   const phases = [
@@ -146,7 +150,6 @@ export function compareStoredRelease(facts: NodeFacts, live: LiveObjects): Share
     'upload-config kubelet',
     'upload-config kubeadm',
   ];
-  const edit = { prop: 'kubernetesVersion', subject: 'release of kubeadm\'s objects', from, to };
   return phases.map(kubeadmPhase => ({ ...edit, actions: addons.length > 0 ? ['restart-pods'] : [], kubeadmPhase }));
 }
 
