@@ -14,7 +14,7 @@ new Cluster(new Chart(app, 'prod'), 'prod', {
     externalInfra: { secretName: 'prod-infra', namespace: 'tenants' },
     apiService: { type: 'LoadBalancer' },
     cloudProvider: true,
-    csi: true,
+    csi: { image: 'registry.example.test/kubevirt-csi-driver:2026-01' },
     imageCache: true,
     pools: { general: { autoscale: { min: 1, max: 10 } }, db: { healthCheck: { unhealthyMinutes: 15 } } },
   }),

@@ -15,7 +15,11 @@ new Cluster(new Chart(app, 'prod'), 'prod', {
     infraCidrs: ['10.244.0.0/16', '10.96.0.0/12'],
     networkPolicy: { isolateFromInfra: true },
     cloudProvider: true,
-    csi: { storageClasses: { fast: { infraStorageClassName: 'fast', isDefault: true }, bulk: { reclaimPolicy: 'Retain' } }, volumeExpansion: true },
+    csi: {
+      image: 'registry.example.test/kubevirt-csi-driver:2026-01',
+      storageClasses: { fast: { infraStorageClassName: 'fast', isDefault: true }, bulk: { reclaimPolicy: 'Retain' } },
+      volumeExpansion: true,
+    },
     storageClassName: 'fast',
     imageCache: true,
     vmMetadata: { labels: { team: 'shop' } },

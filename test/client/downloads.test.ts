@@ -69,8 +69,8 @@ test('it lists the system, its packages, the static pods, flannel, and what kube
 });
 
 test.each<[PlatformName, Description]>([
-  ['kubevirt', { kubevirt: { csi: { storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],
-  ['cluster-api', { clusterApi: { csi: { storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],
+  ['kubevirt', { kubevirt: { csi: { image: 'driver:1', storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],
+  ['cluster-api', { clusterApi: { csi: { image: 'driver:1', storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],
 ])('on %s it lists the programs, and the CSI driver\'s plugin for the nodes', async (platform, description) => {
   const { of } = await downloadsOf(platform, description);
   expect(of('file')).toContain('https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubelet');

@@ -118,11 +118,11 @@ describe('load balancers', () => {
 
 test.each([
   [undefined, true],
-  [true, false],
+  [{}, false],
   [{ storageClasses: { fast: {}, slow: {} } }, false],
   [{ storageClasses: { fast: { isDefault: false } } }, true],
 ])('with csi set to %j, there is exactly one default class', (csi, isLocalDefault) => {
-  const description = { kubevirt: { csi }, features: { storage: true } };
+  const description = { kubevirt: { csi: csi && { ...csi, image: 'driver:1' } }, features: { storage: true } };
   expect(addonsOf('kubevirt', description)['local-path-provisioner'].values.storageClass.defaultClass).toBe(isLocalDefault);
   const ofCsi = JSON.stringify(synthesized('kubevirt', description).manifests).match(/is-default-class\W+true/g) ?? [];
   expect(ofCsi).toHaveLength(isLocalDefault ? 0 : 1);

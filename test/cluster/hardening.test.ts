@@ -139,14 +139,15 @@ describe('under Cluster API', () => {
   });
 });
 
-test.each<[string | undefined, boolean]>([
-  [undefined, true],
-  ['registry.test:5000/csi', true],
-  ['registry.test/csi:latest', true],
-  ['registry.test/csi:2026-01', false],
-  [`registry.test/csi:latest@sha256:${'a'.repeat(64)}`, false],
-])('the CSI driver\'s image %s gets a warning: %s', (image, isWarned) => {
-  expect(warningIds(synthesized('kubevirt', { kubevirt: { csi: { image } } }))).toEqual(isWarned ? ['csi-image-unpinned'] : []);
+describe.each(['kubevirt', 'cluster-api'] as const)('on %s, the CSI driver', platform => {
+  const withCsi = (csi: unknown) => ({ kubevirt: { csi }, clusterApi: { csi } }) as Description;
+
+  test.each([true, {}, ...[':5000/driver', '/driver:latest', '/driver:main', '/driver@sha256:12'].map(rest => ({ image: `registry.test${rest}` }))])(
+    'is refused as %j', csi => expect(faultsOf(platform, withCsi(csi))).toMatch(/platform.csi.image: .*@DIGEST/));
+
+  test.each(['registry.test/driver:2026-01', `registry.test/driver:latest@sha256:${'a'.repeat(64)}`])('runs %s on both sides', image => {
+    expect(JSON.stringify(synthesized(platform, withCsi({ image })).manifests).split(image)).toHaveLength(3);
+  });
 });
 
 describe('the API server\'s way to the issuer', () => {

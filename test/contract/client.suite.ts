@@ -128,12 +128,12 @@ test('doctor finds the disks for which CDI knows no access mode', async () => {
   expect(await found({ storageClassName: 'local', accessMode: 'ReadWriteOnce', imageCache: true })).toMatch(/^ok/);
   expect(await found({ storageClassName: 'known' })).toMatch(/^ok/);
   expect(await found({ storageClassName: 'known', volumeMode: 'Filesystem' })).toMatch(/^failed: .*Filesystem volumes/);
-  expect(await found({ storageClassName: 'known', csi: { storageClasses: { a: { infraStorageClassName: 'local' } } } }))
+  expect(await found({ storageClassName: 'known', csi: { image: 'driver:1', storageClasses: { a: { infraStorageClassName: 'local' } } } }))
     .toMatch(/^failed: .* class local.*CSI driver's volumes/);
 });
 
 test('doctor reads the feature gates, and notices Cilium and OpenShift', async () => {
-  const kubevirt = { csi: true };
+  const kubevirt = { csi: { image: 'driver:1' } };
   expect([await diagnosis('MTU', {}), await diagnosis('user of csi', { kubevirt })].join()).toMatch(/^ok.*,ok/);
   await serve(
     standInCrd('kubevirt.io/v1', 'KubeVirt'),

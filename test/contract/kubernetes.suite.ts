@@ -221,7 +221,7 @@ test('the pods beside the VMs are admitted at the restricted Pod Security level'
     return server.create(...deployments.map(({ metadata, spec }) =>
       ({ apiVersion: 'v1', kind: 'Pod', metadata, spec: spec.template.spec })));
   };
-  const kubevirt = { namespace: 'restricted', cloudProvider: true, csi: { volumeExpansion: true } };
+  const kubevirt = { namespace: 'restricted', cloudProvider: true, csi: { image: 'driver:1', volumeExpansion: true } };
   const project = new Project('kubevirt');
   project.synth({ kubevirt });
   expect(await createPods(project)).toMatch(/-cloud-provider created\n.*-csi created/);
@@ -272,7 +272,7 @@ test('an addon\'s objects reach the API server as they were written', async () =
 test.each([false, true])('so do annotations, but for those that synth refuses (through the command: %s)', async csi => {
   const annotations = hostileMap(Object.values(hostileMap()).filter(text => !/[\x7f\x85\u2028\ufeff]|^\s|^-?0o7+$/.test(text)));
   const project = new Project('kubevirt');
-  project.synth({ kubevirt: { csi, apiService: { annotations }, vmMetadata: { annotations } } });
+  project.synth({ kubevirt: { csi: csi && { image: 'driver:1' }, apiService: { annotations }, vmMetadata: { annotations } } });
   const stored = await applied(project);
   const [service, vm] = [['Service', '-api'], ['VirtualMachine', '-0']].map(([wanted, end]) => stored.find(({ kind, metadata }) => kind === wanted && metadata.name.endsWith(end)));
   for (const { metadata } of [service, vm, vm.spec.template]) expect(metadata.annotations).toEqual(annotations);

@@ -118,7 +118,7 @@ describe('with the CRDs', () => {
       new ApiObject(new Chart(app, 'other'), 'Own', object('ConfigMap', 'of-another-chart'));
       addCluster({ kubevirt: { namespace: 'made' } }, 'neighbour');
     });
-    const features = { ssh: { via: 'services' }, csi: true, cloudProvider: true } as const;
+    const features = { ssh: { via: 'services' }, csi: { image: 'driver:1' }, cloudProvider: true } as const;
     let description: any = { ingress: true, kubevirt: { namespace: 'made', ...features }, workerPools: { w: { count: 2, dataDisks: [{ name: 'db', size: '1Gi' }] } } };
     const editPool = (fields: object) => cluster.edit(description = { ...description, workerPools: { w: { ...description.workerPools.w, ...fields } } });
     const names = async (kinds: string) => (await server.get(kinds, '--namespace=made')).items.map(({ metadata }) => metadata.name.replace(`${cluster.id}-`, ''));

@@ -113,7 +113,7 @@ test('the proxy carries a stream through virt-api\'s port forwarding', async () 
 test('with the synthesized configuration and RBAC, a tenant\'s load balancer and volume appear with the infra-id, and an apply keeps the volume attached', async () => {
   const description = (cpus: number): Description => ({
     workerPools: { general: { cpus } },
-    kubevirt: { namespace: 'tenants', cloudProvider: true, csi: { storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } } },
+    kubevirt: { namespace: 'tenants', cloudProvider: true, csi: { image: 'kubevirt-csi-driver:1', storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } } },
   });
   const project = created(description(2));
   const { infraId } = project.record;

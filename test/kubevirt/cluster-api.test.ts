@@ -35,7 +35,7 @@ test('a change renames the templates that it touches, and no others', () => {
   expect(renamed(pool({ memory: '8Gi' }))).toEqual(['KubevirtMachineTemplate w']);
   expect(renamed(pool({ files: [{ path: '/a', content: '' }] }))).toEqual(['KubeadmConfigTemplate w']);
   expect(renamed({ ...pool({}), kubernetesVersion: '1.35.8' })).toEqual(['KubeadmConfigTemplate w']);
-  expect(renamed({ ...pool({ count: 5 }), ingress: true, clusterApi: { csi: true } })).toEqual([]);
+  expect(renamed({ ...pool({ count: 5 }), ingress: true, clusterApi: { csi: { image: 'driver:1' } } })).toEqual([]);
 });
 
 test('the CAs, the files and the addons are Secrets, and each file that a machine names is in its own', () => {

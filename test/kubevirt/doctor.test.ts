@@ -8,8 +8,8 @@ const needsOf = (description: Description) =>
 describe('KubeVirt\'s version and feature gates', () => {
   const NEEDS = {
     plain: needsOf({}),
-    csi: needsOf({ kubevirt: { csi: true } }),
-    expansion: needsOf({ kubevirt: { csi: { volumeExpansion: true } } }),
+    csi: needsOf({ kubevirt: { csi: { image: 'driver:1' } } }),
+    expansion: needsOf({ kubevirt: { csi: { image: 'driver:1', volumeExpansion: true } } }),
     devices: needsOf({ kubevirt: { nodes: { 'controller-0': { hostDevices: ['a.test/nic'] } } } }),
     arm: needsOf({ image: { os: 'debian-13', architecture: 'arm64' } }),
   };

@@ -165,11 +165,11 @@ test('the pods beside the VMs run as the given user, and never as root, also in 
   const usersOf = (project: Project) => ofKind(project, 'Deployment')
     .map(({ spec }) => spec.template.spec.securityContext)
     .map(({ runAsNonRoot, runAsUser }) => [runAsNonRoot, runAsUser]);
-  expect(usersOf(newCluster('kubevirt', { kubevirt: { cloudProvider: true, csi: { runAsUser: 'namespace' } } })))
+  expect(usersOf(newCluster('kubevirt', { kubevirt: { cloudProvider: true, csi: { image: 'driver:1', runAsUser: 'namespace' } } })))
     .toEqual([[true, 65532], [true, undefined]]);
-  expect(usersOf(synthesized('kubevirt', { kubevirt: { cloudProvider: true, csi: { runAsUser: 1000 } } })))
+  expect(usersOf(synthesized('kubevirt', { kubevirt: { cloudProvider: true, csi: { image: 'driver:1', runAsUser: 1000 } } })))
     .toEqual([[true, 65532], [true, 1000]]);
-  expect(faultsOf('kubevirt', { kubevirt: { csi: { runAsUser: 0 } } })).toContain('platform.csi.runAsUser: got 0');
+  expect(faultsOf('kubevirt', { kubevirt: { csi: { image: 'driver:1', runAsUser: 0 } } })).toContain('platform.csi.runAsUser: got 0');
 });
 
 describe('the right to clone an image under Cluster API', () => {

@@ -73,8 +73,8 @@ test.each<[KubeVirtPlatformProps, string, Description?]>([
   [{ ssh: { via: 'services' } }, 'two objects would be the Service "dev-test-a-ssh"', { controllers: { names: ['a', 'a-ssh', 'b'] } }],
   [{ sshKeysSecret: 'my.keys' }, 'with no dot, or the VMs get no pod'],
   [{ sshKeysSecret: 'keys' }, 'it has no guest agent', { image: { os: 'fedora-coreos' } }],
-  [{ csi: true }, 'published for amd64 alone', { image: { os: 'debian-13', architecture: 'arm64' } }],
-  [{ csi: { storageClasses: { a: { isDefault: true }, b: { isDefault: true } } } }, 'has several default classes'],
+  [{ csi: { image: `quay.io/kubevirt/kubevirt-csi-driver@sha256:${'a'.repeat(64)}` } }, 'published for amd64 alone', { image: { os: 'debian-13', architecture: 'arm64' } }],
+  [{ csi: { image: 'driver:1', storageClasses: { a: { isDefault: true }, b: { isDefault: true } } } }, 'has several default classes'],
   [{ imageCache: { size: '30Gi' } }, 'diskSize: got "20Gi"; the image needs 30Gi'],
   [{ instancetype: { name: 'u1.large' } }, 'controllers.cpus: platform.instancetype sets it too', { controllers: { cpus: 4 } }],
   [{ liveMigration: true, pools: { w: { gpus: ['a.test/b'] } } }, 'turn it off for the pool w', WORKER],
@@ -147,7 +147,7 @@ test('a Multus interface has one MAC in the VM and in the guest, and leaves the 
 test('turning a feature on later changes no VM, no disk and no guard', () => {
   const settled = (description: Description) => synthesized('kubevirt', { ...WORKER, ...description }).manifests
     .filter(({ kind, immutable, metadata }) => (immutable || /^(VirtualMachine|DataVolume)$/.test(kind)) && !metadata.name.includes('bastion'));
-  expect(settled({ ingress: true, kubevirt: { cloudProvider: true, csi: true, ssh: { via: 'bastion' }, networkPolicy: false } })).toEqual(settled({}));
+  expect(settled({ ingress: true, kubevirt: { cloudProvider: true, csi: { image: 'driver:1' }, ssh: { via: 'bastion' }, networkPolicy: false } })).toEqual(settled({}));
 });
 
 test('disks and the controllers\' Services are never pruned, and nothing else is kept', () => {
@@ -160,7 +160,7 @@ test('disks and the controllers\' Services are never pruned, and nothing else is
 test('the namespace is the chart\'s unless one is given, and what is cluster-wide has none', () => {
   const namespaces = [undefined, 'own'].map(namespace => {
     const chart = new Chart(new App(), 'main', { namespace: 'charts' });
-    newApp('kubevirt').addCluster({ identity, kubevirt: { namespace, csi: { volumeExpansion: true } } }, 'dev', chart);
+    newApp('kubevirt').addCluster({ identity, kubevirt: { namespace, csi: { image: 'driver:1', volumeExpansion: true } } }, 'dev', chart);
     return [...new Set(Testing.synth(chart).map(({ kind, metadata }) => kind.startsWith('ClusterRole') ? `(${metadata.namespace || 'none'})` : metadata.namespace))];
   });
   expect(namespaces).toEqual([['charts', '(none)'], ['own', '(none)']]);

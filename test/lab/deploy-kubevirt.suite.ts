@@ -18,7 +18,7 @@ const WORKERS = { dataDisks: [FILES, { name: 'raw', size: '320Mi' }] };
 let description: Description = {
   ingress: true,
   workerPools: { a: WORKERS },
-  kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'services' }, csi: true, cloudProvider: true },
+  kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'services' }, csi: { image: 'driver:1' }, cloudProvider: true },
 };
 
 async function virtCluster(...args: string[]) {

@@ -16,7 +16,7 @@ export const EVERY_FEATURE: Description = {
     infraCidrs: ['10.244.0.0/16', 'fd00:244::/56'],
     networkPolicy: { isolateFromInfra: true, allowedCidrs: ['10.244.9.0/24'], openPorts: [9100] },
     cloudProvider: true,
-    csi: { volumeExpansion: true },
+    csi: { image: 'driver:1', volumeExpansion: true },
     imageCache: true,
     vmMetadata: { labels: { team: 'shop' }, annotations: { note: 'a' } },
     nodeSelector: { zone: 'a' },

@@ -17,6 +17,8 @@ export function storageAddons({ spec: { features: { storage } }, wiring }: BootC
       // The kubelet applies a pod's fsGroup to a local volume, and not to a hostPath.
       defaultVolumeType: 'local',
     },
+    // The helper is root in the volumes' folder, and the chart would take it from the tag latest.
+    helperImage: { tag: '1.37.0' },
     nodePathMap: [{ node: 'DEFAULT_PATH_FOR_NON_LISTED_NODES', paths: [storage.path] }],
     tolerations: ON_CONTROLLERS_TOO,
   })];

@@ -7,7 +7,7 @@ import { VmSpec } from '../../cluster/pools';
 import { COMPONENT_LABEL, labelList } from '../../description/labels';
 
 const DRIVER = 'csi.kubevirt.io';
-const IMAGE = 'quay.io/kubevirt/kubevirt-csi-driver:latest';
+export const PUBLISHED_CSI_IMAGE = 'quay.io/kubevirt/kubevirt-csi-driver';
 const SIDECARS = {
   'csi-provisioner': 'v6.3.0',
   'csi-attacher': 'v4.12.0',
@@ -18,10 +18,13 @@ const STORAGE = 'storage.k8s.io';
 const PLUGIN_FOLDER = `/var/lib/kubelet/plugins/${DRIVER}`;
 
 /** The driver is root on every node, so whoever can move its image's tag can take over the cluster. */
-export function warnIfUnpinned({ image }: CsiOptions, field: Field): void {
-  if (image && /@sha256:[0-9a-f]{64}$|:(?!latest$)[\w.-]+$/.test(image)) return;
-  field.at('image').warn('csi-image-unpinned', `is ${image ?? IMAGE}, whose content can change at any time, and it `
-    + 'runs privileged on every node. Give a digest, as in "quay.io/kubevirt/kubevirt-csi-driver@sha256:...".');
+export function pinnedImage(image: string | undefined, field: Field): string | undefined {
+  // A tag with no number in it, such as latest or main, is meant to move.
+  if (image && /@sha256:[0-9a-f]{64}$|^[^@]*:[\w.-]*\d[\w.-]*$/.test(image)) return image;
+  return field.report('the driver runs privileged on every node, and its publisher has only a tag that moves. Give '
+    + `"${PUBLISHED_CSI_IMAGE}@DIGEST", with the digest that "docker buildx imagetools inspect ${PUBLISHED_CSI_IMAGE}" `
+    + 'prints, or a numbered tag in a registry of yours. In a cluster that has the driver, "kubectl describe pods '
+    + '-n kube-system -l app.kubernetes.io/name=kubevirt-csi-node" shows the Image ID that runs');
 }
 
 /** The annotations by which the CSI driver finds a Node's VM. Every node has them, so `csi` can be turned on later. */
@@ -101,12 +104,12 @@ function tenantObjects(options: CsiOptions): object[] {
       reclaimPolicy,
       allowVolumeExpansion: options.volumeExpansion ?? false,
     })),
-    ...nodePlugin(options.image ?? IMAGE),
+    ...nodePlugin(options.image),
   ];
 }
 
 export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
-  const { image = IMAGE, volumeExpansion } = options;
+  const { image, volumeExpansion } = options;
   const infraClasses = csiStorageClasses(options).map(([, { infraStorageClassName }]) => infraStorageClassName);
   const enforcement = {
     allowList: [...new Set(infraClasses.filter(Boolean))],
@@ -162,4 +165,8 @@ export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
     ],
     tenantObjects: tenantObjects(options),
   };
+}
+
+export function warnIfUnpinned({ image }: CsiOptions, field: Field): void {
+  pinnedImage(image, field.at('image'));
 }

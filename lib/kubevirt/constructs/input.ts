@@ -1,3 +1,4 @@
+import { pinnedImage } from './csi';
 import {
   CloudProviderOptions, CsiOptions, CsiStorageClass, ExternalSecretsOptions, GatewayReference, ImageCacheOptions,
   IngressRouteOptions, NetworkPolicyOptions, ServiceOptions, TenantOptions,
@@ -147,6 +148,14 @@ const storageClasses = refine(record(objectName, object({
 const runAsUser: Reader<number | 'namespace'> = (value, field) =>
   typeof value === 'string' ? oneOf('namespace')(value, field) : integer(1, 2 ** 31 - 1)(value, field);
 
+const csi = refine(
+  object({ storageClasses, volumeExpansion: boolean, image: containerImage, runAsUser } satisfies Shape<CsiOptions>),
+  (options, field) => {
+    const image = pinnedImage(options.image, field.at('image'));
+    return image === undefined ? undefined : { ...options, image };
+  },
+);
+
 const onSecrets: Reader<TenantOptions['onSecrets']> = (value, field) =>
   typeof value === 'function' ? value as TenantOptions['onSecrets'] : field.refuse(value, 'give a function');
 
@@ -163,12 +172,7 @@ export const tenantShape = {
     openPorts: list(freePort),
   } satisfies Shape<NetworkPolicyOptions>)),
   cloudProvider: switchable(object({ image: containerImage, runAsUser } satisfies Shape<CloudProviderOptions>)),
-  csi: switchable(object({
-    storageClasses,
-    volumeExpansion: boolean,
-    image: containerImage,
-    runAsUser,
-  } satisfies Shape<CsiOptions>)),
+  csi: switchable(csi),
   imageCache: switchable(object({ size: size(1024), accessMode } satisfies Shape<ImageCacheOptions>)),
   disruptionBudget: boolean,
   secretsInChart: boolean,

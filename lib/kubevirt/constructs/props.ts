@@ -149,10 +149,10 @@ export interface CsiOptions {
   readonly volumeExpansion?: boolean;
 
   /**
-   * The driver's image. Its publisher tags no releases, so pin a digest. Synth warns of `latest`.
-   * @default 'quay.io/kubevirt/kubevirt-csi-driver:latest'
+   * The driver's image, as in `quay.io/kubevirt/kubevirt-csi-driver@sha256:...`. It runs privileged on every node, and
+   * its publisher tags no releases, so it takes a digest, or a numbered tag in a registry of yours.
    */
-  readonly image?: string;
+  readonly image: string;
 
   /**
    * The user id of the pod beside the VMs. On OpenShift give `namespace`, so that it gets one of the namespace's ids.
@@ -267,7 +267,7 @@ export interface TenantOptions {
   readonly cloudProvider?: boolean | CloudProviderOptions;
 
   /**
-   * Lets the cluster have persistent volumes.
+   * Lets the cluster have persistent volumes. It needs an `image`, so `true` is refused.
    * @default false
    * @change Live, but Kubernetes refuses a changed storage class
    */

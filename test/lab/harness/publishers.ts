@@ -66,7 +66,7 @@ export class Publishers {
       await this.addImage(name, entryPoint, 'install -D "$1" ".$2"; install -D "$3" ".$3"', path.join(PROGRAMS!, program), target, LOADER);
     }
     const debian = path.join(CACHE, 'installed');
-    await this.addImage('docker.io/library/busybox:latest', undefined, BUSYBOX, debian);
+    await this.addImage('docker.io/library/busybox:1.37.0', undefined, BUSYBOX, debian);
     // The homelab's app. BusyBox's web server stands in for nginx.
     await this.addImage('docker.io/library/nginx:1.29', ['httpd', '-f', '-h', '/usr/share/nginx/html'], BUSYBOX, debian);
 
