@@ -1,13 +1,16 @@
 import { aptAccess, loginSettings, mustWaitForUsers } from './cloud-config';
 import { filesOf, unitsOf } from './entries';
 import { perFile } from './files';
-import { netplanConfig } from './nics';
-import { nodeSource } from './scripts';
+import { netplanSettings } from './nics';
+import { nodeSource, withoutComments } from './scripts';
 import { VmSetup } from './vm-setup';
+import { entriesOf } from '../description/desired-state';
+import { STATE } from '../description/node-paths';
 import { base64 } from '../util/encoding';
 import { gzip } from '../util/gzip';
 import { JsonValue, objectsIn } from '../util/json';
 import { applyPatch } from '../util/merge';
+import { shellQuote } from '../util/shell';
 import { toYaml } from '../util/yaml';
 
 /** The three files of a NoCloud seed. */
@@ -29,6 +32,13 @@ const fileEntry = perFile(({ path, mode = '0644', content }) => toYaml([{
   ...content.length < COMPRESS_FROM_LENGTH ? { content } : { encoding: 'gz+b64', content: base64(gzip(content)) },
 }]));
 
+/** `bootcmd` runs before `write_files`, and so still finds what the user's files replace. */
+function keepOriginals({ entries }: VmSetup): string[] {
+  const paths = entriesOf(entries, 'file').filter(({ prop }) => prop === 'files').map(({ path }) => shellQuote(path));
+  const call = `[ -e ${STATE}/joined ] || keep_originals ${paths.join(' ')}\n`;
+  return paths.length > 0 ? [withoutComments(nodeSource('sync/originals.sh')) + call] : [];
+}
+
 /** Renders a VM's setup for cloud-init, with the user's own cloud-config merged in. */
 export function cloudInitSeed(setup: VmSetup, imageUser: string): CloudInitSeed {
   const { write_files: userFiles, runcmd: userCommands = [], ...fragment } = setup.fragment ?? {};
@@ -41,7 +51,7 @@ export function cloudInitSeed(setup: VmSetup, imageUser: string): CloudInitSeed 
     ssh_keys: { ed25519_private: setup.sshHostKey.privateKey, ed25519_public: setup.sshHostKey.publicKey },
     // Write the network configuration at every boot, in case a power cut has damaged it.
     updates: { network: { when: ['boot-new-instance', 'boot'] } },
-    bootcmd: [nodeSource('every-boot.sh')],
+    bootcmd: [...keepOriginals(setup), nodeSource('every-boot.sh')],
     runcmd: [['systemctl', 'daemon-reload'], start, ...apt.commands, ...userCommands as JsonValue[]],
   }, { ...fragment, ...loginSettings(imageUser, fragment) });
   const entries = [
@@ -53,6 +63,6 @@ export function cloudInitSeed(setup: VmSetup, imageUser: string): CloudInitSeed 
     format: 'cloud-init',
     userData: `#cloud-config\n${toYaml(settings)}write_files:\n${entries.join('')}`,
     metaData: toYaml({ 'instance-id': setup.instanceId, 'local-hostname': setup.hostname }),
-    networkConfig: netplanConfig(setup.nics),
+    networkConfig: toYaml(netplanSettings(setup.nics)),
   };
 }

@@ -6,6 +6,7 @@ import { Image } from '../cluster/images';
 import { valueAt } from '../cluster/input/patches';
 import { Architecture, NodeFile } from '../cluster/pool-props';
 import { entriesOf } from '../description/desired-state';
+import { STATE } from '../description/node-paths';
 import { base64 } from '../util/encoding';
 import { gzip } from '../util/gzip';
 import { JsonObject, objectsIn } from '../util/json';
@@ -51,6 +52,7 @@ const FEDORA_COREOS: SystemSettings = {
 };
 
 const VERSION = '3.3.0';
+const ORIGINALS = `${STATE}/originals`;
 
 const SERIAL_PORTS: Record<Architecture, string> = { amd64: '/dev/ttyS0', arm64: '/dev/ttyAMA0' };
 
@@ -104,27 +106,26 @@ function keptSudo(fragment: JsonObject, user: string): object | undefined {
 export function ignitionSeed(setup: VmSetup, image: Image, isPacked: boolean): IgnitionSeed {
   const system = image.os === 'flatcar' ? FLATCAR : FEDORA_COREOS;
   const allowsSwap = entriesOf(setup.entries, 'kubeadm').some(({ document }) => document.failSwapOn === false);
-  const files = [
+  const systemFiles = [
     { path: '/etc/hostname', content: `${setup.hostname}\n` },
     { path: '/etc/ssh/ssh_host_ed25519_key', content: setup.sshHostKey.privateKey, mode: '0600' },
     { path: '/etc/ssh/ssh_host_ed25519_key.pub', content: `${setup.sshHostKey.publicKey}\n` },
     ...setup.nics.map(system.networkFile),
     serialConsoleFile(image.architecture),
     ...system.files.filter(file => file !== NO_SWAP || !allowsSwap),
-    ...filesOf(setup.entries),
   ];
-  // Ignition refuses a path that is listed twice. The user's files come last, and win.
-  const filesByPath = new Map(files.map(file => [file.path, file]));
-  const links = system.maskedPaths
-    .filter(path => !filesByPath.has(path))
-    .map(path => ({ path, target: '/dev/null', overwrite: true }));
+  const described = filesOf(setup.entries);
+  // The user's files win. What one of them replaces goes to where sync finds it when that file is removed.
+  const placeOf = (path: string): string => described.some(file => file.path === path) ? ORIGINALS + path : path;
+  const files = [...systemFiles.map(file => ({ ...file, path: placeOf(file.path) })), ...described];
+  const links = system.maskedPaths.map(path => ({ path: placeOf(path), target: '/dev/null', overwrite: true }));
   const units = [
     ...unitsOf(setup.entries).map(name => ({ name, enabled: true })),
     ...system.maskedUnits.map(name => ({ name, mask: true })),
   ];
   const { fragment } = setup;
   const replaced = pathsWithOwnContent(fragment ?? {});
-  const entries = [...filesByPath.values()]
+  const entries = files
     .map(file => isPacked || replaced.includes(file.path) ? plainFile(file) : compressedFile(file));
   const config = {
     ignition: {

@@ -1,6 +1,5 @@
 import { isIPv6 } from 'node:net';
 import { NodeFile } from '../cluster/pool-props';
-import { toYaml } from '../util/yaml';
 
 /** A network interface of a VM, before it is rendered in one operating system's format. */
 export interface Nic {
@@ -53,9 +52,8 @@ function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, 
 }
 
 /** Renders the interfaces for cloud-init, on Debian and Ubuntu. */
-export function netplanConfig(nics: Nic[]): string {
-  const ethernets = Object.fromEntries(nics.map(nic => [fileName(nic), netplanEntry(nic)]));
-  return toYaml({ version: 2, ethernets });
+export function netplanSettings(nics: Nic[]): object {
+  return { version: 2, ethernets: Object.fromEntries(nics.map(nic => [fileName(nic), netplanEntry(nic)])) };
 }
 
 type Setting = [key: string, value: string | number | boolean | undefined];

@@ -11,7 +11,7 @@ import { frozenSettings } from '../cluster/frozen';
 import { NodeSpec } from '../cluster/pools';
 import { proxyRoute } from '../cluster/proxy-route';
 import { KUBELET_SKEW } from '../cluster/versions';
-import { REVISION_VARIABLE } from '../description/desired-state';
+import { PUBLISHERS, REVISION_VARIABLE } from '../description/desired-state';
 import { HANDSHAKE_PORT } from '../description/ports';
 import { blankServerName } from '../identity/credentials';
 
@@ -60,8 +60,8 @@ export function downloadVariables(context: BootContext): Variables {
   const { mirrors } = context.spec;
   const { proxy } = downloadSettings(context);
   return {
-    KUBERNETES_MIRROR: mirrors.kubernetes ?? 'https://dl.k8s.io',
-    GITHUB_MIRROR: mirrors.github ?? 'https://github.com',
+    KUBERNETES_MIRROR: mirrors.kubernetes ?? PUBLISHERS.kubernetes,
+    GITHUB_MIRROR: mirrors.github ?? PUBLISHERS.github,
     APT_MIRROR: mirrors.apt,
     PROXY: proxy?.url,
     NO_PROXY_LIST: proxy?.exceptions.join(','),

@@ -10,6 +10,7 @@ import { hardeningFiles } from './hardening';
 import { keyCopies, keyFiles, pemFile } from './keys';
 import { equivalentInitDocuments, initConfiguration, joinConfiguration } from './kubeadm';
 import { markEntries } from './marks';
+import { netplanSettings } from './nics';
 import { downloadSettings, nodeVariables } from './node-data';
 import { BOOTSTRAP_UNIT, scriptFiles } from './scripts';
 import { variableEntries } from './variables';
@@ -23,6 +24,7 @@ import { FILE_LIST } from '../description/node-paths';
 import { Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
 import { digest } from '../util/digest';
+import { toYaml } from '../util/yaml';
 
 /** Where kubeadm's ClusterConfiguration has the settings of each static pod. */
 const POD_SETTINGS: Record<string, Action> = {
@@ -55,6 +57,12 @@ const SEED_ONLY: NodeFile = {
   content: 'datasource_list: [NoCloud]\n',
 };
 
+/** What lets a node with cloud-init boot on a full disk. virt-cluster-network.service reads the copy for netplan. */
+function fullDiskFiles({ wiring }: BootContext, node: NodeSpec): NodeFile[] {
+  const network = netplanSettings(wiring.locate(node).nics);
+  return [SEED_ONLY, publicFile('netplan.yaml', toYaml({ network })), ...scriptFiles('netplan')];
+}
+
 /** The floating address has ports 80 and 443, whatever the ingress controller listens on. */
 function ingressForwards(context: BootContext, node: NodeSpec): Record<number, string> {
   const { spec: { ingress }, wiring } = context;
@@ -78,7 +86,7 @@ function libraryFiles(context: BootContext, node: NodeSpec, credentials: Credent
     privateFile('node.conf', access),
     privateFile('kubeadm-join.yaml', joinConfiguration(context, node)),
     firstImagesFile(context, node),
-    ...node.image.provisioner === 'ignition' ? [] : [SEED_ONLY],
+    ...node.image.provisioner === 'ignition' ? [] : fullDiskFiles(context, node),
     ...containerdFiles(spec),
     ...hardeningFiles(spec, node),
     ...kubeVipFiles(context, node, credentials),

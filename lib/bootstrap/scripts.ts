@@ -21,7 +21,7 @@ const SHARED_LIBRARIES = [
 /** What each kind of VM gets. A `machine` is a node that Cluster API takes into its cluster. */
 const KINDS = {
   node: {
-    programs: ['approve', 'bootstrap', 'launch', 'maintain', 'operate'],
+    programs: ['approve', 'bootstrap', 'keepalived-filter', 'launch', 'maintain', 'operate'],
     libraries: [...SHARED_LIBRARIES, 'images', 'controller', 'turns', 'serving', 'addons', 'helm'],
     units: [
       BOOTSTRAP_UNIT,
@@ -41,6 +41,12 @@ const KINDS = {
   bucket: { programs: ['bucket'], libraries: [], units: [] },
   // What every node gets in addition under `hardening`.
   hardened: { programs: ['harden'], libraries: [], units: ['kubelet.service.d/virt-cluster-hardening.conf'] },
+  // What a node gets in addition, if cloud-init sets it up.
+  netplan: {
+    programs: [],
+    libraries: [],
+    units: ['virt-cluster-network.service', 'cloud-init-local.service.d/virt-cluster.conf'],
+  },
   bastion: {
     programs: ['bastion'],
     libraries: ['common', 'install'],
@@ -61,8 +67,12 @@ function file(name: string, target: string): NodeFile {
 }
 
 /** Leaves out the lines of comment. They are a quarter of a compressed seed, which must fit a secret store. */
+export function withoutComments(source: string): string {
+  return source.replace(/^ *#(?!!).*\n/gm, '');
+}
+
 function script(name: string, mode?: string): NodeFile {
-  return { path: `${SCRIPTS}/${name}`, content: nodeSource(name).replace(/^ *#(?!!).*\n/gm, ''), mode };
+  return { path: `${SCRIPTS}/${name}`, content: withoutComments(nodeSource(name)), mode };
 }
 
 const filesByKind: Partial<Record<keyof typeof KINDS, NodeFile[]>> = {};

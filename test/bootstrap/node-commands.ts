@@ -27,7 +27,7 @@ export const ON_EVERY_SYSTEM = {
 };
 
 /** The seed brings these, or the scripts install them where the image lacks them. */
-export const INSTALLED = `containerd ctr helm keepalived kubeadm kubectl kubelet mkfs.ext4 mkfs.xfs qemu-ga runc
+export const INSTALLED = `containerd ctr helm iptables keepalived kubeadm kubectl kubelet mkfs.ext4 mkfs.xfs qemu-ga runc
   /opt/virt-cluster/operate`;
 
 /** These run only when node.env lists packages, which it never does for Flatcar and Fedora CoreOS. */

@@ -6,7 +6,7 @@ describe.each(PLATFORMS)('on %s', platform => {
 
   test.each(['flatcar', 'fedora-coreos'] as const)('%s gets the same scripts and credentials as Debian, no package, and nothing below /usr', os => {
     const [{ files, env }, debian] = [seed(os), seed('debian-13')];
-    const same = Object.keys(debian.files).filter(name => !/\/(node\.env|files|debian|first-images|.*-seed\.cfg)$/.test(name));
+    const same = Object.keys(debian.files).filter(name => !/\/(node\.env|files|debian|first-images|.*-seed\.cfg|netplan\.yaml|.*-network\.service)$|cloud-init/.test(name));
     expect(files).toMatchObject(Object.fromEntries(same.map(name => [name, debian.files[name]])));
     expect(files['/etc/virt-cluster/first-images'].includes('/kube-vip:')).toBe(platform === 'libvirt');
     expect([env.PACKAGES, env.VRRP_INSTANCES, files['/etc/ssh/virt-cluster/core']]).toEqual(['()', '()', debian.files['/etc/ssh/virt-cluster/debian']]);
@@ -56,7 +56,7 @@ test.each([['node', 'libvirt', 'controller-0'], ['bastion', 'libvirt', 'bastion'
 
 test('no unit has systemd execute a file in /opt, or the socket proxy, which SELinux would refuse or confine', () => {
   const { files } = seedOf(synthesized('libvirt', { image: { os: 'fedora-coreos', url: 'a.qcow2' } }), 'controller-0');
-  const programs = Object.values(files).flatMap(text => [...text.matchAll(/^Exec\w+=(\S+)/gm)].map(match => match[1]));
+  const programs = Object.values(files).flatMap(text => [...text.matchAll(/^Exec\w+=-?(\S+)/gm)].map(match => match[1]));
   expect([...new Set(programs)].sort()).toEqual(['/usr/bin/env', 'timeout']);
 });
 

@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { CONTROLLERS, inLab, Lab, THREE_AND_ONE } from './harness/lab';
 import { Machine } from './harness/machine';
 import { eventually, sleep } from '../support/process';
@@ -93,7 +94,7 @@ describe.each(PLATFORMS)('%s:', platform => {
   }));
 });
 
-test('libvirt: a node that boots with a full disk keeps its name and its host key', () => inLab('libvirt', async lab => {
+test('libvirt: a node that boots with a full disk keeps its name, its host key and its network', () => inLab('libvirt', async lab => {
   const [name] = CONTROLLERS;
   await lab.deploy({});
   const node = Object.assign(lab.node(name), { hasOwnDisk: true });
@@ -108,10 +109,15 @@ test('libvirt: a node that boots with a full disk keeps its name and its host ke
     node.freeDisk();
     expect(await node.exec('cloud-init status --wait --long || true')).not.toContain('DataSourceNone');
     expect(await eventually('SSH', () => lab.ssh(name, 'debian', 'hostname'), 20)).toBe(`${name}\n`);
-    // That boot may have emptied the network's settings, and only a boot with room writes them again.
-    await lab.kill();
-    await lab.start();
-    await eventually('the network\'s settings', () => node.read('/etc/netplan/50-cloud-init.yaml').includes('macaddress'));
   }
+  await node.fillDisk();
+  for (const isEmptied of [false, true]) {
+    await lab.kill();
+    // Whether cloud-init gets as far as emptying the file depends on the last few blocks.
+    if (isEmptied) fs.truncateSync(node.path('/etc/netplan/50-cloud-init.yaml'));
+    await lab.start();
+    expect(await eventually('SSH', () => lab.ssh(name, 'debian', 'hostname'), 60)).toBe(`${name}\n`);
+  }
+  node.freeDisk();
   await lab.command('wait', '--timeout=2m');
 }));

@@ -6,7 +6,7 @@ import { NodeFacts } from './inspect';
 import { entriesOf, Entry } from '../../description/desired-state';
 import { CONFIG, PAUSE_IMAGE } from '../../description/node-paths';
 
-const SETTINGS = '/etc/containerd/config.toml';
+export const CONTAINERD_SETTINGS = '/etc/containerd/config.toml';
 
 /** The image of this name that the node's kubeadm would use. */
 export function imageNamed(facts: NodeFacts, name: string): string | undefined {
@@ -14,7 +14,7 @@ export function imageNamed(facts: NodeFacts, name: string): string | undefined {
 }
 
 /** A file that was edited by hand may not be TOML any more. */
-function settingsIn(text: string = ''): unknown {
+export function settingsIn(text: string = ''): unknown {
   try {
     return JSON.parse(JSON.stringify(parse(text)));
   } catch {
@@ -30,13 +30,14 @@ export function compareContainerd(entries: readonly Entry[], facts: NodeFacts, i
   const pause = imageNamed(facts, 'pause');
   if (!pause) return [];
   const content = entriesOf(entries, 'file').find(({ path }) => path === source)!.content.replace(PAUSE_IMAGE, pause);
-  return changedFields(settingsIn(facts.get('text', SETTINGS)), settingsIn(content)).map(({ path, from, to }) => ({
+  const present = settingsIn(facts.get('text', CONTAINERD_SETTINGS));
+  return changedFields(present, settingsIn(content)).map(({ path, from, to }) => ({
     prop: /\.registry\.configs\..*\.auth\./.test(path) ? 'registries' : 'patches.containerd',
     subject: path,
     from,
     to,
     actions: ['restart-containerd'],
     isQuiet: isReinstalled,
-    write: { path: SETTINGS, content, mode: '0600' },
+    write: { path: CONTAINERD_SETTINGS, content, mode: '0600' },
   }));
 }

@@ -23,8 +23,13 @@ export function compareDisks(entries: readonly Entry[], facts: NodeFacts): DiskC
   });
   const isAmong = (others: { disk: string; folder: string }[], { disk, folder }: typeof others[number]): boolean =>
     others.some(other => other.disk === disk && other.folder === folder);
-  const stale = listed.filter(mount => !isAmong(wanted, mount));
-  const missing = wanted.filter(mount => mount.state !== 'mounted' || !isAmong(listed, mount));
+  const gone = listed.filter(mount => !isAmong(wanted, mount));
+  // A disk must make way for one that comes or goes at a folder above it, and is mounted again afterwards.
+  const changing = [...gone, ...wanted.filter(({ state }) => state === 'free')];
+  const moved = listed.filter(mount =>
+    !gone.includes(mount) && changing.some(({ folder }) => mount.folder.startsWith(`${folder}/`)));
+  const stale = [...gone, ...moved];
+  const missing = wanted.filter(mount => mount.state !== 'mounted' || !isAmong(listed, mount) || isAmong(moved, mount));
   const content = stale.reduce((text, { line }) => text.replace(line, ''), fstab);
   const write = { path: FSTAB, content, mode: '0644' };
 

@@ -1,13 +1,15 @@
 import { Edit } from './difference';
 import { changedFields, documentsOf, hidden, shown, shownServers } from './fields';
 import { checksumOf, NodeFacts } from './inspect';
-import { Action, entriesOf, Entry, FileEntry } from '../../description/desired-state';
+import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
 import { actionsForPath, propForPath } from '../../description/file-effects';
 import {
   ADDONS_FOLDER, AUTHORIZED_KEYS_FOLDER, CONFIG, FILE_LIST, FIRST_IMAGES_FILE, LATE_PODS_FOLDER, SCRIPTS, UNITS,
 } from '../../description/node-paths';
 
 export const STATIC_PODS = '/etc/kubernetes/manifests';
+const ORIGINAL_IS_LOST = 'left as it is, because the system needs one and the node has no copy of its own '
+  + '("virt-cluster node replace" brings that back)';
 
 /** A difference in one of these also shows in another file or in an object, where it says more. */
 function isSource(path: string): boolean {
@@ -80,13 +82,35 @@ function compareLatePods(files: FileEntry[], facts: NodeFacts): Edit[] {
   return [...changed, ...removed].map(edit => ({ ...edit, isQuiet: true, actions: ['restart-kube-vip'] }));
 }
 
+/** What a removed entry of `files` has replaced. Undefined where an earlier release has kept no copy of that. */
+function originalOf(path: string, facts: NodeFacts): { target: string; copy?: string } | undefined {
+  const [target, copy] = (facts.get('original', path) ?? path).split('\n');
+  return target ? { target, copy } : undefined;
+}
+
+/** The files that the edits delete, and by path the copies that take the place of the other removed ones. */
+export function removalsOf(edits: readonly Edit[], facts: NodeFacts): { deleted: string[]; restored: string[][] } {
+  const found = edits.flatMap(({ remove, prop }) => {
+    if (!remove) return [];
+    return prop === 'files' ? originalOf(remove, facts) ?? [] : { target: remove };
+  });
+  const written = edits.map(({ write }) => write?.path);
+  return {
+    deleted: found.filter(({ target, copy }) => !copy && !written.includes(target)).map(({ target }) => target),
+    restored: found.flatMap(({ target, copy }) => copy ? [[target, copy]] : []),
+  };
+}
+
 function removedFiles(files: FileEntry[], facts: NodeFacts): Edit[] {
   const wanted = new Set(files.map(({ path }) => path));
-  return facts.names('managed').filter(path => !wanted.has(path) && facts.get('sum', path)).map(path => {
+  return facts.names('managed').filter(path => !wanted.has(path)).flatMap((path): Edit[] => {
     const prop = propForPath(path);
+    const original = prop === 'files' ? originalOf(path, facts) : { target: path };
+    if (!facts.get('sum', path) && !original?.copy) return [];
     const from = (prop === 'registries' && serversIn(facts.get('text', path))) || 'a file';
-    const actions: Action[] = actionsForPath(path);
-    return { prop, subject: path, from, actions, remove: path, isQuiet: isSource(path) };
+    if (!original) return [{ prop, subject: path, from, to: ORIGINAL_IS_LOST, actions: [] }];
+    const to = original.copy ? 'the system\'s own file' : undefined;
+    return [{ prop, subject: path, from, to, actions: actionsForPath(path), remove: path, isQuiet: isSource(path) }];
   });
 }
 

@@ -9,7 +9,7 @@ import { toYaml } from '../../util/yaml';
 import { syncScript } from '../node-scripts';
 import { Session } from '../session';
 
-type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'rendered';
+type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'original' | 'rendered';
 
 /** What `inspect.sh` found on a node. */
 export class NodeFacts {
@@ -54,9 +54,11 @@ export async function inspectNode(
   const addons = files.filter(({ path }) => path.startsWith(ADDONS_FOLDER));
   const scope = vm.role === 'worker' ? 'kubelet' : withShared ? 'cluster' : 'controller';
   const script = [
+    syncScript('originals.sh'),
     syncScript('inspect.sh'),
     call('report_node', []),
     call('report_files', [...files, ...entriesOf(entries, 'copy')].map(({ path }) => path)),
+    call('report_originals', files.map(({ path }) => path)),
     call('report_addons', addons.map(({ content }) => checksumOf(content))),
     call('report_disks', entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)),
   ].join('');

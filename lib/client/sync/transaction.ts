@@ -1,7 +1,9 @@
 /* Hands a change to a node, which makes it by itself and undoes it unless the command confirms it in time. */
 
 import path from 'node:path';
+import { removalsOf } from './compare-files';
 import { restartsOf } from './difference';
+import { downloadChecks } from './download-checks';
 import { call, NodeFacts } from './inspect';
 import { actionsOf, NodeChange } from './node-change';
 import { DescribedVm } from '../../description/cluster';
@@ -13,7 +15,10 @@ import { syncScript } from '../node-scripts';
 import { until } from '../process';
 import { Session } from '../session';
 
-const OWN_FILES = ['change.sh', 'stage.sh', 'prepare.sh', 'activate.sh', 'health.sh', 'virt-cluster-change.service'];
+const OWN_FILES = [
+  'change.sh', 'stage.sh', 'prepare.sh', 'activate.sh', 'health.sh', 'originals.sh', 'downloads.sh',
+  'virt-cluster-change.service',
+];
 /** How long a node gets to become healthy. Twice this, for the change and its undo, is about three minutes. */
 const PATIENCE_SECONDS = 90;
 const CONFIRM_SECONDS = 90;
@@ -39,6 +44,10 @@ function list(name: string, words: readonly string[]): string {
   return `${name}=(${words.map(shellQuote).join(' ')})\n`;
 }
 
+function table(name: string, pairs: readonly string[][]): string {
+  return `declare -A ${name}=(${pairs.map(([key, value]) => `[${shellQuote(key)}]=${shellQuote(value)}`).join(' ')})\n`;
+}
+
 /** The files of the change's folder on the node, by name. */
 function stagedFiles({ description }: Session, { entries, facts, change, isSlow }: Transaction): [string, string][] {
   const edits = change.edits.filter(edit => !edit.obstacle);
@@ -46,22 +55,27 @@ function stagedFiles({ description }: Session, { entries, facts, change, isSlow 
   const writes = [...new Map(edits.flatMap(({ write }) => write ? [[write.path, write] as const] : [])).values()];
   const factor = isSlow ? EMULATION_FACTOR : 1;
   const controllers = description.vms.filter(({ role }) => role === 'controller');
-  const patches = Object.entries(change.kubeProxy ?? {}).map(([side, patch]) => `[${side}]=${shellQuote(patch)}`);
+  const files = entriesOf(entries, 'file');
+  const { deleted, restored } = removalsOf(edits, facts);
+  const { mustWork, mustKeepWorking } = downloadChecks(entries, facts, edits);
   const plan = [
     list('WRITES', writes.map(write => write.path)),
     list('MODES', writes.map(write => write.mode)),
-    list('REMOVALS', edits.flatMap(({ remove }) => remove ?? [])),
+    list('REMOVALS', deleted),
+    table('RESTORES', restored),
+    list('USER_FILES', files.filter(({ prop }) => prop === 'files').map(file => file.path)),
+    list('MUST_WORK', mustWork),
+    list('MUST_KEEP_WORKING', mustKeepWorking),
     list('ACTIONS', actions),
     list('MOUNTS', change.mounts.map(({ disk, folder, filesystem }) => `${disk}:${folder}:${filesystem}`)),
     list('UNMOUNTS', change.unmounts),
-    `declare -A KUBE_PROXY_PATCHES=(${patches.join(' ')})\n`,
+    table('KUBE_PROXY_PATCHES', Object.entries(change.kubeProxy ?? {})),
     `MUST_END_HEALTHY=${restartsOf(actions).length > 0 ? 'yes' : ''}\n`,
     `HAS_OTHER_CONTROLLERS=${controllers.length > 1 ? 'yes' : ''}\n`,
     `BIND_PORT=${description.endpoint.bindPort}\n`,
     `PATIENCE_SECONDS=${PATIENCE_SECONDS * factor}\n`,
     `CONFIRM_SECONDS=${CONFIRM_SECONDS * factor}\n`,
   ];
-  const files = entriesOf(entries, 'file');
   const libraries = files.filter(file => path.posix.dirname(file.path) === `${SCRIPTS}/lib`);
   const keys = files.filter(file => file.path.startsWith(`${CONFIG}/pki/`));
   return [

@@ -75,7 +75,7 @@ export interface LibvirtNetworkOptions {
 
   /**
    * The id in VRRP, the protocol that moves the API's address between controllers. The ingress has the next id.
-   * Clusters on one LAN need different ones.
+   * It must differ from the ids of routers on the LAN.
    * @default - picked and recorded at the first synth
    */
   readonly routerId?: number;

@@ -82,16 +82,20 @@ reload_sysctl() {
 
 # MOUNTS holds NAME:FOLDER:FILESYSTEM, and UNMOUNTS folders. The change has written /etc/fstab without the latter.
 switch_disks() {
-  local disk folder filesystem
+  local disk folder
   systemctl daemon-reload
   if [[ $SIDE == new ]]; then
-    for folder in "${UNMOUNTS[@]}"; do ! mountpoint --quiet "$folder" || umount "$folder" || return; done
+    unmount_inner_first "${UNMOUNTS[@]}" && mount_outer_first "${MOUNTS[@]}"
+    return
   fi
-  for disk in "${MOUNTS[@]}"; do
-    IFS=: read -r disk folder filesystem <<<"$disk"
-    if [[ $SIDE == new ]]; then mount_data_disk "$disk" "$folder" "$filesystem" || return; else umount "$folder"; fi
-  done
-  for folder in "${UNMOUNTS[@]}"; do [[ $SIDE == new ]] || mountpoint --quiet "$folder" || mount "$folder"; done
+  # shellcheck disable=SC2046 # a list of folders
+  unmount_inner_first $(for disk in "${MOUNTS[@]}"; do realpath -m "$(cut -d: -f2 <<<"$disk")"; done)
+  for folder in $(printf '%s\n' "${UNMOUNTS[@]}" | sort); do mountpoint --quiet "$folder" || mount "$folder"; done
+}
+
+unmount_inner_first() {
+  local folder
+  for folder in $(printf '%s\n' "$@" | sort -r); do ! mountpoint --quiet "$folder" || umount "$folder" || return; done
 }
 
 restart_kubelet() {

@@ -14,6 +14,8 @@ source "${0%/*}/lib/install.sh"
 source "${0%/*}/lib/disks.sh"
 # shellcheck source=lib/bootstrap/node/lib/api.sh
 source "${0%/*}/lib/api.sh"
+# shellcheck source=lib/bootstrap/node/lib/images.sh
+source "${0%/*}/lib/images.sh"
 # shellcheck source=lib/bootstrap/node/sync/stage.sh
 source "${0%/*}/stage.sh"
 # shellcheck source=lib/bootstrap/node/sync/health.sh
@@ -22,6 +24,10 @@ source "${0%/*}/health.sh"
 source "${0%/*}/prepare.sh"
 # shellcheck source=lib/bootstrap/node/sync/activate.sh
 source "${0%/*}/activate.sh"
+# shellcheck source=lib/bootstrap/node/sync/originals.sh
+source "${0%/*}/originals.sh"
+# shellcheck source=lib/bootstrap/node/sync/downloads.sh
+source "${0%/*}/downloads.sh"
 # shellcheck source=/dev/null
 source "$CHANGE/plan.sh"
 
@@ -32,30 +38,37 @@ wants() {
 # put SOURCE TARGET CP_OPTION: in one rename. The dot keeps the kubelet from reading a static pod that is half there.
 put() {
   local partial=${2%/*}/.virt-cluster-partial
-  mkdir -p "${2%/*}/" && cp --remove-destination "$3" "$1" "$partial" && sync "$partial" && mv -fT "$partial" "$2"
+  mkdir -p "${2%/*}/" && cp --remove-destination "$3" "$1" "$partial" &&
+    { [[ -L $partial ]] || sync "$partial"; } && mv -fT "$partial" "$2"
 }
 
 # A described file is written through a link, as at the first boot. A download is added later and replaces a link,
 # which can lead to a program of the image's own.
 follow_links() {
   local index
-  for index in "${!WRITES[@]}"; do WRITES[index]=$(realpath -m "${WRITES[index]}") || return; done
+  for index in "${!WRITES[@]}"; do WRITES[index]=$(target_of "${WRITES[index]}") || return; done
 }
 
 # Numbers the paths that the change touches, and keeps a copy of each that exists.
 back_up() {
   local index path
-  TOUCHED=("${WRITES[@]}" "${REMOVALS[@]}")
+  TOUCHED=("${WRITES[@]}" "${REMOVALS[@]}" "${!RESTORES[@]}")
+  forget_unlisted_originals
+  keep_originals "${USER_FILES[@]}" || return
   for index in "${!TOUCHED[@]}"; do
     path=${TOUCHED[index]}
     [[ ! -d $path ]] || not_yet "$path is a folder" || return
-    if [[ -e $path ]]; then cp --archive "$path" "$CHANGE/old/$index" || return; fi
+    if [[ -e $path || -L $path ]]; then cp --archive "$path" "$CHANGE/old/$index" || return; fi
   done
   declare -p TOUCHED >"$CHANGE/touched.sh" && sync
 }
 
 write_new() {
-  local index
+  local index path
+  for path in "${!RESTORES[@]}"; do
+    put "${RESTORES[$path]}" "$path" --archive || return
+    if [[ ${RESTORES[$path]} == /etc/skel/* ]]; then chown --no-dereference --reference "${path%/*}" "$path"; fi
+  done
   for index in "${!WRITES[@]}"; do
     chmod "${MODES[index]}" "$CHANGE/new/$index" && put "$CHANGE/new/$index" "${TOUCHED[index]}" --preserve=mode ||
       return
@@ -98,7 +111,7 @@ switch_to() (
   rmdir /etc/containerd/certs.d/*/ 2>/dev/null
   # shellcheck source=/dev/null
   source "$CONFIG/node.env"
-  activate && await_health
+  activate && await_health && { [[ $SIDE == old ]] || try_downloads; }
 )
 
 # finish FROM TO
@@ -134,6 +147,7 @@ make_change() {
     finish preparing refused
     return
   fi
+  note_working_downloads
   advance preparing applying
   if switch_to new 2>"$CHANGE/error"; then
     : >"$CHANGE/error"

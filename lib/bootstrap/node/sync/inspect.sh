@@ -32,6 +32,19 @@ report_files() {
     while IFS= read -rd '' line; do fact mode "${line:4}" "${line::4}"; done
 }
 
+# report_originals PATH...: for each listed file that is not among these, its path without links and then its original,
+# which is empty if it had none. Both are empty if the original is lost.
+report_originals() {
+  local path original
+  grep -svxFf <(printf '%s\n' "$@") "$CONFIG/files" | while IFS= read -r path; do
+    if original=$(original_of "$path"); then
+      fact original "$path" "$(target_of "$path")"$'\n'"$original"
+    else
+      fact original "$path" ''
+    fi
+  done
+}
+
 # The files whose old values a difference shows. No private key and no file of the user's is among them.
 report_settings() {
   local file
@@ -52,16 +65,26 @@ report_addons() {
   done
 }
 
+# holds_files FOLDER MOUNT_POINT...: what only leads to one of these does not count, because a change can make it again.
+holds_files() {
+  local entry
+  while IFS= read -r entry; do
+    [[ " $(printf '%s/ ' "${@:2}")" == *" $entry/"* ]] || return 0
+  done < <(find "$1" -xdev -mindepth 1 2>/dev/null)
+  return 1
+}
+
 # report_disks NAME:FOLDER...
 report_disks() {
-  local disk folder state
+  local disk folder state own
+  mapfile -t own < <(awk '$1 ~ /by-id\/virtio-/ && /before=containerd/ { print $2 }' /etc/fstab 2>/dev/null)
   for disk; do
     folder=$(realpath -m "${disk#*:}")
     if [[ ! -b /dev/disk/by-id/virtio-${disk%%:*} ]]; then
       state=detached
     elif mountpoint --quiet "$folder"; then
       state=mounted
-    elif [[ $(find "$folder" -mindepth 1 -print -quit 2>/dev/null) ]]; then
+    elif holds_files "$folder" "${own[@]}"; then
       state=occupied
     else
       state=free
