@@ -161,8 +161,9 @@ export function nodeObjectSteps(context: RestoreContext, running: () => readonly
     await settleMembership(context, seconds);
     const nodes = await restoredNodes(context);
     if (nodes.some(({ metadata }) => former.nodes?.some(({ uid }) => uid === metadata.uid))) return;
-    session.report('The cluster could not tell which nodes were removed since the snapshot, so only the names that are '
-      + `known and no longer described are kept out. To shut out every old disk, run "${session.commandLine('rotate')}".`);
+    session.report('The cluster could not tell which nodes were removed since the snapshot, so only names that are '
+      + 'known and no longer described are kept out. '
+      + `To shut out every old disk, run "${session.commandLine('rotate')}".`);
   };
   const mark = async (): Promise<void> => {
     const desired = desiredState(session);

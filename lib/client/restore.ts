@@ -67,8 +67,8 @@ export async function restoreSteps(
   };
   const restartWorker = async (vm: DescribedVm): Promise<void> => {
     const result = await orError(restart(vm));
-    if (result instanceof ClientError) report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
-    else running.push(vm);
+    if (!(result instanceof ClientError)) running.push(vm);
+    else report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
   };
   const controlPlane = new ControlPlane(session);
   const restartControllers = async (): Promise<void> => {

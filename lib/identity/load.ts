@@ -86,7 +86,7 @@ function mismatchOf(folder: string, secrets: SecretsFile, record: IdentityRecord
   const stale = staleOne(folder, secrets, record);
   if (stale === 'secrets') {
     return [`is stale: it is from before a rotation that ${RECORD_FILE} has`,
-      `Keep ${RECORD_FILE}. Get the new ${SECRETS_FILE} from whoever ran "virt-cluster rotate", or from a later backup.`];
+      `Keep ${RECORD_FILE}. Get the new ${SECRETS_FILE} from whoever ran "virt-cluster rotate".`];
   }
   if (stale === 'record') {
     return [`is from a rotation that ${RECORD_FILE} lacks, so ${RECORD_FILE} is stale`,
@@ -127,7 +127,8 @@ export function findSecrets(folder: string, record: IdentityRecord, environment:
     }
     foundKeys ||= !source.isVariable && !source.isAbsent;
   }
-  const remedy = remedies[0] ?? `Restore ${SECRETS_FILE} from your backup, or put its content into ${SECRETS_VARIABLE}. `
+  const remedy = remedies[0]
+    ?? `Restore ${SECRETS_FILE} from your backup, or put its content into ${SECRETS_VARIABLE}. `
     + (foundKeys ? 'Move the present file aside first, because it may be the only copy of its keys. ' : '')
     + `To write only the public output, set ${PUBLIC_ONLY_VARIABLE}=1. ${howToStartOver(folder)}`;
   const message = `The secrets of ${record.infraId} were not found: ${findings.join('; ')}. ${remedy}`;
@@ -141,6 +142,6 @@ export function staleRecordText(folder: string): string {
 /** The same for a caller that does not write `identity.json`. */
 export function loadSecrets(folder: string, record: IdentityRecord, environment: Environment): Keyring {
   const { recovered, ...keyring } = findSecrets(folder, record, environment);
-  if (recovered) throw new IdentityError(`${staleRecordText(folder)}. Keep ${SECRETS_FILE}, and synthesize to recover it.`);
-  return keyring;
+  if (!recovered) return keyring;
+  throw new IdentityError(`${staleRecordText(folder)}. Keep ${SECRETS_FILE}, and synthesize to recover it.`);
 }

@@ -1,6 +1,7 @@
 /* Adds to a diff what differs on the platform, which only a deploy changes. */
 
 import { InfraPlan, VmAction } from './deployer';
+import { staleNodes } from './survey';
 import { ControlPlane } from '../control-plane';
 import { ClientError, orError } from '../errors';
 import { Session } from '../session';
@@ -31,7 +32,8 @@ function differencesIn({ vms, objects, losses }: InfraPlan): Difference[] {
   const ofVms = new Map<string, Difference>();
   for (const { vm, edits } of vms) {
     for (const { action, prop, ...values } of edits) {
-      const difference = { prop: 'VMs', subject: prop ?? 'the VM', nodes: [], ...prop ? values : WHOLE[action], cost: COSTS[action] };
+      const change = prop ? values : WHOLE[action];
+      const difference = { prop: 'VMs', subject: prop ?? 'the VM', nodes: [], ...change, cost: COSTS[action] };
       const key = keyOf(difference);
       ofVms.set(key, { ...difference, nodes: [...ofVms.get(key)?.nodes ?? [], vm.name] });
     }
@@ -50,7 +52,10 @@ async function askPlatform(session: Session): Promise<Difference[]> {
   const plan = await deployer.plan();
   // A refusal can mean that Terraform's state or a permission is missing here, and then the rest of the plan is false.
   if (plan.refusals.length > 0) throw new ClientError(`a deploy would be refused: ${plan.refusals.join(' ')}`);
-  const differences = differencesIn(plan);
+  const known = [...session.description.vms, ...plan.vms.map(({ vm }) => vm)].map(({ name }) => name);
+  // The diff says already if the API does not answer.
+  const stale = session.isManaged || plan.isFirst ? [] : await orError(staleNodes(session, known));
+  const differences = differencesIn({ ...plan, vms: [...plan.vms, ...stale instanceof ClientError ? [] : stale] });
   const unsettled = differences.length > 0 ? [] : await deployer.unsettled?.() ?? [];
   if (unsettled.length > 0) throw new ClientError(`it is still waiting for ${unsettled.join(', ')}`);
   return differences;

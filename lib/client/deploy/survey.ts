@@ -8,13 +8,14 @@ import { controllerLosses } from './losses';
 import { DeployOptions } from './options';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
-import { ControlPlane } from '../control-plane';
+import { ControlPlane, kubeNodeOf, NodeObject } from '../control-plane';
 import { LiveVm } from '../driver';
 import { ClientError, orError } from '../errors';
 import { formerVm } from '../former-vm';
 import { mapFew } from '../process';
 import { Session } from '../session';
 import { ClusterDiff, Difference } from '../sync/difference';
+import { isFromDescription, MarkedNode } from '../sync/node-marks';
 import { diff } from '../sync/sync';
 
 const FIRST_BOOT_PROPS = ['cloudInit', 'ignition'];
@@ -102,12 +103,13 @@ function besidesVms(found: ClusterDiff, changes: readonly VmChange[]): ClusterDi
 }
 
 /** Nodes that have outlived their VMs, after an interrupted deploy or a deletion on the platform. */
-async function staleNodes(session: Session, known: readonly string[]): Promise<VmChange[]> {
+export async function staleNodes(session: Session, known: readonly string[]): Promise<VmChange[]> {
   const { slots } = session.assets.json<IdentityRecord>(RECORD_FILE);
   const controlPlane = new ControlPlane(session);
   // Any other Node may be a machine that the user has joined by hand.
-  const stale = (await controlPlane.nodes()).filter(({ name, isReady, isDrainedByClient }) =>
-    !known.includes(name) && (isDrainedByClient || (!isReady && Object.hasOwn(slots, name))));
+  const stale = (await controlPlane.list<NodeObject & MarkedNode>('nodes'))
+    .map(node => ({ ...kubeNodeOf(node), isOwn: isFromDescription(node) || Object.hasOwn(slots, node.metadata.name) }))
+    .filter(node => !known.includes(node.name) && (node.isDrainedByClient || (!node.isReady && node.isOwn)));
   const members = stale.length > 0 ? (await controlPlane.members()).map(({ name }) => name) : [];
   return stale.map(({ name }) => ({
     vm: formerVm(session.description, name, members.includes(name) ? 'controller' : 'worker'),
