@@ -8,6 +8,11 @@ MOST_STARTS=3
 RESTARTABLE_PODS=(etcd kube-{apiserver,controller-manager,scheduler,proxy})
 declare -A EARLIER_CONTAINERS=() SEEN_CONTAINERS=() EARLIER_MANIFESTS=()
 
+# Time limits go by this, because bash's SECONDS follows a jump of the clock, which would put off the undo.
+uptime_seconds() {
+  cut -d. -f1 /proc/uptime
+}
+
 containers_of() {
   local filter='labels."io.kubernetes.pod.namespace"==kube-system,labels."io.kubernetes.container.name"'
   ctr --namespace k8s.io --connect-timeout 2s containers list --quiet "$filter==$1" 2>/dev/null
@@ -29,7 +34,7 @@ manifest_of() {
 
 before_switch() {
   local name
-  SWITCHED_AT=$EPOCHSECONDS
+  SWITCHED_AT=$(uptime_seconds) SWITCH_DATE=$EPOCHSECONDS
   for name in "${RESTARTABLE_PODS[@]}"; do
     wants "restart-$name" || continue
     EARLIER_CONTAINERS[$name]=$(containers_of "$name")
@@ -107,11 +112,11 @@ restart_kubelet() {
 
 # All nodes share kube-proxy's settings, and each reads them when its pod starts. So this node can try them first.
 restart_kube_proxy() {
-  local deadline=$((SECONDS + PATIENCE_SECONDS))
+  local deadline=$(($(uptime_seconds) + PATIENCE_SECONDS))
   until admin_kubectl patch configmap kube-proxy --namespace kube-system --patch "${KUBE_PROXY_PATCHES[$SIDE]}" &&
     admin_kubectl delete pods --namespace kube-system --selector k8s-app=kube-proxy --wait=false \
       --field-selector "spec.nodeName=$NODE_NAME"; do
-    ((SECONDS < deadline)) || return
+    (($(uptime_seconds) < deadline)) || return
     sleep 2
   done >/dev/null
 }
@@ -119,7 +124,7 @@ restart_kube_proxy() {
 # The kubelet replaces a static pod whose manifest has changed. Any other must be told to stop.
 restart_static_pods() {
   local name
-  ASKED_TO_END_AT=$EPOCHSECONDS
+  ASKED_TO_END_AT=$(uptime_seconds)
   for name in "${!EARLIER_MANIFESTS[@]}"; do
     [[ $name != kube-proxy && $(manifest_of "$name") == "${EARLIER_MANIFESTS[$name]}" ]] || continue
     signal_earlier TERM "$name"
@@ -192,7 +197,7 @@ check_services() {
   done
   # The kubelet answers its health check before it has applied its settings for cgroups, CPUs and memory, and its Node
   # stays Ready meanwhile. It opens this socket after those.
-  if wants restart-kubelet && [[ -z $(find "$KUBELET_SOCKET" -newermt "@$SWITCHED_AT" 2>/dev/null) ]]; then
+  if wants restart-kubelet && [[ -z $(find "$KUBELET_SOCKET" -newermt "@$SWITCH_DATE" 2>/dev/null) ]]; then
     FAULT='kubelet has not finished starting'
   fi
 }
@@ -203,13 +208,13 @@ kill_lingering_containers() {
   local name grace
   for name in "${!EARLIER_CONTAINERS[@]}"; do
     if [[ $name == etcd ]]; then grace=$((PATIENCE_SECONDS / 6)); else grace=$((PATIENCE_SECONDS / 3)); fi
-    if ((EPOCHSECONDS - ASKED_TO_END_AT >= grace)); then signal_earlier KILL "$name"; fi
+    if (($(uptime_seconds) - ASKED_TO_END_AT >= grace)); then signal_earlier KILL "$name"; fi
   done
 }
 
 # Shortens two waits that would otherwise take most of a change's time.
 hurry_control_plane() {
-  local name running elapsed=$((EPOCHSECONDS - SWITCHED_AT))
+  local name running elapsed=$(($(uptime_seconds) - SWITCHED_AT))
   is_controller || return 0
   # An API server that has closed its port would wait another half minute for watches that never end.
   if wants restart-kube-apiserver && ((elapsed >= 3)) && ! accepts_connections 127.0.0.1 "$BIND_PORT"; then
@@ -236,8 +241,8 @@ await_health() {
     check_services
     [[ $FAULT ]] || FAULT=$(node_faults | paste -sd ';' | sed 's/;/; /g')
     if [[ -z $FAULT ]]; then
-      ((EPOCHSECONDS - ${healthy_since:=$EPOCHSECONDS} < 3)) || return 0
-    elif [[ $BROKEN && $SIDE == new ]] || ((EPOCHSECONDS >= deadline)); then
+      (($(uptime_seconds) - ${healthy_since:=$(uptime_seconds)} < 3)) || return 0
+    elif [[ $BROKEN && $SIDE == new ]] || (($(uptime_seconds) >= deadline)); then
       report_fault "$FAULT"
       return 1
     else

@@ -132,8 +132,8 @@ undo() {
 }
 
 await_confirmation() {
-  local deadline=$((SECONDS + CONFIRM_SECONDS))
-  while [[ $(change_state) == healthy ]] && ((SECONDS < deadline)); do sleep 0.5; done
+  local deadline=$(($(uptime_seconds) + CONFIRM_SECONDS))
+  while [[ $(change_state) == healthy ]] && (($(uptime_seconds) < deadline)); do sleep 0.5; done
   if advance healthy undoing; then
     echo "the command did not log in and confirm the change within $CONFIRM_SECONDS s" >"$CHANGE/error"
   fi
