@@ -166,7 +166,3 @@ export function csiDriver(tenant: Tenant, options: CsiOptions): InfraComponent {
     tenantObjects: tenantObjects(options),
   };
 }
-
-export function warnIfUnpinned({ image }: CsiOptions, field: Field): void {
-  pinnedImage(image, field.at('image'));
-}

@@ -1,7 +1,7 @@
 /* Checks the props that both platforms on KubeVirt share. Nothing here creates an object. */
 
 import { Construct } from 'constructs';
-import { warnIfUnpinned } from './csi';
+import { PUBLISHED_CSI_IMAGE } from './csi';
 import { Disks } from './disks';
 import { planIngress } from './ingress';
 import { TenantInput, VmInput } from './input';
@@ -61,7 +61,6 @@ export function planInfra(cluster: CheckedCluster, tenant: Tenant, input: Tenant
   checkNetwork(cluster, input);
   checkSecretOptions(input, identity, field);
   checkPolicyOptions(input, spec, field);
-  if (input.csi) warnIfUnpinned(input.csi, field.at('csi'));
   const addIngress = planIngress(tenant, spec, input, field);
   // An older cluster keeps what it had, because its disks cannot change.
   const cacheAccessMode = defaults.getIfNew<string>('imageCache.accessMode', 'disks', 'profile');
@@ -73,8 +72,8 @@ export function planInfra(cluster: CheckedCluster, tenant: Tenant, input: Tenant
 export function checkNode({ disks, input: { csi } }: InfraPlan, node: NodeSpec, layers: Layers<VmInput>): void {
   disks.check(node);
   checkVm(node, layers);
-  if (csi && !csi.image && node.image.architecture !== 'amd64') {
-    const remedy = 'the CSI driver is published for amd64 alone, so set platform.csi.image';
+  if (csi && csi.image.startsWith(PUBLISHED_CSI_IMAGE) && node.image.architecture !== 'amd64') {
+    const remedy = 'the CSI driver is published for amd64 alone, so give platform.csi.image a build of yours';
     node.origin('image').at('architecture').refuse(node.image.architecture, remedy);
   }
 }
