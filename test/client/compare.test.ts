@@ -57,6 +57,7 @@ test.each<[Description, Description, object[]]>([
   [{}, {}, []],
   [{}, { mirrors: { github: 'https://hub.example.test' } },
     [{ prop: 'mirrors.github', from: 'https://github.com', to: 'https://hub.example.test', cost: 'nothing' }]],
+  [{}, { mirrors: { github: 'https://hub.example.test/a-token/hub' } }, [{ to: 'https://hub.example.test/***' }]],
   [{ mirrors: { registries: { 'quay.io': 'https://a.example.test' } } }, {},
     [{ prop: 'registries', from: 'https://a.example.test', cost: 'nothing' }]],
   [{ proxy: { url: 'http://ann:old@proxy.test:3128' } }, { proxy: { url: 'http://ann:new@proxy.test:3128' } },
@@ -87,12 +88,24 @@ test.each([
   { data: { plain: 'hunter2' } },
   { spec: { containers: [{ name: 'a', env: [{ name: 'PLAIN', value: 'hunter2' }], args: ['hunter2'] }] } },
   { url: 'https://ann:top/hunter2@example.test' },
-  flagsOf(['kube-apiserver', '--oidc-client-secret=hunter2']),
+  flagsOf(['kube-apiserver', '--oidc-client-secret=hunter2', '--newer-flag=hunter2', 'hunter2']),
+  { data: { image: 'hunter2' }, metadata: { annotations: { 'a.test/b.tag': 'hunter2' } }, spec: { image: 'ann:hunter2@a.test/b' } },
+  { proxy_plugins: { a: { exports: { any: 'hunter2' } } }, apiServer: { extraEnvs: [{ name: 'MODE', value: 'hunter2' }] } },
 ])('the change to %j shows no secret', document => {
   const changes = [...changedFields({}, document), ...changedFields(document, {})];
   expect(changes).not.toEqual([]);
   expect(JSON.stringify(changes)).not.toContain('hunter2');
 });
+
+test.each<[object, string]>([
+  [{ maxPods: 50 }, '50'],
+  [{ '--audit-log-maxage': '30' }, '30'],
+  [{ '--event-ttl': '2h0m0s' }, '2h0m0s'],
+  [{ networking: { podSubnet: '10.0.0.0/16,fd00::/56' } }, '10.0.0.0/16,fd00::/56'],
+  [{ spec: { containers: [{ name: 'web', image: 'a.test:5000/shop:2' }] } }, 'a.test:5000/shop:2'],
+  [{ resources: { limits: { cpu: '500m' } } }, '500m'],
+  [{ adminPin: 1234 }, '(not shown)'],
+])('the change to %j shows %s', (document, to) => expect(changedFields({}, document)).toMatchObject([{ to }]));
 
 test('two documents have a changed field exactly if they differ', () => {
   const leaf = fc.oneof(fc.nat(2), fc.constant('a'), fc.array(fc.nat(1), { maxLength: 2 }));

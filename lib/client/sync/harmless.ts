@@ -5,7 +5,7 @@ const NUMBER = /^-?\d+(\.\d+)?([a-zA-Z]{1,2}|%)?$/;
 const STARTS_AMOUNT = /^(max|min|concurrent|default-not|default-unreachable)-/;
 const ENDS_AMOUNT = new RegExp(`(^|-)(${[
   'replicas count parallelism completions workers limit threshold percent qps burst weight priority level verbosity v',
-  'port mtu cpus? memory storage size bytes seconds timeout interval period ttl max(age|size|backup) size-ipv[46]',
+  'port mtu cpus? cores memory storage size bytes seconds timeout interval period ttl max(age|size|backup) size-ipv[46]',
 ].join('|').replaceAll(' ', '|')})$`);
 const IMAGE = /^\w[\w.-]*(:\d+)?(\/[\w.-]+)*(:[\w.-]+)?(@sha256:[\da-f]{64})?$/;
 
