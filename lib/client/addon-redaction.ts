@@ -15,7 +15,8 @@ const DESCRIBES_API = ['CustomResourceDefinition', 'ClusterRole', 'Role'];
 /** A value as a program may quote it: whole or by lines, escaped, and in or out of base64. */
 function spellingsOf(value: string): string[] {
   const forms = [value, Buffer.from(value).toString('base64'), Buffer.from(value, 'base64').toString()];
-  return forms.flatMap(form => [form, ...form.split('\n')]).flatMap(form => [form.trim(), JSON.stringify(form).slice(1, -1)]);
+  return forms.flatMap(form => [form, ...form.split('\n')])
+    .flatMap(form => [form.trim(), JSON.stringify(form).slice(1, -1)]);
 }
 
 /** @param sources the addon's file, and the objects that it downloads */

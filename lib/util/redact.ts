@@ -1,6 +1,8 @@
 /* Makes text safe to show: a message of another program, a log, or a value that the user gave. */
 
 const NAME_OF_SECRET = /(?:passw(?:or)?d|secret(?:-?access-?key)?|token|key-data)/.source;
+/** How Kubernetes' programs start to quote the value of a field or a flag that they refuse. */
+const BEFORE_REFUSED_VALUE = /(?:Invalid|Unsupported|Duplicate) value: |invalid argument /.source;
 const IN_QUOTES = /(?:[^"\\\n]|\\.)*/.source;
 
 /** The parameters of a URL that are known to hold no token. */
@@ -18,9 +20,7 @@ const LOGINS: Secret[] = [
 
 const SECRETS: Secret[] = [
   [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g, '[private key]'],
-  // The value that Kubernetes' programs quote when they refuse a field or a flag.
-  [new RegExp(String.raw`((?:Invalid|Unsupported|Duplicate) value: |invalid argument )(?:"${IN_QUOTES}"|\S*[{[].*[}\]])`, 'g'),
-    '$1***'],
+  [new RegExp(String.raw`(${BEFORE_REFUSED_VALUE})(?:"${IN_QUOTES}"|\S*[{[].*[}\]])`, 'g'), '$1***'],
   // A JSON web token, and a bootstrap token of kubeadm.
   [/\beyJ[\w-]+\.[\w-]+\.[\w-]+/g, '[token]'],
   [/\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g, '[token]'],

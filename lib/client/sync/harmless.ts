@@ -5,7 +5,8 @@ const NUMBER = /^-?\d+(\.\d+)?([a-zA-Z]{1,2}|%)?$/;
 const STARTS_AMOUNT = /^(max|min|concurrent|default-not|default-unreachable)-/;
 const ENDS_AMOUNT = new RegExp(`(^|-)(${[
   'replicas count parallelism completions workers limit threshold percent qps burst weight priority level verbosity v',
-  'port mtu cpus? cores memory storage size bytes seconds timeout interval period ttl max(age|size|backup) size-ipv[46]',
+  'port mtu cpus? cores memory storage size bytes seconds timeout interval period ttl',
+  'max(age|size|backup) size-ipv[46]',
 ].join('|').replaceAll(' ', '|')})$`);
 const IMAGE = /^\w[\w.-]*(:\d+)?(\/[\w.-]+)*(:[\w.-]+)?(@sha256:[\da-f]{64})?$/;
 
@@ -15,7 +16,7 @@ const HARMLESS: [field: RegExp, value: RegExp][] = [
   [/(^|-)(image(-(repository|registry|tag))?|pinned-images-sandbox)$/, IMAGE],
   [/(^|-)(cpu-cores|memory-guest)$/, NUMBER],
   [/(^|-)(version|tag)$/, /^v?\d+\.\d[\w.+-]*$/],
-  [/(^|-)(policy|mode|driver|type|protocol|effect|level|format|class-name|snapshotter)$/, /^[A-Za-z]+([,-][A-Za-z]+)*$/],
+  [/(^|-)(policy|mode|driver|type|protocol|effect|level|format|class-name|snapshotter)$/, /^[a-z]+([,-][a-z]+)*$/i],
   [/(^|-)(feature-gates|admission-plugins|runtime-config|cipher-suites|controllers)$/, /^[\w=,/.*-]+$/],
   [/(^|-)(subnet|cidrs?|address(es)?|range|ips?|cluster-dns)$/, /^(?=.*[.:-])[\da-f.:/,-]+$/],
   [/(^|-)(dns-domain|cluster-domain|control-plane-endpoint|cert-sans)$/, /^[\w.:,*-]+$/],

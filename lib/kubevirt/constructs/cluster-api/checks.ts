@@ -56,8 +56,8 @@ function checkKubeadmPatches({ patches: { kubeadm } }: ClusterSpec, field: Field
     }
     const flags = new Flags(patch.nodeRegistration, field.at(document).at('nodeRegistration'), 'kubeletExtraArgs');
     for (const { name } of flags.all.filter(holdsSecret)) {
-      flags.at(name).report('Cluster API has the kubelet\'s flags in the public output, and this one can hold a secret; '
-        + 'use staticPodURL and staticPodURLHeader in patches.kubelet');
+      flags.at(name).report('Cluster API has the kubelet\'s flags in the public output, and this one can hold a '
+        + 'secret; use staticPodURL and staticPodURLHeader in patches.kubelet');
     }
   }
   if (valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== undefined) {

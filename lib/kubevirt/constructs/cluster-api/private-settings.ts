@@ -10,8 +10,9 @@ import { ETCD } from '../../../cluster/patches/tables/etcd';
 import { JsonObject } from '../../../util/json';
 import { redactUrls } from '../../../util/redact';
 
-const PLACES: [path: string, Program][] =
-  [['apiServer', API_SERVER], ['controllerManager', CONTROLLER_MANAGER], ['scheduler', SCHEDULER], ['etcd.local', ETCD]];
+const PLACES: [path: string, Program][] = [
+  ['apiServer', API_SERVER], ['controllerManager', CONTROLLER_MANAGER], ['scheduler', SCHEDULER], ['etcd.local', ETCD],
+];
 const HARMLESS_VARIABLES = ['GODEBUG', 'GOGC', 'GOMAXPROCS', 'GOMEMLIMIT', 'SSL_CERT_DIR', 'SSL_CERT_FILE', 'TZ'];
 /** All other flags that the catalogs know take a secret only as the path of a file, or in a URL. */
 const SECRET_FLAGS = ['initial-cluster-token', 'manifest-url-header'];
@@ -38,7 +39,8 @@ export function splitConfiguration(clusterConfiguration: JsonObject): SplitConfi
       podPatches[`${pod}-virt-cluster+strategic.json`] = JSON.stringify({ spec: { containers: [{ name: pod, env }] } });
       delete component.extraEnvs;
     }
-    const secret = flags.filter(flag => holdsSecret(flag) || !(known.has(flag.name) || /^(true|false)$/.test(flag.value)));
+    const isKnown = ({ name, value }: Flag): boolean => known.has(name) || /^(true|false)$/.test(value);
+    const secret = flags.filter(flag => holdsSecret(flag) || !isKnown(flag));
     if (secret.length === 0) continue;
     podPatches[`${pod}-virt-cluster+json.json`] = JSON.stringify(secret.map(({ name, value }) =>
       ({ op: 'add', path: '/spec/containers/0/command/-', value: `--${name}=${value}` })));
