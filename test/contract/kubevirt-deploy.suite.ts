@@ -261,6 +261,24 @@ describe('with the CRDs', () => {
     });
   });
 
+  test('the server refuses controllers that all have new names, and takes another founder once the first has left', async () => {
+    const cluster = new Deployment();
+    const apply = (...names: string[]) => server.applyAsPrinted(cluster.edit({ controllers: { names } }).project);
+    await apply('a');
+    await cluster.settled();
+    const founder = cluster.vm('a');
+    await expect(apply('x', 'y')).rejects.toThrow('-frozen-founder" is invalid: data: Forbidden');
+    await expect(cluster.driver.apply!()).rejects.toThrow(/founder is deployed as "a", and is now wanted as "x".*second cluster/);
+    expect((await cluster.driver.vms()).map(({ state }) => state)).toEqual(['absent', 'absent']);
+    await apply('a', 'b');
+
+    expect(await cluster.edit({ controllers: { names: ['b', 'c'] } }).plan()).toEqual(expect.arrayContaining(['delete a', 'replace ConfigMap frozen-founder']));
+    await cluster.deployer.create([cluster.vm('b'), cluster.vm('c')]);
+    await cluster.driver.retire(founder);
+    await apply('b', 'c');
+    await cluster.destroy();
+  });
+
   test('leftovers follows a cluster whose namespace was edited, and finds the guard in its first one', async () => {
     const cluster = new Deployment();
     await cluster.edit({}).deployer.finish([]);
