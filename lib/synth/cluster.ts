@@ -92,7 +92,6 @@ export class Cluster extends Construct {
     claimIdentity(this, identity);
     this.objects = stagesOf(cluster).createObjects(this.plan.platform);
     this.plan.pools.forEach(pool => this.createPool(pool));
-    this.findNodesAsChildren();
     watchSynth(this);
     // Validation is the one hook that both CDKs run at synth, when every pool has been added.
     this.node.addValidation({ validate: () => this.prepareAssets() });
@@ -161,18 +160,6 @@ export class Cluster extends Construct {
     this.objectFaults.push(...this.plan.cluster.props.takeFaults());
     this.poolConstructs.push(scope);
     return scope;
-  }
-
-  /**
-   * Users' escape hatches look a node up with `cluster.node.findChild('Node-<name>')`, and its Terraform resources with
-   * `findChild('<name>_domain')` and the like. Those constructs are inside the pools, so the lookup searches there too.
-   */
-  private findNodesAsChildren(): void {
-    const findDirectChild = this.node.tryFindChild.bind(this.node);
-    const findInPools = (id: string): IConstruct | undefined => id.includes('_')
-      ? this.nodes.find(node => id.startsWith(`${node.name}_`))?.node.tryFindChild(id)
-      : this.nodes.find(node => node.node.id === id);
-    this.node.tryFindChild = id => findDirectChild(id) ?? findInPools(id);
   }
 
   private readCharts(): void {

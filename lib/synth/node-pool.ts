@@ -25,10 +25,6 @@ export class PoolNode extends Construct implements ClusterNode {
     this.role = role;
     this.pool = pool;
     this.address = address;
-    // Users compare, copy and serialize nodes as `{ name, role, pool }`, so the other members are not enumerable.
-    for (const key of ['address', 'node', ...Object.getOwnPropertySymbols(this)]) {
-      Object.defineProperty(this, key, { enumerable: false });
-    }
   }
 }
 

@@ -54,11 +54,6 @@ test('a node has an address on libvirt, and none on KubeVirt', () => {
   expect(newApp('kubevirt').addCluster({ identity }).nodes[0].address).toBeUndefined();
 });
 
-test('a node is serialized as plain data', () => {
-  const { nodes } = newApp('libvirt').addCluster({ identity });
-  expect(JSON.stringify(nodes)).toBe('[{"name":"controller-0","role":"controller","pool":"controllers"}]');
-});
-
 test('on KubeVirt, a node\'s default child is its VirtualMachine', () => {
   const project = new Project('kubevirt');
   project.synth({ identity }, cluster =>
@@ -76,7 +71,7 @@ test('on libvirt, a node\'s default child is its domain, and an Aspect of a pool
   project.synth({ identity }, cluster => {
     const pool = cluster.addWorkerPool('w');
     const domain = pool.nodes[0].node.defaultChild as TerraformResource;
-    expect(cluster.node.findChild('w-0_domain') === domain).toBe(true);
+    expect(pool.nodes[0].node.findChild('w-0_domain') === domain).toBe(true);
     domain.addOverride('title', 'mine');
     Aspects.of(pool).add({ visit: each => each instanceof TerraformResource && each.addOverride('visited', true) });
   });

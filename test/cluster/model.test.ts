@@ -10,7 +10,7 @@ describe.each(PLATFORMS)('on %s', platform => {
   test('a cluster has one controller and no worker by default, and synth says that no pod would run', () => {
     const project = new Project(platform);
     const cluster = project.synth();
-    expect(cluster.nodes).toEqual([{ name: 'controller-0', role: 'controller', pool: 'controllers' }]);
+    expect(cluster.nodes).toMatchObject([{ name: 'controller-0', role: 'controller', pool: 'controllers' }]);
     expect(cluster.infraId).toMatch(/^dev-[a-z0-9]{5}$/);
     expect(project.printed).toContain('No node takes ordinary pods');
     project.synth({ controllers: { taints: [] } });
