@@ -64,6 +64,14 @@ function serialConsoleFile(architecture: Architecture): NodeFile {
   };
 }
 
+/** Ignition drops the setuid, setgid and sticky bits. So systemd sets them, once, and leaves later modes to sync. */
+function specialModesFile(files: NodeFile[]): NodeFile[] {
+  const path = '/etc/tmpfiles.d/virt-cluster-modes.conf';
+  const lines = files.filter(({ mode }) => mode && !mode.startsWith('0'))
+    .map(file => `f ${JSON.stringify(file.path.replaceAll('%', '%%'))} ${file.mode}\n`);
+  return lines.length > 0 ? [{ path, content: `${lines.join('')}r! ${path}\n` }] : [];
+}
+
 function resource(content: string): object {
   return { compression: 'gzip', source: `data:;base64,${base64(gzip(content))}` };
 }
@@ -114,7 +122,8 @@ export function ignitionSeed(setup: VmSetup, image: Image, isPacked: boolean): I
     serialConsoleFile(image.architecture),
     ...system.files.filter(file => file !== NO_SWAP || !allowsSwap),
   ];
-  const described = filesOf(setup.entries);
+  const given = filesOf(setup.entries);
+  const described = [...given, ...specialModesFile(given)];
   // The user's files win. What one of them replaces goes to where sync finds it when that file is removed.
   const placeOf = (path: string): string => described.some(file => file.path === path) ? ORIGINALS + path : path;
   const files = [...systemFiles.map(file => ({ ...file, path: placeOf(file.path) })), ...described];

@@ -58,3 +58,9 @@ describe('a file from Windows', () => {
     expect(seedWith({ cloudInit: { runcmd: [request] } }).config.runcmd.at(-1)).toBe(request);
   });
 });
+
+test('with Ignition, which drops a setuid bit, systemd sets it at the first boot alone', () => {
+  const controllers = { files: [{ path: '/opt/bin/100% a', content: '', mode: '4755' }, { path: '/etc/b', content: '', mode: '0600' }] };
+  const { files } = seedOf(synthesized('kubevirt', { image: { os: 'flatcar' }, controllers }), 'controller-0');
+  expect(files['/etc/tmpfiles.d/virt-cluster-modes.conf']).toBe('f "/opt/bin/100%% a" 4755\nr! /etc/tmpfiles.d/virt-cluster-modes.conf\n');
+});
