@@ -11,8 +11,8 @@ export interface Nic {
    */
   readonly mac?: string;
   readonly dhcp4: boolean;
-  /** Whether to get an IPv6 address by router advertisement or DHCPv6. Undefined leaves it to the system. */
-  readonly dhcp6?: boolean;
+  /** Keeps the interface from getting an IPv6 address by router advertisement. Undefined leaves it to the system. */
+  readonly dhcp6?: false;
   /** Static addresses, each with its prefix length. */
   readonly addresses?: string[];
   readonly gateways?: string[];
@@ -39,9 +39,6 @@ function netplanEntry({ id, mac, dhcp4, dhcp6, addresses, gateways, dnsServers, 
     'match': mac ? { macaddress: mac } : { name: 'e*' },
     // The DHCP client identifies itself by its MAC address, so that a node with a new disk gets its old lease.
     ...dhcp4 && { 'dhcp4': true, 'dhcp-identifier': 'mac', 'dhcp4-overrides': overrides },
-    // netplan insists on the same overrides for both.
-    ...dhcp6 && { 'dhcp6': true, 'dhcp6-overrides': overrides },
-    // A node that forwards packets ignores router advertisements unless it is told to accept them.
     'accept-ra': dhcp6,
     addresses,
     'routes': gateways?.map(via => ({ to: isIPv6(via) ? '::/0' : '0.0.0.0/0', via })),
@@ -70,12 +67,11 @@ function iniFile(sections: Record<string, Setting[]>): string {
 export function networkdFile(nic: Nic): NodeFile {
   const isPrimary = nic.id === PRIMARY_NIC;
   const each = (key: string, values: string[] = []): Setting[] => values.map(value => [key, value]);
-  const dhcpFamilies = nic.dhcp6 ? 'yes' : 'ipv4';
   const content = iniFile({
     Match: [nic.mac ? ['MACAddress', nic.mac] : ['Name', 'e*'], ['Type', 'ether']],
     Link: [['MTUBytes', nic.mtu], ['RequiredForOnline', isPrimary]],
     Network: [
-      ['DHCP', nic.dhcp4 ? dhcpFamilies : 'no'],
+      ['DHCP', nic.dhcp4 ? 'ipv4' : 'no'],
       ['IPv6AcceptRA', nic.dhcp6],
       ...each('Address', nic.addresses),
       ...each('Gateway', nic.gateways),

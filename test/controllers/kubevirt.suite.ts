@@ -50,8 +50,8 @@ test.each(examplesOn('kubevirt'))('the %s example passes the webhooks, each VM g
   expectLaunched(runExample(example, 'kubevirt')));
 
 test('so does a cluster with what the examples leave out', () => expectLaunched(created({
-  podCidrs: ['10.216.0.0/14', 'fd00:216::/56'],
-  serviceCidrs: ['10.220.0.0/16', 'fd00:220::/112'],
+  podCidrs: ['10.216.0.0/14'],
+  serviceCidrs: ['10.220.0.0/16'],
   workerPools: { typed: {}, core: { image: { os: 'fedora-coreos' } }, cloned: { image: { os: 'debian-13', url: 'pvc://tenants/golden' } } },
   kubevirt: {
     ssh: { via: 'services' },

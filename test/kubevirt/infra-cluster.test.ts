@@ -148,13 +148,16 @@ const DUAL_STACK = { podCidrs: ['10.1.0.0/16', 'fd00:1::/56'], serviceCidrs: ['1
 test.each<[PlatformName, Description, string]>([
   ['kubevirt', DUAL_STACK, 'gives a VM no IPv6 address'],
   ['cluster-api', DUAL_STACK, 'gives a VM no IPv6 address'],
-  ['kubevirt', { kubevirt: { apiService: { type: 'LoadBalancer', externalTrafficPolicy: 'Local' } } },
-    'platform.apiService: externalTrafficPolicy is "Local"'],
   ['kubevirt', { kubevirt: { apiService: { patch: { spec: { internalTrafficPolicy: 'Local' } } } } },
-    'platform.apiService: internalTrafficPolicy is "Local"'],
+    'platform.apiService.patch: with internalTrafficPolicy "Local"'],
   ['cluster-api', { clusterApi: { patch: { spec: { running: true } } } }, 'either running or a runStrategy'],
-])('on %s, synth warns of %j', (platform, description, message) => {
-  expect(synthesized(platform, description).printed).toContain(message);
+])('on %s, synth refuses %j', (platform, description, message) => {
+  expect(faultsOf(platform, description)).toContain(message);
+});
+
+test('synth warns of a traffic policy that works with some Service proxies only', () => {
+  const { printed } = synthesized('kubevirt', { kubevirt: { apiService: { type: 'LoadBalancer', externalTrafficPolicy: 'Local' } } });
+  expect(printed).toContain('platform.apiService: externalTrafficPolicy is "Local"');
 });
 
 test.each(['kubevirt', 'cluster-api'] as const)('a plain cluster on %s gets no warning', platform => {

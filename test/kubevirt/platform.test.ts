@@ -88,16 +88,15 @@ test.each<[KubeVirtPlatformProps, string, Description?]>([
   expect(faultsOf('kubevirt', { ...description, kubevirt })).toContain(message);
 });
 
-test.each(BAD_PATCHES)('a patch gets the warning "%s": %j', (message, patch) => {
-  const { printed } = synthesized('kubevirt', { kubevirt: { pools: { controllers: { patch } } } });
-  expect(printed).toMatch(new RegExp(`platform.pools.controllers.patch: KubeVirt is likely to refuse .*${message}`));
+test.each(BAD_PATCHES)('a patch is refused with "%s": %j', (message, patch) => {
+  expect(faultsOf('kubevirt', { kubevirt: { pools: { controllers: { patch } } } }))
+    .toMatch(new RegExp(`platform.pools.controllers.patch: KubeVirt would refuse .*${message}`));
 });
 
 test('a patch that keeps the rules is merged in, over every feature', () => {
   const project = synthesized('kubevirt', { ...EVERY_FEATURE, kubevirt: { ...EVERY_FEATURE.kubevirt, nodes: { 'db-a': { patch: GOOD_PATCH } } } });
   const { terminationGracePeriodSeconds, volumes } = project.object('VirtualMachine', 'db-a').spec.template.spec;
   expect([terminationGracePeriodSeconds, volumes.map(({ name }) => name)]).toEqual([120, ['root', 'data-data', 'seed', 'scratch']]);
-  expect(project.printed).not.toContain('likely to refuse');
 });
 
 test('a node\'s settings lie over its pool\'s, and those over the platform\'s, also for a pool that is added later', () => {
@@ -225,7 +224,7 @@ test('a large addon is compressed to fit a Secret, and one that cannot fit stops
 
 test('a VM can be patched through its construct', () => {
   const project = new Project('kubevirt');
-  project.synth({ identity }, cluster => ApiObject.of(cluster.node.findChild('Node-controller-0').node.findChild('VirtualMachine'))
+  project.synth({ identity }, cluster => ApiObject.of(cluster.nodes[0].node.findChild('VirtualMachine'))
     .addJsonPatch(JsonPatch.add('/spec/template/spec/priorityClassName', 'high')));
   expect(project.object('VirtualMachine').spec.template.spec.priorityClassName).toBe('high');
 });

@@ -2,8 +2,8 @@ import { Description } from './synth';
 
 /** A cluster on KubeVirt with all that can be on at once. */
 export const EVERY_FEATURE: Description = {
-  podCidrs: ['10.216.0.0/14', 'fd00:216::/56'],
-  serviceCidrs: ['10.220.0.0/16', 'fd00:220::/112'],
+  podCidrs: ['10.216.0.0/14'],
+  serviceCidrs: ['10.220.0.0/16'],
   ingress: true,
   controllers: { count: 3 },
   workerPools: { general: { count: 2 }, db: { names: ['db-a'], dataDisks: [{ name: 'data', size: '1536Mi', mountPath: '/srv' }] } },

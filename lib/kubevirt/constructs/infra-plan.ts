@@ -16,7 +16,6 @@ import { accepts } from '../../cluster/input/readers';
 import { Layers } from '../../cluster/layers';
 import { NodeSpec } from '../../cluster/pools';
 import { CheckedCluster } from '../../cluster/read-cluster';
-import { warn } from '../../cluster/warnings';
 import { VXLAN_OVERHEAD } from '../../description/ports';
 
 /** The usual ports of VXLAN and Geneve. An infra cluster's own overlay may swallow packets to them. */
@@ -35,7 +34,7 @@ export function infraDomainOf(input: TenantInput, defaults: Defaults): string {
   return input.infraClusterDomain ?? defaults.get('infraClusterDomain', 'cluster.local', accepts(domain));
 }
 
-function checkNetwork({ scope, spec, props }: CheckedCluster, input: TenantInput): void {
+function checkNetwork({ spec, props }: CheckedCluster, input: TenantInput): void {
   const { overlay, podCidrs, serviceCidrs } = spec;
   for (const range of input.infraCidrs ?? []) {
     refuseOverlap(range, props.at('platform').at('infraCidrs'), { podCidrs, serviceCidrs });
@@ -49,9 +48,8 @@ function checkNetwork({ scope, spec, props }: CheckedCluster, input: TenantInput
     props.at('cni').at('mtu').refuse(overlay.mtu, remedy);
   }
   if (spec.dualStack) {
-    warn(scope, 'kubevirt-dual-stack', 'podCidrs: the cluster is dual stack, but KubeVirt\'s bridge binding '
-      + 'gives a VM no IPv6 address, and each node waits until it has one. Leave the IPv6 ranges out, unless '
-      + 'something else in the infra cluster gives the VMs such addresses.');
+    props.at('podCidrs').report('dual stack cannot work on KubeVirt, whose bridge binding gives a VM no IPv6 address; '
+      + 'leave the IPv6 ranges out of podCidrs and serviceCidrs');
   }
 }
 

@@ -1,6 +1,6 @@
 import { Construct } from 'constructs';
 import { TenantInput } from './input';
-import { ipFamilyFields, serviceObject, tcpPort, withType } from './services';
+import { serviceObject, tcpPort, withType } from './services';
 import { Tenant } from './tenant';
 import { KubernetesObject } from '../../bootstrap/objects';
 import { Field } from '../../cluster/input/faults';
@@ -86,7 +86,7 @@ export function planIngress(
     const name = tenant.name('ingress');
     const ports = [tcpPort('http', 80, ingress.httpPort), tcpPort('https', 443, ingress.httpsPort)];
     const selector = ingressSelector(tenant, ingress.pool);
-    const service = serviceObject(tenant, { name, selector, ports, spec: ipFamilyFields(spec.dualStack) }, options);
+    const service = serviceObject(tenant, { name, selector, ports }, options);
     const routes = ingressRoute ? ROUTES[ingressRoute.kind](tenant, name, spec.appsDomain, ingressRoute) : {};
     const group = new Construct(scope, 'Ingress');
     Object.entries({ Service: service, ...routes }).forEach(([id, object]) => tenant.add(group, id, object));

@@ -50,8 +50,3 @@ export function serviceObject(tenant: Tenant, request: ServiceRequest, options: 
     ...applyPatch({ spec: { ...chosen as JsonObject, selector, ports, ...spec } }, options.patch),
   };
 }
-
-/** The address families of a Service for clients. It only prefers both, because the infra cluster may have one. */
-export function ipFamilyFields(dualStack: boolean): JsonObject {
-  return dualStack ? { ipFamilyPolicy: 'PreferDualStack' } : {};
-}

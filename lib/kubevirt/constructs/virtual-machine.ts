@@ -1,4 +1,3 @@
-import { Construct } from 'constructs';
 import { Disk } from './disks';
 import { VmInput } from './input';
 import { Labels, Tenant } from './tenant';
@@ -6,7 +5,6 @@ import { brokenRules } from './vm-rules';
 import { quantity } from '../../cluster/input/sizes';
 import { Layers } from '../../cluster/layers';
 import { NodeSpec, VmSpec } from '../../cluster/pools';
-import { warn } from '../../cluster/warnings';
 import { DescribedVm } from '../../description/cluster';
 import { POOL_LABEL } from '../../description/labels';
 import { JsonObject } from '../../util/json';
@@ -135,14 +133,10 @@ export function vmSpec(tenant: Tenant, request: VmRequest): JsonObject {
   return applyPatch({ spec: common as unknown as JsonObject }, { spec: own }, options.patch).spec as JsonObject;
 }
 
-/**
- * Warns of each rule of KubeVirt that a user's patch breaks. These are no errors, because a newer KubeVirt may accept
- * what our copy of its rules does not.
- */
-export function warnOfBrokenRules(scope: Construct, spec: JsonObject, vm: VmSpec, layers: Layers<VmInput>): void {
+/** Reports each rule of KubeVirt that a user's patch breaks. */
+export function checkPatchedVm(spec: JsonObject, vm: VmSpec, layers: Layers<VmInput>): void {
   if (!layers.of(vm).patch) return;
-  const { path } = layers.origin(vm, 'patch');
   for (const rule of brokenRules(spec)) {
-    warn(scope, 'kubevirt-vm-rules', `${path}: KubeVirt is likely to refuse the VM, or never to start it: ${rule}.`);
+    layers.origin(vm, 'patch').report(`KubeVirt would refuse the VM, or never start it: ${rule}`);
   }
 }

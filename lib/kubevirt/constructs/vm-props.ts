@@ -151,7 +151,7 @@ export interface VmOptions {
   readonly liveMigration?: boolean;
 
   /**
-   * Merged into the VirtualMachine, for what no prop covers. Synth warns if the result breaks a rule of KubeVirt.
+   * Merged into the VirtualMachine, for what no prop covers. Synth refuses a result that breaks a rule of KubeVirt.
    * @default - none
    * @change At restart
    */

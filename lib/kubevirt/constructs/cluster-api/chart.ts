@@ -26,7 +26,7 @@ import { InfraSide } from '../infra-side';
 import { applyLine } from '../next-steps';
 import { Secrets } from '../secrets';
 import { chartOf } from '../tenant';
-import { vmSpec, warnOfBrokenRules } from '../virtual-machine';
+import { checkPatchedVm, vmSpec } from '../virtual-machine';
 
 /** The Kubernetes objects that hand one cluster to Cluster API. */
 export class ClusterApiObjects implements PlatformObjects<NodePlan> {
@@ -143,7 +143,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
 
   /** Returns the spec of a pool's KubevirtMachineTemplate, and adds the cached image and the grant that it needs. */
   private machineSpec(node: NodeSpec, options: MachineInput): object {
-    const { cluster, management, input, layers, grantsImageAccess, infra: { tenant } } = this.plan;
+    const { management, input, layers, grantsImageAccess, infra: { tenant } } = this.plan;
     const labels = tenant.poolLabels(node);
     const disks = this.infra.addDisksOf(node, options);
     // CAPK adds the cloud-init volume, and puts the machine's name before those of the disks.
@@ -155,7 +155,7 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
     };
     const evictionStrategy = evictionStrategyOf(node, input);
     const spec = vmSpec(tenant, { vm: node, options, labels, disks, diskPrefix: '', evictionStrategy, own });
-    warnOfBrokenRules(cluster.scope, spec, node, layers);
+    checkPatchedVm(spec, node, layers);
     for (const object of grantsImageAccess ? cloneGrant(tenant, node, spec) : []) {
       tenant.add(this.infra.scope, `Clone${object.kind}-${node.pool}`, object);
       this.infra.imageNamespaces.add(object.metadata.namespace!);

@@ -45,8 +45,7 @@ export function networkFiles(spec: ClusterSpec, infra: Tenant, options: MachineI
   // OVN-Kubernetes serves the DHCP of a VM that can migrate, and sends no search domain.
   const needsSearchDomain = options.liveMigration && hostsToResolve.includes(`.${infra.infraDomain}`);
   if (!mtu && !needsSearchDomain) return [];
-  const dhcp6 = spec.dualStack || undefined;
-  const nic = { id: PRIMARY_NIC, dhcp4: true, dhcp6, mtu, searchDomains: [infra.infraDomain] };
+  const nic = { id: PRIMARY_NIC, dhcp4: true, mtu, searchDomains: [infra.infraDomain] };
   return [{ ...networkdFile(nic), path: NETWORK_FILE }];
 }
 

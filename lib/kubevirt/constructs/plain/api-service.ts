@@ -14,7 +14,7 @@ import {
   DEFAULT_API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, HANDSHAKE_PORT, NODE_PORTS,
 } from '../../../description/ports';
 import { pickBelow } from '../../../util/digest';
-import { ipFamilyFields, serviceObject, ServiceType, tcpPort, withType } from '../services';
+import { serviceObject, ServiceType, tcpPort, withType } from '../services';
 import { NEVER_PRUNE, Tenant } from '../tenant';
 
 type ApiInput = NonNullable<KubeVirtInput['apiService']>;
@@ -29,15 +29,15 @@ export interface ApiExposure extends ApiInput {
 }
 
 /** Nodes reach the API through this Service too, also from infra nodes that run no controller. */
-function warnOfLocalTraffic(scope: Construct, { externalTrafficPolicy, patch = {} }: ApiInput, field: Field): void {
+function checkLocalTraffic(scope: Construct, { externalTrafficPolicy, patch = {} }: ApiInput, field: Field): void {
   if ((valueAt(patch, 'spec.externalTrafficPolicy') ?? externalTrafficPolicy) === 'Local') {
     warn(scope, 'kubevirt-local-traffic', `${field.path}: externalTrafficPolicy is "Local". Some Service proxies, such `
       + 'as older releases of kube-router, use that for the ClusterIP too, which cuts off the nodes on infra nodes '
       + 'with no controller. Leave it out unless you need the clients\' addresses and your proxy does not do that.');
   }
   if (valueAt(patch, 'spec.internalTrafficPolicy') === 'Local') {
-    warn(scope, 'kubevirt-local-traffic', `${field.path}: internalTrafficPolicy is "Local", which cuts off the nodes `
-      + 'on infra nodes with no controller. Take it out of the patch.');
+    field.at('patch').report('with internalTrafficPolicy "Local", nodes on infra nodes with no controller cannot reach '
+      + 'the API; leave it out');
   }
 }
 
@@ -60,7 +60,7 @@ export function planApiExposure(
 ): ApiExposure {
   const field = props.at('platform').at('apiService');
   const options = withType(given, 'ClusterIP', field);
-  warnOfLocalTraffic(scope, given, field);
+  checkLocalTraffic(scope, given, field);
   const { host, port: clientPort } = spec.apiEndpoint;
   const defaultPort = (): number => defaults.get('apiEndpoint.port', DEFAULT_API_PORT);
 
@@ -81,12 +81,11 @@ export function planApiExposure(
   return { ...options, port, client: { host: host ?? defaultHost, port: clientPort ?? port } };
 }
 
-export function apiService(tenant: Tenant, spec: ClusterSpec, api: ApiExposure): KubernetesObject {
+export function apiService(tenant: Tenant, api: ApiExposure): KubernetesObject {
   return serviceObject(tenant, {
     name: tenant.name('api'),
     selector: tenant.controllersSelector,
     ports: [{ ...tcpPort('api', api.port), ...api.nodePort && { nodePort: api.nodePort } }],
-    spec: ipFamilyFields(spec.dualStack),
   }, api);
 }
 

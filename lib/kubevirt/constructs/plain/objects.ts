@@ -21,7 +21,7 @@ import { InfraSide } from '../infra-side';
 import { applyLine } from '../next-steps';
 import { Secrets } from '../secrets';
 import { NEVER_REPLACE } from '../tenant';
-import { vmSpec, warnOfBrokenRules } from '../virtual-machine';
+import { checkPatchedVm, vmSpec } from '../virtual-machine';
 
 /** The Kubernetes objects of one cluster whose VMs the library creates itself. */
 export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
@@ -39,7 +39,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
       'infraClusterDomain': tenant.infraDomain,
       'founder': chooseFounder(identity.allocations, cluster.controllers.nodes.map(({ name }) => name)),
     });
-    tenant.add(scope, 'ApiService', apiService(tenant, spec, api));
+    tenant.add(scope, 'ApiService', apiService(tenant, api));
     tenant.add(scope, 'NodesService', nodesService(tenant));
     this.infra.addShared(tenant.name('api'), { apiPort: api.port, ssh: input.ssh?.via }, { survivesEviction: true });
     if (bastion) this.addVm(new Construct(scope, 'Bastion'), bastion.vm, bastionOptions(input));
@@ -89,7 +89,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
 
   /** Adds the VM with its seed, its disks and its Service for SSH, and makes the VM the default child of `scope`. */
   private addVm(scope: Construct, vm: VmSpec, options: PlainVmInput): void {
-    const { cluster, tenant, input, api, layers, bastion, sshService: sshOptions } = this.plan;
+    const { tenant, input, api, layers, bastion, sshService: sshOptions } = this.plan;
     const labels = tenant.vmLabels(vm);
     this.secrets.add(scope, 'Seed', {
       metadata: tenant.metadata(seedName(vm), { labels }),
@@ -115,7 +115,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
       evictionStrategy: 'None',
       own: ownVmSpec(tenant, vm, options, api.port, input.sshKeysSecret),
     });
-    if (vm.role !== 'bastion') warnOfBrokenRules(cluster.scope, spec, vm, layers);
+    if (vm.role !== 'bastion') checkPatchedVm(spec, vm, layers);
     const { labels: givenLabels, annotations } = options.vmMetadata ?? {};
     const metadata = tenant.metadata(vm.vmName, { labels: { ...givenLabels, ...labels }, annotations });
     const kind = 'VirtualMachine';

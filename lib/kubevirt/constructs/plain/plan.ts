@@ -35,7 +35,7 @@ function planBastion({ cluster, tenant, disks }: InfraPlan, input: KubeVirtInput
   const vm = resolveBastion(input.ssh?.image, cluster, defaults, cluster.props.at('platform').at('ssh'));
   disks.check(vm);
   const wiring = {
-    nics: nicsOf(tenant, vm, {}, false, input.mtu),
+    nics: nicsOf(tenant, vm, {}, input.mtu),
     nodes: { name: tenant.serviceHost(tenant.name('nodes')) },
     guestAgent: Boolean(input.sshKeysSecret),
   };
@@ -77,7 +77,7 @@ export function planCluster(cluster: CheckedCluster, given: KubeVirtInput): Kube
 }
 
 function planNode(plan: KubeVirtPlan, node: NodeSpec): KubeVirtNode {
-  const { cluster: { spec }, tenant, input, layers } = plan;
+  const { tenant, input, layers } = plan;
   checkNode(plan, node, layers);
   if (input.sshKeysSecret && node.image.os === 'fedora-coreos') {
     const remedy = 'it has no guest agent to bring the keys of platform.sshKeysSecret, so use sshAuthorizedKeys';
@@ -86,7 +86,7 @@ function planNode(plan: KubeVirtPlan, node: NodeSpec): KubeVirtNode {
   const options = layers.of(node);
   const wiring = {
     stableName: node.role === 'controller' ? tenant.serviceHost(node.vmName) : undefined,
-    nics: nicsOf(tenant, node, options, spec.dualStack, input.mtu),
+    nics: nicsOf(tenant, node, options, input.mtu),
     guestAgent: Boolean(input.sshKeysSecret ?? options.networks?.length),
     annotations: csiNodeAnnotations(tenant, node),
   };

@@ -31,11 +31,11 @@ function macOf(tenant: Tenant, vm: VmSpec, network: string): string {
 
 /** The interfaces as the guest configures them: the pod network first, then each Multus network. */
 export function nicsOf(
-  tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, dualStack: boolean, mtu?: number,
+  tenant: Tenant, vm: VmSpec, { networks = [] }: PlainVmInput, mtu?: number,
 ): Nic[] {
   return [
     // DHCP does not always bring the search domain: OVN-Kubernetes sends none to a VM that can migrate.
-    { id: PRIMARY_NIC, dhcp4: true, dhcp6: dualStack || undefined, mtu, searchDomains: [tenant.infraDomain] },
+    { id: PRIMARY_NIC, dhcp4: true, mtu, searchDomains: [tenant.infraDomain] },
     ...networks.map(({ name, address }) => ({
       id: name,
       mac: macOf(tenant, vm, name),
