@@ -8,6 +8,21 @@ export class ClientError extends Error {
   }
 }
 
+/** An error that is the same however long one waits. */
+export class LastingError extends ClientError {}
+
+/** A node shows a host key that this identity has not given it. */
+export class ForeignNodeError extends LastingError {}
+
+export function isIncurable(error: ClientError): boolean {
+  return error.kind === 'usage' || error instanceof LastingError;
+}
+
+/** The name of the admission webhook that the API server could not call, if that is the error. */
+export function failedWebhook({ message }: ClientError): string | undefined {
+  return /failed calling webhook \\?"([^"\\]+)/.exec(message)?.[1];
+}
+
 /** Returns the promise's value, or its `ClientError`. Any other error is a bug, and is thrown on. */
 export async function orError<T>(promise: Promise<T>): Promise<T | ClientError> {
   try {

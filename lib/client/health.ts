@@ -5,8 +5,8 @@
 import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
 import { redactNodeText } from './addon-redaction';
 import { ControlPlane } from './control-plane';
-import { ClientError, lastLine, orError } from './errors';
-import { ExitError, mapFew, StartError, until } from './process';
+import { ClientError, isIncurable, lastLine, orError } from './errors';
+import { ExitError, mapFew, until } from './process';
 import { Session } from './session';
 import { describeFault, shortfallOf, Workload } from './workloads';
 import { DescribedVm } from '../description/cluster';
@@ -48,7 +48,7 @@ export async function askNode(session: Session, vm: DescribedVm): Promise<NodeRe
   const output = await orError(session.ssh.call(vm, 'health.sh', ['node_report'], REPORT_SECONDS));
   if (output instanceof ClientError) {
     const isKeyUnusable = output instanceof ExitError && /^Load key /m.test(output.stderr);
-    if (output instanceof StartError || output.kind === 'usage' || isKeyUnusable) throw output;
+    if (isIncurable(output) || isKeyUnusable) throw output;
     return output;
   }
   const lines = output.split('\n');

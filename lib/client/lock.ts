@@ -114,7 +114,10 @@ export class ClusterLock {
       await this.refresh(reached);
     }
     if (this.held().length > 0) return;
-    if (!this.isOptional) throw this.unreachable();
+    if (!this.isOptional) {
+      await this.session.ssh.refuseForeign(this.shares.map(({ controller }) => controller));
+      throw this.unreachable();
+    }
     this.session.report('No controller can be reached, so this goes on without the cluster\'s lock');
   }
 

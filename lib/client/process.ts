@@ -2,7 +2,7 @@ import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ClientError, orError } from './errors';
+import { ClientError, isIncurable, LastingError, orError } from './errors';
 
 const SHOWN_ERROR_LINES = 12;
 const POLL_MS = 2000;
@@ -27,7 +27,7 @@ export class ExitError extends ClientError {
 }
 
 /** A program could not be started. */
-export class StartError extends ClientError {
+export class StartError extends LastingError {
   constructor(program: string, { code, message }: NodeJS.ErrnoException) {
     super(`${program} ${code === 'ENOENT' ? 'is not installed, or not on the PATH' : `cannot be started: ${message}`}`);
   }
@@ -83,7 +83,7 @@ export async function until<T>(what: string, seconds: number, check: () => Promi
   for (;;) {
     const result = await orError(check());
     if (result instanceof ClientError) {
-      if (result.kind === 'usage' || result instanceof StartError) throw result;
+      if (isIncurable(result)) throw result;
     } else if (result !== undefined && result !== false) {
       return result;
     }

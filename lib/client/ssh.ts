@@ -1,16 +1,19 @@
 import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Assets } from './assets';
 import { Driver } from './driver';
-import { ClientError } from './errors';
+import { ClientError, ForeignNodeError, orError } from './errors';
+import { HostKeyWatch } from './host-keys';
 import { scriptCalling } from './node-scripts';
 import { Via } from './options';
-import { absoluteKubeconfig, run, RunOptions, start, StartError } from './process';
+import { absoluteKubeconfig, ExitError, run, RunOptions, start, StartError } from './process';
 import { DescribedVm } from '../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../identity/format';
 import { shellQuote } from '../util/shell';
 
 const COMMAND = path.join(__dirname, '../cli/main.js');
+const RETRY_MS = 1000;
 const OPERATE = '/opt/virt-cluster/operate';
 /** The exit code of ssh when the connection has failed, and not the remote command. */
 export const SSH_FAILED = 255;
@@ -49,6 +52,7 @@ function configPath(file: string): string {
 export class Ssh {
   /** By node, the account to use in place of the described one, while the node still runs another system. */
   readonly formerUsers = new Map<string, string>();
+  private readonly hostKeys: HostKeyWatch;
 
   /** @param proxyOptions the flags with which `virt-cluster proxy` finds this cluster and its platform again */
   constructor(
@@ -56,7 +60,9 @@ export class Ssh {
     private readonly driver: Driver,
     private readonly proxyOptions: string[],
     private readonly via?: Via,
-  ) {}
+  ) {
+    this.hostKeys = new HostKeyWatch(assets.description.vms);
+  }
 
   /** Throws if the asset folder lacks what every connection needs. */
   requireKeys(): void {
@@ -75,7 +81,22 @@ export class Ssh {
 
   /** Runs a command as root, and returns its output. */
   async run(vm: DescribedVm, command: string[], options?: RunOptions): Promise<string> {
-    return run('ssh', await this.asRoot(vm, command), { ...options, cwd: this.assets.folder });
+    for (;; await sleep(RETRY_MS)) {
+      const result = await orError(this.asRoot(vm, command)
+        .then(args => run('ssh', args, { ...options, cwd: this.assets.folder })));
+      const isError = result instanceof ClientError;
+      const gotIn = !isError || (result instanceof ExitError && result.code !== SSH_FAILED);
+      if (this.hostKeys.isUndecided(vm, gotIn ? undefined : result.message)) continue;
+      if (isError) throw result;
+      return result;
+    }
+  }
+
+  /** Throws if one of these VMs belongs to another identity. */
+  async refuseForeign(vms: readonly DescribedVm[]): Promise<void> {
+    const answers = await Promise.all(vms.map(vm => orError(this.run(vm, ['true']))));
+    const foreign = answers.find(answer => answer instanceof ForeignNodeError);
+    if (foreign) throw foreign;
   }
 
   /** Starts a command as root, with pipes to it. */

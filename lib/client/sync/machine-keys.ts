@@ -8,7 +8,7 @@ import { FileEntry } from '../../description/desired-state';
 import { AUTHORIZED_KEYS_FOLDER } from '../../description/node-paths';
 import { SSH_KEY_FILE } from '../../identity/format';
 import { authorizedKeys } from '../../identity/ssh';
-import { ClientError, lastLine, orError } from '../errors';
+import { ClientError, isIncurable, lastLine, orError } from '../errors';
 import { syncScript } from '../node-scripts';
 import { Session } from '../session';
 import { Step } from '../steps';
@@ -28,8 +28,9 @@ export async function compareMachineKeys(session: Session, vm: DescribedVm): Pro
   const file = keysFile(session, vm);
   const calls = call('report_files', [file.path]) + call('report_text', ['text', file.path, file.path]);
   const output = await orError(session.ssh.runScript(vm, syncScript('inspect.sh') + calls));
-  if (output instanceof ClientError) return { name: vm.name, reason: `it does not answer (${lastLine(output.message)})` };
-  return { vm, edits: compareFile(file, new NodeFacts(output)) };
+  if (!(output instanceof ClientError)) return { vm, edits: compareFile(file, new NodeFacts(output)) };
+  if (isIncurable(output)) throw output;
+  return { name: vm.name, reason: `it does not answer (${lastLine(output.message)})` };
 }
 
 /** These need no undo: the file is replaced in one rename, and always has the key that the command logs in with. */

@@ -15,8 +15,8 @@ import { DESIRED_STATE_FILE, DesiredState, Entry, unpackState } from '../../desc
 import { LIBRARY } from '../../description/file-effects';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { ControlPlane, KubeNode, kubeNodeOf, NodeObject } from '../control-plane';
-import { ClientError, lastLine, orError } from '../errors';
-import { mapFew, StartError } from '../process';
+import { ClientError, isIncurable, lastLine, orError } from '../errors';
+import { mapFew } from '../process';
 import { readmission, shutOutAmong } from '../removed-nodes';
 import { Session } from '../session';
 import { planUpgrade, RunningNode } from '../upgrade';
@@ -89,7 +89,7 @@ async function inspect(
   session: Session, vm: DescribedVm, entries: readonly Entry[], withShared: boolean,
 ): Promise<InspectedNode | Skipped> {
   const facts = await orError(inspectNode(session, vm, entries, withShared));
-  if (facts instanceof StartError || (facts instanceof ClientError && facts.kind === 'usage')) throw facts;
+  if (facts instanceof ClientError && isIncurable(facts)) throw facts;
   if (facts instanceof ClientError) return { name: vm.name, reason: `it does not answer (${lastLine(facts.message)})` };
   return facts.get('node', 'joined') ? { vm, entries, facts } : { name: vm.name, reason: NOT_JOINED };
 }
@@ -202,7 +202,9 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   const found = results.filter(result => 'facts' in result);
   const skipped = results.filter(result => 'reason' in result);
   if (apiOrError instanceof ClientError) {
-    skipped.push({ name: 'cluster', reason: `the API does not answer (${lastLine(apiOrError.message)})` });
+    if (isIncurable(apiOrError)) throw apiOrError;
+    const cause = apiOrError.kind === 'pending' ? 'does not answer' : 'answers with an error';
+    skipped.push({ name: 'cluster', reason: `the API ${cause} (${lastLine(apiOrError.message)})` });
     return { desired, nodes: compareNodes(session, desired, found), skipped, isPartial };
   }
   const { objects, kubeProxyPods } = apiOrError;
@@ -216,7 +218,8 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   ]);
   const shared = facts && compareShared(facts, objects, kubeProxyPods);
   const nodes = compareNodes(session, desired, found, apiOrError);
-  const ofMachines = session.isManaged ? await mapFew(await session.nodes(), vm => compareMachineKeys(session, vm)) : [];
+  const ofMachines =
+    await mapFew(session.isManaged ? await session.nodes() : [], vm => compareMachineKeys(session, vm));
   const machines = ofMachines.filter(result => 'edits' in result);
   skipped.push(...ofMachines.filter(result => 'reason' in result));
   return { desired, nodes, machines, skipped, addons, shared, readmissions, isPartial };
