@@ -1,4 +1,4 @@
-import { ClientError, lastLine, orError } from './errors';
+import { ClientError, failedWebhook, ForeignNodeError, isIncurable, lastLine, orError } from './errors';
 import { ExitError, RunOptions } from './process';
 import { Session } from './session';
 import { SSH_FAILED } from './ssh';
@@ -10,12 +10,11 @@ const DRAINED = `${LABEL_DOMAIN}/drained`;
 /** Marks a controller while its control plane is upgraded, so that an interrupted upgrade is taken up again. */
 const UPGRADING = `${LABEL_DOMAIN}/upgrading`;
 
-/** What a controller says when its own API server or etcd is down, while another controller's may be up. */
-const NOT_SERVING = new RegExp([
-  'connection.*refused', 'unable to connect', 'i/o timeout', 'unexpected EOF', 'connection reset',
-  'etcdserver:', 'no etcd', 'ServiceUnavailable', 'apiserver not ready', 'unable to handle the request',
-  'not found: kubectl', 'kubectl: command not found', 'operate: (No such|command not)', 'No space left on device',
-].join('|'), 'i');
+/** A read that needs the API server and etcd, and that no admission webhook is asked about. */
+const PROBE = ['kubectl', 'get', '--raw', '/api/v1/namespaces/kube-system'];
+const PROBE_SECONDS = 15;
+/** A request that was cut off in one of these ways may have met a handover, which is over by the time of the probe. */
+const CUT_OFF = /connection.*(refused|reset|lost)|unable to connect|i\/o timeout|EOF|etcdserver:|ServiceUnavailable/i;
 
 /** The default limit for each wait of an operation. */
 export const STEP_SECONDS = 600;
@@ -86,9 +85,8 @@ function itemsOf<T>(list: string, kind: string): T[] {
   }
 }
 
-function isControllerDown(error: ClientError): boolean {
-  if (error instanceof ExitError) return error.code === SSH_FAILED || NOT_SERVING.test(error.stderr);
-  return error.kind === 'pending';
+function isOutOfReach(error: ClientError): boolean {
+  return error instanceof ForeignNodeError || (error instanceof ExitError && error.code === SSH_FAILED);
 }
 
 /** The cluster's API and etcd, reached by SSH to a controller. That needs no local kubectl and no route to the API. */
@@ -101,7 +99,8 @@ export class ControlPlane {
 
   /** Runs a step of the node script `operate` on the first controller that can. */
   operate(step: string[], options?: RunOptions): Promise<string> {
-    return this.onAnyController(controller => this.session.ssh.operate(controller, step, options));
+    const asksApi = step[0] === 'kubectl';
+    return this.onAnyController(controller => this.session.ssh.operate(controller, step, options), asksApi);
   }
 
   /** Sends a script to the first controller that answers, and calls a function of it. */
@@ -160,18 +159,36 @@ export class ControlPlane {
     return this.kubectl(['patch', 'node', name, '--patch', JSON.stringify({ metadata: { annotations }, spec })]);
   }
 
-  private async onAnyController(action: (controller: DescribedVm) => Promise<string>): Promise<string> {
+  /** kubectl's words cannot tell: a webhook that is down gives those of an API server that is down. So it is asked. */
+  private async isServing(controller: DescribedVm): Promise<boolean> {
+    const answer = await orError(this.session.ssh.operate(controller, PROBE, { timeoutSeconds: PROBE_SECONDS }));
+    return !(answer instanceof ClientError);
+  }
+
+  /** @param asksApi an error of an API that works is final, because every controller would get the same one */
+  private async onAnyController(
+    action: (controller: DescribedVm) => Promise<string>, asksApi: boolean = false,
+  ): Promise<string> {
     const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === this.preferred ? -1 : 0;
-    const reasons: string[] = [];
+    const failures = new Map<string, ClientError>();
     for (const controller of (await this.session.controllers()).sort((a, b) => rank(a) - rank(b))) {
       const result = await orError(action(controller));
       if (!(result instanceof ClientError)) {
         this.preferred = controller.name;
         return result;
       }
-      if (!isControllerDown(result)) throw result;
-      reasons.push(`${controller.name}: ${lastLine(result.message)}`);
+      if (isIncurable(result) && !isOutOfReach(result)) throw result;
+      if (asksApi && !isOutOfReach(result) && await this.isServing(controller)) {
+        const wasCutOff = result.kind === 'pending' || CUT_OFF.test(result.message);
+        if (wasCutOff && !failedWebhook(result)) return action(controller);
+        throw result;
+      }
+      failures.set(controller.name, result);
     }
-    throw new ClientError(`No controller answers. ${reasons.join('; ')}`, 'pending');
+    const errors = [...failures.values()];
+    if (errors.length > 0 && errors.every(isIncurable)) throw errors[0];
+    const reasons = [...failures].map(([name, { message }]) => `${name}: ${lastLine(message)}`).join('; ');
+    const hasAnswered = !asksApi && errors.some(error => error instanceof ExitError && !isOutOfReach(error));
+    throw new ClientError(`No controller ${hasAnswered ? 'could do it' : 'answers'}. ${reasons}`, 'pending');
   }
 }
