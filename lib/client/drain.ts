@@ -1,7 +1,7 @@
-import { blockingBudgets } from './budgets';
+import { blockingBudgets, DrainCheck, drainObstacles } from './budgets';
 import { ControlPlane, DrainOptions, KubeNode, STEP_SECONDS } from './control-plane';
 import { ClientError, orError } from './errors';
-import { until } from './process';
+import { mapFew, until } from './process';
 import { Session } from './session';
 import { Step } from './steps';
 
@@ -13,6 +13,23 @@ const TIMED_OUT = /timeout|deadline/i;
 export async function isOff({ driver }: Session, name: string): Promise<boolean> {
   const vms = await orError(driver.vms());
   return !(vms instanceof ClientError) && vms.some(vm => vm.name === name && ['stopped', 'absent'].includes(vm.state));
+}
+
+/** Why these nodes could never be drained. A plan may be what brings the API back, and its drains then ask again. */
+export async function drainRefusals(session: Session, names: readonly string[], check: DrainCheck): Promise<string[]> {
+  const found = await orError(drainObstacles(new ControlPlane(session, names[0]), names, check));
+  if (found instanceof ClientError) {
+    if (found.kind === 'pending') return [];
+    throw found;
+  }
+  const refusals = await mapFew([...found], async ([name, reasons]) =>
+    reasons.length === 0 || await isOff(session, name) ? [] : reasons.map(why => `${name} cannot be drained. ${why}`));
+  return refusals.flat();
+}
+
+async function refuseUndrainable(session: Session, names: readonly string[], options: DrainOptions): Promise<void> {
+  const refusals = await drainRefusals(session, names, options);
+  if (refusals.length > 0) throw new ClientError(refusals.join('\n'));
 }
 
 /** Evicts the pods of a cordoned node. Nothing could end those of a dead one, so its death ends the wait. */
@@ -52,7 +69,9 @@ export function drainStep(session: Session, name: string, options: DrainOptions,
     isNeeded: async () => await findNode() !== undefined,
     async run() {
       const node = await findNode();
-      if (node) await controlPlane.cordon(node).then(() => evictPods(session, name, options));
+      if (!node) return;
+      await refuseUndrainable(session, [name], options);
+      await controlPlane.cordon(node).then(() => evictPods(session, name, options));
     },
   };
 }
@@ -68,6 +87,7 @@ export function drainTogetherStep(session: Session, vms: readonly { name: string
     title: `Draining ${names.join(', ')}`,
     async run() {
       const nodes = (await controlPlane.nodes()).filter(({ name }) => names.includes(name));
+      await refuseUndrainable(session, names, options);
       try {
         for (const node of nodes) await controlPlane.cordon(node);
         for (const { name } of nodes) await evictPods(session, name, options);

@@ -97,6 +97,8 @@ describe('workers', () => {
 
   test('a drain that a budget blocks names it, and leaves the node usable', async () => {
     const spec = { minAvailable: 1, selector: { matchLabels: { app: 'shop' } } };
+    // A second pod, which has no node yet, makes this a block that could pass.
+    await cluster.create({ ...podOn('elsewhere', 'shop'), metadata: { name: 'spare' } });
     await cluster.create(podOn('w-0', 'shop'), { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'keep-shop' }, spec });
     await eventually('the pod', async () => (await client.get('deployment', 'shop')).status.readyReplicas, 60);
     await cluster.node('w-0').exec('echo kept >/srv/db/file');

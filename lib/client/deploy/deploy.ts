@@ -3,7 +3,7 @@ import { Job } from './job';
 import { findLogins } from './logins';
 import { refusedLosses } from './losses';
 import { DeployOptions, DeployPlan, DeployResult } from './options';
-import { deploySteps, hasChanges } from './order';
+import { deploySteps, hasChanges, undrainable } from './order';
 import { surveyDeploy } from './survey';
 import { ControlPlane } from '../control-plane';
 import { Check } from '../driver';
@@ -41,6 +41,7 @@ async function planOf(job: Job, steps: Plan, warnings: string[]): Promise<Deploy
     vms: vms.map(({ vm, edits }) => ({ name: vm.name, edits })),
     refusals: [
       ...refusals,
+      ...await undrainable(job),
       ...refusedLosses(losses, options.allowedLosses),
       ...options.allowNamesake ? [] : namesake.map(text => `${text} To create this one too, give --allow-namesake.`),
     ],

@@ -10,10 +10,12 @@ import { namesIn, needing } from './survey';
 import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { ControlPlane, STEP_SECONDS } from '../control-plane';
+import { drainRefusals } from '../drain';
 import { ClientError } from '../errors';
 import { mapFew, until } from '../process';
 import { readmit } from '../removed-nodes';
 import { Plan, Step } from '../steps';
+import { costOf } from '../sync/difference';
 import { sync, syncPlan } from '../sync/sync';
 import { upgradeSteps } from '../upgrade';
 
@@ -194,6 +196,21 @@ function fileSystemSteps({ session, options, survey }: Job): Plan {
     title: `Growing the file systems of ${names}`,
     run: () => mapFew(vms, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS)),
   }));
+}
+
+/** What stands in the way of the deploy's drains. Those of the sync come before any new node. */
+export async function undrainable(job: Job): Promise<string[]> {
+  const { session, options: { force }, survey } = job;
+  if (survey.isFirst || survey.refusals.length > 0) return [];
+  const { created, deleted, restarted, replaced } = workOf(job);
+  const ofVms = namesIn(nodesOf([...deleted, ...restarted, ...replaced]));
+  const ofSync = survey.nodes.differences
+    .flatMap(({ cost, obstacle, nodes }) => cost.startsWith(costOf(['drain'])) && !obstacle ? nodes : [])
+    .filter(name => !namesIn(withRole(replaced, 'worker')).includes(name));
+  return [...new Set([
+    ...await drainRefusals(session, ofSync, { force }),
+    ...await drainRefusals(session, ofVms, { force, addsNodes: nodesOf(created).length > 0 }),
+  ])];
 }
 
 /** Whether the deploy has anything to do besides waiting. */
