@@ -6,6 +6,7 @@ import { controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nod
 import { mapFew, until } from './process';
 import { Session } from './session';
 import { Step } from './steps';
+import { storedSettingsStep } from './upgrade-settings';
 import { KUBELET_SKEW } from '../cluster/versions';
 import { DescribedVm } from '../description/cluster';
 
@@ -163,11 +164,13 @@ function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[]
   const vms = session.description.vms.filter(vm => pending.some(({ node }) => node === vm.name));
   const needsKubelet = (vm: DescribedVm): boolean =>
     nodes.some(node => node.name === vm.name && (node.version !== vm.kubernetesVersion || node.isDrainedByClient));
+  const controllers = vms.filter(vm => vm.role === 'controller');
   if (vms.length === 0) return [];
   return [
     ...preparationSteps(session, vms, timeoutSeconds),
+    ...controllers.slice(0, 1).map(vm => storedSettingsStep(session, vm)),
     // Every API server comes before any kubelet, which may not be newer than one that it talks to.
-    ...vms.filter(vm => vm.role === 'controller').map(vm => controlPlaneStep(session, vm, timeoutSeconds)),
+    ...controllers.map(vm => controlPlaneStep(session, vm, timeoutSeconds)),
     ...vms.filter(needsKubelet).flatMap(vm => kubeletSteps(session, vm, options)),
   ];
 }

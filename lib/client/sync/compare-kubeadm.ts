@@ -10,8 +10,8 @@ import { ADVERTISED_ADDRESS, CONFIG, STATE } from '../../description/node-paths'
 import { redact } from '../../util/redact';
 import { toYaml } from '../../util/yaml';
 
-const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
-const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
+export const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
+export const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
 /** The kubelet hands CPUs and memory to running containers by these, and keeps a checkpoint of that. */
 const NEEDS_EMPTY_NODE = /^(--)?(cpu-?Manager-?Policy|memory-?Manager-?Policy|reserved-?(System|cpus|Memory))/i;
 /** The kubelet reads these only when it registers. The Node's own labels and taints are compared instead. */

@@ -35,7 +35,7 @@ function diskChangeOf({ survey }: SyncContext, { change }: NodeSurvey): NodeChan
   return { ...change, edits: possible(change.edits).filter(edit => survey.addons || !isAddonFile(edit)) };
 }
 
-function needsDrain({ change, marks }: NodeSurvey): boolean {
+export function needsDrain({ change, marks }: NodeSurvey): boolean {
   return actionsOf([...change.edits, ...marks]).includes('drain');
 }
 

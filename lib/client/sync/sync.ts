@@ -1,13 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonSteps, inventoryStep } from './addon-steps';
+import { beforeUpgrade } from './before-upgrade';
 import { kubeProxySteps, sharedSteps } from './cluster-steps';
 import { ClusterDiff, Difference, keyOf, Skipped } from './difference';
 import { machineKeySteps } from './machine-keys';
-import { controllerSteps, heldBack, isControllerMissing, possible, SyncContext, workerSteps } from './node-steps';
+import {
+  controllerSteps, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerSteps,
+} from './node-steps';
 import { DiffOptions, SyncOptions, SyncResult } from './options';
 import { diffOf, NodeSurvey, Survey, takeSurvey } from './survey';
 import { settleChange } from './transaction';
-import { STEP_SECONDS } from '../control-plane';
+import { waitingForWebhooks, webhookSteps, withSecondTurn } from './webhooks';
+import { ControlPlane, STEP_SECONDS } from '../control-plane';
+import { drainRefusals } from '../drain';
 import { ClientError } from '../errors';
 import { clusterFaults, untilHealthy } from '../health';
 import { restartSteps } from '../nodes';
@@ -66,19 +71,12 @@ function finalCheck({ session, options }: SyncContext): Step {
   };
 }
 
-/**
- * Settings come before an upgrade, which may need a new mirror or the removal of an old flag. What all nodes share
- * is stored only when every controller has shown that it works.
- */
-async function stepsFor(context: SyncContext, skipsFinalWait: boolean = false): Promise<Plan> {
-  const { session, options, survey: { nodes, addons, shared, readmissions = [], skipped, isPartial } } = context;
-  const hasAllControllers = !isControllerMissing(context);
-  const upgraded = nodes.filter(({ upgrade }) => hasAllControllers && possible(upgrade).length > 0);
-  const ofAddons = addons && !isPartial ? addonSteps(context, addons) : [];
+/** What all nodes share is stored only when every controller has shown that it works. */
+async function settingSteps(context: SyncContext): Promise<Plan> {
+  const { session, survey: { shared, machines = [], readmissions = [] } } = context;
   const sharedEdits = shared && heldBack(context).length === 0 ? shared.edits : [];
-  const withOldMtu = nodes.filter(({ vm, podMtu }) => podMtu.length > 0 && (hasAllControllers || vm.role === 'worker'));
   const controllers = await controllerSteps(context);
-  const steps = [
+  return [
     ...sharedSteps(context, 'Letting the names of removed nodes register again', readmissions),
     ...controllers.ofBroken,
     // These come before the controllers store their copy of the settings, so that a failure leaves none behind.
@@ -86,16 +84,63 @@ async function stepsFor(context: SyncContext, skipsFinalWait: boolean = false): 
     ...controllers.ofHealthy,
     ...sharedSteps(context, 'Storing the settings that kubeadm keeps for all nodes', sharedEdits),
     ...workerSteps(context),
-    ...machineKeySteps(session, context.survey.machines ?? []),
-    ...upgraded.length > 0 ? await upgradeSteps(session, options, upgraded.map(({ vm }) => vm.name)) : [],
-    ...ofAddons,
-    // A node that starts again reads the MTU from flannel's addon, which a partial sync does not apply.
-    ...addons && !isPartial ? withOldMtu.map(node => podMtuStep(context, node)) : [],
-    // The pods of a node that is off would be waited for in vain.
-    ...ofAddons.length > 0 && skipped.length === 0 && !skipsFinalWait ? [finalCheck(context)] : [],
+    ...machineKeySteps(session, machines),
+  ];
+}
+
+/** A node that starts again reads the MTU from flannel's addon, which a partial sync does not apply. */
+function withOldMtu(context: SyncContext): NodeSurvey[] {
+  const { nodes, addons, isPartial } = context.survey;
+  return nodes.filter(({ vm, podMtu }) =>
+    addons && !isPartial && podMtu.length > 0 && (vm.role === 'worker' || !isControllerMissing(context)));
+}
+
+function toUpgrade(context: SyncContext): NodeSurvey[] {
+  return isControllerMissing(context) ? [] : context.survey.nodes.filter(({ upgrade }) => possible(upgrade).length > 0);
+}
+
+/** A drain that fails would leave the cluster half changed, and an upgrade of the control plane cannot be undone. */
+async function refuseUndrainable(context: SyncContext): Promise<void> {
+  const { session, options, survey } = context;
+  const drained = [
+    ...survey.nodes.filter(node => needsDrain(node) && !heldBack(context).includes(node)),
+    ...toUpgrade(context).filter(({ vm, node }) => node?.version !== vm.kubernetesVersion),
+    ...withOldMtu(context),
+  ];
+  const reasons = await drainRefusals(session, drained.map(({ vm }) => vm.name), options);
+  if (reasons.length > 0) throw new ClientError(['Nothing was changed.', ...reasons].join('\n'));
+}
+
+/** @param look looks at the cluster again after an upgrade; without it, no upgrade is planned */
+async function stepsFor(
+  context: SyncContext, skipsFinalWait: boolean, look?: () => Promise<SyncContext>,
+): Promise<Plan> {
+  const { session, options, survey: { addons, skipped, isPartial } } = context;
+  const upgraded = toUpgrade(context).map(({ vm }) => vm.name);
+  const seconds = options.timeoutSeconds ?? STEP_SECONDS;
+  const isUpgrading = look && upgraded.length > 0;
+  const ofAddons = addons && !isPartial && !isUpgrading ? addonSteps(context, addons) : [];
+  // The addons wait too, because one may need an API that a new flag turns on.
+  const ofUpgrade = isUpgrading ? [...await upgradeSteps(session, options, upgraded), {
+    title: 'Making the changes that are meant for the new release',
+    steps: async () => stepsFor(await look(), skipsFinalWait),
+  }] : [];
+  const steps = [
+    ...await settingSteps(look ? await beforeUpgrade(context) : context),
+    ...ofUpgrade,
+    ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
+    ...isUpgrading ? [] : withOldMtu(context).map(node => podMtuStep(context, node)),
   ];
   const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.isManaged);
-  return [...mustRecord ? [inventoryStep(context, addons)] : [], ...steps];
+  const [record, lateRecord] = mustRecord ? withSecondTurn(inventoryStep(context, addons)) : [];
+  return [
+    ...addons && !isPartial ? webhookSteps(new ControlPlane(session), addons) : [],
+    ...record ? [record] : [],
+    ...steps,
+    // The pods of a node that is off would be waited for in vain.
+    ...ofAddons.length > 0 && skipped.length === 0 && !skipsFinalWait ? [finalCheck(context)] : [],
+    ...lateRecord ? [lateRecord] : [],
+  ];
 }
 
 function resultOf(context: SyncContext, steps: string[]): SyncResult {
@@ -121,15 +166,17 @@ export async function syncPlan(
   if (options.approved) refuseUnapproved(diffOf(first.survey), options.approved);
   refuseImpossible(diffOf(first.survey));
   if (!options.dryRun && await settleOpenChanges(session, first.survey)) first = await look();
-  const steps = await stepsFor(first, options.skipsFinalWait);
+  await refuseUndrainable(first);
+  const { skipsFinalWait = false } = options;
+  const steps = await stepsFor(first, skipsFinalWait, look);
   let followUp: Plan = [];
-  // An upgrade brings another pause image, and a new file can be a patch that kubeadm reads.
+  // A new file can be a patch that kubeadm reads, and a new proxy can bring a manifest within reach.
   const secondRound: StepGroup = {
     title: 'Making the changes that had to wait for the earlier ones',
     async isNeeded() {
       const second = await look();
       if (!first.survey.addons || diffOf(second.survey).differences.length === 0) return false;
-      followUp = await stepsFor(second, options.skipsFinalWait);
+      followUp = await stepsFor(second, skipsFinalWait, look);
       return followUp.length > 0;
     },
     steps: async () => [...followUp, { title: 'Comparing the cluster with its description again', run: look }],
