@@ -177,7 +177,7 @@ export class AddressPlan {
       : this.mac(slot);
     const mac = fixedMac ?? ownMac;
     const ip6 = this.range6?.at(this.range.offsetOf(ip));
-    const ipv6 = ip6 ? { addresses: [`${ip6}/64`], gateways: [this.gateway6!], dhcp6: false } : undefined;
+    const ipv6 = ip6 ? { addresses: [`${ip6}/64`], gateways: [this.gateway6!], dhcp6: false as const } : undefined;
     const common = { id: PRIMARY_NIC, mac, mtu: this.input.mtu, ...ipv6 };
     // The cluster's own DHCP server knows only the slots' MACs, and its network cannot be changed to learn another.
     const nic: Nic = this.isOwn && mac === ownMac ? { ...common, dhcp4: true } : {
