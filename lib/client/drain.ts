@@ -38,14 +38,15 @@ async function evictPods(session: Session, name: string, options: DrainOptions):
   const controlPlane = new ControlPlane(session, name);
   const seconds = Math.min(ROUND_SECONDS, timeoutSeconds);
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${seconds}s`];
-  const result = await orError(until('its pods to end', timeoutSeconds, async () => {
-    if (!(await controlPlane.node(name))?.isReady || await isOff(session, name)) return true;
+  const rounds = until<{ refusal?: ClientError }>('its pods to end', timeoutSeconds, async () => {
+    if (!(await controlPlane.node(name))?.isReady || await isOff(session, name)) return {};
     const outcome = await orError(controlPlane.kubectl(['drain', name, ...flags], seconds + 30));
-    const mayGoOn = outcome instanceof ClientError && (outcome.kind === 'pending' || TIMED_OUT.test(outcome.message));
-    if (mayGoOn) throw outcome;
-    return outcome;
-  }));
-  if (!(result instanceof ClientError)) return;
+    if (!(outcome instanceof ClientError)) return {};
+    if (outcome.kind === 'pending' || TIMED_OUT.test(outcome.message)) throw outcome;
+    return { refusal: outcome };
+  });
+  const result = await orError(rounds.then(({ refusal }) => refusal));
+  if (!result) return;
   await orError(controlPlane.uncordon(name));
   const budgets = result.kind === 'pending' ? await orError(blockingBudgets(controlPlane, name)) : [];
   const cause = budgets instanceof ClientError || budgets.length === 0 ? result.message

@@ -118,6 +118,15 @@ test('under Cluster API a machine goes with its data disks and all its volumes, 
   expect(changes()).toEqual(['annotate']);
 });
 
+test.each([
+  ['is refused ends at once', 'cannot delete Pods that declare no controller', undefined, 'failed'],
+  ['takes too long ends at its limit', 'global timeout reached', 1, 'pending'],
+])('a drain that %s, and the VM stays', async (_, error, timeoutSeconds, kind) => {
+  const changes = cluster([], `*kubectl?drain*) echo ${error} >&2; exit 1 ;;`);
+  await expect(client.removeNode('w-0', { timeoutSeconds })).rejects.toMatchObject({ kind, message: expect.stringContaining(error) });
+  expect(changes()).toEqual(['patch']);
+});
+
 describe('a node whose Node still says Ready', () => {
   test.each(['w-0', 'controller-0'])('is started with no drain if the VM of %s is off', async name => {
     const changes = cluster([], '*members*) exit 255 ;;', 'shut off');
