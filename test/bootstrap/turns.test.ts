@@ -114,6 +114,15 @@ test('after the clock is set back, a lock with a date ahead holds up nothing, an
   expect(await restartsOn(1, -1)).toBe(true);
 });
 
+test('a kubelet gets a new certificate for one that it was given while the clocks were ahead', async () => {
+  const revive = (day: number, written: string) => round(0, day, {
+    before: `KUBELET_CERTIFICATE=./kubelet-client-current.pem; cp pki/ca.crt $KUBELET_CERTIFICATE; touch -d ${written} $KUBELET_CERTIFICATE
+      systemctl() { [[ $1 == show ]] || echo "$1"; }; revive_kubelet; find . -name 'kubelet-*'; exit`,
+  });
+  expect(await revive(-1, '+1day')).toMatch(/dated in the future.*\ntry-restart\n$/);
+  expect([await revive(0, '+1day'), await revive(-1, 'now')]).toEqual(Array(2).fill('./kubelet-client-current.pem\n'));
+});
+
 test('a server that shows no loopback certificate is left alone', async () => {
   servers[0].days = undefined;
   expect(await round(0, 900)).toBe('');
