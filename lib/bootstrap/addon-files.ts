@@ -7,7 +7,10 @@ import { addonFileText, Setting } from '../description/addon-file';
 import { AddonSpec, HelmAddon, isInline } from '../description/addons';
 import { digest } from '../util/digest';
 import { base64 } from '../util/encoding';
+import { isPlainObject, sortedKeys } from '../util/json';
+import { readYaml } from '../util/read-yaml';
 import { withoutLogin } from '../util/redact';
+import { toYaml } from '../util/yaml';
 
 /** What a controller downloads if it has no Helm 4. */
 export const DEFAULT_HELM_VERSION = '4.2.4';
@@ -65,14 +68,23 @@ export function helmProgram({ mirrors, components }: ClusterSpec): string[] {
   return [mirrors.helm ?? 'https://get.helm.sh', ...release];
 }
 
-function helmSettings(spec: ClusterSpec, { helm }: HelmAddon): Setting[] {
-  const { repository, chart, version, values } = helm;
-  // A new password or mirror must not upgrade the release, so the digest leaves them out.
-  const source = withoutLogin(repository);
+/** A new password or mirror must not upgrade the release, so the digest leaves them out. */
+export function helmDigest({ repository, chart, version, values }: HelmAddon['helm']): string {
+  return digest(withoutLogin(repository), chart, version, values).toString('hex', 0, 16);
+}
+
+/** Sorts the values that were given as an object. The user's own text stays, because only Helm knows what it means. */
+function sortedValues(values: string): string {
+  const [parsed] = [readYaml(values)].flat();
+  return isPlainObject(parsed) && toYaml(parsed) === values ? toYaml(sortedKeys(parsed)) : values;
+}
+
+function helmSettings(spec: ClusterSpec, helm: HelmAddon['helm']): Setting[] {
+  const { repository, chart, version } = helm;
   return [
     ['chart', chart],
     ['version', version],
-    ['digest', digest(source, chart, version, values).toString('hex', 0, 16)],
+    ['digest', helmDigest(helm)],
     ['helm', ...helmProgram(spec)],
     ...repository.startsWith('oci://') ? registrySettings(spec, helm) : repositorySettings(spec, repository),
   ];
@@ -85,7 +97,8 @@ export function addonFile(spec: ClusterSpec, addon: AddonSpec): string {
   const sha256 = spec.checksums[checksumKeyOf(addon)] ?? ('url' in addon && addon.sha256);
   const checksum: Setting[] = sha256 ? [['sha256', sha256]] : [];
   if ('helm' in addon) {
-    return addonFileText([...namespace, ...helmSettings(spec, addon), ...checksum], addon.helm.values);
+    const values = spec.keepsKeyOrder ? addon.helm.values : sortedValues(addon.helm.values);
+    return addonFileText([...namespace, ...helmSettings(spec, { ...addon.helm, values }), ...checksum], values);
   }
   return addonFileText([...namespace, ['url', mirrored(spec, addon.url)], ...checksum]);
 }

@@ -5,7 +5,7 @@ import { DownloadSettings } from './vm-setup';
 import { defaultUserOf, usersOf } from '../cluster/cloud-init-users';
 import { NodeFile } from '../cluster/pool-props';
 import { SCRIPTS } from '../description/node-paths';
-import { isPlainObject, JsonObject, JsonValue } from '../util/json';
+import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../util/json';
 import { toYaml } from '../util/yaml';
 
 /** What the command needs of the account that it logs in to. */
@@ -29,7 +29,7 @@ function usersWith(imageUser: string, config: JsonObject): JsonValue[] | undefin
 }
 
 /** The keys that let the command log in as the image's user, whatever the user's configuration does to the accounts. */
-export function loginSettings(imageUser: string, config: JsonObject): JsonObject {
+function loginSettings(imageUser: string, config: JsonObject): JsonObject {
   const users = usersWith(imageUser, config);
   // sshd runs no command for an account whose password has expired, and cloud-init expires it unless told not to.
   const keepsPassword = config.password && defaultUserOf(config, imageUser).name === imageUser;
@@ -41,6 +41,13 @@ export function loginSettings(imageUser: string, config: JsonObject): JsonObject
 export function mustWaitForUsers(path: unknown, owner: unknown = 'root'): boolean {
   const isNew = (name: string): boolean => !ACCOUNT_OF_IMAGE.test(name.trim());
   return /^\/home\/[^/]+\//.test(String(path)) || String(owner ?? '').split(':').some(isNew);
+}
+
+/** The user's cloud-config as it goes into the seed. */
+export function fittedConfig(imageUser: string, config: JsonObject): JsonObject {
+  const files = objectsIn(config.write_files)
+    .map(entry => ({ ...mustWaitForUsers(entry.path, entry.owner) && { defer: true }, ...entry }));
+  return { ...config, ...loginSettings(imageUser, config), write_files: files };
 }
 
 /** The files and the first command that make cloud-init's own apt-get use the node's proxy, CAs and mirror. */

@@ -1,4 +1,4 @@
-import { aptAccess, loginSettings, mustWaitForUsers } from './cloud-config';
+import { aptAccess, fittedConfig, mustWaitForUsers } from './cloud-config';
 import { filesOf, unitsOf } from './entries';
 import { perFile } from './files';
 import { netplanSettings } from './nics';
@@ -41,7 +41,8 @@ function keepOriginals({ entries }: VmSetup): string[] {
 
 /** Renders a VM's setup for cloud-init, with the user's own cloud-config merged in. */
 export function cloudInitSeed(setup: VmSetup, imageUser: string): CloudInitSeed {
-  const { write_files: userFiles, runcmd: userCommands = [], ...fragment } = setup.fragment ?? {};
+  const fitted = fittedConfig(imageUser, setup.fragment ?? {});
+  const { write_files: userFiles, runcmd: userCommands = [], ...fragment } = fitted;
   const apt = aptAccess(setup.downloads ?? {}, fragment);
   const start = ['systemctl', 'enable', '--now', '--no-block', ...unitsOf(setup.entries)];
   const settings = applyPatch({
@@ -53,11 +54,10 @@ export function cloudInitSeed(setup: VmSetup, imageUser: string): CloudInitSeed 
     updates: { network: { when: ['boot-new-instance', 'boot'] } },
     bootcmd: [...keepOriginals(setup), nodeSource('every-boot.sh')],
     runcmd: [['systemctl', 'daemon-reload'], start, ...apt.commands, ...userCommands as JsonValue[]],
-  }, { ...fragment, ...loginSettings(imageUser, fragment) });
+  }, fragment);
   const entries = [
     ...[...apt.files, ...filesOf(setup.entries)].map(fileEntry),
-    ...objectsIn(userFiles)
-      .map(entry => toYaml([{ ...mustWaitForUsers(entry.path, entry.owner) && { defer: true }, ...entry }])),
+    ...objectsIn(userFiles).map(entry => toYaml([entry])),
   ];
   return {
     format: 'cloud-init',

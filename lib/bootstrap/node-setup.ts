@@ -21,9 +21,9 @@ import { NodeFile } from '../cluster/pool-props';
 import { NodeSpec } from '../cluster/pools';
 import { Action, entriesOf, Entry, FileEntry, KEYS_VARIABLE } from '../description/desired-state';
 import { FILE_LIST } from '../description/node-paths';
+import { FIRST_BOOT_FILE, firstBootRecord } from '../description/spellings';
 import { Credentials } from '../identity/credentials';
 import { kubeconfig } from '../identity/kubeconfig';
-import { digest } from '../util/digest';
 import { toYaml } from '../util/yaml';
 
 /** Where kubeadm's ClusterConfiguration has the settings of each static pod. */
@@ -102,8 +102,8 @@ function readersOf({ spec }: BootContext, node: NodeSpec, { path }: NodeFile): A
 }
 
 /** Only the first boot reads the user's cloud-config or Ignition. This record lets `diff` tell that it has changed. */
-function firstBootEntry({ image, fragment = {} }: NodeSpec): FileEntry {
-  const record = privateFile('first-boot', `${digest(JSON.stringify(fragment)).toString('hex')}\n`);
+function firstBootEntry({ image, fragment }: NodeSpec): FileEntry {
+  const record = { path: FIRST_BOOT_FILE, content: firstBootRecord(fragment), mode: '0600' };
   return { ...fileEntry(record), prop: image.provisioner === 'ignition' ? 'ignition' : 'cloudInit' };
 }
 

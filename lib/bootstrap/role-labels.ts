@@ -27,7 +27,8 @@ function ruleFor(pattern: string, node: NodeSpec): string[] {
  * Each rule is a pattern for nodes' names, a space, and a patch for those Nodes. The first that matches applies.
  * A counted pool has one rule, so that a further node changes no controller.
  */
-export function roleLabelRules(pools: readonly Pool[]): string[] {
+export function roleLabelRules(given: readonly Pool[]): string[] {
+  const pools = given.toSorted((a, b) => a.name < b.name ? -1 : 1);
   const isNamed = (pool: Pool, node: NodeSpec): boolean =>
     pool.input.names !== undefined || Object.hasOwn(pool.input.overrides ?? {}, node.name);
   const byName = pools.flatMap(pool => pool.nodes.filter(node => isNamed(pool, node)));

@@ -35,7 +35,7 @@ export function absenceFromApp({ synthesized }: Call, folder: string): string | 
 export async function runApp(call: Call, { isRequired = false } = {}): Promise<void> {
   if (call.has('no-synth')) return;
   const root = projectOf(call);
-  if (!isRequired && !hasApp(root)) return note('No cdktf.json or cdk8s.yaml names an app, so this uses the last synth.');
+  if (!isRequired && !hasApp(root)) return note('No cdktf.json or cdk8s.yaml has an app, so this uses the last synth.');
   call.synthesized = await synthesizeProject(root);
   if (call.has('all')) return;
   const absence = absenceFromApp(call, call.text('assets') ?? findAssetFolder(call.text('cluster')));

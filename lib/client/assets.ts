@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { ClientError } from './errors';
 import { ClusterDescription, DESCRIPTION_FILE, DESCRIPTION_VERSION } from '../description/cluster';
+import { Spellings, SPELLINGS_FILE } from '../description/spellings';
 import { RECORD_FILE } from '../identity/format';
 import { ifExists } from '../util/atomic-files';
 import { projectRoot, typedPath } from '../util/paths';
@@ -101,6 +102,10 @@ export class Assets {
     if (fs.existsSync(this.path(name))) return this.path(name);
     const withSecrets = name === DESCRIPTION_FILE ? '' : ' with the cluster\'s secrets';
     throw new ClientError(`${this.path(name)} is missing. Synthesize${withSecrets} to write it`);
+  }
+
+  spellings(): Spellings {
+    return fs.existsSync(this.path(SPELLINGS_FILE)) ? this.json(SPELLINGS_FILE) : { firstBoot: {}, helmDigests: {} };
   }
 
   read(name: string): string {

@@ -7,7 +7,7 @@ import { PlatformTraits } from './platform';
 import { NodeFile, Taint } from './pool-props';
 import { KubernetesVersion } from './versions';
 import { ClusterIdentity } from '../identity/cluster-identity';
-import { JsonObject } from '../util/json';
+import { JsonObject, sortedKeys } from '../util/json';
 import { suggest } from '../util/suggest';
 
 /** What a node does. */
@@ -62,6 +62,8 @@ export interface NodeSpec extends VmSpec {
   readonly files: NodeFile[];
   /** The user's own cloud-config or Ignition configuration. */
   readonly fragment?: JsonObject;
+  /** The same as the user has written it. */
+  readonly givenFragment?: JsonObject;
   /** Whether the user gave the setting, for the node or its pool. */
   isGiven(setting: keyof NodeInput): boolean;
 }
@@ -85,6 +87,8 @@ export interface PoolContext {
   readonly kubernetesVersion: KubernetesVersion;
   /** The root of the cluster's props. */
   readonly props: Field;
+  /** Puts the keys of the user's objects into the order from which the output is made. */
+  arrange<T>(value: T): T;
 }
 
 export const CONTROLLER_POOL = 'controllers';
@@ -109,6 +113,13 @@ function nodeNames(prefix: string, input: PoolInput, field: Field): string[] {
   return names;
 }
 
+/** One spelling for all that mean the same, because a node whose fragment differs needs a new disk. */
+function normalized(fragment: JsonObject): JsonObject {
+  const isIdle = ([key, value]: [string, unknown]): boolean =>
+    ['bootcmd', 'runcmd', 'write_files', 'packages'].includes(key) && Array.isArray(value) && value.length === 0;
+  return sortedKeys(Object.fromEntries(Object.entries(fragment).filter(entry => !isIdle(entry))));
+}
+
 function resolveNode(
   node: ClusterNode, pool: PoolInput, context: PoolContext, defaults: Defaults, poolField: Field,
 ): NodeSpec {
@@ -125,21 +136,23 @@ function resolveNode(
   const unreadProp = image.provisioner === 'ignition' ? 'cloudInit' : 'ignition';
   if (settings[unreadProp]) origin(unreadProp).report(`${image.os} does not read it; use ${fragmentProp}`);
   const filesByPath = new Map([...pool.files ?? [], ...overrides.files ?? []].map(file => [file.path, file]));
+  const [givenFragment, { arrange }] = [settings[fragmentProp], context];
   return {
     ...node,
     vmName: `${context.identity.infraId}-${node.name}`,
     cpus: settings.cpus ?? defaults.get('cpus', 2),
     memoryMiB: settings.memory ?? defaults.get('memoryMiB', 4 * 1024),
     diskMiB,
-    dataDisks: (settings.dataDisks ?? [])
+    dataDisks: arrange(settings.dataDisks ?? [])
       .map(({ size, filesystem = 'ext4', ...disk }) => ({ ...disk, sizeMiB: size, filesystem })),
     image,
     kubernetesVersion: settings.kubernetesVersion ?? context.kubernetesVersion,
     maxUnavailable: pool.maxUnavailable,
-    labels: { ...pool.nodeLabels, ...overrides.nodeLabels },
-    taints: settings.taints ?? (node.role === 'controller' ? [CONTROL_PLANE_TAINT] : []),
-    files: [...filesByPath.values()],
-    fragment: settings[fragmentProp],
+    labels: arrange({ ...pool.nodeLabels, ...overrides.nodeLabels }),
+    taints: arrange(settings.taints) ?? (node.role === 'controller' ? [CONTROL_PLANE_TAINT] : []),
+    files: arrange([...filesByPath.values()]),
+    fragment: givenFragment && normalized(givenFragment),
+    givenFragment,
     origin,
     isGiven: setting => setting in settings,
   };

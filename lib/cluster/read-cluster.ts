@@ -14,6 +14,7 @@ import { Pool, PoolContext, resolveControllers, resolveWorkers } from './pools';
 import { ClusterProps } from './props';
 import { checkComponents, ClusterSpec, resolveSpec } from './spec';
 import { EXAMPLE_VERSION, versionOf } from './versions';
+import { sortedKeys } from '../util/json';
 
 /** A cluster's props, checked and with every default filled in. */
 export interface CheckedCluster extends PoolContext {
@@ -51,11 +52,16 @@ export function readCluster(scope: Construct, given: ClusterProps): CheckedClust
 
   const identity = openIdentity(scope, input, { name, platform: platform.name }, props);
   const defaults = new Defaults(identity);
-  const asGiven = resolveSpec({ ...input, name, dnsDomain, infraId: identity.infraId }, traits, defaults, props);
-  const context = { identity, traits, image: input.image, kubernetesVersion, props };
+  // Cluster API replaces its machines if a digest in a name changes. Earlier releases made those from unsorted keys.
+  const keepsKeyOrder = traits.managesMachines && defaults.getIfNew<string>('keyOrder', 'sorted', 'given') === 'given';
+  const arrange = <T>(value: T): T => keepsKeyOrder ? value : sortedKeys(value);
+  // A chart's values are sorted in its addon's file.
+  const arranged = { ...arrange(input), features: input.features, cni: input.cni };
+  const asGiven = resolveSpec({ ...arranged, name, dnsDomain, infraId: identity.infraId }, traits, defaults, props);
+  const context = { identity, traits, image: input.image, kubernetesVersion, props, arrange };
   const controllers = resolveControllers(input.controllers ?? {}, context);
   const patches = resolvePatches(asGiven, controllers, traits, props);
-  const spec = withSecurityPatches({ ...asGiven, patches }, traits, props);
+  const spec = withSecurityPatches({ ...asGiven, patches, keepsKeyOrder }, traits, props);
   checkComponents(spec, (controllers.nodes[0]?.kubernetesVersion ?? kubernetesVersion).minor, props);
   const workers = Object.entries(input.workerPools ?? {}).map(([key, pool]) => resolveWorkers(key, pool, context));
   return { ...context, scope, platform, spec, defaults: defaults.used, controllers, workers };

@@ -66,6 +66,8 @@ export interface ClusterSpec {
   /** Only the options that the user has given. */
   readonly oidc?: OidcOptions;
   readonly checksums: Readonly<Record<string, string>>;
+  /** Whether the keys of the user's objects stay in their given order, and are not sorted. */
+  readonly keepsKeyOrder?: boolean;
 }
 
 /** The props as they were read, with the three values that a spec cannot do without. */

@@ -2,11 +2,13 @@ import { describeCluster } from './describe';
 import { describeDownloads } from './downloads';
 import { IdentityPlan } from './identity-plan';
 import { DesiredCluster, PlatformOutput } from './platform-stages';
-import { helmProgram } from '../bootstrap/addon-files';
-import { desiredAddons } from '../bootstrap/addons';
+import { helmDigest, helmProgram } from '../bootstrap/addon-files';
+import { clusterAddons, desiredAddons } from '../bootstrap/addons';
+import { fittedConfig } from '../bootstrap/cloud-config';
 import { ClusterDescription, DESCRIPTION_FILE } from '../description/cluster';
 import { DESIRED_STATE_FILE, packState } from '../description/desired-state';
 import { DOWNLOADS_FILE } from '../description/downloads';
+import { Spellings, SPELLINGS_FILE } from '../description/spellings';
 import { AssetContents } from '../identity/cluster-identity';
 import { Credentials } from '../identity/credentials';
 import { KNOWN_HOSTS_FILE, KUBECONFIG_FILE, SSH_KEY_FILE } from '../identity/format';
@@ -48,7 +50,7 @@ function accessFiles(description: ClusterDescription, credentials: Credentials):
 /** The file that `diff` and `sync` compare a running cluster with. */
 function desiredStateFile({ context, credentials, nodes, states }: DesiredCluster): AssetFile {
   const state = packState({
-    nodes: new Map(nodes.map(({ name }) => [name, states.get(name)!.entries])),
+    nodes: new Map(nodes.map(({ name }) => name).sort().map(name => [name, states.get(name)!.entries])),
     addons: desiredAddons(context),
     helmProgram: helmProgram(context.spec),
     podMtu: context.spec.flannel?.mtu,
@@ -58,16 +60,30 @@ function desiredStateFile({ context, credentials, nodes, states }: DesiredCluste
   return { path: DESIRED_STATE_FILE, content: `${JSON.stringify(state)}\n` };
 }
 
+/** None if the cluster has nothing to put in it. */
+function spellingsFiles({ context, nodes }: DesiredCluster): AssetFile[] {
+  const firstBoot = nodes.flatMap(({ name, image, givenFragment: given }) => {
+    const fitted = given && image.provisioner !== 'ignition' ? fittedConfig(image.user, given) : undefined;
+    return given ? [[name, { given, fitted }]] : [];
+  });
+  const charts = clusterAddons(context).flatMap(addon => 'helm' in addon ? [[addon.name, helmDigest(addon.helm)]] : []);
+  const spellings: Spellings = { firstBoot: Object.fromEntries(firstBoot), helmDigests: Object.fromEntries(charts) };
+  const file = { path: SPELLINGS_FILE, content: `${JSON.stringify(spellings)}\n` };
+  return firstBoot.length + charts.length > 0 ? [file] : [];
+}
+
 /** What a synth leaves in the asset folder. Without the secrets, the only file that it writes is `cluster.json`. */
 export function assetContents(plan: IdentityPlan, output: PlatformOutput, desired?: DesiredCluster): AssetContents {
   const { allocations } = output;
   const description = describeCluster(plan, output.description);
   const descriptionFile = { path: DESCRIPTION_FILE, content: `${JSON.stringify(description, undefined, 2)}\n` };
   // The desired state of an earlier synth must go, or sync would take it for the present description.
-  const stale = [...OBSOLETE_FILES, DESIRED_STATE_FILE, DOWNLOADS_FILE];
+  const stale = [...OBSOLETE_FILES, DESIRED_STATE_FILE, DOWNLOADS_FILE, SPELLINGS_FILE];
   if (!desired) return { allocations, files: [descriptionFile], stale };
   const access = accessFiles(description, desired.credentials);
   const downloadsFile = { path: DOWNLOADS_FILE, content: `${JSON.stringify(describeDownloads(plan, desired))}\n` };
-  const files = [descriptionFile, desiredStateFile(desired), downloadsFile, ...access, ...output.files];
-  return { allocations, files, stale: OBSOLETE_FILES };
+  const files = [
+    descriptionFile, desiredStateFile(desired), downloadsFile, ...spellingsFiles(desired), ...access, ...output.files,
+  ];
+  return { allocations, files, stale: stale.filter(name => files.every(({ path }) => path !== name)) };
 }

@@ -67,7 +67,6 @@ test.each<[Description, Description, object[]]>([
     [{ prop: 'components.containerd', to: '2.3.5', cost: 'a drain and a restart of containerd' }]],
   [{ workerPools: { general: { files: [{ path: '/etc/systemd/system/kubelet.service.d/20-mine.conf', content: '' }] } } }, {},
     [{ prop: 'files', from: 'a file', cost: 'a restart of the kubelet' }]],
-  [{}, { workerPools: { general: { cloudInit: { packages: ['nfs-common'] } } } }, [{ prop: 'cloudInit', cost: 'a new disk' }]],
   [{}, { apiEndpoint: { port: 7443 } }, expect.arrayContaining([expect.objectContaining({ prop: 'apiEndpoint', cost: 'refused' })])],
 ])('a worker of %j differs from %j as expected', (before, after, expected) => {
   expect({ found: differences(before, after) }).toMatchObject({ found: expected });

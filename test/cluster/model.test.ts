@@ -43,7 +43,7 @@ describe.each(PLATFORMS)('on %s', platform => {
       const { files, env, kubeadm: { JoinConfiguration: { nodeRegistration } } } = seedOf(project, node);
       return [nodeRegistration.kubeletExtraArgs[0].value, nodeRegistration.taints.length, files['/a'], files['/b'], env.KUBERNETES_VERSION];
     });
-    expect(summaries).toEqual([['tier=db,disk=slow', 1, 'pool', 'pool', '1.34.3'], ['tier=db,disk=fast', 0, 'pool', 'own', '1.33.4']]);
+    expect(summaries).toEqual([['disk=slow,tier=db', 1, 'pool', 'pool', '1.34.3'], ['disk=fast,tier=db', 0, 'pool', 'own', '1.33.4']]);
   });
 
   test('a node may be named like a member of Object', () => {

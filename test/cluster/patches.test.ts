@@ -173,11 +173,11 @@ describe('synth accepts', () => {
     [['feature-gates=MemoryQoS=true', { name: 'feature-gates', value: { WatchList: false } }], ['feature-gates=MemoryQoS=true,WatchList=false']],
     [{ 'oidc-required-claim': ['a=b,c', 'd=e'] }, ['oidc-required-claim=a=b,c', 'oidc-required-claim=d=e']],
     [{ 'enable-admission-plugins': 'AlwaysPullImages' }, ['enable-admission-plugins=NodeRestriction,AlwaysPullImages']],
-    [{ 'enable-admission-plugins': 'AlwaysPullImages', 'disable-admission-plugins': 'NodeRestriction' }, ['enable-admission-plugins=AlwaysPullImages', 'disable-admission-plugins=NodeRestriction']],
+    [{ 'enable-admission-plugins': 'AlwaysPullImages', 'disable-admission-plugins': 'NodeRestriction' }, ['disable-admission-plugins=NodeRestriction', 'enable-admission-plugins=AlwaysPullImages']],
     [{ 'enable-admission-plugins': ['AlwaysPullImages', ' NodeRestriction'] }, ['enable-admission-plugins=AlwaysPullImages,NodeRestriction']],
     [{ 'authorization-mode': 'RBAC' }, ['authorization-mode=Node,RBAC']],
     [{ 'service-account-key-file': '/etc/kubernetes/pki/old.pub' }, ['service-account-key-file=/etc/kubernetes/pki/sa.pub', 'service-account-key-file=/etc/kubernetes/pki/old.pub']],
-    [{ 'secure-port': 6443, 'bind-address': '0.0.0.0', 'anonymous-auth': true }, ['secure-port=6443', 'bind-address=0.0.0.0', 'anonymous-auth=true']],
+    [{ 'secure-port': 6443, 'bind-address': '0.0.0.0', 'anonymous-auth': true }, ['anonymous-auth=true', 'bind-address=0.0.0.0', 'secure-port=6443']],
   ])('the flags %j, and keeps Secrets encrypted', (given, expected) => {
     expect(lines(documents(apiServer(given)).ClusterConfiguration.apiServer.extraArgs))
       .toEqual(['encryption-provider-config=/etc/kubernetes/pki/encryption.yaml', ...expected]);

@@ -23,7 +23,7 @@ const COSTS: Record<VmAction, string> = {
   delete: 'a drain and the VM',
 };
 const WHOLE: Partial<Record<VmAction, Pick<Difference, 'from' | 'to'>>> = {
-  create: { to: 'as described' },
+  create: { to: 'a new one' },
   start: { from: 'off', to: 'running' },
   delete: { from: 'not described' },
 };

@@ -1,5 +1,5 @@
 import { Edit } from './difference';
-import { changedFields, documentsOf, hidden, shown, shownServers } from './fields';
+import { changedFields, documentsOf, shown, shownServers } from './fields';
 import { checksumOf, NodeFacts } from './inspect';
 import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
 import { actionsForPath, propForPath } from '../../description/file-effects';
@@ -58,12 +58,7 @@ export function compareFile(file: FileEntry, facts: NodeFacts): Edit[] {
     const from = facts.get('mode', path);
     return from === mode ? [] : [{ ...common, subject: `mode of ${path}`, from, to: mode, actions: [] }];
   }
-  if (onChange.includes('new-disk')) {
-    // A node of the first release has no record of what it booted with.
-    if (!facts.get('sum', path)) return [];
-    const obstacle = 'A node reads it only at its first boot. Run "virt-cluster deploy", which replaces the node.';
-    return [{ prop, subject: 'first boot', from: hidden(''), to: hidden(''), actions: onChange, obstacle }];
-  }
+  if (onChange.includes('new-disk')) return facts.firstBoot;
   return contentChanges(file, facts).map(change => ({ ...common, ...change, actions: onChange }));
 }
 

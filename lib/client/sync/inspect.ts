@@ -1,8 +1,11 @@
 import { createHash } from 'node:crypto';
+import { Edit } from './difference';
+import { compareFirstBoot } from './first-boot';
 import { withoutUnknownFields } from './unknown-fields';
 import { DescribedVm } from '../../description/cluster';
-import { entriesOf, Entry } from '../../description/desired-state';
+import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
 import { ADDONS_FOLDER } from '../../description/node-paths';
+import { FIRST_BOOT_FILE } from '../../description/spellings';
 import { JsonObject } from '../../util/json';
 import { shellQuote } from '../../util/shell';
 import { toYaml } from '../../util/yaml';
@@ -13,6 +16,8 @@ type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk
 
 /** What `inspect.sh` found on a node. */
 export class NodeFacts {
+  /** What follows if its record of the first boot is not the described one. */
+  firstBoot: Edit[] = [];
   private readonly byKind: Map<string, Map<string, string>> = new Map();
 
   constructor(output: string) {
@@ -68,5 +73,9 @@ export async function inspectNode(
     const known = withoutUnknownFields(documents, facts.get('node', 'kubeadm-error'));
     return known ? inspectWith(known) : facts;
   };
-  return inspectWith(entriesOf(entries, 'kubeadm').map(({ document }) => document));
+  const facts = await inspectWith(entriesOf(entries, 'kubeadm').map(({ document }) => document));
+  const differs = ({ path, content }: FileEntry): boolean =>
+    path === FIRST_BOOT_FILE && facts.get('sum', path) !== checksumOf(content);
+  if (facts.get('node', 'joined') && files.some(differs)) facts.firstBoot = await compareFirstBoot(session, vm, files);
+  return facts;
 }

@@ -3,7 +3,7 @@
 import { Field } from './faults';
 import { jsonObject, list, Reader, refine, secret, text } from './readers';
 import { plainLines } from '../../util/encoding';
-import { isPlainObject, JsonObject, objectsIn } from '../../util/json';
+import { isPlainObject, JsonObject, objectsIn, sortedKeys } from '../../util/json';
 import { readYaml, YamlFault } from '../../util/read-yaml';
 import { toYaml } from '../../util/yaml';
 import { objectFaults } from '../manifests/object-faults';
@@ -56,7 +56,7 @@ const yamlManifest: Reader<string> = refine(yamlText, (read, field) =>
   checkObjects(read.documents, field) ? read.text : undefined);
 
 const objectManifest: Reader<string> = refine(list(jsonObject), (objects, field) =>
-  checkObjects(objects, field) ? toYaml(...objects) : undefined);
+  checkObjects(objects, field) ? toYaml(...sortedKeys(objects)) : undefined);
 
 /** Reads YAML text or a list of objects into YAML text. */
 export const manifest: Reader<string> = secret((value, field) =>

@@ -47,7 +47,7 @@ export class LibvirtDeployer implements Deployer {
     const { description } = this.platform;
     const stack = await this.stack();
     if (!isInLastSynth(this.terraform) || !stack.wanted.has(stack.address('terraform_data', '_cluster_guard'))) {
-      throw new ClientError(`The last synth has no cluster ${description.name}. Put it back into the app, or destroy it`);
+      throw new ClientError(`The last synth has no cluster ${description.name}. Describe it again, or destroy it`);
     }
     const text = readStack(this.terraform);
     const replace = description.vms.flatMap(vm => [

@@ -28,7 +28,7 @@ export interface ClusterApiPlan extends ClusterPlan {
 }
 
 export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): ClusterApiPlan {
-  const input = withFeatures(cluster, given);
+  const input = withFeatures(cluster, cluster.arrange(given));
   const { scope, spec, identity, props } = cluster;
   const field = props.at('platform');
   refuseMisreadText(input, field);
