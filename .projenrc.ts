@@ -105,7 +105,13 @@ for (const suite of ['contract', 'lab', 'deploy', 'controllers', 'tutorials']) p
 project.package.setScript('test:kubevirt', 'bash test/real-kubevirt/run.sh');
 project.package.setScript('test:package', 'jest --ci --runInBand --verbose --testTimeout 600000 --testMatch \'<rootDir>/test/package/*.suite.ts\' --no-watchman');
 project.package.setScript('bench', 'bash test/bench/run.sh');
-project.addTask('docs', { description: 'Write the reference from the props', exec: 'tsx test/tools/reference.ts' });
+project.addTask('docs', {
+  description: 'Write the types of the patches from their tables, and the reference from the props',
+  steps: ['patch-types', 'reference'].map(tool => ({ exec: `tsx test/tools/${tool}.ts` })),
+});
+const PATCH_TYPES = 'lib/cluster/patches/types/generated.ts';
+project.annotateGenerated(`/${PATCH_TYPES}`);
+project.eslint!.addIgnorePattern(PATCH_TYPES);
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });
 project.addTask('shellcheck', { description: 'Lint every shell script', exec: 'bash test/tools/shellcheck.sh' });
 

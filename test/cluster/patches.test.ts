@@ -12,6 +12,7 @@ import {
 } from '../support/patches';
 import { flagsOf, seedOf } from '../support/seed';
 import { Description, faultsOf, newApp, synthesized } from '../support/synth';
+import { PATCH_TYPES, patchTypes } from '../tools/patch-types';
 import { Identity } from 'cdk-virt-cluster';
 
 const THREE = { controllers: { count: 3 } };
@@ -299,19 +300,8 @@ test('no patch makes synth fail in another way than with its list of faults', ()
   }), { seed: SEED, numRuns: 150 });
 });
 
-test('the types for the editor have the fields that synth knows', () => {
-  const folder = path.join(__dirname, '../../lib/cluster/patches/types');
-  const interfaces = [...fs.readdirSync(folder).map(name => path.join(folder, name)), path.join(folder, '../../pool-props.ts')]
-    .flatMap(file => ts.createSourceFile(file, fs.readFileSync(file, 'utf8'), ts.ScriptTarget.Latest, true).statements.filter(ts.isInterfaceDeclaration));
-  const typed = (text: string): string[] => interfaces.filter(({ name }) => name.text !== 'KubeadmFlag' && text.split(/\W+/).includes(name.text)).flatMap(node => [
-    ...typed(node.heritageClauses?.[0].getText() ?? ''),
-    ...node.members.filter(ts.isPropertySignature).flatMap(({ name, type }) => [name.getText(), ...typed(type!.getText()).map(below => `${name.getText()}.${below}`)]),
-  ]);
-  const known = (type: ValueType): string[] => type.entry ? known(type.entry) : [...type.isStruct ? type.names! : []]
-    .filter(([name, { type: { isRemoved } }]) => !isRemoved && !/^(win|dryRun|caCertPath)/.test(name))
-    .flatMap(([name, field]) => [name, ...known(field.type).map(below => `${name}.${below}`)]);
-  const names = ['KubeadmClusterPatch', 'KubeadmInitPatch', 'KubeadmNodePatch', 'KubeletPatch', 'KubeProxyPatch'];
-  expect(names.map(name => typed(name).sort())).toEqual(Object.values(DOCUMENTS).map(type => known(type).sort()));
+test('the types for the editor are what "npm run docs" writes from the tables', () => {
+  expect(fs.readFileSync(PATCH_TYPES, 'utf8')).toBe(patchTypes());
 });
 
 test('the compiler takes any object as a patch, and checks the values of one that asks for it', () => {

@@ -26,7 +26,13 @@ export interface ValueType {
   /** The type of a list's entries. */
   readonly entry?: ValueType;
   readonly isStruct?: boolean;
+  /** The fields that an object must be given. */
+  readonly required?: readonly string[];
   readonly isMap?: boolean;
+  /** The type of a map's values, where its keys are free. */
+  readonly values?: ValueType;
+  /** How the public types declare such a field, where that is not `string` and does not follow from the above. */
+  readonly declaredAs?: string;
   /** The character between a key and its value, where a map is given as a flag. It is `=` by default. */
   readonly separator?: string;
   /** A flag of this type may be given several times, and each value counts. */
@@ -62,6 +68,10 @@ export function catalog(...rows: Row[]): Catalog {
 export function removed(remedy: string): ValueType {
   const refuse: ValueType = (_, field) => field.report(remedy);
   return Object.assign(refuse, { isRemoved: true });
+}
+
+export function declaredAs(typeScript: string, read: ValueType): ValueType {
+  return Object.assign(read, { declaredAs: typeScript });
 }
 
 export const REMOVED: ValueType = removed('Kubernetes has removed it; leave it out');

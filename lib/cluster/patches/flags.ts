@@ -114,7 +114,8 @@ export function flagsOf(program: Program, others: readonly Program[]): ValueType
       return type ? readValues(type, values, field.at(name), target).map(text => ({ name, value: text })) : [];
     });
   };
-  return Object.assign(read, { names: program.flags });
+  const declaredAs = 'readonly KubeadmFlag[] | Readonly<Record<string, string | number | boolean>>';
+  return Object.assign(read, { names: program.flags, declaredAs });
 }
 
 /** The flags of one program, after they have been read. */

@@ -52,7 +52,7 @@ export function entryWith(required: string, ...rows: Row[]): ValueType {
     if (words(required).some(name => !members[name] && members[name] !== 0)) return undefined;
     return objectOf(Object.entries(members).filter(([, member]) => member !== null));
   };
-  return Object.assign(read, type);
+  return Object.assign(read, type, { required: words(required) });
 }
 
 /** A list. A single value stands for a list of one. */
@@ -77,7 +77,7 @@ function readMap(
 /** A map with any keys. */
 export function mapOf(values: ValueType): ValueType {
   const read: ValueType = (value, field, target) => readMap(value, field, target, () => values);
-  return Object.assign(read, { isMap: true });
+  return Object.assign(read, { isMap: true, values });
 }
 
 /**

@@ -1,7 +1,7 @@
 /* The types of single values in Kubernetes' configuration. Each also takes the spellings whose meaning is clear. */
 
 import { isIP } from 'node:net';
-import { catalog, namesIn, unchecked, ValueType } from './catalog';
+import { catalog, declaredAs, namesIn, unchecked, ValueType } from './catalog';
 import { amountOf } from '../../util/quantity';
 import { suggest } from '../../util/suggest';
 import { certificateName } from '../input/names';
@@ -20,25 +20,28 @@ function trimmed(value: unknown): string {
 }
 
 /** Takes what Go takes for true and false. */
-export const trueOrFalse: ValueType = (value, field) => {
+export const trueOrFalse: ValueType = declaredAs('boolean', (value, field) => {
   if (/^(1|t|true)$/i.test(trimmed(value))) return true;
   return /^(0|f|false)$/i.test(trimmed(value)) ? false : field.refuse(value, 'give true or false');
-};
+});
 
 export const string: ValueType = (value, field) =>
   typeof value === 'object' ? field.refuse(value, 'give a string') : String(value);
 
+function numberLike(spelling: RegExp, least: number, most: number, remedy: string): ValueType {
+  return declaredAs('number', (value, field) => {
+    const isSound = spelling.test(trimmed(value)) && Number(value) >= least && Number(value) <= most;
+    return isSound ? Number(value) : field.refuse(value, remedy);
+  });
+}
+
 export function numberIn(least: number, most: number): ValueType {
-  return (value, field) => NUMBER.test(trimmed(value)) && Number(value) >= least && Number(value) <= most
-    ? Number(value)
-    : field.refuse(value, `give a number${most === Infinity ? '' : ` from ${least} to ${most}`}`);
+  return numberLike(NUMBER, least, most, `give a number${most === Infinity ? '' : ` from ${least} to ${most}`}`);
 }
 
 export function wholeNumber(least: number, most: number = LARGEST_INT32): ValueType {
   const range = most < LARGEST_INT32 ? ` from ${least} to ${most}` : least < -1 ? '' : `, ${least} or more,`;
-  return (value, field) => /^[+-]?\d+$/.test(trimmed(value)) && Number(value) >= least && Number(value) <= most
-    ? Number(value)
-    : field.refuse(value, `give a whole number${range} with no unit`);
+  return numberLike(/^[+-]?\d+$/, least, most, `give a whole number${range} with no unit`);
 }
 
 export const float: ValueType = numberIn(-Infinity, Infinity);

@@ -7,7 +7,7 @@ import { KUBELET } from './kubelet';
 import { strings } from './shared';
 import { isPlainObject, JsonObject } from '../../../util/json';
 import { dnsLabel } from '../../input/names';
-import { REMOVED, removed, Row, unchecked, ValueType } from '../catalog';
+import { declaredAs, REMOVED, removed, Row, unchecked, ValueType } from '../catalog';
 import { flagsOf, Program } from '../flags';
 import { entryWith, listOf, nameOf, objectOf, struct } from '../structures';
 import {
@@ -21,7 +21,8 @@ function hidden(type: ValueType): ValueType {
   return (value, field, target) => type(value, field.secret(), target);
 }
 
-const variableList = listOf(entryWith('name', [string, 'name value'], [unchecked, 'valueFrom']));
+const valueSource = declaredAs('Readonly<Record<string, unknown>>', value => value);
+const variableList = listOf(entryWith('name', [string, 'name value'], [valueSource, 'valueFrom']));
 
 /** Environment variables may be given as a map too, as flags may. */
 const variables: ValueType = Object.assign((...[given, field, target]: Parameters<ValueType>) => {
@@ -43,7 +44,7 @@ const volumeFields = entryWith('name hostPath mountPath',
 const volume: ValueType = Object.assign((...[given, field, target]: Parameters<ValueType>) => {
   const lacksMountPath = isPlainObject(given) && typeof given.hostPath === 'string' && !given.mountPath;
   return volumeFields(lacksMountPath ? { ...given, mountPath: given.hostPath } : given, field, target);
-}, volumeFields);
+}, volumeFields, { required: ['name', 'hostPath'] });
 
 /** Users often put Kubernetes' gates here, where only kubeadm's own belong. */
 const ownGates: ValueType = Object.assign((...[given, field, target]: Parameters<ValueType>) => {

@@ -1,6 +1,6 @@
 /* The types that the fields and flags of several programs have. */
 
-import { unchecked, ValueType } from '../catalog';
+import { declaredAs, unchecked, ValueType } from '../catalog';
 import { entryWith, listOf, nameOf, struct } from '../structures';
 import { bytes, choice, count, int64, period, string, trueOrFalse } from '../values';
 
@@ -25,8 +25,8 @@ export const logFormat: ValueType = choice('text json');
 const logStream = struct([trueOrFalse, 'splitStream'], [bytes, 'infoBufferSize']);
 
 /** This one duration may also be a number, of nanoseconds. */
-const flushFrequency: ValueType = (value, field, target) =>
-  (typeof value === 'number' ? int64 : period)(value, field, target);
+const flushFrequency = declaredAs('string | number', (value, field, target) =>
+  (typeof value === 'number' ? int64 : period)(value, field, target));
 
 export const logging: ValueType = struct(
   [logFormat, 'format'],
