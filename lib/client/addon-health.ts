@@ -6,7 +6,9 @@ import { redactAddonError } from './addon-redaction';
 import { ControlPlane } from './control-plane';
 import { mapFew } from './process';
 import { Session } from './session';
-import { LiveObjects, objectsIn, Reference } from './sync/objects';
+import { autoscaledAmong, isStopped } from './sync/field-owners';
+import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf } from './sync/objects';
+import { describes, readReleases } from './sync/releases';
 import { describeFault, shortfallOf, Workload, workloadName } from './workloads';
 import { AddonSettings, settingsOf } from '../description/addon-file';
 import { DESIRED_STATE_FILE, DesiredAddon, PackedState } from '../description/desired-state';
@@ -19,7 +21,8 @@ const NOT_YET = 'no controller has installed it yet';
 
 /**
  * `waiting` is an addon that is being installed or tried again, or whose pods are not ready. `failed` is one that
- * nothing tries again until the next sync. `absent` is one that has yet to be synced, which is no fault.
+ * nothing tries again until the next sync. `absent` is one that has yet to be synced, which is no fault:
+ * it is new, or somebody has deleted or stopped a part of it.
  */
 export type AddonState = 'ready' | 'waiting' | 'failed' | 'absent';
 
@@ -46,17 +49,21 @@ interface View {
   readonly records: Map<string, AddonRecord>;
   readonly revisions: Revision[];
   readonly workloads: Workload[];
+  /** The objects that each addon must have. Undefined where they are not known yet. */
+  readonly objectsOf: (addon: WatchedAddon) => Reference[] | undefined;
   readonly live: LiveObjects;
+  /** The workloads that somebody has scaled to no replicas. */
+  readonly stopped: LiveObject[];
   readonly isFirstBoot: boolean;
 }
 
 function watched(addon: DesiredAddon): WatchedAddon {
   const settings = settingsOf(addon.file);
-  const objects = settings.chart ? [] : objectsIn(addon.file, settings.namespace).map(({ reference }) => reference);
+  const objects = settings.chart ? [] : referencesOf(objectsIn(addon.file, settings.namespace));
   return { ...addon, ...settings, objects };
 }
 
-function mustExist({ objects }: WatchedAddon): Reference[] {
+function mustExist(objects: Reference[] = []): Reference[] {
   return objects.filter(({ kind }) => !UNCHECKED_KINDS.includes(kind));
 }
 
@@ -80,18 +87,27 @@ export class AddonWatch {
   async look(isFirstBoot: boolean = false): Promise<AddonStatus[] | undefined> {
     const { controlPlane, addons } = this;
     if (!addons?.length) return addons && [];
-    const [records, revisions, live] = await Promise.all([
+    const [records, revisions] = await Promise.all([
       readRecords(controlPlane),
       addons.some(({ chart }) => chart) ? listRevisions(controlPlane) : [],
-      LiveObjects.read(controlPlane, addons.flatMap(mustExist)),
     ]);
+    const releases = await readReleases(controlPlane, addons, revisions);
+    const objectsOf = (addon: WatchedAddon): Reference[] | undefined => {
+      const release = releases.find(one => describes(addon, one));
+      if (addon.chart) return release && referencesOf(release.objects);
+      return addon.url ? records.get(addon.name)?.objects : addon.objects;
+    };
+    const live = await LiveObjects.read(controlPlane, addons.flatMap(addon => mustExist(objectsOf(addon))));
+    const autoscaled = await autoscaledAmong(controlPlane, live.all.filter(isStopped));
+    const stopped = live.all.filter(object => isStopped(object) && !autoscaled.includes(object));
     // A cluster can have very many pods, so they are listed only if an addon has one of its own.
     const hasBarePods = [...addons, ...records.values()]
       .some(({ objects }) => objects?.some(({ kind }) => kind === 'Pod'));
     const kinds = `daemonsets,deployments,statefulsets,jobs${hasBarePods ? ',pods' : ''}`;
     const workloads = await controlPlane.list<Workload>(kinds, '--all-namespaces');
+    const view = { records, revisions, workloads, objectsOf, live, stopped, isFirstBoot };
     return mapFew(addons, async addon => {
-      const { state, reason } = await this.judge(addon, { records, revisions, workloads, live, isFirstBoot });
+      const { state, reason } = await this.judge(addon, view);
       const source = addon.chart ? `${addon.chart} ${addon.version}` : addon.url ? 'url' : 'manifest';
       return { name: addon.name, source, state, reason: reason && printable(redactAddonError(reason, addon.file)) };
     });
@@ -109,16 +125,19 @@ export class AddonWatch {
       return { state: 'failed', reason: 'its Helm release has failed, and "helm history" says why' };
     }
 
-    const objects = addon.url ? record?.objects : addon.objects;
+    const objects = view.objectsOf(addon);
     const names = new Set(objects?.map(workloadName));
     const isOwn = (one: Workload): boolean => revision ? ownsObject(revision, one) : names.has(workloadName(one));
     const fault = await this.faultsOf(view.workloads.filter(isOwn));
     if (fault) return { state: 'waiting', reason: fault };
 
-    const isInstalled = addon.chart
-      ? revision?.status === 'deployed'
-      : objects && mustExist(addon).every(object => view.live.find(object));
-    return isInstalled ? { state: 'ready' } : this.ofAbsentAddon(view);
+    const missing = mustExist(objects).find(object => !view.live.find(object));
+    const isInstalled = addon.chart ? revision?.status === 'deployed' : addon.url ? objects : !missing;
+    if (!isInstalled) return this.ofAbsentAddon(view);
+    if (missing) return { state: 'absent', reason: `${nameOf(missing)} is missing, and sync creates it` };
+    const stopped = view.live.findAll(objects ?? []).find(object => view.stopped.includes(object));
+    if (stopped) return { state: 'absent', reason: `${nameOf(stopped)} has been scaled to 0, and sync starts it` };
+    return { state: 'ready' };
   }
 
   private async faultsOf(workloads: Workload[]): Promise<string> {

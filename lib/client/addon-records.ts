@@ -80,6 +80,11 @@ export async function listRevisions(controlPlane: ControlPlane): Promise<Revisio
   }).sort((a, b) => b.number - a.number);
 }
 
+/** The newest revision of each release that is not uninstalled. */
+export function currentRevisions(all: readonly Revision[]): Revision[] {
+  return all.filter(one => revisionsOf(all, one.name, one.namespace)[0] === one && one.status !== 'uninstalled');
+}
+
 export function revisionsOf(all: readonly Revision[], name: string, namespace: string = 'default'): Revision[] {
   return all.filter(revision => revision.name === name && revision.namespace === namespace);
 }

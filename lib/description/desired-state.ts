@@ -37,6 +37,8 @@ export type Action =
   | 'restart-vm'
   /** Kubernetes replaces the pods of a workload whose template has changed. */
   | 'restart-pods'
+  /** Kubernetes deletes data with the object. */
+  | 'delete-data'
   /** Only a new root disk brings the change. */
   | 'new-disk'
   /** A cluster that has formed cannot follow the change. */

@@ -68,8 +68,8 @@ export class AddonController {
   }
 
   /** Each difference as one line. */
-  async diff() {
-    return (await this.compare()).edits.map(({ subject, from, to, obstacle }) => `${subject}: ${from ?? '-'} -> ${to ?? '-'}${obstacle ? ' (held)' : ''}`);
+  async diff(options?: SyncOptions) {
+    return (await this.compare(options)).edits.map(({ subject, from, to, obstacle }) => `${subject}: ${from ?? '-'} -> ${to ?? '-'}${obstacle ? ' (held)' : ''}`);
   }
 
   /** The addons' part of one round of sync. */

@@ -1,5 +1,6 @@
 import { standInCrd } from './crds';
 import { ControlPlane } from '../../lib/client/control-plane';
+import { ClientError } from '../../lib/client/errors';
 import { run, RunOptions } from '../../lib/client/process';
 import { Session } from '../../lib/client/session';
 import { AddonOptions, addonReferences, compareAddons, readAddons, recordInventory } from '../../lib/client/sync/addons';
@@ -88,6 +89,16 @@ test('an object of a kind that is not there yet is new, and its CRD and a Namesp
   await follow({}, { removedData: 'delete' });
   expect((await server.get('namespace', 'only-a-name')).metadata.deletionTimestamp).toBeDefined();
   expect((await compare({})).edits).toEqual([]);
+});
+
+test('nothing is deleted while the owners of the claims cannot be read', async () => {
+  await follow({ a: [configMap('unsure')] });
+  jest.spyOn(controlPlane, 'kubectl').mockImplementation((args, ...rest) => String(args).includes('persistentvolumeclaims')
+    ? Promise.reject(new ClientError('Forbidden'))
+    : ControlPlane.prototype.kubectl.call(controlPlane, args, ...rest));
+  const edits = await follow({}).finally(() => jest.restoreAllMocks());
+  expect(edits).toMatchObject([{ from: expect.stringContaining('Forbidden'), obstacle: expect.stringContaining('--removed-data') }]);
+  expect(await exists('configmap', 'unsure')).toBe(true);
 });
 
 test('flannel cannot get another port, or be removed', async () => {

@@ -7,6 +7,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream';
 import { AddonController, FIRST_BOOT_ROUND } from './addon-controller';
 import { standInCrd } from './crds';
+import { applyPatch } from '../../lib/util/merge';
 import { toYaml } from '../../lib/util/yaml';
 import { ApiServer } from '../support/api-server';
 import { ChartRepository, HELM, helmRelease } from '../support/charts';
@@ -34,6 +35,18 @@ const core = (kind: string, name: string, rest = {}, namespace?: string) => ({ a
 const SETTINGS = core('ConfigMap', '{{ .Release.Name }}', { data: { greeting: '{{ .Values.greeting }}', version: '{{ .Chart.Version }}' } });
 const CLAIM = core('PersistentVolumeClaim', '{{ .Release.Name }}', { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } });
 const HOOK = { ...core('ConfigMap', ''), metadata: { name: '{{ .Release.Name }}-hook', annotations: { 'helm.sh/hook': 'post-install' } } };
+
+function workload(kind: string, name: string, spec = {}, image = 'web:1') {
+  const template = { metadata: { labels: { app: name } }, spec: { containers: [{ name: 'main', image }], ...kind === 'Job' && { restartPolicy: 'Never' } } };
+  return kind === 'Job'
+    ? { ...core(kind, name, { spec: { template, ...spec } }), apiVersion: 'batch/v1' }
+    : { ...core(kind, name, { spec: { template, selector: { matchLabels: { app: name } }, ...spec } }), apiVersion: 'apps/v1' };
+}
+
+function statefulSet(name: string, persistentVolumeClaimRetentionPolicy: object, replicas = 1) {
+  const volumeClaimTemplates = [{ ...CLAIM, metadata: { name: 'data' } }];
+  return workload('StatefulSet', name, { replicas, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy });
+}
 
 function serveFile(request: http.IncomingMessage, response: http.ServerResponse) {
   const [, area, name] = /^\/(\w+)\/(?:.*\/)?(.*)$/.exec(request.url!)!;
@@ -77,7 +90,7 @@ afterAll(() => Promise.all([server?.stop(), servers.stop()]));
 
 /** Forgets the addons of the test before. */
 beforeEach(async () => {
-  await server.kubectl(['delete', 'configmap', 'virt-cluster-addons', '--namespace=kube-system', '--ignore-not-found']);
+  await server.kubectl(['delete', 'configmap/virt-cluster-addons', 'secret/virt-cluster-jobs', '--namespace=kube-system', '--ignore-not-found']);
   for (const label of ['owner=helm', 'cdk-virt-cluster.io/addon']) await server.kubectl(['delete', 'secrets', '--all-namespaces', '--selector', label]);
 });
 
@@ -109,6 +122,13 @@ async function exists(kind: string, name: string, namespace = 'default') {
   return found !== '' && !JSON.parse(found).metadata.deletionTimestamp;
 }
 
+/** Creates the object as a controller would, with an owner. */
+async function createOwned(object: { metadata: object }, ...owner: string[]) {
+  const { apiVersion, kind, metadata: { name, uid } } = await server.get(...owner);
+  await server.create({ ...object, metadata: { ...object.metadata, ownerReferences: [{ apiVersion, kind, name, uid }] } });
+}
+
+const claim = (name: string) => ({ ...CLAIM, metadata: { name } });
 const dataOf = async (name: string, namespace = 'default') => (await server.get('configmap', name, '--namespace', namespace)).data;
 
 test('the first boot installs every kind of addon through the proxy and the mirrors, and sync changes and removes them', async () => {
@@ -193,11 +213,14 @@ test('no difference and no error of the API server or Helm shows a value that co
   await server.create(standInCrd('example.test/v1', 'Vault'));
   await charts.add('picky', '1.0.0', [SETTINGS, '{{ if .Values.phrase }}{{ fail (print "too short: " .Values.phrase " " (b64enc .Values.phrase)) }}{{ end }}']);
   const addons = (word: string, replicas: number, isFaulty = false): Addon[] => [
-    { name: 'vault', manifest: toYaml({
-      ...core('Vault', 'one'),
-      apiVersion: 'example.test/v1',
-      spec: { replicas, passphrase: word, privateKey: word, dsn: `user=a pwd=${word}`, url: `https://a.test/${word}`, pin: 7654320 + replicas },
-    }) },
+    {
+      name: 'vault',
+      manifest: toYaml({
+        ...core('Vault', 'one'),
+        apiVersion: 'example.test/v1',
+        spec: { replicas, passphrase: word, privateKey: word, dsn: `user=a pwd=${word}`, url: `https://a.test/${word}`, pin: 7654320 + replicas },
+      }),
+    },
     { name: 'door', manifest: toYaml(core('Service', 'door', { spec: { ports: [{ port: 80 }], ...isFaulty && { clusterIP: word } } })) },
     chart('picky', '1.0.0', { values: { greeting: word, replicaCount: replicas, ...isFaulty && { phrase: word } } }),
   ];
@@ -262,6 +285,143 @@ test('an object that moves from a manifest to a chart and back stays the same ob
     expect(await server.get('configmap', 'web-moves')).toMatchObject({ metadata: { uid }, data: { greeting } });
   }
   expect(await releases()).toEqual([]);
+});
+
+test('what owns a claim, through any chain, is deleted only on request: in a chart, its upgrade, a manifest and a file', async () => {
+  await server.create(standInCrd('example.test/v1', 'Store'));
+  const store = (name: string) => ({ ...core('Store', name), apiVersion: 'example.test/v1' });
+  await charts.add('sets', '1.0.0', [SETTINGS, statefulSet('{{ .Release.Name }}', { whenDeleted: 'Delete' })]);
+  await charts.add('sets', '2.0.0', [SETTINGS]);
+  const controller = await controllerWith(chart('sets-a', '1.0.0'), chart('sets-b', '1.0.0'),
+    { name: 'inline', manifest: [store('inline'), store('empty')] }, published('file', store('file')));
+  await controller.sync();
+  await server.create(claim('data-sets-a-0'));
+  await createOwned(claim('direct'), 'store/file');
+  await createOwned(core('ConfigMap', 'between'), 'store/inline');
+  await createOwned(claim('chained'), 'configmap/between');
+
+  describeAddons(chart('sets-a', '2.0.0'));
+  const held = [
+    'StatefulSet default/sets-a: an object that owns PersistentVolumeClaim default/data-sets-a-0 -> - (held)',
+    'sets-b: Helm release: sets 1.0.0 -> - (held)',
+    'Store default/inline: an object that owns PersistentVolumeClaim default/chained -> - (held)',
+    'Store default/file: an object that owns PersistentVolumeClaim default/direct -> - (held)',
+  ];
+  const left = () => server.kubectl(['get', 'statefulsets,stores', '--output=jsonpath={.items[*].metadata.name}']);
+  expect(await controller.diff()).toEqual(expect.arrayContaining(held));
+  await controller.sync();
+  expect([await left(), (await controller.diff()).sort()]).toEqual(['sets-a sets-b file inline', held.sort()]);
+  await controller.sync({ removedData: 'delete' });
+  expect([await left(), await controller.diff()]).toEqual(['', []]);
+});
+
+test('a StatefulSet loses no claim by scaling down, its refused change names them, and a renamed chart says what it leaves', async () => {
+  await charts.add('kept', '1.0.0', [statefulSet('{{ .Release.Name }}', {})]);
+  const policy = { whenScaled: 'Delete', whenDeleted: 'Delete' };
+  const sets = (replicas: number, change = {}) =>
+    ({ name: 'sets', manifest: [statefulSet('scaled', policy, replicas), applyPatch(statefulSet('fixed', policy), change)] });
+  const controller = await controllerWith(chart('kept-old', '1.0.0'), sets(2));
+  await controller.sync();
+  await server.create(claim('data-kept-old-0'), claim('data-fixed-0'));
+  describeAddons(chart('kept-new', '1.0.0'), sets(1, { spec: { serviceName: 'other' } }));
+  expect(await controller.diff()).toContain('PersistentVolumeClaim default/data-kept-old-0: in use -> left behind, with its data');
+  await controller.sync();
+  expect((await controller.compare()).edits.map(({ obstacle }) => obstacle)).toEqual([
+    expect.stringMatching(/deletes PersistentVolumeClaim default\/data-scaled-1. Give "--removed-data delete"/),
+    expect.stringMatching(/Deleting the object would delete PersistentVolumeClaim default\/data-fixed-0/),
+  ]);
+  await controller.sync({ removedData: 'delete' });
+  expect((await server.get('statefulset/scaled')).spec.replicas).toBe(1);
+});
+
+test('a chart shares no object with a chart, a manifest or a release from elsewhere, but may hand one on', async () => {
+  await charts.add('same', '1.0.0', [core('ConfigMap', 'same', { data: { by: '{{ .Release.Name }}' } }), core('Namespace', '{{ .Release.Name }}')]);
+  await charts.add('same', '2.0.0', [SETTINGS]);
+  const inline = { name: 'inline', manifest: [core('ConfigMap', 'same')] };
+  const controller = await controllerWith(chart('same-a', '1.0.0'), chart('same-b', '1.0.0'), inline);
+  await server.create(core('Namespace', 'same-a'));
+  expect(await controller.firstBootRound()).toMatch(/^same-b: .*ConfigMap "same" .*cannot be imported/);
+  expect((await controller.status(true)).inline).toBe('waiting: ConfigMap default/same belongs to the Helm release default/same-a');
+  const refusals = async () => (await controller.compare()).edits.filter(({ actions }) => actions.includes('refuse')).map(edit => edit.obstacle);
+  expect(await refusals()).toEqual(Array(3).fill(expect.stringMatching(/^ConfigMap default\/same would be written by both/)));
+  const { metadata: { uid }, data } = await server.get('configmap/same');
+  expect(data.by).toBe('same-a');
+
+  for (const addons of [[chart('same-a', '2.0.0'), chart('same-b', '1.0.0')], [chart('same-c', '1.0.0')]]) {
+    describeAddons(...addons);
+    await controller.sync({ removedData: 'keep' });
+    expect(await server.get('configmap/same')).toMatchObject({ metadata: { uid }, data: { by: addons.at(-1)!.name } });
+  }
+
+  await run([HELM, 'install', 'web-hand', path.join(charts.folder, 'web-2.0.0.tgz')], { env: server.env });
+  await charts.add('thief', '1.0.0', [core('ConfigMap', 'web-hand')]);
+  for (const addon of [chart('thief', '1.0.0'), { name: 'thief', manifest: [core('ConfigMap', 'web-hand')] }]) {
+    describeAddons(addon);
+    expect(await refusals()).toEqual([expect.stringMatching(/ConfigMap default\/web-hand .* the Helm release default\/web-hand/)]);
+  }
+});
+
+test('a chart\'s objects are compared and mended, apart from what an autoscaler or a controller has set', async () => {
+  const settings = core('ConfigMap', 'drift', { data: { mine: 'a', theirs: 'a' } });
+  await charts.add('drift', '1.0.0', [settings, workload('Deployment', 'plain'), ...['fixed', 'auto'].map(name => workload('Deployment', name, { replicas: 2 }))]);
+  const inline = (image: string) => ({ name: 'inline', manifest: [workload('Deployment', 'inline', { replicas: 2 }, image)] });
+  const controller = await controllerWith(chart('drift', '1.0.0'), inline('web:1'));
+  await controller.sync();
+  for (const name of ['auto', 'inline']) await server.kubectl(['autoscale', `deployment/${name}`, '--max=9']);
+  await server.kubectl(['scale', 'deployment/auto', 'deployment/inline', '--replicas=5']);
+  await server.kubectl(['patch', 'configmap/drift', '--field-manager=operator', '--patch={"data": {"theirs": "b"}}']);
+  expect(await controller.diff()).toEqual([]);
+
+  await server.kubectl(['scale', 'deployment/fixed', 'deployment/plain', '--replicas=0']);
+  await server.kubectl(['patch', 'configmap/drift', '--patch={"data": {"mine": "b"}}']);
+  expect((await controller.diff()).sort()).toEqual([
+    'drift: ConfigMap default/drift data.mine: (not shown) -> (not shown)',
+    'drift: Deployment default/fixed spec.replicas: 0 -> 2',
+    'drift: Deployment default/plain spec.replicas: 0 -> 1',
+  ]);
+  describeAddons(chart('drift', '1.0.0'), inline('web:2'));
+  await controller.sync();
+  expect(await server.kubectl(['get', 'deployments', '--output=jsonpath={.items[*].spec.replicas}'])).toBe('5 2 5 1');
+  expect([await dataOf('drift'), await controller.diff(), await releases()]).toEqual([{ mine: 'a', theirs: 'b' }, [], ['default/drift drift-1.0.0 1 deployed']]);
+});
+
+test('a chart whose Deployment has been stopped or deleted is not ready', async () => {
+  await charts.add('idle', '1.0.0', [workload('Deployment', 'idle', { replicas: 1 })]);
+  const controller = await controllerWith(chart('idle', '1.0.0'));
+  await controller.sync();
+  await server.kubectl(['scale', 'deployment/idle', '--replicas=0']);
+  await server.kubectl(['patch', 'deployment/idle', '--subresource=status', '--patch={"status": {"observedGeneration": 2}}']);
+  expect((await controller.status()).idle).toMatch(/^absent: Deployment default\/idle has been scaled to 0/);
+  await server.kubectl(['delete', 'deployment/idle']);
+  expect((await controller.status()).idle).toMatch(/^absent: Deployment default\/idle is missing/);
+});
+
+test('a Job that deletes itself runs once for each version of its spec, in a manifest, a file and a chart', async () => {
+  const job = (name: string, image: string) => workload('Job', name, { ttlSecondsAfterFinished: 0 }, image);
+  await charts.add('task', '1.0.0', [job('of-chart', '{{ .Values.image }}'), HOOK]);
+  const addons = (image: string, other = 'a') => [
+    { name: 'inline', manifest: [job('inline', image), core('ConfigMap', 'beside', { data: { other } })] },
+    published('file', job('of-file', image)),
+    chart('task', '1.0.0', { values: { image, other } }),
+  ];
+  const images = () => server.kubectl(['get', 'jobs', '--output=jsonpath={.items[*].spec.template.spec.containers[0].image}']);
+  const finish = () => server.kubectl(['delete', 'jobs', '--all']);
+  const controller = await controllerWith(...addons('job:1'));
+  expect([await controller.firstBootRound(), await images(), await exists('configmap', 'task-hook')]).toEqual([undefined, 'job:1 job:1 job:1', true]);
+  await finish();
+  expect(await controller.diff()).toEqual([]);
+
+  for (const [image, started] of [['job:1', ''], ['job:2', 'job:2 job:2 job:2'], ['job:3', 'job:3 job:3 job:3']]) {
+    describeAddons(...addons(image, 'b'));
+    await controller.sync();
+    expect([await images(), await controller.diff()]).toEqual([started, []]);
+  }
+  await finish();
+  for (const described of [[], addons('job:3')]) {
+    describeAddons(...described);
+    await controller.sync();
+  }
+  expect(await images()).toBe('job:3 job:3 job:3');
 });
 
 test('a chart is removed although the CRD of one of its objects has gone', async () => {

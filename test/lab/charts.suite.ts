@@ -18,10 +18,12 @@ const HOOK = {
   spec: { template: { spec: { restartPolicy: 'Never', tolerations: [{ operator: 'Exists', key: 'node-role.kubernetes.io/control-plane' }], containers: [{ name: 'prepare', image: IMAGE, command: ['sh', '-c', 'true'] }] } } },
 };
 
-test('a chart is installed, upgraded and removed, and its image comes from a registry that wants a password', () => inLab('libvirt', async lab => {
+const ONCE = { ...HOOK, metadata: { name: 'once' }, spec: { ...HOOK.spec, ttlSecondsAfterFinished: 0 } };
+
+test('a chart is installed, upgraded, mended and removed, and its image comes from a registry that wants a password', () => inLab('libvirt', async lab => {
   const charts = new ChartRepository();
   for (const version of ['1.0.0', '2.0.0']) {
-    lab.mirror.privateRegistry.addChart('charts/shop', version, await charts.add('shop', version, [{ ...SERVER, metadata: { name: 'shop' } }, HOOK]));
+    lab.mirror.privateRegistry.addChart('charts/shop', version, await charts.add('shop', version, [{ ...SERVER, metadata: { name: 'shop' } }, HOOK, ONCE]));
   }
   const withoutChart: Description = { controllers: { count: 1 }, registries: { [PRIVATE_REGISTRY]: PRIVATE_LOGIN } };
   const withChart = (version: string, greeting: string): Description => ({
@@ -43,6 +45,13 @@ test('a chart is installed, upgraded and removed, and its image comes from a reg
   expect((await diff(lab)).differences).toContainEqual(expect.objectContaining({ subject: 'shop: chart', from: 'shop 1.0.0', to: 'shop 2.0.0' }));
   await syncTo(lab, withChart('2.0.0', 'good day'));
   expect(await answer()).toBe('good day from 2.0.0\n');
+  const starts = await lab.client.get('events', '--namespace=shop', '--field-selector=involvedObject.name=once,reason=SuccessfulCreate');
+  expect(starts.items).toHaveLength(1);
+
+  await lab.client.kubectl(['delete', '--namespace=shop', 'daemonset/shop']);
+  expect((await tryCommand(lab, 'status')).stdout).toMatch(/\nshop .* absent +DaemonSet shop\/shop is missing/);
+  await syncTo(lab, withChart('2.0.0', 'good day'));
+  expect((await lab.client.get('daemonset/shop', '--namespace=shop')).status.numberReady).toBe(1);
 
   await syncTo(lab, withoutChart);
   expect([await releases(), (await lab.client.get('daemonsets', '--namespace=shop')).items]).toEqual([[], []]);

@@ -1,13 +1,14 @@
 /* What only a controller can do for an addon, because only the nodes are sure to reach the mirrors and the proxy. */
 
 import { createHash } from 'node:crypto';
-import { readManifest, WrittenObject } from './objects';
-import { settingsOf } from '../../description/addon-file';
+import { asManifest, objectsIn, readManifest, WrittenObject } from './objects';
+import { addonFileText, settingsOf } from '../../description/addon-file';
+import { DesiredAddon } from '../../description/desired-state';
 import { base64, isMisread, plainLines } from '../../util/encoding';
 import { readYaml, YamlFault } from '../../util/read-yaml';
 import { shellQuote } from '../../util/shell';
 import { ControlPlane } from '../control-plane';
-import { ClientError } from '../errors';
+import { ClientError, orError } from '../errors';
 import { syncScript } from '../node-scripts';
 
 const SCRIPTS = ['../lib/common.sh', '../lib/install.sh', '../lib/addons.sh', '../lib/helm.sh', 'addon.sh'];
@@ -28,6 +29,23 @@ export async function runAddonStep(
   const rest = output.slice(output.indexOf('\n') + 1);
   if (output.startsWith('done\n')) return rest;
   throw new ClientError(rest.trim());
+}
+
+/** Like `runAddonStep`, for a manifest with only these of the addon's objects. */
+export function runObjectsStep(
+  controlPlane: ControlPlane, { file }: DesiredAddon, objects: readonly WrittenObject[], step: string,
+): Promise<string> {
+  const { namespace = 'default' } = settingsOf(file);
+  const manifest = asManifest(objects.map(({ text }) => text));
+  return runAddonStep(controlPlane, addonFileText([['namespace', namespace]], manifest), [step]);
+}
+
+/** The objects that a chart would have. Undefined if it cannot be rendered yet, as before the nodes get its mirror. */
+export async function renderObjects(
+  controlPlane: ControlPlane, { name, file }: DesiredAddon,
+): Promise<WrittenObject[] | undefined> {
+  const manifest = await orError(runAddonStep(controlPlane, file, ['print_release', name]));
+  return manifest instanceof ClientError ? undefined : objectsIn(manifest, settingsOf(file).namespace ?? 'default');
 }
 
 /** The objects of an addon that has a URL. */

@@ -1,10 +1,15 @@
 /* The steps that install, change and remove addons. */
 
-import { downloadObjects, runAddonStep } from './addon-node';
+import { downloadObjects, runAddonStep, runObjectsStep } from './addon-node';
 import { AddonsChange, AddonWork, recordInventory } from './addons';
+import { isData } from './held-data';
+import { forgetJobs } from './jobs';
 import { SyncContext } from './node-steps';
-import { applyObjects, deleteObjects, holdsData, LiveObject, LiveObjects, RELEASE_ANNOTATIONS } from './objects';
-import { Release } from './releases';
+import {
+  annotateObjects, applyObjects, deleteObjects, LiveObject, LiveObjects, referencesOf, RELEASE_ANNOTATIONS,
+  RESOURCE_POLICY,
+} from './objects';
+import { deletable, Release } from './releases';
 import { addonFileText, addonSecret, settingsOf } from '../../description/addon-file';
 import { redact } from '../../util/redact';
 import { AddonWatch } from '../addon-health';
@@ -19,6 +24,7 @@ import { Step } from '../steps';
 const SETTLE_SECONDS = 20;
 /** How long an operator gets to finalize deleted objects before its chart is removed. */
 const FINALIZE_SECONDS = 60;
+const KEEP = `${RESOURCE_POLICY}=keep`;
 /** Failures that pass when a pod or the API is ready, or when another run of Helm has ended. */
 const PASSES = new RegExp([
   'failed calling webhook', 'No controller answers', 'cluster unreachable', 'unable to handle the request',
@@ -38,24 +44,36 @@ export function inventoryStep({ session }: SyncContext, { inventory }: AddonsCha
   };
 }
 
-async function install(controlPlane: ControlPlane, work: AddonWork, hookSeconds: number): Promise<void> {
-  const { addon, toApply, objects, record } = work;
-  const { chart, url, namespace } = settingsOf(addon.file);
-  if (chart) {
-    await runAddonStep(controlPlane, addon.file, ['install_release', addon.name, String(hookSeconds)], hookSeconds);
-  } else if (!objects) {
+/** @param hasCharts a chart is installed in the same sync, and may have brought an object that was not foreseen */
+async function install(
+  controlPlane: ControlPlane, work: AddonWork, hookSeconds: number, hasCharts: boolean,
+): Promise<void> {
+  const { addon, toApply, dueJobs, record, unread } = work;
+  const { url, namespace } = settingsOf(addon.file);
+  if (work.needsHelm) {
+    await annotateObjects(controlPlane, work.toKeep, [KEEP]);
+    const call = ['install_release', addon.name, String(hookSeconds), ...work.free];
+    await runAddonStep(controlPlane, addon.file, call, hookSeconds);
+  } else if (unread) {
     // The nodes may have a new proxy or CA by now. If the download works, the second round of sync applies it.
     await downloadObjects(controlPlane, addon.file);
   } else {
     if (namespace) await runAddonStep(controlPlane, addonFileText([['namespace', namespace]]), ['create_namespace']);
-    await applyObjects(controlPlane, toApply);
+    if (hasCharts && !work.isChart) await runObjectsStep(controlPlane, addon, [...toApply, ...dueJobs], 'check_owners');
+    // Each is tried even if the other fails, because a Job may bring what an object lacks.
+    const failure = await orError(applyObjects(controlPlane, toApply));
+    if (dueJobs.length > 0) await runObjectsStep(controlPlane, addon, dueJobs, 'start_jobs');
+    if (failure) throw failure;
   }
-  if (url || record) await writeRecord(controlPlane, addon, { objects: url ? objects ?? record?.objects : undefined });
+  const objects = unread ? record?.objects : referencesOf(work.objects);
+  if (url || record) await writeRecord(controlPlane, addon, { objects: url ? objects : undefined });
 }
 
 /** Tries every addon even if one fails, because an addon may be waiting for a later one. */
-async function installAll(context: SyncContext, toInstall: AddonWork[]): Promise<void> {
+async function installAll(context: SyncContext, { toRelease, toInstall }: AddonsChange): Promise<void> {
   const controlPlane = new ControlPlane(context.session);
+  await annotateObjects(controlPlane, toRelease, [KEEP, ...Object.values(RELEASE_ANNOTATIONS).map(key => `${key}-`)]);
+  const hasCharts = toInstall.some(({ needsHelm }) => needsHelm);
   const watch = new AddonWatch(context.session, controlPlane);
   const failures = new Map<AddonWork, string>();
   const isStarting = async (): Promise<boolean> => (await watch.look() ?? [])
@@ -64,7 +82,7 @@ async function installAll(context: SyncContext, toInstall: AddonWork[]): Promise
 
   const outcome = await orError(until('the addons to be accepted', secondsOf(context), async () => {
     for (const work of pending) {
-      const error = await orError(install(controlPlane, work, secondsOf(context)));
+      const error = await orError(install(controlPlane, work, secondsOf(context), hasCharts));
       if (error) failures.set(work, error.message);
       else failures.delete(work);
     }
@@ -78,8 +96,8 @@ async function installAll(context: SyncContext, toInstall: AddonWork[]): Promise
   if (failures.size === 0) return;
 
   const reasons: string[] = [];
-  for (const [{ addon, record, toApply }, message] of failures) {
-    const failure = redactAddonError(message, addon.file, ...toApply.map(({ text }) => text));
+  for (const [{ addon, record, objects }, message] of failures) {
+    const failure = redactAddonError(message, addon.file, ...objects.map(({ text }) => text));
     reasons.push(`${addon.name}: ${failure}`);
     await orError(writeRecord(controlPlane, addon, { failure, objects: record?.objects }));
   }
@@ -111,9 +129,8 @@ async function uninstallWithHelm(context: SyncContext, { name, namespace }: Rele
 
 async function uninstall(context: SyncContext, change: AddonsChange, release: Release): Promise<void> {
   const controlPlane = new ControlPlane(context.session);
-  const live = await LiveObjects.read(controlPlane, release.objects.filter(object => !release.kept.includes(object)));
-  const doomed = live.all.filter(object => ownsObject(release, object) && !change.wantedIds.has(object.metadata.uid)
-    && (change.deletesData || !holdsData(object)));
+  const live = await LiveObjects.read(controlPlane, deletable(release));
+  const doomed = live.all.filter(object => ownsObject(release, object) && !change.spared.includes(object.metadata.uid));
   // Helm cannot be told to spare an object. The others are then deleted without it, and last its records.
   if (doomed.length === live.all.length && await uninstallWithHelm(context, release)) return;
   await deleteObjects(controlPlane, doomed.reverse());
@@ -126,9 +143,9 @@ async function uninstall(context: SyncContext, change: AddonsChange, release: Re
  */
 export function addonSteps(context: SyncContext, change: AddonsChange): Step[] {
   const controlPlane = new ControlPlane(context.session);
-  const { toInstall, toDelete, toUninstall, toForget, inventory, laterInventory } = change;
+  const { toInstall, toDelete, toUninstall, toForget, formerJobs, inventory, laterInventory } = change;
   const requested = toInstall.filter(({ record }) => record?.isRequested).map(({ addon }) => addon.name);
-  const [data, others] = [toDelete.filter(holdsData), toDelete.filter(object => !holdsData(object))];
+  const [data, others] = [toDelete.filter(isData), toDelete.filter(object => !isData(object))];
   const steps: [isNeeded: boolean, Step][] = [
     [requested.length + toForget.length > 0, {
       title: 'Deleting the records of removed addons',
@@ -136,7 +153,7 @@ export function addonSteps(context: SyncContext, change: AddonsChange): Step[] {
     }],
     [toInstall.length > 0, {
       title: `Applying the addons ${toInstall.map(({ addon }) => addon.name).join(', ')}`,
-      run: () => installAll(context, toInstall),
+      run: () => installAll(context, change),
     }],
     [others.length > 0, {
       title: 'Deleting the objects that are no longer in any addon',
@@ -149,6 +166,10 @@ export function addonSteps(context: SyncContext, change: AddonsChange): Step[] {
     [data.length > 0, {
       title: 'Deleting the CRDs, Namespaces and volumes that are no longer in any addon',
       run: () => prune(controlPlane, data, false),
+    }],
+    [formerJobs.length > 0, {
+      title: 'Forgetting the Jobs that are no longer in any addon',
+      run: () => forgetJobs(controlPlane, formerJobs),
     }],
     [laterInventory.length < inventory.length, {
       title: 'Taking removed objects off the addons\' inventory',

@@ -3,71 +3,56 @@
  * brought. It goes by object and not by addon, so an object that moves from one addon to another is not deleted.
  */
 
-import { downloadObjects } from './addon-node';
+import { AddonContent, AddonContents, objectsInFile } from './addon-contents';
+import { ComparedObject, compareObjects } from './compare-objects';
 import { FROZEN } from './compare-variables';
 import { Edit } from './difference';
-import { changedFields, hidden } from './fields';
+import { HeldData } from './held-data';
+import { formerJobs, STARTED_JOBS } from './jobs';
 import {
-  applyObjects, CHOOSE_REMOVED_DATA, FIELD_MANAGER, holdsData, LiveObject, LiveObjects, nameOf, objectsIn, Reference,
-  referenceTo, systemObject, tryObjects, WrittenObject,
+  applyObjects, LiveObject, LiveObjects, nameOf, Reference, referencesOf, referenceTo, systemObject, WrittenObject,
 } from './objects';
-import { compareReleases, readReleases, Release } from './releases';
+import { DiffOptions } from './options';
+import { Ownership } from './ownership';
+import { compareRelease, deletable, Release } from './releases';
+import { Removals, RemovedData, scalingLoss } from './removals';
 import { settingsOf } from '../../description/addon-file';
-import { Action, DesiredAddon } from '../../description/desired-state';
-import { printable, redact } from '../../util/redact';
-import { AddonRecord, failureOf, readRecords } from '../addon-records';
-import { redactAddonError } from '../addon-redaction';
+import { failureOf } from '../addon-records';
 import { ControlPlane } from '../control-plane';
-import { ClientError, orError } from '../errors';
-import { mapFew } from '../process';
+
+export { type AddonContents, readAddons } from './addon-contents';
 
 /** The node's bootstrap creates it, without an inventory, when it has applied the addons. */
 const INVENTORY = systemObject('v1', 'ConfigMap', 'virt-cluster-addons');
 const FLANNEL: Reference = { ...INVENTORY, metadata: { name: 'flannel', namespace: 'kube-flannel' } };
-const MOST_FIELDS_SHOWN = 8;
 
-export interface AddonObject extends WrittenObject {
-  readonly addon: DesiredAddon;
-}
-
-export interface AddonOptions {
-  /** What becomes of a removed object that holds data. Without a choice, it stays and is listed each time. */
-  readonly removedData?: 'delete' | 'keep';
+export interface AddonOptions extends Pick<DiffOptions, 'removedData'> {
   /** Cluster API applies the addons too, under a field manager of its own. */
   readonly isManaged: boolean;
 }
 
-/** The described addons, with what the cluster has to say before they can be compared. */
-export interface AddonContents {
-  readonly addons: readonly DesiredAddon[];
-  /** The objects of the manifests, inline and downloaded. */
-  readonly objects: AddonObject[];
-  /** The manifests that could not be downloaded, with the reason. */
-  readonly unread: Map<DesiredAddon, string>;
-  readonly records: Map<string, AddonRecord>;
-  readonly releases: Release[];
-}
-
 /** An addon that differs. */
-export interface AddonWork {
-  readonly addon: DesiredAddon;
-  readonly toApply: AddonObject[];
-  /** All objects of its manifest. Undefined if that could not be downloaded. */
-  readonly objects?: Reference[];
-  readonly record?: AddonRecord;
+export interface AddonWork extends AddonContent {
+  readonly toApply: WrittenObject[];
+  /** The objects that its upgrade must not delete, even if the new chart lacks them. */
+  readonly toKeep: LiveObject[];
+  /** The UIDs of the objects that other addons have given up, which its chart may take over. */
+  readonly free: string[];
 }
 
 export interface AddonsChange {
   readonly edits: Edit[];
+  /** The objects that move out of a Helm release. */
+  readonly toRelease: LiveObject[];
   /** In the order of the description. */
   readonly toInstall: AddonWork[];
   readonly toDelete: LiveObject[];
   readonly toUninstall: Release[];
+  /** The UIDs of those releases' objects that must stay. */
+  readonly spared: string[];
   /** The names of the addons that have a Secret, and are no longer described. */
   readonly toForget: string[];
-  /** The UIDs of the manifests' objects. */
-  readonly wantedIds: ReadonlySet<string | undefined>;
-  readonly deletesData: boolean;
+  readonly formerJobs: string[];
   /** What the inventory must list until the deletions are done. */
   readonly inventory: Reference[];
   readonly laterInventory: Reference[];
@@ -75,81 +60,14 @@ export interface AddonsChange {
   readonly isRecorded: boolean;
 }
 
-/** The objects of an inline addon's file. The file of any other addon has none. */
-function objectsInFile(file: string): WrittenObject[] {
-  const { chart, namespace } = settingsOf(file);
-  return chart ? [] : objectsIn(file, namespace);
-}
-
-/** Returns the reason if the manifest cannot be had. */
-async function objectsOf(controlPlane: ControlPlane, { file }: DesiredAddon): Promise<WrittenObject[] | string> {
-  if (!settingsOf(file).url) return objectsInFile(file);
-  const objects = await orError(downloadObjects(controlPlane, file));
-  if (!(objects instanceof ClientError)) return objects;
-  if (objects.kind === 'pending') throw objects;
-  // A measured time would make this another difference at each look.
-  return printable(redact(objects.message)).replace(/ after \d+ (ms|milliseconds)/, '');
-}
-
-export async function readAddons(controlPlane: ControlPlane, addons: readonly DesiredAddon[]): Promise<AddonContents> {
-  const [contents, records, releases] = await Promise.all([
-    mapFew(addons, async addon => ({ addon, content: await objectsOf(controlPlane, addon) })),
-    readRecords(controlPlane),
-    readReleases(controlPlane, addons),
-  ]);
-  const all = contents.flatMap(({ addon, content }) =>
-    Array.isArray(content) ? content.map(one => ({ ...one, addon })) : []);
-  // Where two addons have the same object, the later one wins, as it does at the first boot.
-  const objects = [...new Map(all.map(object => [JSON.stringify(object.reference), object])).values()];
-  const unread = new Map(contents.flatMap(({ addon, content }) => Array.isArray(content) ? [] : [[addon, content]]));
-  return { addons, objects, unread, records, releases };
-}
-
 /** What `compareAddons` needs to have been read. */
-export function addonReferences({ objects, releases }: AddonContents): Reference[] {
-  return [INVENTORY, FLANNEL, ...objects.map(({ reference }) => reference), ...releases.flatMap(one => one.objects)];
-}
-
-/** Without what the API server and the controllers write. */
-function contentOf({ metadata: { labels, annotations }, ...rest }: LiveObject): object {
-  const ownAnnotations = { ...annotations, 'deprecated.daemonset.template.generation': undefined };
-  return { ...rest, status: undefined, metadata: { labels, annotations: ownAnnotations } };
-}
-
-function editsFor(object: AddonObject, live?: LiveObject, tried?: LiveObject | ClientError): Edit[] {
-  const { addon, reference } = object;
-  const common: Pick<Edit, 'prop' | 'actions'> = { prop: addon.prop, actions: [] };
-  const subject = `${addon.name}: ${nameOf(live && !live.metadata.namespace ? live : reference)}`;
-  if (!live || !tried) return [{ ...common, subject, to: 'a new object' }];
-  if (tried instanceof ClientError) {
-    const reason = redactAddonError(tried.message, object.text).split('\n')[0];
-    const obstacle = `The API server refuses the change. ${reason}. Correct the addon, or delete the object first.`;
-    return [{ ...common, subject, from: hidden(''), to: hidden(''), obstacle }];
-  }
-  // A published manifest has a placeholder for a webhook's CA, which the addon's own pod replaces.
-  const changes = changedFields(contentOf(live), contentOf(tried))
-    .filter(({ path }) => !(path.endsWith('.caBundle') && settingsOf(addon.file).url));
-  const actions: Action[] = changes.some(({ path }) => path.startsWith('spec.template.')) ? ['restart-pods'] : [];
-  if (changes.length > MOST_FIELDS_SHOWN) {
-    return [{ ...common, actions, subject, from: `${changes.length} other fields`, to: 'the described fields' }];
-  }
-  return changes.map(({ path, from, to }) => ({ ...common, actions, subject: `${subject} ${path}`, from, to }));
-}
-
-/** One refusal fails a whole call, so the list is halved until each refusal has found its object. */
-async function tryEach(
-  controlPlane: ControlPlane, objects: AddonObject[],
-): Promise<[AddonObject, LiveObject | ClientError | undefined][]> {
-  const tried = await orError(tryObjects(controlPlane, objects));
-  if (!(tried instanceof ClientError)) return objects.map(object => [object, tried.find(object.reference)]);
-  if (tried.kind === 'pending') throw tried;
-  if (objects.length === 1) return [[objects[0], tried]];
-  const half = Math.ceil(objects.length / 2);
-  return [...await tryEach(controlPlane, objects.slice(0, half)), ...await tryEach(controlPlane, objects.slice(half))];
+export function addonReferences({ described, releases }: AddonContents): Reference[] {
+  const objects = [...described, ...releases].flatMap(one => one.objects);
+  return [INVENTORY, FLANNEL, STARTED_JOBS, ...referencesOf(objects)];
 }
 
 /** Whether the pod network is flannel, and its port, cannot change. */
-function refuseOtherPodNetwork(objects: AddonObject[], live: LiveObjects, known: Reference[]): Edit[] {
+function refuseOtherPodNetwork(objects: WrittenObject[], live: LiveObjects, known: Reference[]): Edit[] {
   const isFlannel = (reference: Reference): boolean => nameOf(reference) === nameOf(FLANNEL);
   const describe = (settings: string = ''): string => `flannel on port ${/Port\\?":(\d+)/.exec(settings)?.[1]}`;
   const wanted = objects.find(({ reference }) => isFlannel(reference));
@@ -160,20 +78,10 @@ function refuseOtherPodNetwork(objects: AddonObject[], live: LiveObjects, known:
   return from === to ? [] : [{ prop: 'cni', subject: 'pod network', from, to, actions: ['refuse'], obstacle: FROZEN }];
 }
 
-function removalOf(object: LiveObject, { removedData }: AddonOptions): Edit {
-  const edit = { prop: 'addons', subject: nameOf(object), from: 'an object', actions: [] };
-  if (removedData === 'delete' || !holdsData(object)) return edit;
-  if (removedData === 'keep') return { ...edit, to: 'kept, and no longer compared' };
-  return { ...edit, obstacle: CHOOSE_REMOVED_DATA };
-}
-
 /** What calls for another try at an addon, even if none of its objects differs. */
-function unfinishedWork(addon: DesiredAddon, { unread, records }: AddonContents): Edit[] {
-  const record = records.get(addon.name);
+function unfinishedWork({ addon, unread, record }: AddonContent): Edit[] {
   const edit = { prop: addon.prop, actions: [] };
-  if (unread.has(addon)) {
-    return [{ ...edit, subject: `${addon.name}: manifest`, to: `one that cannot be read (${unread.get(addon)})` }];
-  }
+  if (unread) return [{ ...edit, subject: `${addon.name}: manifest`, to: `one that cannot be read (${unread})` }];
   const isUnfinished = failureOf(addon, record) || (settingsOf(addon.file).url && !record?.objects);
   const state = { subject: `${addon.name}: installation`, from: 'unfinished', to: 'finished', isQuiet: true };
   return isUnfinished ? [{ ...edit, ...state }] : [];
@@ -183,8 +91,31 @@ function unfinishedWork(addon: DesiredAddon, { unread, records }: AddonContents)
 function knownObjects({ records }: AddonContents, earlier: string[], recorded?: string): Reference[] {
   return [
     ...recorded ? JSON.parse(recorded) : [...records.values()].flatMap(({ objects = [] }) => objects),
-    ...earlier.flatMap(objectsInFile).map(({ reference }) => reference),
+    ...referencesOf(earlier.flatMap(objectsInFile)),
   ];
+}
+
+/** @param ofWhole what concerns the addon as a whole. With an obstacle among that, nothing of it is applied. */
+function editsOf(content: AddonContent, compared: ComparedObject[], ofWhole: Edit[]): Edit[] {
+  const { addon, addon: { name, prop }, release, dueJobs } = content;
+  const obstacles = ofWhole.filter(({ obstacle }) => obstacle);
+  return obstacles.length > 0 ? obstacles : [
+    ...compareRelease(addon, release),
+    ...compared.flatMap(({ edits }) => edits),
+    ...dueJobs.map(job => ({ prop, subject: `${name}: ${nameOf(job.reference)}`, to: 'one run', actions: [] })),
+    ...ofWhole,
+    ...unfinishedWork(content),
+  ];
+}
+
+/** The claims that a chart's upgrade would delete by scaling down. */
+function scalingLosses({ addon, needsHelm, objects }: AddonContent, live: LiveObjects, choice: RemovedData): Edit[] {
+  return (needsHelm ? objects : []).flatMap(({ reference, spec }) =>
+    live.findAll([reference]).flatMap(object => scalingLoss(addon.prop, object, spec, choice)));
+}
+
+function uidsOf(objects: LiveObject[]): string[] {
+  return objects.map(({ metadata }) => metadata.uid);
 }
 
 /**
@@ -194,58 +125,71 @@ function knownObjects({ records }: AddonContents, earlier: string[], recorded?: 
 export async function compareAddons(
   controlPlane: ControlPlane, contents: AddonContents, live: LiveObjects, earlier: string[], options: AddonOptions,
 ): Promise<AddonsChange> {
-  const { addons, objects, unread, records } = contents;
+  const { described, releases, records } = contents;
+  const { removedData, isManaged } = options;
+  const [charts, manifests] = [described.filter(one => one.isChart), described.filter(one => !one.isChart)];
+  const ofManifests = manifests.flatMap(({ objects }) => objects);
+  const present = [...referencesOf(ofManifests), ...charts.flatMap(({ release }) => release ? deletable(release) : [])];
+  const presentNames = new Set(present.map(reference => JSON.stringify(reference)));
   const recorded = live.find(INVENTORY)?.data?.inventory;
-  const releases = compareReleases(addons, contents.releases, live, options.removedData);
-  const wanted = objects.map(({ reference }) => reference);
   const known = knownObjects(contents, earlier, recorded);
-  const wantedNames = new Set(wanted.map(reference => JSON.stringify(reference)));
-  const [former, tried] = await Promise.all([
-    LiveObjects.read(controlPlane, known.filter(reference => !wantedNames.has(JSON.stringify(reference)))),
-    tryEach(controlPlane, objects.filter(({ reference }) => live.find(reference))).then(pairs => new Map(pairs)),
+  const [former, compared] = await Promise.all([
+    LiveObjects.read(controlPlane, known.filter(reference => !presentNames.has(JSON.stringify(reference)))),
+    compareObjects(controlPlane, described, live, removedData),
   ]);
 
-  const wantedIds = new Set(wanted.map(reference => live.find(reference)?.metadata.uid));
-  // Somebody else may have created one of the same name since. An object that is only a name has no manager at all.
-  const isOwn = ({ metadata: { managedFields = [] } }: LiveObject): boolean =>
-    options.isManaged || managedFields.length === 0 || managedFields.some(({ manager }) => manager === FIELD_MANAGER);
-  const unwanted = former.all.filter(isOwn).filter(({ metadata: { uid, deletionTimestamp } }) =>
-    !wantedIds.has(uid) && !releases.objectIds.includes(uid) && !deletionTimestamp);
-  // Any object could be in a manifest that cannot be downloaded.
-  const removed = unread.size > 0 ? [] : unwanted;
-  const staying = unwanted.filter(object => unread.size > 0 || removalOf(object, options).obstacle);
-  const toForget = [...records.keys()].filter(name => !addons.some(addon => addon.name === name));
+  const owners = new Ownership(contents, live);
+  const loose = former.all.filter(object => owners.isLoose(object, isManaged));
+  const unwanted = loose.filter(object => !owners.isWanted(object));
+  const arriving = loose.filter(object => owners.wanting(object).some(({ isChart }) => isChart));
+  const removedReleases = owners.removedReleases();
+  const ofCharts = [...removedReleases.flatMap(({ doomed }) => doomed), ...charts.flatMap(one => owners.atStake(one))];
+  const removals = new Removals(await HeldData.read(controlPlane, [...unwanted, ...ofCharts]), removedData);
 
-  const changes = addons.map(addon => {
-    const own = objects.filter(object => object.addon === addon);
-    const ofObjects = own.map(object => editsFor(object, live.find(object.reference), tried.get(object)));
-    const edits = [...ofObjects.flat(), ...unfinishedWork(addon, contents)];
-    const work: AddonWork = {
-      addon,
-      toApply: own.filter((_, index) => ofObjects[index].some(edit => !edit.obstacle)),
-      objects: unread.has(addon) ? undefined : own.map(({ reference }) => reference),
-      record: records.get(addon.name),
-    };
-    return { work, edits, differs: edits.some(edit => !edit.obstacle) || releases.toInstall.includes(addon) };
+  const editsByAddon = new Map<AddonContent, Edit[]>();
+  const toInstall = described.flatMap((content): AddonWork[] => {
+    const own = compared.filter(object => object.content === content);
+    const edits = editsOf(content, own, [...owners.conflictsOf(content), ...scalingLosses(content, live, removedData)]);
+    editsByAddon.set(content, edits);
+    const isFree = (object: LiveObject): boolean => owners.wanting(object).every(other => other === content);
+    return edits.every(({ obstacle }) => obstacle) ? [] : [{
+      ...content,
+      toApply: own.filter(object => object.edits.some(({ obstacle }) => !obstacle)),
+      toKeep: owners.atStake(content).filter(object => removals.holdsData(object)),
+      free: uidsOf([...loose, ...owners.inReleases].filter(isFree)),
+    }];
   });
-  const inventory = [...wanted, ...releases.dataObjects, ...unwanted.map(referenceTo)];
+  const dropped = toInstall.flatMap(work => owners.atStake(work)).filter(object => !owners.isWanted(object));
+
+  // Any object could be in a manifest that cannot be downloaded.
+  const isComplete = manifests.every(({ unread }) => !unread);
+  const removed = isComplete ? unwanted : [];
+  const isHeld = (object: LiveObject): boolean => !isComplete || removals.isUndecided(object);
+  const toForget = [...records.keys()].filter(name => described.every(({ addon }) => addon.name !== name));
+  const jobs = isComplete ? formerJobs(live, ofManifests, charts.map(({ addon }) => addon.name)) : [];
+  const inventoryWith = (others: LiveObject[]): Reference[] =>
+    [...present, ...[...arriving, ...others].map(referenceTo)];
+  const inventory = inventoryWith(unwanted);
   return {
     edits: [
       // Cluster API has a guard of its own for that.
-      ...options.isManaged ? [] : refuseOtherPodNetwork(objects, live, known),
-      ...changes.flatMap(({ edits }) => edits),
-      ...releases.edits,
-      ...removed.map(object => removalOf(object, options)),
+      ...isManaged ? [] : refuseOtherPodNetwork(ofManifests, live, known),
+      ...[...manifests, ...charts].flatMap(content => editsByAddon.get(content)!),
+      ...removals.ofChartObjects(dropped),
+      ...removedReleases.flatMap(one => removals.ofRelease(one)),
+      ...removed.flatMap(object => removals.ofObject(object)),
       ...toForget.map(name => ({ prop: 'addons', subject: name, from: 'an addon', actions: [], isQuiet: true })),
+      ...jobs.map(key => ({ prop: 'addons', subject: key, from: 'the record of a Job', actions: [], isQuiet: true })),
     ],
-    toInstall: changes.filter(({ differs }) => differs).map(({ work }) => work),
-    toDelete: removed.filter(object => options.removedData === 'delete' || !holdsData(object)).reverse(),
-    toUninstall: unread.size > 0 ? [] : releases.toUninstall,
+    toRelease: releases.flatMap(release => owners.leaving(release)),
+    toInstall,
+    toDelete: removed.filter(object => !removals.isSpared(object)).reverse(),
+    toUninstall: removedReleases.filter(({ doomed }) => isComplete && !doomed.some(isHeld)).map(one => one.release),
+    spared: uidsOf(owners.inReleases.filter(object => owners.isWanted(object) || removals.isSpared(object))),
     toForget,
-    wantedIds,
-    deletesData: options.removedData === 'delete',
-    laterInventory: [...wanted, ...releases.dataObjects, ...staying.map(referenceTo)],
+    formerJobs: jobs,
     inventory,
+    laterInventory: inventoryWith(unwanted.filter(isHeld)),
     isRecorded: recorded === JSON.stringify(inventory),
   };
 }

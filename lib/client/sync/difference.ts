@@ -12,7 +12,7 @@ export interface Difference {
   readonly from?: string;
   /** What is described, with no secret in it. Undefined where it is to be removed. */
   readonly to?: string;
-  /** What the change costs: `nothing`, or what is restarted, drained or needs a new disk. */
+  /** What the change costs: `nothing`, or what is restarted, drained, deleted or needs a new disk. */
   readonly cost: string;
   /** Why `sync` leaves it as it is, and what to do instead. Undefined where `sync` makes the change. */
   readonly obstacle?: string;
@@ -67,6 +67,7 @@ export function restartsOf(actions: readonly Action[]): string[] {
 export function costOf(actions: readonly Action[]): string {
   if (actions.includes('refuse')) return 'refused';
   if (actions.includes('new-disk')) return 'a new disk';
+  if (actions.includes('delete-data')) return 'its data';
   const restarts = restartsOf(actions);
   const costs = [
     ...actions.includes('drain') ? ['a drain'] : [],

@@ -7,21 +7,32 @@ import { ExitError } from '../process';
 
 /** The node's bootstrap applies the addons under the same name. */
 export const FIELD_MANAGER = 'virt-cluster';
-const APPLY = ['apply', '--server-side', '--force-conflicts', `--field-manager=${FIELD_MANAGER}`, '--filename=-'];
+export const HELM_MANAGER = 'helm';
+const APPLY = ['apply', '--server-side', '--force-conflicts', '--filename=-'];
 /** What kubectl says of an object whose CRD is not there, which therefore does not exist. */
 const UNKNOWN_KIND = /no matches for kind|ensure CRDs are installed first|^Warning: /;
-/** Deleting one of these deletes users' data with it. */
-const HOLDS_DATA = ['CustomResourceDefinition', 'Namespace', 'PersistentVolumeClaim', 'PersistentVolume'];
-export const CHOOSE_REMOVED_DATA =
-  'Deleting it can delete data. Choose with "--removed-data delete" or "--removed-data keep".';
 /** Helm puts these on every object of a release. */
 export const RELEASE_ANNOTATIONS = { name: 'meta.helm.sh/release-name', namespace: 'meta.helm.sh/release-namespace' };
+/** With the value `keep`, Helm does not delete the object. */
+export const RESOURCE_POLICY = 'helm.sh/resource-policy';
 
 /** Enough to find an object. */
 export interface Reference {
   readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: { readonly name: string; readonly namespace?: string };
+}
+
+/** The fields that a manager has set, as the API server lists them. */
+export interface FieldSet {
+  readonly [step: string]: FieldSet | undefined;
+}
+
+export interface Owner {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
 }
 
 export interface LiveObject extends Reference {
@@ -31,7 +42,8 @@ export interface LiveObject extends Reference {
     readonly annotations?: Record<string, string>;
     readonly creationTimestamp: string;
     readonly deletionTimestamp?: string;
-    readonly managedFields?: { manager: string }[];
+    readonly managedFields?: { manager: string; subresource?: string; fieldsV1?: FieldSet }[];
+    readonly ownerReferences?: Owner[];
   };
   readonly data?: Record<string, string>;
   readonly spec?: Record<string, unknown>;
@@ -46,29 +58,32 @@ export interface WrittenObject {
   readonly defaultNamespace?: string;
   /** Its annotation tells Helm never to delete it. */
   readonly isKeptByHelm?: boolean;
-}
-
-export function holdsData({ kind }: Reference): boolean {
-  return HOLDS_DATA.includes(kind);
+  readonly spec?: Record<string, unknown>;
+  /** The field manager to apply it as, if that is not ours. */
+  readonly manager?: string;
 }
 
 export function referenceTo({ apiVersion, kind, metadata: { name, namespace } }: Reference): Reference {
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
+export function referencesOf(objects: readonly WrittenObject[]): Reference[] {
+  return objects.map(({ reference }) => reference);
+}
+
 export function systemObject(apiVersion: string, kind: string, name: string): Reference {
   return { apiVersion, kind, metadata: { name, namespace: 'kube-system' } };
 }
 
-export function nameOf({ kind, metadata: { name, namespace } }: Reference): string {
+export function nameOf({ kind, metadata: { name, namespace } }: Omit<Reference, 'apiVersion'>): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
 function written(object: LiveObject, text: string, namespace?: string): WrittenObject {
   const defaultNamespace = object.metadata.namespace ? undefined : namespace;
   const metadata = { ...object.metadata, ...defaultNamespace && { namespace } };
-  const isKeptByHelm = object.metadata.annotations?.['helm.sh/resource-policy'] === 'keep';
-  return { reference: referenceTo({ ...object, metadata }), text, defaultNamespace, isKeptByHelm };
+  const isKeptByHelm = object.metadata.annotations?.[RESOURCE_POLICY] === 'keep';
+  return { reference: referenceTo({ ...object, metadata }), text, defaultNamespace, isKeptByHelm, spec: object.spec };
 }
 
 /** kubectl's parser is more lenient than ours, so a document with errors is read as far as it can be. */
@@ -105,7 +120,7 @@ export function objectsIn(manifest: string, namespace?: string): WrittenObject[]
   return readManifest(manifest, namespace).objects;
 }
 
-function asManifest(texts: string[]): string {
+export function asManifest(texts: string[]): string {
   return texts.map(text => `---\n${text}\n`).join('');
 }
 
@@ -120,11 +135,15 @@ function keyOf({ apiVersion, kind, metadata }: Reference, namespace?: string): s
   return JSON.stringify([apiVersion.replace(/[^/]*$/, ''), kind, namespace, metadata.name]);
 }
 
+function referencesInput(references: readonly Reference[]): string {
+  return asManifest([...new Set(references.map(reference => JSON.stringify(referenceTo(reference))))]);
+}
+
 /** Objects that were read from the cluster. */
 export class LiveObjects {
   static async read(controlPlane: ControlPlane, references: readonly Reference[]): Promise<LiveObjects> {
     if (references.length === 0) return new LiveObjects([]);
-    const input = asManifest([...new Set(references.map(reference => JSON.stringify(referenceTo(reference))))]);
+    const input = referencesInput(references);
     const get = ['get', '--filename=-', '--ignore-not-found', '--show-managed-fields', '--output=json'];
     const output = await orError(controlPlane.operate(['kubectl', ...get], { input }));
     if (!(output instanceof ClientError)) return new LiveObjects(itemsOf(output));
@@ -145,6 +164,15 @@ export class LiveObjects {
     return this.byKey.get(keyOf(reference, reference.metadata.namespace || 'default'))
       ?? this.byKey.get(keyOf(reference));
   }
+
+  findAll(references: readonly Reference[]): LiveObject[] {
+    return references.flatMap(reference => this.find(reference) ?? []);
+  }
+
+  /** The same for all references to one object, whether or not it exists yet. */
+  idOf(reference: Reference): string {
+    return this.find(reference)?.metadata.uid ?? keyOf(reference, reference.metadata.namespace || 'default');
+  }
 }
 
 /** kubectl's flag for the namespace refuses objects that name another, so each default namespace needs a call. */
@@ -152,9 +180,11 @@ async function apply(
   controlPlane: ControlPlane, objects: readonly WrittenObject[], flags: string[],
 ): Promise<string[]> {
   const results: (string | ClientError)[] = [];
-  for (const namespace of new Set(objects.map(({ defaultNamespace }) => defaultNamespace))) {
-    const input = asManifest(objects.filter(object => object.defaultNamespace === namespace).map(({ text }) => text));
-    const command = ['kubectl', ...APPLY, ...flags, ...namespace ? [`--namespace=${namespace}`] : []];
+  const flagsOf = ({ defaultNamespace, manager = FIELD_MANAGER }: WrittenObject): string =>
+    `--field-manager=${manager}${defaultNamespace ? ` --namespace=${defaultNamespace}` : ''}`;
+  for (const ownFlags of new Set(objects.map(flagsOf))) {
+    const input = asManifest(objects.filter(object => flagsOf(object) === ownFlags).map(({ text }) => text));
+    const command = ['kubectl', ...APPLY, ...flags, ...ownFlags.split(' ')];
     // A later call may bring what an earlier one lacks, so all are made.
     results.push(await orError(controlPlane.operate(command, { input, timeoutSeconds: 300 })));
   }
@@ -172,8 +202,28 @@ export async function tryObjects(controlPlane: ControlPlane, objects: readonly W
   return new LiveObjects((await apply(controlPlane, objects, ['--dry-run=server', '--output=json'])).flatMap(itemsOf));
 }
 
+/** What these objects' texts mean to kubectl, in the same order. */
+export async function parseObjects(
+  controlPlane: ControlPlane, objects: readonly WrittenObject[],
+): Promise<LiveObject[]> {
+  if (objects.length === 0) return [];
+  const print = ['patch', '--local', '--filename=-', '--type=merge', '--patch={}', '--output=jsonpath={@}{"\\n"}'];
+  const input = asManifest(objects.map(({ text }) => text));
+  const output = await controlPlane.operate(['kubectl', ...print], { input });
+  return output.trim().split('\n').map(line => JSON.parse(line));
+}
+
+/** @param changes as kubectl takes them: `KEY=VALUE`, or `KEY-` to remove one */
+export async function annotateObjects(
+  controlPlane: ControlPlane, references: readonly Reference[], changes: string[],
+): Promise<void> {
+  if (references.length === 0) return;
+  const annotate = ['annotate', '--filename=-', '--overwrite', `--field-manager=${FIELD_MANAGER}`, ...changes];
+  await controlPlane.operate(['kubectl', ...annotate], { input: referencesInput(references) });
+}
+
 export async function deleteObjects(controlPlane: ControlPlane, references: readonly Reference[]): Promise<void> {
   if (references.length === 0) return;
-  const input = asManifest(references.map(reference => JSON.stringify(referenceTo(reference))));
+  const input = referencesInput(references);
   await controlPlane.operate(['kubectl', 'delete', '--filename=-', '--ignore-not-found', '--wait=false'], { input });
 }

@@ -3,10 +3,10 @@
 import { gunzipSync } from 'node:zlib';
 import { Edit } from './difference';
 import { changedFields, documentsOf } from './fields';
-import { CHOOSE_REMOVED_DATA, holdsData, LiveObject, LiveObjects, nameOf, objectsIn, Reference } from './objects';
-import { AddonSettings, settingsOf } from '../../description/addon-file';
+import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf, WrittenObject } from './objects';
+import { settingsOf } from '../../description/addon-file';
 import { DesiredAddon } from '../../description/desired-state';
-import { listRevisions, ownsObject, Revision, revisionsOf } from '../addon-records';
+import { currentRevisions, Revision, revisionsOf } from '../addon-records';
 import { ControlPlane } from '../control-plane';
 
 /** node/lib/helm.sh gives its revisions this description. */
@@ -26,19 +26,7 @@ export interface Release extends Revision {
   /** The Secrets of all its revisions. */
   readonly secrets: Reference[];
   /** Those of the newest revision, and of the deployed one if that is older. */
-  readonly objects: Reference[];
-  /** The objects that the chart tells Helm never to delete. */
-  readonly kept: Reference[];
-}
-
-export interface ReleasesChange {
-  readonly edits: Edit[];
-  readonly toInstall: DesiredAddon[];
-  readonly toUninstall: Release[];
-  /** The objects of the releases that stay which hold data, so that they are noticed when an upgrade drops them. */
-  readonly dataObjects: Reference[];
-  /** The UIDs of the objects of all the addons' releases. */
-  readonly objectIds: string[];
+  readonly objects: WrittenObject[];
 }
 
 function secretOf({ name, namespace, number }: Revision): Reference {
@@ -51,10 +39,11 @@ function decode(secret: LiveObject): StoredRevision {
 }
 
 /** Reads the releases that an addon has installed, or that have the name of one. */
-export async function readReleases(controlPlane: ControlPlane, addons: readonly DesiredAddon[]): Promise<Release[]> {
-  const all = await listRevisions(controlPlane);
+export async function readReleases(
+  controlPlane: ControlPlane, addons: readonly DesiredAddon[], all: readonly Revision[],
+): Promise<Release[]> {
   const historyOf = ({ name, namespace }: Revision): Revision[] => revisionsOf(all, name, namespace);
-  const newest = all.filter(revision => historyOf(revision)[0] === revision && revision.status !== 'uninstalled')
+  const newest = currentRevisions(all)
     .filter(revision => revision.digest || addons.some(addon => describes(addon, revision)));
   const inForce = (revision: Revision): Revision[] =>
     historyOf(revision).filter(other => other === revision || other.status === 'deployed');
@@ -62,25 +51,29 @@ export async function readReleases(controlPlane: ControlPlane, addons: readonly 
   return newest.flatMap(revision => {
     const stored = inForce(revision).flatMap(one => secrets.find(secretOf(one)) ?? []).map(decode);
     const written = stored.flatMap(({ manifest = '' }) => objectsIn(manifest, revision.namespace));
-    const byName = new Map(written.map(object => [nameOf(object.reference), object]));
+    const byName = new Map(written.map(one => [`${one.reference.apiVersion} ${nameOf(one.reference)}`, one]));
     return stored.length === 0 ? [] : {
       ...revision,
       stored: stored[0],
       secrets: historyOf(revision).map(secretOf),
-      objects: [...byName.values()].map(({ reference }) => reference),
-      kept: [...byName.values()].filter(({ isKeptByHelm }) => isKeptByHelm).map(({ reference }) => reference),
+      objects: [...byName.values()],
     };
   });
 }
 
-function describes({ name, file }: DesiredAddon, release: Revision): boolean {
+export function describes({ name, file }: DesiredAddon, release: Revision): boolean {
   const { chart, namespace = 'default' } = settingsOf(file);
   return Boolean(chart) && release.name === name && release.namespace === namespace;
 }
 
-/** The objects that hold data, and that Helm would delete. */
-function dataObjectsOf({ objects, kept }: Release): Reference[] {
-  return objects.filter(object => holdsData(object) && !kept.includes(object));
+/** The objects of a release that Helm deletes when the chart no longer has them. */
+export function deletable({ objects }: Release): Reference[] {
+  return referencesOf(objects.filter(({ isKeptByHelm }) => !isKeptByHelm));
+}
+
+export function isAsDescribed({ file }: DesiredAddon, release?: Release): boolean {
+  return release?.status === 'deployed' && release.digest === settingsOf(file).digest
+    && release.stored.info.description === OWN_DESCRIPTION;
 }
 
 type Change = Pick<Edit, 'subject' | 'from' | 'to'>;
@@ -93,59 +86,34 @@ function valueChanges({ file }: DesiredAddon, { stored }: Release): Change[] {
   return changes.map(({ path, from, to }) => ({ subject: `values ${path}`, from, to }));
 }
 
-function changesOf(addon: DesiredAddon, settings: AddonSettings, release: Release, live: LiveObjects): Change[] {
-  const { chart: { metadata }, info } = release.stored;
-  const isDeployed = release.status === 'deployed';
-  if (isDeployed && release.digest === settings.digest && info.description === OWN_DESCRIPTION) {
-    // Jobs and Pods may delete themselves.
-    return release.objects.filter(object => !live.find(object) && !['Job', 'Pod'].includes(object.kind))
-      .map(object => ({ subject: nameOf(object), to: 'a new object' }));
-  }
-  const [from, to] = [`${metadata.name} ${metadata.version}`, `${settings.chart} ${settings.version}`];
+function changesOf(addon: DesiredAddon, release: Release, to: string): Change[] {
+  const from = chartOf(release);
   const changes = [
-    ...isDeployed ? [] : [{ subject: 'Helm release', from: release.status, to: 'deployed' }],
+    ...release.status === 'deployed' ? [] : [{ subject: 'Helm release', from: release.status, to: 'deployed' }],
     ...from.replace(' v', ' ') === to.replace(' v', ' ') ? [] : [{ subject: 'chart', from, to }],
     ...valueChanges(addon, release),
   ];
   return changes.length > 0 ? changes : [{ subject: 'Helm release', from: 'from another source', to: 'as described' }];
 }
 
-function editsFor(addon: DesiredAddon, live: LiveObjects, release?: Release): Edit[] {
+export function chartOf({ stored: { chart: { metadata } } }: Release): string {
+  return `${metadata.name} ${metadata.version}`;
+}
+
+/** Compares the chart and the values. */
+export function compareRelease(addon: DesiredAddon, release?: Release): Edit[] {
   const { name, prop, file } = addon;
-  const settings = settingsOf(file);
-  const to = `${settings.chart} ${settings.version}`;
+  const { chart, version } = settingsOf(file);
+  if (!chart || isAsDescribed(addon, release)) return [];
+  const to = `${chart} ${version}`;
   if (!release) return [{ prop, subject: `${name}: Helm release`, to, actions: [] }];
-  return changesOf(addon, settings, release, live)
+  return changesOf(addon, release, to)
     .map(change => ({ ...change, prop, subject: `${name}: ${change.subject}`, actions: ['restart-pods'] }));
 }
 
-function removalOf(release: Release, live: LiveObjects, removedData?: string): Edit {
-  const { name, stored: { chart: { metadata } } } = release;
-  const from = `${metadata.name} ${metadata.version}`;
-  const edit = { prop: 'addons', subject: `${name}: Helm release`, from, actions: [] };
-  const data = dataObjectsOf(release).flatMap(object => live.find(object) ?? [])
-    .filter(one => ownsObject(release, one));
-  if (data.length === 0 || removedData) return edit;
-  const others = data.length > 1 ? ` and ${data.length - 1} more` : '';
-  return { ...edit, obstacle: `It has ${nameOf(data[0])}${others}. ${CHOOSE_REMOVED_DATA}` };
-}
-
-/** @param live holds at least the releases' objects */
-export function compareReleases(
-  addons: readonly DesiredAddon[], releases: Release[], live: LiveObjects, removedData?: string,
-): ReleasesChange {
-  const changes = addons.filter(({ file }) => settingsOf(file).chart)
-    .map(addon => ({ addon, edits: editsFor(addon, live, releases.find(release => describes(addon, release))) }));
-  const isDescribed = (release: Release): boolean => addons.some(addon => describes(addon, release));
+/** The releases that are no longer described, the last installed first. */
+export function formerReleases(addons: readonly DesiredAddon[], releases: readonly Release[]): Release[] {
   const installedAt = ({ stored }: Release): number => Date.parse(stored.info.first_deployed ?? '') || 0;
-  const removals = releases.filter(release => !isDescribed(release))
-    .sort((a, b) => installedAt(b) - installedAt(a))
-    .map(release => ({ release, edit: removalOf(release, live, removedData) }));
-  return {
-    edits: [...changes.flatMap(({ edits }) => edits), ...removals.map(({ edit }) => edit)],
-    toInstall: changes.filter(({ edits }) => edits.length > 0).map(({ addon }) => addon),
-    toUninstall: removals.filter(({ edit }) => !edit.obstacle).map(({ release }) => release),
-    dataObjects: releases.filter(isDescribed).flatMap(dataObjectsOf),
-    objectIds: releases.flatMap(({ objects }) => objects).flatMap(object => live.find(object)?.metadata.uid ?? []),
-  };
+  return releases.filter(release => !addons.some(addon => describes(addon, release)))
+    .sort((a, b) => installedAt(b) - installedAt(a));
 }

@@ -6,6 +6,10 @@
 ADDONS_MARK=(configmap virt-cluster-addons --namespace kube-system)
 # The label of the Secrets in which "virt-cluster status" reads how each addon is doing.
 ADDON_LABEL=cdk-virt-cluster.io/addon
+# This Secret has a key for each Job that deletes itself, with a digest of the spec that was last started.
+STARTED_JOBS=virt-cluster-jobs
+# How manifest_lines begins the line of such a Job. A chart's hooks are left to Helm.
+EXPIRING_JOB='^batch/v1,Job,[0-9]+,;'
 MANIFEST_CACHE=$STATE/manifests
 declare -gA ADDON_FAILURES=() ADDON_NEXT_TRY=()
 
@@ -76,9 +80,108 @@ create_namespace() {
     with_reason addon_kubectl create namespace "$NAMESPACE" >/dev/null
 }
 
+# manifest_lines FILE: prints a line for each object, with tabs between: sort, NAMESPACE_NAME, spec, the whole object.
+manifest_lines() {
+  local sort='{.apiVersion},{.kind},{.spec.ttlSecondsAfterFinished},{.metadata.annotations.helm\.sh/hook};' tab='{"\t"}'
+  with_reason kubectl patch --local --filename "$1" --type merge --patch '{}' \
+    --output "jsonpath=$sort$tab{.metadata.namespace}_{.metadata.name}$tab={.spec}$tab{@}"'{"\n"}'
+}
+
+has_expiring_jobs() {
+  grep -q ttlSecondsAfterFinished "$1" && manifest_lines "$1" | grep -E "$EXPIRING_JOB" >/dev/null
+}
+
+# without_finished_jobs FILE [KEY_PREFIX]: prints the manifest without the Jobs that have run and deleted themselves.
+# It lists those that have yet to start in $WORK/jobs, as: namespace name key digest, and "again" after another spec.
+without_finished_jobs() {
+  local started sort place spec object namespace name key digest found again
+  started=$(with_reason addon_kubectl get secret "$STARTED_JOBS" --namespace kube-system --ignore-not-found \
+    --output 'jsonpath={.data}') && manifest_lines "$1" >"$WORK/lines" && : >"$WORK/jobs" || return
+  while IFS=$'\t' read -r sort place spec object; do
+    if [[ $sort =~ $EXPIRING_JOB ]]; then
+      namespace=${place%_*} name=${place#*_} again=''
+      namespace=${namespace:-$NAMESPACE}
+      # Hexadecimal digits pass for the base64 that a Secret wants.
+      key=${2:-}${namespace}_$name digest=$(sha256sum <<<"$spec" | cut -c -32)
+      if [[ $started == *"\"$key\":\"$digest\""* ]]; then
+        found=$(with_reason addon_kubectl get job "$name" --namespace "$namespace" --ignore-not-found) || return
+        [[ $found ]] || continue
+      else
+        if [[ $started == *"\"$key\":"* ]]; then again=again; fi
+        echo "$namespace $name $key $digest $again" >>"$WORK/jobs"
+      fi
+    fi
+    printf -- '---\n%s\n' "$object"
+  done <"$WORK/lines"
+}
+
+# A Job's pods cannot be changed, so one with an earlier spec must go. It would have deleted itself in any case.
+delete_earlier_jobs() {
+  local namespace name again
+  while read -r namespace name _ _ again; do
+    [[ -z $again ]] ||
+      with_reason addon_kubectl delete job "$name" --namespace "$namespace" --ignore-not-found >/dev/null || return
+  done <"$WORK/jobs"
+}
+
+# recording_jobs COMMAND...: runs the command, and records the Jobs that it has started even if it fails for the rest.
+recording_jobs() {
+  local namespace name key digest result=0
+  "$@" || result=$?
+  [[ -s $WORK/jobs ]] || return "$result"
+  addon_kubectl create secret generic "$STARTED_JOBS" --namespace kube-system &>/dev/null || true
+  while read -r namespace name key digest _; do
+    ((result == 0)) || addon_kubectl get job "$name" --namespace "$namespace" &>/dev/null || continue
+    with_reason addon_kubectl patch secret "$STARTED_JOBS" --namespace kube-system \
+      --patch-file /dev/stdin <<<"{\"data\": {\"$key\": \"$digest\"}}" >/dev/null || return
+  done <"$WORK/jobs"
+  return "$result"
+}
+
 # apply_manifest FILE [OPTION...]: applies on the server, because large CRDs do not fit a client's annotation.
 apply_manifest() {
-  with_reason addon_kubectl apply --server-side --force-conflicts --field-manager virt-cluster --filename "$@"
+  local file=$1
+  if has_expiring_jobs "$1"; then
+    file=$WORK/due.yaml
+    without_finished_jobs "$1" >"$file" && delete_earlier_jobs || return
+    [[ -s $file ]] || return 0
+  fi
+  recording_jobs with_reason addon_kubectl apply --server-side --force-conflicts --field-manager virt-cluster \
+    --filename "$file" "${@:2}"
+}
+
+# existing_objects FILE: prints a line for each of the manifest's objects that the cluster has, with <none> for what it
+# lacks: uid, Helm release, that release's namespace, apiVersion, kind, namespace, name, field managers.
+existing_objects() {
+  local field columns='' reason release='metadata.annotations.meta\.helm\.sh/release'
+  grep -q kind "$1" || return 0
+  for field in metadata.uid "$release-name" "$release-namespace" apiVersion kind metadata.namespace metadata.name; do
+    columns+="C:.$field,"
+  done
+  addon_kubectl get --filename "$1" --ignore-not-found --no-headers \
+    --output "custom-columns=${columns}C:.metadata.managedFields[*].manager" 2>"$WORK/errors" && return
+  # There are no objects of a kind whose CRD is yet to come.
+  reason=$(grep -m 1 -vE 'no matches for kind|ensure CRDs are installed|^Warning' "$WORK/errors") || return 0
+  not_yet "${reason#[Ee]rror: }"
+}
+
+# live_revisions NAME NAMESPACE: prints nothing if there is no such Helm release.
+live_revisions() {
+  with_reason addon_kubectl get secrets --namespace "$2" --output name \
+    --selector "owner=helm,name=$1,status notin (superseded,uninstalled)"
+}
+
+# refuse_objects_of_releases FILE: a manifest must not write what Helm writes too. They may share a Namespace.
+refuse_objects_of_releases() {
+  local objects release place kind namespace name found
+  objects=$(existing_objects "$1") || return
+  while read -r _ release place _ kind namespace name _; do
+    [[ $release && $release != '<none>' && $kind != Namespace ]] || continue
+    found=$(live_revisions "$release" "$place") || return
+    namespace=${namespace#<none>}
+    [[ -z $found ]] ||
+      not_yet "$kind ${namespace:+$namespace/}$name belongs to the Helm release $place/$release" || return
+  done <<<"$objects"
 }
 
 # has_unique_keys FILE: "kubectl apply" keeps the last of a repeated key, and so the last of two objects that have no
@@ -96,10 +199,10 @@ install_addon() {
   if [[ $(addon_setting chart) ]]; then
     ensure_release "$1"
   elif [[ $(addon_setting url) ]]; then
-    file=$(download_manifest) && has_unique_keys "$file" && create_namespace &&
+    file=$(download_manifest) && has_unique_keys "$file" && refuse_objects_of_releases "$file" && create_namespace &&
       apply_manifest "$file" --output "go-template={{if .items}}{{range .items}}$line{{end}}{{else}}$line{{end}}"
   else
-    create_namespace && apply_manifest "$ADDON" >/dev/null
+    refuse_objects_of_releases "$ADDON" && create_namespace && apply_manifest "$ADDON" >/dev/null
   fi
 }
 

@@ -108,18 +108,30 @@ settled_revisions() {
   echo "$revisions"
 }
 
-# keep_data NAME: has an upgrade leave the objects that hold data even if the new chart drops them, for sync to list.
+# patch_metadata LINE FIELDS: sets fields in the metadata of the object that a line of existing_objects names.
+patch_metadata() {
+  local version kind namespace name
+  read -r _ _ _ version kind namespace name _ <<<"$1"
+  with_reason addon_kubectl patch --filename - --field-manager virt-cluster --type merge \
+    --patch "{\"metadata\": {$2}}" >/dev/null <<<"{\"apiVersion\": \"$version\", \"kind\": \"$kind\",
+      \"metadata\": {\"name\": \"$name\", \"namespace\": \"${namespace#<none>}\"}}"
+}
+
+# keep_data NAME REVISIONS: has an upgrade that no command watches leave whatever could hold data, even if the new chart
+# drops it. The next sync deletes it, or says what data it has.
 keep_data() {
-  local objects template='{{range .items}}{{if and .metadata.annotations
-    (eq (print (index .metadata.annotations "meta.helm.sh/release-name")) "'$1'")
-    (eq (print (index .metadata.annotations "meta.helm.sh/release-namespace")) "'$NAMESPACE'")}}---
-{apiVersion: {{.apiVersion}}, kind: {{.kind}},
- metadata: {name: "{{.metadata.name}}", namespace: "{{or .metadata.namespace ""}}"}}
-{{end}}{{end}}'
-  objects=$(with_reason addon_kubectl get crds,namespaces,persistentvolumes,persistentvolumeclaims --all-namespaces \
-    --selector app.kubernetes.io/managed-by=Helm --output "go-template=$template") || return
-  [[ -z $objects ]] || with_reason addon_kubectl annotate --filename - --overwrite --field-manager virt-cluster \
-    helm.sh/resource-policy=keep <<<"$objects" >/dev/null
+  local number objects line version kind
+  number=$(awk '$2 == "deployed" { print $1; exit }' <<<"$2")
+  [[ $number ]] || return 0
+  # shellcheck disable=SC2153 # with_addon sets NAMESPACE
+  with_reason helm get manifest "$1" --namespace "$NAMESPACE" --revision "$number" >"$WORK/deployed.yaml" &&
+    objects=$(existing_objects "$WORK/deployed.yaml") || return
+  while read -r line; do
+    read -r _ _ _ version kind _ <<<"$line"
+    [[ $kind =~ ^(CustomResourceDefinition|Namespace|PersistentVolume|StatefulSet|VolumeSnapshot) ]] ||
+      [[ $version == *.* && $version != *.k8s.io/* ]] || continue
+    patch_metadata "$line" '"annotations": {"helm.sh/resource-policy": "keep"}' || return
+  done <<<"$objects"
 }
 
 # Keeps this node's first boot and the command from running Helm at the same time.
@@ -140,7 +152,52 @@ prepare_release() {
   lock_helm && install_helm && pull_chart && verify_chart && create_namespace
 }
 
-# apply_release NAME HOOK_SECONDS REVISIONS: installs or upgrades. It waits for the chart's hooks and for no other pod.
+# render_chart NAME REVISIONS: prints the objects that the chart is likely to have. The server cannot render one that
+# needs CRDs which are yet to come.
+render_chart() {
+  local command=(helm template "$1" "$WORK"/chart/*.tgz --namespace "$NAMESPACE" --values "$ADDON" --no-hooks)
+  if [[ $2 == *' deployed '* ]]; then command+=(--is-upgrade); fi
+  "${command[@]}" --dry-run=server --take-ownership 2>/dev/null || with_reason "${command[@]}"
+}
+
+# adopt_objects NAME [UID...]: Helm refuses every object that exists and is not marked as the release's. This marks
+# those that other addons have given up, that a removed release has left, and that any cluster has.
+adopt_objects() {
+  local objects line uid release place kind name managers found
+  objects=$(existing_objects "$WORK/rendered.yaml") || return
+  while read -r line; do
+    read -r uid release place _ kind _ name managers <<<"$line"
+    [[ $uid && $place/$release != "$NAMESPACE/$1" ]] || continue
+    if [[ " ${*:2} " == *" $uid "* ]]; then
+      :
+    elif [[ $release == '<none>' ]]; then
+      [[ $kind == Namespace || $kind/$name == ServiceAccount/default || $managers == *kubeadm* ]] || continue
+    else
+      found=$(live_revisions "$release" "$place") || return
+      [[ -z $found ]] || continue
+    fi
+    patch_metadata "$line" "\"labels\": {\"app.kubernetes.io/managed-by\": \"Helm\"}, \"annotations\":
+      {\"meta.helm.sh/release-name\": \"$1\", \"meta.helm.sh/release-namespace\": \"$NAMESPACE\"}" || return
+  done <<<"$objects"
+}
+
+# write_job_filter NAME: an upgrade would start a Job again that has deleted itself, unless a plugin takes it out.
+write_job_filter() {
+  local folder=$WORK/.local/share/helm/plugins/jobs
+  mkdir -p "$folder" && cat >"$folder/plugin.yaml" <<END || return
+{apiVersion: v1, name: jobs, version: 1.0.0, type: postrenderer/v1, runtime: subprocess,
+ runtimeConfig: {platformCommand: [{command: bash, args: [$folder/filter]}]}}
+END
+  {
+    declare -p WORK NAMESPACE STARTED_JOBS EXPIRING_JOB
+    declare -f without_finished_jobs delete_earlier_jobs manifest_lines addon_kubectl \
+      with_reason not_yet say without_passwords
+    echo "echo '# Helm takes no empty output.' && without_finished_jobs - $1_ && delete_earlier_jobs"
+  } >"$folder/filter"
+}
+
+# apply_release NAME HOOK_SECONDS REVISIONS [UID...]: installs or upgrades, and may take over the objects with these
+# UIDs. It waits for the chart's hooks and for no other pod.
 apply_release() {
   local revisions=$3 number action=(upgrade --reset-values --history-max 10)
   if [[ -z $revisions ]]; then
@@ -150,11 +207,15 @@ apply_release() {
     # An upgrade would skip the hooks of an install that has never succeeded, so that install is repeated instead.
     action=(install --replace)
     while read -r number _; do forget_revision "$1" "$number" || return; done < <(tail -n +2 <<<"$revisions")
-  else
-    keep_data "$1" || return
   fi
-  with_reason helm "${action[@]}" "$1" "$WORK"/chart/*.tgz --namespace "$NAMESPACE" --values "$ADDON" \
-    --server-side=true --force-conflicts --take-ownership --timeout "$2s" --description 'Installed by virt-cluster' \
+  # If the chart cannot be rendered, the real run says why.
+  render_chart "$1" "$revisions" >"$WORK/rendered.yaml" 2>/dev/null || true
+  adopt_objects "$1" "${@:4}" || return
+  if has_expiring_jobs "$WORK/rendered.yaml"; then
+    write_job_filter "$1" && action+=(--post-renderer jobs) || return
+  fi
+  recording_jobs with_reason helm "${action[@]}" "$1" "$WORK"/chart/*.tgz --namespace "$NAMESPACE" --values "$ADDON" \
+    --server-side=true --force-conflicts --timeout "$2s" --description 'Installed by virt-cluster' \
     --labels "$DIGEST_LABEL=$(addon_setting digest),$INSTALLER_LABEL=${HOSTNAME%%.*}" >/dev/null
 }
 
@@ -163,5 +224,6 @@ ensure_release() {
   local revisions
   is_as_described "$(revisions_of "$1" 2>/dev/null)" && return
   prepare_release && revisions=$(settled_revisions "$1") || return
-  is_as_described "$revisions" || apply_release "$1" 300 "$revisions"
+  is_as_described "$revisions" && return
+  keep_data "$1" "$revisions" && apply_release "$1" 300 "$revisions"
 }

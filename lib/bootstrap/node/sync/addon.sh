@@ -6,10 +6,30 @@ print_manifest() {
   file=$(download_manifest) && cat "$file"
 }
 
-# install_release NAME HOOK_SECONDS
+# print_release NAME: prints the objects that the chart would have if it were installed now.
+print_release() {
+  local revisions
+  (lock_helm && install_helm) && pull_chart && verify_chart && revisions=$(revisions_of "$1") &&
+    render_chart "$1" "$revisions"
+}
+
+# Prints the namespace and the name of each Job that deletes itself, and has not been started with its present spec.
+list_due_jobs() {
+  without_finished_jobs "$ADDON" >/dev/null && cut -d' ' -f1,2 "$WORK/jobs"
+}
+
+start_jobs() {
+  apply_manifest "$ADDON"
+}
+
+check_owners() {
+  refuse_objects_of_releases "$ADDON"
+}
+
+# install_release NAME HOOK_SECONDS [UID...]
 install_release() {
   local revisions
-  prepare_release && revisions=$(settled_revisions "$1") && apply_release "$1" "$2" "$revisions"
+  prepare_release && revisions=$(settled_revisions "$1") && apply_release "$1" "$2" "$revisions" "${@:3}"
 }
 
 # uninstall_release NAME HOOK_SECONDS

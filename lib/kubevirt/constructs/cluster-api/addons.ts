@@ -18,7 +18,9 @@ import { Tenant } from '../tenant';
  * it applies a Secret with the addon's compressed file, which node/follow-addons on the controllers then installs.
  */
 function manifestFor({ name, file }: DesiredAddon, position: number): string {
-  if (Object.keys(settingsOf(file)).length === 0 && Buffer.byteLength(file) <= LARGEST_SECRET_BYTES) return file;
+  // Cluster API would start a Job that has deleted itself again, with each change of the manifest.
+  const isPlain = Object.keys(settingsOf(file)).length === 0 && !file.includes('ttlSecondsAfterFinished');
+  if (isPlain && Buffer.byteLength(file) <= LARGEST_SECRET_BYTES) return file;
   const key = `${REQUEST_KEY}${String(position).padStart(4, '0')}-${shortDigest(file)}`;
   return JSON.stringify({ ...addonSecret(name), data: { [key]: base64(gzip(file)) } });
 }
