@@ -25,10 +25,11 @@ function hurry(seconds: number) {
 }
 afterEach(() => jest.restoreAllMocks());
 
-test.each(['status', 'wait', 'diff', 'sync'] as const)('%s fails with the cause when the nodes belong to another identity', async method => {
+test.each(['status', 'wait', 'diff', 'sync', 'deploy'] as const)('%s fails with the cause when the nodes belong to another identity', async method => {
   inTurn(otherKey());
   hurry(11);
-  await expect(client()[method]()).rejects.toMatchObject({ kind: 'failed', message: expect.stringContaining('controller-0 belongs to another identity') });
+  const outcome = method === 'deploy' ? client().deploy({ skipChecks: true }) : client()[method]();
+  await expect(outcome).rejects.toMatchObject({ kind: 'failed', message: expect.stringContaining('controller-0 belongs to another identity') });
 });
 
 test('a node that shows its image\'s key for a moment is waited for', async () => {

@@ -59,7 +59,10 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   const [warnings, live] = await Promise.all([examine(session, options), orError(driver.vms())]);
   if (live instanceof ClientError) throw live;
   const isLocked = live.some(({ state }) => state !== 'absent');
-  if (!session.isManaged) await findLogins(session, live.filter(({ state }) => state === 'running'));
+  const running = live.filter(({ state }) => state === 'running');
+  // A plan that finds no record of these VMs asks none of them.
+  await session.ssh.refuseForeign(running.filter(({ role }) => role === 'controller'));
+  if (!session.isManaged) await findLogins(session, running);
 
   let plan!: DeployPlan;
   await runSteps(session, 'deploy', async () => {
