@@ -2,6 +2,7 @@
 
 import { AddonsChange } from './addons';
 import { applyObjects, deleteObjects, Reference, systemObject, tryObjects, WrittenObject } from './objects';
+import { deletable } from './releases';
 import { ControlPlane } from '../control-plane';
 import { ClientError, failedWebhook, orError } from '../errors';
 import { until } from '../process';
@@ -44,8 +45,7 @@ async function lacksServer(controlPlane: ControlPlane, configurations: Configura
 export function webhookSteps(controlPlane: ControlPlane, { toInstall, toDelete, toUninstall }: AddonsChange): Step[] {
   const written = toInstall.flatMap(({ toApply }) => toApply);
   const changed = written.filter(({ reference }) => isConfiguration(reference));
-  const ofReleases = toUninstall.flatMap(({ objects, kept }) => objects.filter(one => !kept.includes(one)));
-  const removed = [...toDelete, ...ofReleases].filter(isConfiguration);
+  const removed = [...toDelete, ...toUninstall.flatMap(deletable)].filter(isConfiguration);
   const present = async (): Promise<Configuration[]> =>
     controlPlane.list<Configuration>('mutatingwebhookconfigurations,validatingwebhookconfigurations');
   const isAmong = (references: Reference[]) => ({ kind, metadata }: Reference): boolean =>
