@@ -11,7 +11,7 @@ import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf } f
 import { describes, readReleases } from './sync/releases';
 import { describeFault, shortfallOf, Workload, workloadName } from './workloads';
 import { AddonSettings, settingsOf } from '../description/addon-file';
-import { DESIRED_STATE_FILE, DesiredAddon, PackedState } from '../description/desired-state';
+import { DESIRED_STATE_FILE, DesiredAddon } from '../description/desired-state';
 import { LIBRARY } from '../description/file-effects';
 import { printable } from '../util/redact';
 
@@ -74,7 +74,7 @@ export class AddonWatch {
 
   constructor(private readonly session: Session, private readonly controlPlane: ControlPlane) {
     if (!fs.existsSync(session.assets.path(DESIRED_STATE_FILE))) return;
-    this.addons = session.assets.json<PackedState>(DESIRED_STATE_FILE).addons
+    this.addons = session.assets.desiredState().addons
       .filter(({ name, prop }) => prop !== LIBRARY && !(prop === 'cni' && name === 'flannel'))
       .map(watched);
   }

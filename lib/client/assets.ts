@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { ClientError } from './errors';
 import { ClusterDescription, DESCRIPTION_FILE, DESCRIPTION_VERSION } from '../description/cluster';
+import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../description/desired-state';
 import { Spellings, SPELLINGS_FILE } from '../description/spellings';
 import { RECORD_FILE } from '../identity/format';
 import { ifExists } from '../util/atomic-files';
@@ -102,6 +103,11 @@ export class Assets {
     if (fs.existsSync(this.path(name))) return this.path(name);
     const withSecrets = name === DESCRIPTION_FILE ? '' : ' with the cluster\'s secrets';
     throw new ClientError(`${this.path(name)} is missing. Synthesize${withSecrets} to write it`);
+  }
+
+  desiredState(): DesiredState {
+    const [state, { helmDigests }] = [unpackState(this.json(DESIRED_STATE_FILE)), this.spellings()];
+    return { ...state, addons: state.addons.map(addon => ({ ...addon, formerDigest: helmDigests[addon.name] })) };
   }
 
   spellings(): Spellings {

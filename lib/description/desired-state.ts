@@ -125,6 +125,8 @@ export interface DesiredAddon {
   readonly prop: string;
   /** What a controller installs it from; see addon-file.ts. */
   readonly file: string;
+  /** The digest that an earlier release gave the same chart. The command adds it; see spellings.ts. */
+  readonly formerDigest?: string;
 }
 
 export interface DesiredState {

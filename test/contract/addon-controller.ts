@@ -13,7 +13,6 @@ import { addonReferences, compareAddons, readAddons } from '../../lib/client/syn
 import { SyncContext } from '../../lib/client/sync/node-steps';
 import { LiveObjects } from '../../lib/client/sync/objects';
 import { SyncOptions } from '../../lib/client/sync/options';
-import { unpackState } from '../../lib/description/desired-state';
 import { HELM } from '../support/charts';
 import { shell } from '../support/process';
 import { Project } from '../support/synth';
@@ -82,7 +81,7 @@ export class AddonController {
   }
 
   private get desired() {
-    return unpackState(JSON.parse(this.project.asset('desired-state.json')));
+    return new Assets(this.project.assets).desiredState();
   }
 
   private get session() {

@@ -71,8 +71,8 @@ export function deletable({ objects }: Release): Reference[] {
   return referencesOf(objects.filter(({ isKeptByHelm }) => !isKeptByHelm));
 }
 
-export function isAsDescribed({ file }: DesiredAddon, release?: Release): boolean {
-  return release?.status === 'deployed' && release.digest === settingsOf(file).digest
+export function isAsDescribed({ file, formerDigest }: DesiredAddon, release?: Release): boolean {
+  return release?.status === 'deployed' && [settingsOf(file).digest, formerDigest ?? []].flat().includes(release.digest)
     && release.stored.info.description === OWN_DESCRIPTION;
 }
 

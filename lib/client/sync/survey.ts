@@ -11,7 +11,7 @@ import { LiveObject, LiveObjects } from './objects';
 import { DiffOptions } from './options';
 import { compareShared, outdatedKubeProxies, SHARED_OBJECTS, SharedChange, SharedEdit } from './shared-settings';
 import { DescribedVm } from '../../description/cluster';
-import { DESIRED_STATE_FILE, DesiredState, Entry, unpackState } from '../../description/desired-state';
+import { DesiredState, Entry } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { ControlPlane, KubeNode, kubeNodeOf, NodeObject } from '../control-plane';
@@ -24,8 +24,8 @@ import { planUpgrade, RunningNode } from '../upgrade';
 export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 const VXLAN_OVERHEAD = 50;
 const NOT_JOINED = 'it has not joined yet';
-const MANAGED_SCOPE = 'Cluster API manages the machines, so only the addons and the SSH keys are compared. All else '
-  + 'rolls out with the machines when you apply.';
+const MANAGED_SCOPE = 'Cluster API manages the machines, so inside the cluster only the addons and the SSH keys are '
+  + 'compared. All else rolls out with the machines when you apply.';
 
 interface InspectedNode {
   readonly vm: DescribedVm;
@@ -186,7 +186,7 @@ async function compareRemoved(controlPlane: ControlPlane, api: ApiView, running:
 
 export async function takeSurvey(session: Session, options: DiffOptions): Promise<Survey> {
   session.ssh.requireKeys();
-  const desired = unpackState(session.assets.json(DESIRED_STATE_FILE));
+  const desired = session.assets.desiredState();
   const isPartial = Boolean(options.nodes?.length);
   if (isPartial) session.refuseIfManaged('They are not synced one by one, so leave out --node.');
   const chosen = await Promise.all((options.nodes ?? []).map(async name => (await session.vm(name)).name));
