@@ -9,11 +9,17 @@ import { Field } from '../cluster/input/faults';
 import { manifest } from '../cluster/input/manifests';
 import { screened } from '../cluster/input/screen';
 import { AddonSpec } from '../description/addons';
+import { sizeOf } from '../util/limits';
 
 /** cdk8s marks its classes with these, so they can be recognized without loading it. */
 const [CHART, API_OBJECT] = [Symbol.for('cdk8s.Chart'), Symbol.for('cdk8s.ApiObject')];
 /** A user's addon has always been able to share a name with these, which is harmless for inline manifests. */
 const SHARED_NAMES = ['flannel', 'ingress-lease'];
+
+interface ApiObject {
+  readonly props?: object;
+  toJson(): object;
+}
 
 function fieldOf({ cluster }: IdentityPlan, name: unknown): Field {
   return cluster.props.at('addons').at(String(name));
@@ -61,7 +67,10 @@ export function chartManifest(plan: IdentityPlan, name: string, chart: IConstruc
   const field = fieldOf(plan, name);
   const constructs = chart.node.findAll();
   constructs.forEach(({ node }) => node.validate().forEach(fault => field.report(`${node.path}: ${fault}`)));
-  const objects = constructs.filter(construct => API_OBJECT in construct) as unknown as { toJson(): object }[];
+  const objects = constructs.filter(construct => API_OBJECT in construct) as unknown as ApiObject[];
+  // toJson would copy a shared object at each of its uses, without any limit.
+  const { excess } = sizeOf(objects.map(({ props }) => props));
+  if (excess) return field.report(excess.fault);
   // cdk8s leaves dates and undefined values in what it returns.
   return screened(manifest)(JSON.parse(JSON.stringify(objects.map(object => object.toJson()))), field);
 }

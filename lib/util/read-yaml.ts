@@ -116,7 +116,12 @@ function partsOfNode(node: unknown): Parts {
 function contentsOf(text: string, isLenient: boolean): unknown[] {
   const lines = new LineCounter();
   const documents = parseAllDocuments(text, {
-    uniqueKeys: false, merge: true, customTags: [GO_BOOLEANS], logLevel: 'error', prettyErrors: false, lineCounter: lines,
+    uniqueKeys: false,
+    merge: true,
+    customTags: [GO_BOOLEANS],
+    logLevel: 'error',
+    prettyErrors: false,
+    lineCounter: lines,
   });
   const errors = documents.flatMap(document => document.errors);
   if (errors.some(({ code }) => code === 'RESOURCE_EXHAUSTION')) throw new YamlFault(TOO_DEEP);

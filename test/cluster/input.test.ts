@@ -32,6 +32,7 @@ function faultsOfData(data: any): [string, string][] {
     ['platform.patch', inProps('cluster-api', { clusterApi: { patch: data } })],
     ['workerPools.w.cloudInit', inCall(cluster => cluster.addWorkerPool('w', { cloudInit: data }))],
     ['addons.a.manifest', inCall(cluster => cluster.addManifest('a', configMap('a', data)))],
+    ['addons.a', inCall(cluster => cluster.addCdk8sChart('a', new ApiObject(new Chart(new App(), 'a'), 'a', configMap('a', data)).chart))],
     ['addons.a.helm.values', inCall(cluster => cluster.addHelmChart('a', { ...HELM, values: data }))],
   ];
 }
@@ -98,15 +99,13 @@ describe('text that was not read as UTF-8', () => {
     }
   });
 
-  test('is refused in a password, a key, a file and a cdk8s chart', () => {
+  test('is refused in a password, a key and a file', () => {
     const fault = faultsOf('kubevirt', {
       registries: { 'a.test': { username: 'a', password: latin1 } },
       sshAuthorizedKeys: [Buffer.from(`\ufeff${PUBLIC_KEY}`, 'utf16le').toString()],
       controllers: { files: [{ path: '/a', content: latin1 }] },
     });
     expect(fault.match(/was not read as UTF-8/g)).toHaveLength(3);
-    const { chart } = new ApiObject(new Chart(new App(), 'a'), 'a', configMap('a', { a: latin1 }));
-    expect(faultsOf('libvirt', {}, cluster => cluster.addCdk8sChart('a', chart))).toContain('addons.a[0].data.a: holds a replacement character');
   });
 });
 

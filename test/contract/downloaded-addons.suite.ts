@@ -27,7 +27,7 @@ const servers = new Servers();
 const registry = new Registry({ login: LOGIN, usesTokens: true });
 /** Its index names a host that only `mirrors.github` leads away from. */
 const charts = new ChartRepository('https://github.com/shop/releases');
-const manifests = new Map<string, string>();
+const manifests = new Map<string, string | Buffer>();
 let server: ApiServer;
 let base: Description;
 
@@ -106,7 +106,10 @@ function chart(name: string, version: string, more = {}, namespace?: string): Ad
 }
 
 function published(name: string, ...objects: object[]) {
-  const text = toYaml(...objects);
+  return publishedAs(name, toYaml(...objects));
+}
+
+function publishedAs(name: string, text: string | Buffer) {
   const sha256 = createHash('sha256').update(text).digest('hex');
   manifests.set(`${sha256}.yaml`, text);
   return { name, url: `https://github.com/shop/releases/download/${sha256}.yaml`, sha256 };
@@ -481,4 +484,20 @@ test('a controller of Cluster API installs what the ClusterResourceSet\'s Secret
   await eventually('the addons', async () => Object.values(await controller.status()).every(state => state === 'ready'), 60).finally(follower.kill);
   expect([await exists('configmap', 'large-2'), await exists('configmap', 'managed'), await releases()]).toEqual([true, true, ['shop/web-managed web-1.0.0 1 deployed']]);
   expect(await controller.diff()).toEqual([]);
+});
+
+test('a downloaded manifest that would be misread is not applied, and nothing is deleted for it', async () => {
+  const [first, second] = ['joined-1', 'joined-2'].map(name => core('ConfigMap', name));
+  const joined = publishedAs('joined', toYaml(first) + toYaml(second));
+  const controller = await controllerWith(joined);
+  expect(await controller.firstBootRound()).toContain('has a key twice');
+  expect(await exists('configmap', 'joined-2')).toBe(false);
+
+  describeAddons(published('joined', first, { ...second, data: { own: '\ufffd' } }));
+  await controller.sync();
+  describeAddons(joined);
+  await expect(controller.sync()).rejects.toThrow('has the key "apiVersion" twice');
+  describeAddons(publishedAs('joined', Buffer.from(toYaml({ ...second, data: { own: 'é' } }), 'latin1')));
+  await expect(controller.sync()).rejects.toThrow('is not text in UTF-8');
+  expect([await exists('configmap', 'joined-1'), await dataOf('joined-2')]).toEqual([true, { own: '\ufffd' }]);
 });

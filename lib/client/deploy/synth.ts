@@ -4,10 +4,11 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { parse } from 'yaml';
 import { ifExists } from '../../util/atomic-files';
 import { DEPLOYING_VARIABLE, FOLDER_LIST_VARIABLE } from '../../util/deploying';
+import { plainLines } from '../../util/encoding';
 import { projectRoot } from '../../util/paths';
+import { readYaml, YamlFault } from '../../util/read-yaml';
 import { ClientError } from '../errors';
 import { StartError } from '../process';
 
@@ -17,14 +18,11 @@ interface Settings {
   readonly context?: object;
 }
 
-function settingsIn(file: string, read: (text: string) => Settings | null): Settings | undefined {
-  const text = ifExists(() => fs.readFileSync(file, 'utf8'));
-  try {
-    const settings = text === undefined ? undefined : read(text.replace(/^\uFEFF/, ''));
-    return typeof settings?.app === 'string' ? settings : undefined;
-  } catch (error) {
-    throw new ClientError(`${file} cannot be read: ${(error as Error).message}`);
-  }
+function settingsIn(file: string): Settings | undefined {
+  const documents = readYaml(plainLines(ifExists(() => fs.readFileSync(file, 'utf8')) ?? ''));
+  if (documents instanceof YamlFault) throw new ClientError(`${file} cannot be read: it ${documents.message}`);
+  const settings = documents[0] as Settings | undefined;
+  return typeof settings?.app === 'string' ? settings : undefined;
 }
 
 function runApp(root: string, app: string, variables: Record<string, string>): Promise<void> {
@@ -64,7 +62,7 @@ async function runCdk8s(root: string, { app, output = 'dist' }: Settings, variab
 }
 
 function appsIn(root: string): (Settings | undefined)[] {
-  return [settingsIn(path.join(root, 'cdktf.json'), JSON.parse), settingsIn(path.join(root, 'cdk8s.yaml'), parse)];
+  return ['cdktf.json', 'cdk8s.yaml'].map(name => settingsIn(path.join(root, name)));
 }
 
 export function hasApp(root: string): boolean {

@@ -187,6 +187,8 @@ refuse_objects_of_releases() {
 # has_unique_keys FILE: "kubectl apply" keeps the last of a repeated key, and so the last of two objects that have no
 # "---" between them. Only kustomize tells. It has further rules, so its other complaints do not count.
 has_unique_keys() {
+  # kustomize has no limit on aliases, so the parser of kubectl's other commands goes first.
+  with_reason kubectl label --local --overwrite --filename "$1" --output name read=true >/dev/null || return
   mkdir "$WORK/keys" && cp "$1" "$WORK/keys/manifest" &&
     echo 'resources: [manifest]' >"$WORK/keys/kustomization.yaml" || return
   [[ $(kubectl kustomize "$WORK/keys" 2>&1 >/dev/null) != *'already defined at line'* ]] ||
