@@ -222,7 +222,9 @@ try_addon() {
   local name=$1 ADDON=$2 key objects reason pause
   key=$name-$(sha256sum <"$ADDON" | cut -d' ' -f1)
   local recorded=$RUN/recorded-$key
-  ((SECONDS >= ${ADDON_NEXT_TRY[$key]:-0})) || not_yet "$(<"$recorded")" || return
+  # A longer pause than a minute is from before the clock was set back.
+  pause=$((${ADDON_NEXT_TRY[$key]:-0} - SECONDS))
+  ((pause <= 0 || pause > 60)) || not_yet "$(<"$recorded")" || return
   if objects=$(with_addon "$ADDON" install_addon "$name" 2>"$RUN/addon-errors"); then
     [[ -z $objects ]] || record_addon "$name" objects "$objects" || return
     [[ ! -e $recorded ]] || { record_addon "$name" waiting '' && rm "$recorded"; }
