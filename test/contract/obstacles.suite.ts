@@ -43,7 +43,7 @@ test.each<[string, object, object[]]>([
   const client = clientFor([settings('kept', verb), settings(verb, 'new'), ...mended]);
   const { differences, skipped } = await client.diff(INSIDE);
   expect(skipped.map(({ name }) => name)).not.toContain('cluster');
-  expect(differences).toContainEqual(expect.objectContaining({ obstacle: expect.stringContaining('down.example.test') }));
+  expect(differences).toContainEqual(expect.objectContaining({ obstacle: expect.stringContaining('webhook down.example.test does not answer') }));
   expect((await client.sync(INSIDE)).remaining.differences).toEqual([]);
   expect([(await server.get('configmap', 'kept')).data, (await server.get('configmap', verb)).data]).toEqual([{ value: verb }, { value: 'new' }]);
   await server.kubectl(['delete', 'configmap', verb]);

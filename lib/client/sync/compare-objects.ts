@@ -15,7 +15,7 @@ import { settingsOf } from '../../description/addon-file';
 import { Action } from '../../description/desired-state';
 import { redactAddonError } from '../addon-redaction';
 import { ControlPlane } from '../control-plane';
-import { ClientError, orError } from '../errors';
+import { ClientError, failedWebhook, orError } from '../errors';
 
 const MOST_FIELDS_SHOWN = 8;
 
@@ -77,6 +77,11 @@ async function tryEach(
 }
 
 function refusalOf({ text, live, content: { addon } }: AddonObject, error: ClientError, data: HeldData): string {
+  const webhook = failedWebhook(error);
+  if (webhook) {
+    return `The admission webhook ${webhook} does not answer, so the object cannot be compared yet. A sync that mends `
+      + 'or removes the webhook goes on with it.';
+  }
   const reason = redactAddonError(error.message, text, addon.file).split('\n')[0];
   const lost = data.lostWith(live!);
   const remedy = lost.length > 0
