@@ -388,6 +388,17 @@ test('a chart\'s objects are compared and mended, apart from what an autoscaler 
   expect([await dataOf('drift'), await controller.diff(), await releases()]).toEqual([{ mine: 'a', theirs: 'b' }, [], ['default/drift drift-1.0.0 1 deployed']]);
 });
 
+test('another order of values upgrades no chart, and neither does the digest of an earlier release', async () => {
+  const controller = await controllerWith(chart('db-order', '2.0.0', { values: { a: 'one', z: 'two' } }));
+  await controller.sync();
+  describeAddons(chart('db-order', '2.0.0', { values: { z: 'two', a: 'one' } }));
+  expect(await controller.diff()).toEqual([]);
+  const hashed = JSON.stringify(['https://charts.example.test/stable', 'db', '2.0.0', 'z: two\na: one\n']);
+  const label = `cdk-virt-cluster.io/digest=${createHash('sha256').update(hashed).digest('hex').slice(0, 32)}`;
+  await server.kubectl(['label', '--overwrite', 'secret', 'sh.helm.release.v1.db-order.v1', label]);
+  expect(await controller.diff()).toEqual([]);
+});
+
 test('a chart whose Deployment has been stopped or deleted is not ready', async () => {
   await charts.add('idle', '1.0.0', [workload('Deployment', 'idle', { replicas: 1 })]);
   const controller = await controllerWith(chart('idle', '1.0.0'));
