@@ -29,6 +29,12 @@ const SHARED: Description = {
     { name: 'objects', manifest: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { y: '1', x: '2' } }] },
     { name: 'chart', helm: { repository: 'https://charts.example.test', chart: 'web', version: '1.0.0', values: { on: 'yes', image: { tag: '1.10', pull: null } } } },
   ],
+  kubevirt: {
+    csi: { image: 'csi.example.test/driver:1', storageClasses: { fast: { isDefault: true, reclaimPolicy: 'Retain' } } },
+    cloudProvider: true,
+    imageCache: true,
+    nodeSelector: { zone: 'a', disks: 'nvme' },
+  },
   clusterApi: { vmMetadata: { labels: { team: 'shop', cost: 'low' } }, nodeSelector: { zone: 'a', disks: 'nvme' } },
 };
 const OWN_NODES: Description = {
