@@ -318,6 +318,16 @@ test('what owns a claim, through any chain, is deleted only on request: in a cha
   expect([await left(), await controller.diff()]).toEqual(['', []]);
 });
 
+test('an upgrade that a controller makes by itself, as under Cluster API, leaves what could hold data', async () => {
+  await charts.add('alone', '1.0.0', [SETTINGS, statefulSet('alone', { whenDeleted: 'Delete' }), core('Secret', 'alone')]);
+  await charts.add('alone', '2.0.0', [SETTINGS]);
+  for (const version of ['1.0.0', '2.0.0']) {
+    expect(await (await controllerWith(chart('alone', version))).firstBootRound()).toBeUndefined();
+    await server.kubectl(['delete', 'configmap', 'virt-cluster-addons', '--namespace=kube-system']);
+  }
+  expect([await exists('statefulset', 'alone'), await exists('secret', 'alone')]).toEqual([true, false]);
+});
+
 test('a StatefulSet loses no claim by scaling down, its refused change names them, and a renamed chart says what it leaves', async () => {
   await charts.add('kept', '1.0.0', [statefulSet('{{ .Release.Name }}', {})]);
   const policy = { whenScaled: 'Delete', whenDeleted: 'Delete' };
@@ -430,6 +440,9 @@ test('a Job that deletes itself runs once for each version of its spec, in a man
     await controller.sync();
     expect([await images(), await controller.diff()]).toEqual([started, []]);
   }
+  await createOwned(claim('of-job'), 'job/of-chart');
+  describeAddons(...addons('job:4', 'b'));
+  expect(await controller.diff()).toContain('Job default/of-chart: an object that owns PersistentVolumeClaim default/of-job -> a new one (held)');
   await finish();
   for (const described of [[], addons('job:3')]) {
     describeAddons(...described);

@@ -17,7 +17,7 @@ export interface AddonContent {
   readonly isChart: boolean;
   /** Those that it is to have. For a chart that is yet to change they are a forecast, or else those that it has now. */
   readonly objects: WrittenObject[];
-  /** Those of its Jobs that delete themselves, and have yet to run. A chart's are left to its upgrade. */
+  /** Those of its Jobs that delete themselves, and have yet to run. A chart's are started by its upgrade. */
   readonly dueJobs: WrittenObject[];
   /** Why its manifest could not be downloaded. */
   readonly unread?: string;
@@ -71,7 +71,7 @@ export async function readAddons(controlPlane: ControlPlane, addons: readonly De
     const needsHelm = isChart && (!isAsDescribed(addon, release) || Boolean(failureOf(addon, record)));
     const own = manifests[index].objects.filter(object => winners.has(object));
     const objects = (needsHelm ? await renderObjects(controlPlane, addon) : undefined) ?? release?.objects ?? own;
-    const dueJobs = await dueJobsAmong(controlPlane, addon, own);
+    const dueJobs = await dueJobsAmong(controlPlane, addon, needsHelm ? objects : own);
     described.push({ addon, isChart, objects, dueJobs, unread: manifests[index].unread, record, release, needsHelm });
   }
   const foreign = currentRevisions(revisions)

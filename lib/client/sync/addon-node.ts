@@ -33,11 +33,11 @@ export async function runAddonStep(
 
 /** Like `runAddonStep`, for a manifest with only these of the addon's objects. */
 export function runObjectsStep(
-  controlPlane: ControlPlane, { file }: DesiredAddon, objects: readonly WrittenObject[], step: string,
+  controlPlane: ControlPlane, { file }: DesiredAddon, objects: readonly WrittenObject[], ...call: string[]
 ): Promise<string> {
   const { namespace = 'default' } = settingsOf(file);
   const manifest = asManifest(objects.map(({ text }) => text));
-  return runAddonStep(controlPlane, addonFileText([['namespace', namespace]], manifest), [step]);
+  return runAddonStep(controlPlane, addonFileText([['namespace', namespace]], manifest), call);
 }
 
 /** The objects that a chart would have. Undefined if it cannot be rendered yet, as before the nodes get its mirror. */

@@ -114,6 +114,11 @@ function scalingLosses({ addon, needsHelm, objects }: AddonContent, live: LiveOb
     live.findAll([reference]).flatMap(object => scalingLoss(addon.prop, object, spec, choice)));
 }
 
+/** Cluster API would make the change even if sync leaves it out, so the whole deploy must stop. */
+function refusingLoss(edit: Edit): Edit {
+  return edit.obstacle && edit.actions.includes('delete-data') ? { ...edit, actions: ['refuse'] } : edit;
+}
+
 function uidsOf(objects: LiveObject[]): string[] {
   return objects.map(({ metadata }) => metadata.uid);
 }
@@ -144,13 +149,16 @@ export async function compareAddons(
   const arriving = loose.filter(object => owners.wanting(object).some(({ isChart }) => isChart));
   const removedReleases = owners.removedReleases();
   const ofCharts = [...removedReleases.flatMap(({ doomed }) => doomed), ...charts.flatMap(one => owners.atStake(one))];
-  const removals = new Removals(await HeldData.read(controlPlane, [...unwanted, ...ofCharts]), removedData);
+  const recreatedIn = ({ dueJobs }: AddonContent): LiveObject[] => live.findAll(referencesOf(dueJobs));
+  const data = await HeldData.read(controlPlane, [...unwanted, ...ofCharts, ...described.flatMap(recreatedIn)]);
+  const removals = new Removals(data, removedData);
 
   const editsByAddon = new Map<AddonContent, Edit[]>();
   const toInstall = described.flatMap((content): AddonWork[] => {
     const own = compared.filter(object => object.content === content);
-    const edits = editsOf(content, own, [...owners.conflictsOf(content), ...scalingLosses(content, live, removedData)]);
-    editsByAddon.set(content, edits);
+    const losses = [...scalingLosses(content, live, removedData), ...removals.ofRecreated(recreatedIn(content))];
+    const edits = editsOf(content, own, [...owners.conflictsOf(content), ...losses]);
+    editsByAddon.set(content, isManaged ? edits.map(refusingLoss) : edits);
     const isFree = (object: LiveObject): boolean => owners.wanting(object).every(other => other === content);
     return edits.every(({ obstacle }) => obstacle) ? [] : [{
       ...content,

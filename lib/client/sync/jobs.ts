@@ -2,6 +2,7 @@
 
 import { runObjectsStep } from './addon-node';
 import { LiveObjects, Reference, systemObject, WrittenObject } from './objects';
+import { settingsOf } from '../../description/addon-file';
 import { DesiredAddon } from '../../description/desired-state';
 import { ControlPlane } from '../control-plane';
 
@@ -16,13 +17,15 @@ function keyOf({ metadata: { namespace, name } }: Reference): string {
   return `${namespace || 'default'}_${name}`;
 }
 
-/** Those of a manifest's objects that are such Jobs, and have not been started as they are described now. */
+/** Those of an addon's objects that are such Jobs, and have not been started as they are described now. */
 export async function dueJobsAmong(
   controlPlane: ControlPlane, addon: DesiredAddon, objects: readonly WrittenObject[],
 ): Promise<WrittenObject[]> {
   const jobs = objects.filter(deletesItself);
   if (jobs.length === 0) return [];
-  const keys = (await runObjectsStep(controlPlane, addon, jobs, 'list_due_jobs')).replaceAll(' ', '_').split('\n');
+  const prefix = settingsOf(addon.file).chart ? `${addon.name}_` : '';
+  const due = await runObjectsStep(controlPlane, addon, jobs, 'list_due_jobs', prefix);
+  const keys = due.replaceAll(' ', '_').split('\n');
   return jobs.filter(({ reference }) => keys.includes(keyOf(reference)));
 }
 

@@ -58,6 +58,12 @@ export class Removals {
     });
   }
 
+  /** For the objects that are deleted and made again. Only those that hold data are listed. */
+  ofRecreated(objects: readonly LiveObject[]): Edit[] {
+    const obstacle = this.choice === 'delete' ? undefined : 'Replacing it deletes data. Give "--removed-data delete".';
+    return this.ofData(objects).map(edit => ({ ...edit, to: 'a new one', actions: ['delete-data'], obstacle }));
+  }
+
   /** For the objects that a chart loses. Those that neither hold data nor leave any behind are not listed. */
   ofChartObjects(objects: readonly LiveObject[]): Edit[] {
     return [...this.ofData(objects), ...this.leftBehind(objects.flatMap(object => this.data.leftBy(object)))];

@@ -13,9 +13,10 @@ print_release() {
     render_chart "$1" "$revisions"
 }
 
-# Prints the namespace and the name of each Job that deletes itself, and has not been started with its present spec.
+# list_due_jobs [KEY_PREFIX]: prints the namespace and the name of each Job that deletes itself, and has not been
+# started with its present spec.
 list_due_jobs() {
-  without_finished_jobs "$ADDON" >/dev/null && cut -d' ' -f1,2 "$WORK/jobs"
+  without_finished_jobs "$ADDON" "$@" >/dev/null && cut -d' ' -f1,2 "$WORK/jobs"
 }
 
 start_jobs() {
