@@ -451,6 +451,16 @@ test('a Job that deletes itself runs once for each version of its spec, in a man
   expect(await images()).toBe('job:3 job:3 job:3');
 });
 
+test('what only a failed install of a chart has created is deleted later', async () => {
+  await charts.add('broken', '1.0.0', [core('ConfigMap', 'leftover'), core('Service', 'without-ports', { spec: {} })]);
+  await charts.add('broken', '2.0.0', [SETTINGS]);
+  const controller = await controllerWith(chart('broken', '1.0.0'));
+  await expect(controller.sync()).rejects.toThrow(/without-ports/);
+  describeAddons(chart('broken', '2.0.0'));
+  await controller.sync();
+  expect(await controller.diff()).toEqual(['ConfigMap default/leftover: an object -> -']);
+});
+
 test('a chart is removed although the CRD of one of its objects has gone', async () => {
   await server.create(standInCrd('example.test/v1', 'Gadget'));
   await charts.add('gadget', '1.0.0', [SETTINGS, { ...core('Gadget', 'one'), apiVersion: 'example.test/v1' }]);

@@ -10,8 +10,8 @@ export interface DiffOptions {
   readonly nodes?: readonly string[];
 
   /**
-   * What becomes of the CRDs, Namespaces, volumes and volume claims that are no longer in any addon. With `keep`
-   * they stay, and are not compared again.
+   * What becomes of the CRDs, Namespaces, volumes and volume claims that are no longer in any addon, and of the objects
+   * that own one. With `keep` they stay, and are not compared again.
    * @default - they stay, and are listed each time
    */
   readonly removedData?: 'delete' | 'keep';

@@ -2,7 +2,7 @@
 
 import { AddonContent, AddonContents } from './addon-contents';
 import { Edit } from './difference';
-import { FIELD_MANAGER, LiveObject, LiveObjects, nameOf, Reference, referencesOf } from './objects';
+import { FIELD_MANAGER, LiveObject, LiveObjects, nameOf, Reference, referencesOf, RESOURCE_POLICY } from './objects';
 import { deletable, formerReleases, Release } from './releases';
 import { ownsObject, Revision } from '../addon-records';
 
@@ -42,8 +42,12 @@ export class Ownership {
    * the same name since. An object that is only a name has no manager at all.
    */
   isLoose(object: LiveObject, isManaged: boolean): boolean {
-    const { uid, deletionTimestamp, managedFields = [] } = object.metadata;
-    const isOwn = isManaged || managedFields.length === 0 || managedFields.some(one => one.manager === FIELD_MANAGER);
+    const { uid, deletionTimestamp, annotations, managedFields = [] } = object.metadata;
+    // Helm forgets the objects of an install that has failed. A user may have told it to keep one.
+    const isOwn = managedFields.some(({ manager }) => manager === FIELD_MANAGER)
+      || (this.contents.releases.some(release => ownsObject(release, object))
+        ? !annotations?.[RESOURCE_POLICY]
+        : isManaged || managedFields.length === 0);
     return isOwn && !deletionTimestamp && !this.foreignOwner(object)
       && this.inReleases.every(({ metadata }) => metadata.uid !== uid);
   }
