@@ -63,6 +63,15 @@ describe('cloud-init', () => {
       ['write_files', 'users_groups', 'write_files_deferred'], 'stat -c %U /home/debian /home/debian/.vimrc /etc/of-ops /etc/later')).toBe('debian\nroot\nops\nroot\n');
   });
 
+  test('keeps what the user\'s files replace, also behind a link, however often the first boot is repeated', async () => {
+    const files = ['/etc/nsswitch.conf', '/etc/os-release', '/etc/it\'s new'].map(file => ({ path: file, content: 'ID=mine\n', mode: '0600' }));
+    const script = `cat /etc/nsswitch.conf; cd /var/lib/virt-cluster/originals; cmp etc/nsswitch.conf /usr/share/libc-bin/nsswitch.conf
+      grep ^ID= usr/lib/os-release; find . -type f -printf '%P %m\\n' | sort`;
+    const noFlush = { '/usr/bin/sync': '#!/bin/sh\n' };
+    expect(await afterModules({ controllers: { files } },
+      ['bootcmd', 'write_files', 'bootcmd'], script, noFlush)).toBe('ID=mine\nID=debian\netc/nsswitch.conf 644\nusr/lib/os-release 644\n');
+  });
+
   test('installs packages from the mirror and the user\'s own source, through the proxy, and leaves apt as it was', async () => {
     const folder = temporaryFolder();
     await shell(`cd "$1"; for name in mirrored own; do

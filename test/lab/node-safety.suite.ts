@@ -53,6 +53,8 @@ test('libvirt: a node gives back the files that it replaced, nests its disks, an
   const address = new URL(lab.project.terraform.output.dev_endpoint.value).hostname;
   const holdsAddress = () => node.exec('ip address show to "$1"', address);
   await eventually('the address', holdsAddress);
+  // In a container, systemd skips the devices in fstab. Unlike systemd, this depends on their order.
+  await node.exec('mount --all');
   expect(await mounts()).toBe('/srv/data\n/srv/data/fast\nkept\n');
 
   // The worker plays another cluster's controller, with the same id and a higher priority.

@@ -7,11 +7,13 @@ CURL_TIMED_OUT=28
 CURL_DISTRUSTS=60
 
 # ask URL CA_FILE CURL_OPTION...: sets STATUS, CHALLENGE and REASON. The server may also have the CA of the file.
+# The URL may hold a login, so it is not among curl's arguments.
 ask() {
   local bundle=$PREPARED/ca-$BASHPID.crt answer result
   cat "${CURL_CA_BUNDLE:-$(system_ca_bundle)}" "$2" >"$bundle" 2>/dev/null
   answer=$(curl --silent --globoff --location --max-time 10 --cacert "$bundle" --proxy-cacert "$bundle" \
-    --output /dev/null --write-out '%{http_code}\n%header{www-authenticate}\n%{errormsg}' "${@:3}" --url "$1")
+    --output /dev/null --write-out '%{http_code}\n%header{www-authenticate}\n%{errormsg}' "${@:3}" \
+    --config <(echo "url = $(json_string "$1")"))
   result=$?
   { read -r STATUS && read -r CHALLENGE && read -r REASON; } <<<"$answer"
   REASON=${REASON:-it answers with the status $STATUS}
@@ -38,8 +40,9 @@ has_github() {
 
 has_packages() {
   local suite
+  [[ $APT_MIRROR ]] && command -v apt-get >/dev/null || return 0
   suite=$APT_MIRROR/dists/$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-  [[ ! $APT_MIRROR ]] || has_file "$suite/InRelease" || has_file "$suite/Release"
+  has_file "$suite/InRelease" || has_file "$suite/Release"
 }
 
 # is_trusted URL CA_FILE: a server that cannot be reached says nothing of its CA.
@@ -74,7 +77,8 @@ pulls() {
   local answer reason
   answer=$(pull_request "$1" | "${PULL_COMMAND[@]}" --data-binary @- --max-time 20 --dump-header -)
   [[ $answer != *'grpc-status: 0'* ]] || return 0
-  reason=$(sed -n 's/^grpc-message: //p' <<<"$answer" | tr -d '\r')
+  # The cause comes last, after the image's name and the URL in quotes.
+  reason=$(sed -nE 's/^grpc-message: (.*": )?//p' <<<"$answer" | tr -d '\r')
   not_yet "the image ${1%@*} can no longer be pulled: ${reason:-the registry does not answer}"
 }
 
