@@ -28,10 +28,8 @@ export const description: Omit<ClusterProps, 'platform'> = {
     kubeProxy: { mode: 'nftables' },
     containerd: { metrics: { address: '127.0.0.1:1338' } },
   },
-  mirrors: {
-    kubernetes: 'https://mirror.example.test/dl.k8s.io',
-    registries: { 'registry.k8s.io': 'https://harbor.example.test/v2/k8s' },
-  },
+  mirrors: { kubernetes: 'https://mirror.example.test/dl.k8s.io' },
+  registries: { 'registry.k8s.io': { mirrors: ['https://harbor.example.test/v2/k8s'] } },
   proxy: { url: 'http://proxy.example.test:3128', noProxy: ['.example.test'] },
   etcdSnapshots: { intervalMinutes: 60, keep: 24 },
 };

@@ -198,13 +198,6 @@ export interface Mirrors {
    * @default - the image's own sources
    */
   readonly apt?: string;
-
-  /**
-   * A mirror for each image registry, such as `{ 'registry.k8s.io': 'https://harbor.example.test/v2/k8s' }`.
-   * The registry itself is tried when its mirror fails. The cluster's `registries` can do this and more.
-   * @default - none
-   */
-  readonly registries?: Readonly<Record<string, string>>;
 }
 
 /** An HTTP proxy for the nodes' downloads and image pulls, and for the API servers' calls to the OIDC issuer. */

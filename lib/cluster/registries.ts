@@ -97,11 +97,6 @@ export function endpointsOf(registries: Registries, host: string): RegistryEndpo
   return [...mirrorsOf(registries, registry), originOf(registries, registry)];
 }
 
-/** Adds the older `mirrors.registries`. Such a mirror comes after those of the registry's entry. */
-export function withPlainMirrors(registries: Registries, mirrors: Readonly<Record<string, string>> = {}): Registries {
-  const added = Object.entries(mirrors).map(([registry, url]) => {
-    const own = entryOf(registries, registry);
-    return [registry, { ...own, mirrors: [...new Set([...own?.mirrors ?? [], url])] }];
-  });
-  return { ...registries, ...Object.fromEntries(added) };
+export function mirrorUrls(registries: Registries): string[] {
+  return Object.values(registries).flatMap(({ mirrors = [] }) => mirrors);
 }

@@ -13,7 +13,7 @@ import { accepts } from './input/readers';
 import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
 import { ApiEndpoint, Components, Mirrors } from './props';
-import { Registries, withPlainMirrors } from './registries';
+import { Registries } from './registries';
 import { AuditLogOptions, OidcOptions } from './security-props';
 import { EtcdSnapshotOptions } from './snapshot-props';
 import { AddonSpec } from '../description/addons';
@@ -54,7 +54,6 @@ export interface ClusterSpec {
   readonly components: Components;
   readonly patches: PatchSet;
   readonly mirrors: Mirrors;
-  /** It includes the mirrors of `mirrors.registries`. */
   readonly registries: Registries;
   readonly proxy?: Proxy;
   /** A PEM bundle, or empty. */
@@ -99,7 +98,7 @@ export function resolveSpec(input: SpecInput, traits: PlatformTraits, defaults: 
     components: input.components ?? {},
     patches: withFeaturePatches(input.patches ?? {}, features),
     mirrors: input.mirrors ?? {},
-    registries: withPlainMirrors(input.registries ?? {}, input.mirrors?.registries),
+    registries: input.registries ?? {},
     proxy: input.proxy,
     extraCaCertificates: input.extraCaCertificates ?? '',
     etcdSnapshots: { ...DEFAULT_SNAPSHOTS, ...input.etcdSnapshots, isGiven: input.etcdSnapshots !== undefined },

@@ -86,7 +86,8 @@ test('a patch merges objects, removes with null, replaces named entries and chan
 });
 
 test('a registry mirror whose path has /v2 is taken as the whole root', () => {
-  const { files } = seedOf(synthesized('libvirt', { mirrors: { registries: { 'a.test': 'https://m.test/', 'b.test:5000': 'https://m.test/v2/b' } } }), 'controller-0');
+  const registries = { 'a.test': { mirrors: ['https://m.test/'] }, 'b.test:5000': { mirrors: ['https://m.test/v2/b'] } };
+  const { files } = seedOf(synthesized('libvirt', { registries }), 'controller-0');
   expect(['a.test', 'b.test:5000'].map(registry => parseToml(files[`/etc/containerd/certs.d/${registry}/hosts.toml`]).host)).toMatchObject([
     { 'https://m.test': { override_path: false } },
     { 'https://m.test/v2/b': { override_path: true } },

@@ -58,7 +58,7 @@ test.each<[Description, Description, object[]]>([
   [{}, { mirrors: { github: 'https://hub.example.test' } },
     [{ prop: 'mirrors.github', from: 'https://github.com', to: 'https://hub.example.test', cost: 'nothing' }]],
   [{}, { mirrors: { github: 'https://hub.example.test/a-token/hub' } }, [{ to: 'https://hub.example.test/***' }]],
-  [{ mirrors: { registries: { 'quay.io': 'https://a.example.test' } } }, {},
+  [{ registries: { 'quay.io': { mirrors: ['https://a.example.test'] } } }, {},
     [{ prop: 'registries', from: 'https://a.example.test', cost: 'nothing' }]],
   [{ proxy: { url: 'http://ann:old@proxy.test:3128' } }, { proxy: { url: 'http://ann:new@proxy.test:3128' } },
     [{ prop: 'proxy', from: 'http://***@proxy.test:3128', to: 'http://***@proxy.test:3128', cost: 'a restart of containerd' }]],

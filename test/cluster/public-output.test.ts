@@ -34,7 +34,7 @@ describe.each(['libvirt', 'kubevirt', 'cluster-api'] as const)('on %s', platform
     const component = { extraEnvs: { PLAIN: 'hunter2' }, extraArgs: { 'newer-flag': 'hunter2' } };
     const project = synthesized(platform, {
       proxy: { url: 'http://ann:hunter2@proxy.test' },
-      mirrors: { kubernetes: url, github: url, helm: url, apt: url, addons: { [plain]: url }, registries: { 'quay.io': plain } },
+      mirrors: { kubernetes: url, github: url, helm: url, apt: url, addons: { [plain]: url } },
       registries: { 'ghcr.io': { mirrors: [plain], username: 'hunter2', password: 'hunter2' } },
       addons: [
         { name: 'file', url: `${url}?t=hunter2`, sha256: 'a'.repeat(64) },

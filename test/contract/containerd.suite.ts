@@ -63,8 +63,8 @@ describe.each([1, 2])('containerd %i', major => {
     const empty = serve(5001, new Registry(), []);
     const origin = serve(5002, new Registry({ login: BOB }), ['cached', 'own'], tls);
     await nodeOf(major, {
-      mirrors: { registries: { 'old.test': 'https://cache.test:5000/v2/old' } },
       registries: {
+        'old.test': { mirrors: ['https://cache.test:5000/v2/old'] },
         '*': { mirrors: ['https://cache.test:5000'], ...ANN, caCertificate: ca },
         'docker.io': { mirrors: ['http://plain.test:5001', 'https://cache.test:5000/v2/hub/'] },
         'private.test:5002': BOB,

@@ -31,12 +31,11 @@ test('libvirt: stock nodes install everything through a proxy, from mirrors with
 
 test('libvirt: a stock node follows its cloud-config, starts from a mirror that wants a password, and gets a new one by sync', () => inLab('libvirt', async lab => {
   const { privateRegistry } = lab.mirror;
-  const { mirrors, proxy } = lab.mirror.props(true);
-  const { 'registry.k8s.io': _, ...otherMirrors } = mirrors.registries;
+  const { mirrors, registries: mirrored, proxy } = lab.mirror.props(true);
   const description = (registries: Description['registries']) => ({
-    mirrors: { ...mirrors, registries: otherMirrors },
+    mirrors,
     proxy: { url: proxy!.url, noProxy: [PRIVATE_REGISTRY] },
-    registries: { 'registry.k8s.io': { mirrors: [`https://${PRIVATE_REGISTRY}/v2/k8s`] }, ...registries },
+    registries: { ...mirrored, 'registry.k8s.io': { mirrors: [`https://${PRIVATE_REGISTRY}/v2/k8s`] }, ...registries },
     workerPools: { general: { cloudInit: { users: [{ name: 'ops' }], packages: ['pci.ids'] } } },
   });
   await lab.deploy(description({ [PRIVATE_REGISTRY]: PRIVATE_LOGIN, 'gone.lab.test': { plainHttp: true } }));

@@ -72,16 +72,15 @@ test('libvirt: a node gives back the files that it replaced, nests its disks, an
 
 test('libvirt: the first node undoes a proxy, mirror, CA or login that does not work, unless nothing worked before', () => inLab('libvirt', async lab => {
   const registries = { [PRIVATE_REGISTRY]: PRIVATE_LOGIN };
-  const { mirrors, proxy } = lab.mirror.props(true);
-  const direct = lab.mirror.props().mirrors;
-  const withMirror = (url: string) => ({ mirrors: { ...direct, registries: { ...direct.registries, 'registry.k8s.io': url } } });
+  const { mirrors, registries: proxied, proxy } = lab.mirror.props(true);
+  const withMirror = (url: string) => ({ registries: { 'registry.k8s.io': { mirrors: [url] } } });
   await lab.up({});
   await expectUndone(lab, { proxy: { url: 'http://ann:hunter2@proxy.lab.test:3129' } }, /the proxy .*3129 cannot be used/);
   await expectUndone(lab, withMirror('https://mirror.lab.test/typo'), /the image registry\.k8s\.io\/\S+ can no longer be pulled/);
   await expectUndone(lab, { extraCaCertificates: [] }, /certificate/);
   await expectUndone(lab, { registries: { [PRIVATE_REGISTRY]: { ...PRIVATE_LOGIN, password: 'hunter2' } } }, /refuses the login/);
-  await syncTo(lab, { registries, mirrors, proxy: { ...proxy!, noProxy: [PRIVATE_REGISTRY] } });
+  await syncTo(lab, { registries: { ...proxied, ...registries }, mirrors, proxy: { ...proxy!, noProxy: [PRIVATE_REGISTRY] } });
 
   await lab.mirror.stop();
-  await syncTo(lab, { registries: { [PRIVATE_REGISTRY]: { ...PRIVATE_LOGIN, password: 'hunter2' } }, mirrors, extraCaCertificates: [] });
+  await syncTo(lab, { registries: { ...proxied, [PRIVATE_REGISTRY]: { ...PRIVATE_LOGIN, password: 'hunter2' } }, mirrors, extraCaCertificates: [] });
 }));

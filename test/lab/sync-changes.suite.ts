@@ -235,7 +235,7 @@ const descriptions = fc.record({
   apiEndpoint: { certificateNames: drawn.name ? [drawn.name] : [] },
   sshAuthorizedKeys: drawn.key ? [drawn.key] : [],
   etcdSnapshots: { keep: drawn.keep },
-  mirrors: { registries: drawn.registry ? { [drawn.registry]: 'https://mirror.lab.test' } : {} },
+  registries: drawn.registry ? { [drawn.registry]: { mirrors: ['https://mirror.lab.test'] } } : {},
 }));
 
 test.each(PLATFORMS)('%s: a cluster that is synced to a description equals one created from it', platform => inLab(platform, async lab => {

@@ -102,7 +102,7 @@ export function checkContainerd({ registries, patches }: OtherProps, props: Fiel
   const field = props.at('patches').at('containerd');
   const config = configInFormat(patch, 3);
   if (usesOlderRegistrySettings(patch) && Object.keys(registries).length > 0) {
-    field.report('without config_path, containerd ignores registries and mirrors.registries; '
+    field.report('without config_path, containerd ignores registries; '
       + 'move the patch\'s mirrors and tls to the registries prop');
   }
   const socket = settingAt(config, 'grpc', 'address');

@@ -1,5 +1,5 @@
 import { Field } from './faults';
-import { list, matching, object, Output, Reader, record, refine, Shape, text } from './readers';
+import { list, object, Output, Reader, record, refine, Shape, text } from './readers';
 import { Mirrors, ProxyOptions } from '../props';
 import { exceptionsIn } from '../proxy';
 
@@ -24,9 +24,6 @@ export const httpUrl: Reader<string> = refine(text, (value, field) =>
 export const baseUrl: Reader<string> = refine(httpUrl, (url, field) =>
   /[?#]/.test(url) ? field.refuse(url, 'leave out the query and the fragment') : url.replace(/\/+$/, ''));
 
-const registry: Reader<string> =
-  matching(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'give the host of a registry, such as "registry.k8s.io"');
-
 export const registryMirror: Reader<string> = refine(baseUrl, (url, field) => new URL(url).username
   ? field.refuse(url, 'containerd takes no password from a URL, so give the mirror\'s host an entry in registries')
   : url);
@@ -37,7 +34,6 @@ export const mirrors = object({
   helm: baseUrl,
   addons: record(baseUrl, baseUrl),
   apt: baseUrl,
-  registries: record(registry, registryMirror),
 } satisfies Shape<Mirrors>);
 
 function refuseProxyUrl(value: string, field: Field): undefined {

@@ -14,6 +14,7 @@ import { isWithinDomain } from '../../cluster/input/names';
 import { Layers } from '../../cluster/layers';
 import { CONTROLLER_POOL, NodeSpec, VmSpec } from '../../cluster/pools';
 import { CheckedCluster } from '../../cluster/read-cluster';
+import { mirrorUrls } from '../../cluster/registries';
 import { ClusterSpec } from '../../cluster/spec';
 
 const QCOW2_MAGIC = 'QFI\xfb';
@@ -36,9 +37,9 @@ function checkStack(scope: Construct, field: Field): void {
 
 /** The DNS of the cluster's own network answers for all of `dnsDomain`, and knows only the cluster's names in it. */
 function checkDownloadHosts(spec: ClusterSpec, props: Field): void {
-  const { mirrors: { registries, addons, ...mirrors }, proxy, dnsDomain, apiEndpoint } = spec;
+  const { mirrors: { addons, ...mirrors }, registries, proxy, dnsDomain, apiEndpoint } = spec;
   if (apiEndpoint.host) return;
-  const urls = [...[mirrors, registries, addons].map(group => Object.values(group ?? {})), proxy?.url ?? []].flat();
+  const urls = [Object.values({ ...mirrors, ...addons }), mirrorUrls(registries), proxy?.url ?? []].flat();
   for (const host of urls.map(url => new URL(url).hostname).filter(name => isWithinDomain(name, dnsDomain))) {
     const remedy = `the nodes could not resolve ${host} inside it, so give the cluster a subdomain of its own`;
     props.at('dnsDomain').refuse(dnsDomain, remedy);

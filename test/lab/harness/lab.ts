@@ -90,7 +90,8 @@ export class Lab {
 
   /** Synthesizes and applies. New VMs stay off. */
   async deploy(description: Description, synth = (whole: Description): unknown => this.project.synth(whole)) {
-    this.description = labDescription(this.platform, { ...this.mirror.props(), ...description });
+    const mirrored = this.mirror.props();
+    this.description = labDescription(this.platform, { ...mirrored, ...description, registries: { ...mirrored.registries, ...description.registries } });
     await synth(this.description);
     if (fs.existsSync(path.join(this.project.root, 'app.js'))) this.writeApp();
     const { infraId } = this.project.record;

@@ -72,8 +72,8 @@ export class Mirror {
         github: `${url}/github`,
         helm: `${url}/helm`,
         apt: `${url}/debian`,
-        registries: Object.fromEntries(REGISTRIES.map(registry => [registry, `${url}/v2/${registry}`])),
       },
+      registries: Object.fromEntries(REGISTRIES.map(registry => [registry, { mirrors: [`${url}/v2/${registry}`] }])),
       extraCaCertificates: [this.certificate],
       proxy: throughProxy ? { url: 'http://proxy.lab.test:3128' } : undefined,
     };

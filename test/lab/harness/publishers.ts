@@ -51,10 +51,12 @@ export class Publishers {
 
   /** What a cluster needs to get the features from this server, and all else from the lab's mirror. */
   propsBeside(mirror: Mirror): Description {
-    return applyPatch(JSON.parse(JSON.stringify(mirror.props())), {
+    const { registries, ...others } = mirror.props();
+    const mirrorsOf = (host: string) => [`${ORIGIN}/v2/${host}`, ...registries[host]?.mirrors ?? []];
+    return applyPatch(JSON.parse(JSON.stringify(others)), {
       extraCaCertificates: [this.ca],
       mirrors: { github: `${ORIGIN}/github.com`, addons: { 'https://kubernetes-sigs.github.io': `${ORIGIN}/kubernetes-sigs.github.io` } },
-      registries: Object.fromEntries(REGISTRIES.map(host => [host, { mirrors: [`${ORIGIN}/v2/${host}`] }])),
+      registries: { ...registries, ...Object.fromEntries(REGISTRIES.map(host => [host, { mirrors: mirrorsOf(host) }])) },
     });
   }
 

@@ -60,8 +60,10 @@ export async function releasedSynth(lab: Lab, release = RELEASE) {
   fs.writeFileSync(path.join(checkout, 'synth.ts'), program);
   const tsx = [path.join(ROOT, 'node_modules/.bin/tsx'), '--tsconfig', 'test/tsconfig.json', 'synth.ts'];
   return (description: Description) => {
-    // That release had no mirror for Helm.
-    const known = { ...description, mirrors: { ...description.mirrors, helm: undefined } };
+    // The first release had no mirror for Helm, and had those of the registries in `mirrors`.
+    const { registries = {}, ...rest } = description;
+    const firstMirrors = Object.fromEntries(Object.entries(registries).map(([host, { mirrors }]) => [host, mirrors?.[0]]));
+    const known = release === RELEASE ? { ...rest, mirrors: { ...rest.mirrors, helm: undefined, registries: firstMirrors } } : description;
     return run([...tsx, lab.platform, lab.project.root, JSON.stringify(known)], { cwd: checkout });
   };
 }

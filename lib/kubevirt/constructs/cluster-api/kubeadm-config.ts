@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
 import { ClusterApiPlan } from './plan';
 import { splitConfiguration, SplitConfiguration } from './private-settings';
@@ -11,7 +10,6 @@ import { programChecksums } from '../../../cluster/checksums';
 import { apiServerFiles } from '../../../cluster/hardening';
 import { valueAt } from '../../../cluster/input/patches';
 import { NodeSpec } from '../../../cluster/pools';
-import { withPlainMirrors } from '../../../cluster/registries';
 import { ClusterSpec } from '../../../cluster/spec';
 import { CONFIG } from '../../../description/node-paths';
 import { fingerprintOf } from '../../../identity/cluster-identity';
@@ -50,8 +48,7 @@ export function filesTag({ cluster }: ClusterApiPlan, given: NodeSpec, node: Nod
   const { spec, identity } = cluster;
   const { mirrors, registries, proxy, extraCaCertificates, patches } = spec;
   const pinned = Object.entries(spec.components).filter(([name]) => name !== 'flannel' && name !== 'helm').sort();
-  // A cluster with only `mirrors.registries` keeps the tag that it had before there was the prop `registries`.
-  const hasRegistries = !isDeepStrictEqual(registries, withPlainMirrors({}, mirrors.registries));
+  const hasRegistries = Object.keys(registries).length > 0;
   const content = JSON.stringify([
     node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd,
     ...pinned, ...hasRegistries ? [registries] : [],

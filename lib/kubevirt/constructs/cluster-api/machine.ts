@@ -6,6 +6,7 @@ import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstra
 import { valueAt } from '../../../cluster/input/patches';
 import { NodeFile } from '../../../cluster/pool-props';
 import { NodeSpec } from '../../../cluster/pools';
+import { mirrorUrls } from '../../../cluster/registries';
 import { ClusterSpec } from '../../../cluster/spec';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { JsonObject } from '../../../util/json';
@@ -41,7 +42,7 @@ export function readinessProbeOf({ role }: NodeSpec, { patch = {} }: MachineInpu
  * Other machines get none, because a further file would have Cluster API replace them.
  */
 export function networkFiles(spec: ClusterSpec, infra: Tenant, options: MachineInput, mtu?: number): NodeFile[] {
-  const hostsToResolve = JSON.stringify([spec.apiEndpoint.host, spec.mirrors, spec.proxy]);
+  const hostsToResolve = JSON.stringify([spec.apiEndpoint.host, spec.mirrors, mirrorUrls(spec.registries), spec.proxy]);
   // OVN-Kubernetes serves the DHCP of a VM that can migrate, and sends no search domain.
   const needsSearchDomain = options.liveMigration && hostsToResolve.includes(`.${infra.infraDomain}`);
   if (!mtu && !needsSearchDomain) return [];
