@@ -2,12 +2,10 @@ import { Container, InfraComponent, SOCKET_FOLDER, TENANT_KUBECONFIG } from './i
 import { CsiOptions, CsiStorageClass } from './props';
 import { Labels, Tenant } from './tenant';
 import { fromField, grant, rule, serviceAccount } from '../../bootstrap/objects';
-import { Field } from '../../cluster/input/faults';
 import { VmSpec } from '../../cluster/pools';
 import { COMPONENT_LABEL, labelList } from '../../description/labels';
 
 const DRIVER = 'csi.kubevirt.io';
-export const PUBLISHED_CSI_IMAGE = 'quay.io/kubevirt/kubevirt-csi-driver';
 const SIDECARS = {
   'csi-provisioner': 'v6.3.0',
   'csi-attacher': 'v4.12.0',
@@ -16,16 +14,6 @@ const SIDECARS = {
 };
 const STORAGE = 'storage.k8s.io';
 const PLUGIN_FOLDER = `/var/lib/kubelet/plugins/${DRIVER}`;
-
-/** The driver is root on every node, so whoever can move its image's tag can take over the cluster. */
-export function pinnedImage(image: string | undefined, field: Field): string | undefined {
-  // A tag with no number in it, such as latest or main, is meant to move.
-  if (image && /@sha256:[0-9a-f]{64}$|^[^@]*:[\w.-]*\d[\w.-]*$/.test(image)) return image;
-  return field.report('the driver runs privileged on every node, and its publisher has only a tag that moves. Give '
-    + `"${PUBLISHED_CSI_IMAGE}@DIGEST", with the digest that "docker buildx imagetools inspect ${PUBLISHED_CSI_IMAGE}" `
-    + 'prints, or a numbered tag in a registry of yours. In a cluster that has the driver, "kubectl describe pods '
-    + '-n kube-system -l app.kubernetes.io/name=kubevirt-csi-node" shows the Image ID that runs');
-}
 
 /** The annotations by which the CSI driver finds a Node's VM. Every node has them, so `csi` can be turned on later. */
 export function csiNodeAnnotations(tenant: Tenant, vm: VmSpec): Labels {

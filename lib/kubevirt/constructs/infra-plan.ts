@@ -1,7 +1,7 @@
 /* Checks the props that both platforms on KubeVirt share. Nothing here creates an object. */
 
 import { Construct } from 'constructs';
-import { PUBLISHED_CSI_IMAGE } from './csi';
+import { PUBLISHED_CSI_IMAGE } from './csi-image';
 import { Disks } from './disks';
 import { planIngress } from './ingress';
 import { TenantInput, VmInput } from './input';

@@ -1,4 +1,4 @@
-import { pinnedImage } from './csi';
+import { pinnedImage } from './csi-image';
 import {
   CloudProviderOptions, CsiOptions, CsiStorageClass, ExternalSecretsOptions, GatewayReference, ImageCacheOptions,
   IngressRouteOptions, NetworkPolicyOptions, ServiceOptions, TenantOptions,
