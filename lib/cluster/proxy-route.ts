@@ -48,7 +48,8 @@ export function issuerRoute(spec: ClusterSpec, own: OwnAddresses): ProxyRoute | 
   const host = new URL(spec.oidc.issuerUrl).hostname.replace(/[[\]]/g, '');
   if (isExcepted(host, route.exceptions)) return undefined;
   // The API server dials kubelets and pods by address, and synth may not know the nodes' range.
-  const addresses = ['0.0.0.0/0', '::/0'].map(all => new Cidr(all)).flatMap(all => isIP(host) ? all.without(host) : all);
+  const everything = [new Cidr('0.0.0.0/0'), new Cidr('::/0')];
+  const addresses = isIP(host) ? everything.flatMap(range => range.without(host)) : everything;
   return { ...route, exceptions: [...route.exceptions, ...addresses.map(String)] };
 }
 

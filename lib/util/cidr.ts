@@ -47,7 +47,9 @@ export class Cidr {
     if (!this.has(address)) return [this];
     const { bits, Address } = FAMILIES[this.family];
     return Array.from({ length: bits - this.prefix }, (_, bit) => {
-      const neighbour = Address.fromBigInt(new Cidr(address).first ^ (1n << BigInt(bit)));
+      const [own, size] = [new Cidr(address).first, 2n ** BigInt(bit)];
+      // The other half of the range that is twice as large.
+      const neighbour = Address.fromBigInt(own / size % 2n === 0n ? own + size : own - size);
       return new Cidr(`${neighbour.correctForm()}/${bits - bit}`);
     });
   }
