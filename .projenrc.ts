@@ -37,10 +37,13 @@ const project = new typescript.TypeScriptProject({
   deps: [
     '@peculiar/asn1-schema@^2.11.1',
     '@peculiar/asn1-x509@^2.11.1',
+    '@xmldom/xmldom@^0.9.12',
+    'commander@^14.0.3',
     'fastest-levenshtein@^1.0.16',
     // One exact version, because the seeds must have the same bytes on every machine.
     'fflate@0.8.2',
     'ip-address@^10.7.0',
+    'semver@^7.8.6',
     'smol-toml@^1.4.0',
     'ws@^8.18.3',
     'yaml@^2.9.1',
@@ -51,6 +54,7 @@ const project = new typescript.TypeScriptProject({
     'constructs@10.7.2',
     'cdk8s@2.70.106',
     'cdk8s-plus-27@2.9.5',
+    '@types/semver@^7',
     '@types/ws@^8.18.1',
     'cdktf@0.21.0',
     'fast-check@^4.11.1',
@@ -79,7 +83,7 @@ project.package.addField('exports', {
   './package.json': './package.json',
 });
 project.package.addField('typesVersions', { '*': Object.fromEntries(ENTRIES.map(entry => [entry, [`build/${entry}/index.d.ts`]])) });
-project.package.addField('files', ['build', 'lib/bootstrap/node']);
+project.package.addField('files', ['build', 'lib/node']);
 project.package.setScript('prepare', 'tsc --build');
 
 const selfPaths = Object.fromEntries(Object.entries(SELF).map(([name, file]) => [name, [`../${file}`]]));
@@ -132,7 +136,9 @@ project.eslint!.addOverride({
 
 // Imports run one way, and each CDK stays behind its platform's constructs.
 const SYNTH = ['synth', 'bootstrap', 'cluster', 'identity', 'description', 'util', 'constructs'];
-const COMMAND = ['client', 'identity', 'description', 'util'];
+const COMMAND = ['operations', 'identity', 'description', 'util'];
+const CDK8S = [...SYNTH, 'platforms/kubevirt/constructs', 'cdk8s', 'cdk8s-plus-27'];
+const DRIVERS = ['kubevirt', 'cluster-api', 'libvirt'].map(platform => `platforms/${platform}/driver`);
 const ALLOWED_IMPORTS: Record<string, string[]> = {
   'util': [],
   'description': ['util'],
@@ -140,12 +146,15 @@ const ALLOWED_IMPORTS: Record<string, string[]> = {
   'cluster': ['identity', 'description', 'util', 'constructs'],
   'bootstrap': ['cluster', 'identity', 'description', 'util'],
   'synth': SYNTH,
-  'kubevirt/constructs': [...SYNTH, 'cdk8s', 'cdk8s-plus-27'],
-  'libvirt/constructs': [...SYNTH, 'cdktf'],
-  'kubevirt/driver': COMMAND,
-  'libvirt/driver': COMMAND,
-  'client': [...COMMAND, 'cluster', ...PLATFORMS.map(platform => `${platform}/driver`)],
-  'cli': ['client', 'util'],
+  'platforms/kubevirt/constructs': CDK8S,
+  'platforms/cluster-api/constructs': CDK8S,
+  'platforms/libvirt/constructs': [...SYNTH, 'cdktf'],
+  'operations': [...COMMAND, 'cluster'],
+  'platforms/kubevirt/driver': [...COMMAND, 'platforms/cluster-api/driver'],
+  'platforms/cluster-api/driver': [...COMMAND, 'platforms/kubevirt/driver'],
+  'platforms/libvirt/driver': COMMAND,
+  'client': [...COMMAND, 'cluster', ...DRIVERS],
+  'cli': ['client', 'operations', 'util'],
 };
 const FOLDERS = Object.keys(ALLOWED_IMPORTS);
 const zones = FOLDERS.flatMap(folder => FOLDERS

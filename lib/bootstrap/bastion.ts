@@ -1,12 +1,12 @@
-import { fileEntry, unitEntry } from './entries';
-import { publicFile } from './files';
-import { forwards } from './forwards';
-import { Nic } from './nics';
-import { downloadVariables } from './node-data';
-import { scriptFiles } from './scripts';
-import { variableEntries } from './variables';
-import { identityOf, loginFiles, VmSetup } from './vm-setup';
-import { BootContext } from './wiring';
+import { fileEntry, unitEntry } from './model/entries';
+import { publicFile } from './model/files';
+import { forwards } from './settings/forwards';
+import { Nic } from './model/nics';
+import { downloadVariables } from './settings/node-data';
+import { scriptFiles } from './model/scripts';
+import { variableEntries } from './model/variables';
+import { identityOf, loginFiles, VmSetup } from './model/vm-setup';
+import { BootContext } from './model/wiring';
 import { VmSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
 

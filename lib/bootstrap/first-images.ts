@@ -1,9 +1,9 @@
-import { flannelImages } from './flannel';
-import { floatingAddresses, KUBE_VIP_IMAGE, usesKubeVip } from './floating';
-import { imageRepository } from './kubeadm';
-import { BootContext } from './wiring';
+import { flannelImages } from './addons/flannel';
+import { floatingAddresses, KUBE_VIP_IMAGE, usesKubeVip } from './settings/floating';
+import { imageRepository } from './settings/kubeadm';
+import { BootContext } from './model/wiring';
 import { hasKubeProxy } from '../cluster/patches/has-kube-proxy';
-import { NodeFile } from '../cluster/pool-props';
+import { NodeFile } from '../cluster/props/pools';
 import { NodeSpec } from '../cluster/pools';
 import { FIRST_IMAGES_FILE } from '../description/node-paths';
 

@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import { Call, note } from './command';
 import { ClientError, synthesizeProject } from '../client';
-import { findAssetFolder } from '../client/assets';
-import { hasApp } from '../client/deploy/synth';
+import { findAssetFolder } from '../operations/session/assets';
+import { hasApp } from '../operations/session/synth';
 import { ifExists } from '../util/atomic-files';
 import { projectRoot, typedPath } from '../util/paths';
 

@@ -3,7 +3,7 @@
 import { absenceFromApp } from './app';
 import { Call, EXIT, note, print } from './command';
 import { ClientError } from '../client';
-import { projectClusters } from '../client/assets';
+import { projectClusters } from '../operations/session/assets';
 
 export const ALL_OPTION = { all: ['Run for every cluster in the folder clusters/, one after the other'] } as const;
 

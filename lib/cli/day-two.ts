@@ -3,8 +3,8 @@ import { runApp, SYNTH_OPTION } from './app';
 import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
 import { ClusterClient, DataLoss, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
-import { LOSS_FLAGS } from '../client/deploy/losses';
-import { NodeOperation } from '../client/nodes';
+import { LOSS_FLAGS } from '../operations/plan/losses';
+import { NodeOperation } from '../operations/rollout/nodes';
 import { printable } from '../util/redact';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;

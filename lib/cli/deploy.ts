@@ -4,7 +4,7 @@ import { Call, Command, EXIT, JSON_OPTION, note } from './command';
 import { allowedLosses, DRAIN_OPTIONS, drainOptions, LOSS_OPTIONS } from './day-two';
 import { diffText, REMOVED_DATA_OPTION } from './sync';
 import { ClusterDiff, DeployOptions, DeployPlan, DeployResult, ObjectChange, VmAction, VmEdit } from '../client';
-import { namesOf } from '../client/deploy/waits';
+import { namesOf } from '../operations/rollout/waits';
 import { printable } from '../util/redact';
 
 const SIGNS = { create: '+', update: '~', replace: '±', delete: '-' };

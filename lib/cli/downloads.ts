@@ -1,7 +1,7 @@
 import { runApp, SYNTH_OPTION } from './app';
 import { Command, EXIT, JSON_OPTION, note } from './command';
 import { table } from './table';
-import { DOWNLOAD_KINDS } from '../client/downloads/downloads';
+import { DOWNLOAD_KINDS } from '../operations/downloads/downloads';
 import { printable } from '../util/redact';
 
 export const downloads: Command = {

@@ -5,7 +5,7 @@ import { leftoverTable } from './project';
 import { showProgress } from './status';
 import { table } from './table';
 import { ClientError, ClusterClient, ClusterSite, DestroyResult, Leftover } from '../client';
-import { clustersCalled, projectClusters } from '../client/assets';
+import { clustersCalled, projectClusters } from '../operations/session/assets';
 
 const SITE_OPTIONS = {
   uri: ['URI', 'Look on this libvirt host, with no asset folder'],

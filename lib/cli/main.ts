@@ -3,7 +3,9 @@ import { parseArgs } from 'node:util';
 import { closest } from 'fastest-levenshtein';
 import { ip, kubeconfig, proxy, ssh, sshConfig, tunnel } from './access';
 import { Call, CLUSTER_OPTIONS, Command, EXIT, note, Option, OptionValues, print } from './command';
-import { certs, certsRenew, etcdList, etcdRestore, etcdSnapshot, nodeRemove, nodeReplace, nodeRestart } from './day-two';
+import {
+  certs, certsRenew, etcdList, etcdRestore, etcdSnapshot, nodeRemove, nodeReplace, nodeRestart,
+} from './day-two';
 import { deploy } from './deploy';
 import { describe } from './describe';
 import { downloads } from './downloads';

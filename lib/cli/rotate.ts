@@ -1,7 +1,7 @@
 import { projectOf, runApp } from './app';
 import { Call, Command, JSON_OPTION, note, YES_OPTION } from './command';
 import { RotatePlan, RotationScope, synthesizeProject } from '../client';
-import { rotateWords } from '../client/rotate/rotate';
+import { rotateWords } from '../operations/rotate/rotate';
 
 const SCOPES: Record<RotationScope, { summary: string; keys: string; restarts: string }> = {
   all: {

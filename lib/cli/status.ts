@@ -3,7 +3,7 @@ import { Call, Command, EXIT, JSON_OPTION, note } from './command';
 import { pendingLine } from './sync';
 import { table } from './table';
 import { ClusterStatus } from '../client';
-import { detailOf, statusLog } from '../client/progress';
+import { detailOf, statusLog } from '../operations/observe/progress';
 
 /** Shows the statuses that `wait` sees. */
 interface Progress {

@@ -3,7 +3,7 @@ import { ALL_OPTION, forEachCluster } from './clusters';
 import { Call, Command, EXIT, JSON_OPTION, note } from './command';
 import { DRAIN_OPTIONS, drainOptions } from './day-two';
 import { ClientError, ClusterDiff, Difference, DiffOptions } from '../client';
-import { APPLY, PLATFORM } from '../client/deploy/platform-diff';
+import { APPLY, PLATFORM } from '../operations/plan/platform-diff';
 import { isRunByDeploy } from '../util/deploying';
 import { printable } from '../util/redact';
 

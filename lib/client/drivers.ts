@@ -1,8 +1,10 @@
-import { Driver, DriverContext, PlatformSupport } from './driver';
-import { ClientError } from './errors';
+import { Driver, DriverContext, PlatformSupport } from '../operations/session/driver';
+import { ClientError } from '../operations/session/errors';
+import { ClientOptions } from '../operations/session/options';
+import { Session } from '../operations/session/session';
 import { PlatformDescription, PlatformDescriptions } from '../description/cluster';
-import { CLUSTER_API, KUBEVIRT } from '../kubevirt/driver/support';
-import { LIBVIRT } from '../libvirt/driver/support';
+import { CLUSTER_API, KUBEVIRT } from '../platforms/kubevirt/driver/support';
+import { LIBVIRT } from '../platforms/libvirt/driver/support';
 
 /** The platforms that the command knows. This is the only place outside a platform's own folder that lists it. */
 export const PLATFORMS: { [Name in keyof PlatformDescriptions]: PlatformSupport<PlatformDescriptions[Name]> } = {
@@ -11,9 +13,13 @@ export const PLATFORMS: { [Name in keyof PlatformDescriptions]: PlatformSupport<
   'cluster-api': CLUSTER_API,
 };
 
-export function createDriver(context: DriverContext): Driver {
+function createDriver(context: DriverContext): Driver {
   const { platform } = context.assets.description;
   const support: PlatformSupport<PlatformDescription> | undefined = PLATFORMS[platform.kind];
   if (!support) throw new ClientError(`This release of virt-cluster does not know the platform "${platform.kind}"`);
   return support.createDriver(context, platform);
+}
+
+export function openSession(options: ClientOptions): Session {
+  return new Session(options, createDriver);
 }

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ProjectTemplate } from './driver';
+import { ProjectTemplate } from '../operations/session/driver';
 import { PLATFORMS } from './drivers';
-import { ClientError } from './errors';
+import { ClientError } from '../operations/session/errors';
 import { clusterName } from '../cluster/input/names';
 import { accepts } from '../cluster/input/readers';
 import { EXAMPLE_VERSION } from '../cluster/versions';

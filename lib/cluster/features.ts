@@ -1,7 +1,7 @@
 /* Settles `features` and `cni`. `bootstrap/features` makes "presets" of them: addons that the library describes. */
 
 import { Defaults } from './defaults';
-import { LoadBalancerRange } from './feature-props';
+import { LoadBalancerRange } from './props/features';
 import { ClusterInput } from './input/cluster';
 import { release } from './input/components';
 import { Field } from './input/faults';

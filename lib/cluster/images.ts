@@ -3,7 +3,7 @@ import { sha256 } from './input/checksums';
 import { Field } from './input/faults';
 import { accepts, matching, oneOf, Output, refine, requiredObject, Shape, text } from './input/readers';
 import { quantity } from './input/sizes';
-import { Architecture, ImageOptions, OperatingSystem } from './pool-props';
+import { Architecture, ImageOptions, OperatingSystem } from './props/pools';
 import { redactUrls } from '../util/redact';
 
 /** The URL of a publisher's image, or why there is none. The reason ends the sentence "url is required, because". */

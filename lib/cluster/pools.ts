@@ -4,7 +4,7 @@ import { Field } from './input/faults';
 import { NodeInput, PoolInput } from './input/pool';
 import { quantity } from './input/sizes';
 import { PlatformTraits } from './platform';
-import { NodeFile, Taint } from './pool-props';
+import { NodeFile, Taint } from './props/pools';
 import { KubernetesVersion } from './versions';
 import { ClusterIdentity } from '../identity/cluster-identity';
 import { JsonObject, sortedKeys } from '../util/json';

@@ -12,10 +12,10 @@ import { PatchSet } from './input/patches';
 import { accepts } from './input/readers';
 import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
-import { ApiEndpoint, Components, Mirrors } from './props';
-import { Registries } from './registries';
-import { AuditLogOptions, OidcOptions } from './security-props';
-import { EtcdSnapshotOptions } from './snapshot-props';
+import { ApiEndpoint, Components, Mirrors } from './props/cluster';
+import { Registries } from './downloads/registries';
+import { AuditLogOptions, OidcOptions } from './props/security';
+import { EtcdSnapshotOptions } from './props/snapshots';
 import { AddonSpec } from '../description/addons';
 import { Cidr } from '../util/cidr';
 

@@ -1,16 +1,16 @@
-export { ClusterApiPlatform } from './constructs/cluster-api/platform';
+export { ClusterApiPlatform } from '../platforms/cluster-api/constructs/platform';
 export type {
   AutoscaleOptions, ClusterApiPlatformProps, ClusterApiServiceOptions, ExternalInfra, HealthCheckOptions,
   MachineOptions, MachinePoolOptions,
-} from './constructs/cluster-api/props';
-export { KubeVirtPlatform } from './constructs/plain/platform';
+} from '../platforms/cluster-api/constructs/props';
+export { KubeVirtPlatform } from '../platforms/kubevirt/constructs/plain/platform';
 export type {
   ApiServiceOptions, KubeVirtPlatformProps, KubeVirtVmOptions, MultusNetwork, SshOptions,
-} from './constructs/plain/props';
+} from '../platforms/kubevirt/constructs/plain/props';
 export type {
   CloudProviderOptions, CsiOptions, CsiStorageClass, ExternalSecretsOptions, GatewayReference, ImageCacheOptions,
   IngressRouteOptions, NetworkPolicyOptions, SecretManifest, ServiceOptions, TenantOptions,
-} from './constructs/props';
+} from '../platforms/kubevirt/constructs/props';
 export type {
   InstancetypeReference, MetadataOptions, SpreadOptions, Toleration, VmOptions,
-} from './constructs/vm-props';
+} from '../platforms/kubevirt/constructs/vm-props';

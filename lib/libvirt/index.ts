@@ -1,5 +1,5 @@
-export { LibvirtPlatform } from './constructs/platform';
+export { LibvirtPlatform } from '../platforms/libvirt/constructs/platform';
 export type {
   AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps,
   NodeOptions, StorageOptions, UefiOptions,
-} from './constructs/props';
+} from '../platforms/libvirt/constructs/props';

@@ -3,7 +3,7 @@
 import { Construct, IConstruct } from 'constructs';
 import { bootContextOf } from './desired-cluster';
 import { IdentityPlan } from './identity-plan';
-import { clusterAddons } from '../bootstrap/addons';
+import { clusterAddons } from '../bootstrap/addons/addons';
 import { addon as addonProps } from '../cluster/input/addons';
 import { Field } from '../cluster/input/faults';
 import { manifest } from '../cluster/input/manifests';

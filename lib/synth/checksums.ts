@@ -2,8 +2,8 @@ import { closest } from 'fastest-levenshtein';
 import { bootContextOf } from './desired-cluster';
 import { knownDownloads } from './downloads';
 import { IdentityPlan } from './identity-plan';
-import { clusterAddons } from '../bootstrap/addons';
-import { checksumKeyOf, programOf } from '../cluster/checksums';
+import { clusterAddons } from '../bootstrap/addons/addons';
+import { checksumKeyOf, programOf } from '../cluster/downloads/checksums';
 import { isInline } from '../description/addons';
 
 /**

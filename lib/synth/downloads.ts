@@ -2,10 +2,10 @@
 
 import { IdentityPlan } from './identity-plan';
 import { DesiredCluster } from './platform-stages';
-import { helmProgram } from '../bootstrap/addon-files';
-import { clusterAddons } from '../bootstrap/addons';
-import { nodeVariables } from '../bootstrap/node-data';
-import { BootContext } from '../bootstrap/wiring';
+import { helmProgram } from '../bootstrap/addons/addon-files';
+import { clusterAddons } from '../bootstrap/addons/addons';
+import { nodeVariables } from '../bootstrap/settings/node-data';
+import { BootContext } from '../bootstrap/model/wiring';
 import { hasKubeProxy } from '../cluster/patches/has-kube-proxy';
 import { NodeSpec, VmSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';

@@ -2,8 +2,8 @@
 
 import { Construct } from 'constructs';
 import { BastionWiring } from '../bootstrap/bastion';
-import { VmSetup } from '../bootstrap/vm-setup';
-import { BootContext, NodeWiring, Wiring } from '../bootstrap/wiring';
+import { VmSetup } from '../bootstrap/model/vm-setup';
+import { BootContext, NodeWiring, Wiring } from '../bootstrap/model/wiring';
 import { UsedDefaults } from '../cluster/defaults';
 import { HostAndPort } from '../cluster/platform';
 import { NodeSpec, Pool, VmSpec } from '../cluster/pools';

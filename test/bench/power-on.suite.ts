@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { median, report, secondsOf, takingTurns } from './figures';
-import { nodeSource } from '../../lib/bootstrap/scripts';
+import { nodeSource } from '../../lib/bootstrap/model/scripts';
 import { toYaml } from '../../lib/util/yaml';
 import { CONTROLLERS, inLab, Lab } from '../lab/harness/lab';
 import { Description, yamlDocuments } from '../support/synth';

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { nodeSource, scriptFiles } from '../../lib/bootstrap/scripts';
+import { nodeSource, scriptFiles } from '../../lib/bootstrap/model/scripts';
 
 const KINDS = ['node', 'machine', 'approver', 'installer', 'bucket', 'hardened', 'bastion'] as const;
 

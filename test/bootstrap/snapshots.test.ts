@@ -3,7 +3,7 @@ import path from 'node:path';
 import { run } from '../support/process';
 import { temporaryFolder } from '../support/synth';
 
-const SCRIPT = path.join(__dirname, '../../lib/bootstrap/node/lib/snapshots.sh');
+const SCRIPT = path.join(__dirname, '../../lib/node/lib/snapshots.sh');
 
 test('snapshots go on after one with a date in the future, which pushes out no other', async () => {
   const state = temporaryFolder();

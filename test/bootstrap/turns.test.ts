@@ -5,15 +5,15 @@ import https from 'node:https';
 import { AddressInfo } from 'node:net';
 import path from 'node:path';
 import tls from 'node:tls';
-import { Session } from '../../lib/client/session';
-import { runSteps } from '../../lib/client/steps';
+import { openSession } from '../../lib/client/drivers';
+import { runSteps } from '../../lib/operations/session/steps';
 import { standIns } from '../client/programs';
 import { run, shell } from '../support/process';
 import { synthesized, temporaryFolder } from '../support/synth';
 
 jest.setTimeout(60_000);
 
-const LIBRARIES = path.join(__dirname, '../../lib/bootstrap/node/lib');
+const LIBRARIES = path.join(__dirname, '../../lib/node/lib');
 const LOOPBACK = 'apiserver-loopback-client';
 const keys = temporaryFolder();
 const pem = (name: string) => fs.readFileSync(path.join(keys, name));
@@ -139,7 +139,7 @@ test('a command that starts during a restart is told of it', async () => {
     ssh: `command=\${*: -1}; [[ $command == *LOCK_FILE=${nodesLock}* ]] || exit 255
     command=\${command//${nodesLock.replaceAll('/', '\\/')}/${lock}}; eval "exec \${command#sudo -n }"`,
   });
-  const outcome = await runSteps(new Session({ assets }), 'sync', async () => []).catch(String);
+  const outcome = await runSteps(openSession({ assets }), 'sync', async () => []).catch(String);
   fs.writeFileSync(`${lock}.asked`, '');
   await restarting;
   expect(outcome).toMatch(/the maintenance on controller-0 \(process \d+\) has held its lock for "restart the API server" since 20/);

@@ -1,5 +1,5 @@
-import { apiClientsAmong } from '../../lib/client/rotate/api-clients';
-import { workloadName } from '../../lib/client/workloads';
+import { apiClientsAmong } from '../../lib/operations/rotate/api-clients';
+import { workloadName } from '../../lib/operations/kube/workloads';
 
 const VOLUMES = [{ projected: { sources: [{ configMap: { name: 'kube-root-ca.crt' } }] } }];
 const ROLLING = { updateStrategy: { type: 'RollingUpdate' } };

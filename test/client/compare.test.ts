@@ -2,15 +2,15 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { SCRIPTS_REVISION } from '../../lib/bootstrap/scripts';
-import { compareDisks } from '../../lib/client/sync/compare-disks';
-import { compareFiles } from '../../lib/client/sync/compare-files';
-import { compareVariables } from '../../lib/client/sync/compare-variables';
-import { differencesOf, visible } from '../../lib/client/sync/difference';
-import { changedFields, flagsOf } from '../../lib/client/sync/fields';
-import { checksumOf, NodeFacts } from '../../lib/client/sync/inspect';
-import { compareMarks } from '../../lib/client/sync/node-marks';
-import { objectsIn } from '../../lib/client/sync/objects';
+import { SCRIPTS_REVISION } from '../../lib/bootstrap/model/scripts';
+import { compareDisks } from '../../lib/operations/plan/nodes/disks';
+import { compareFiles } from '../../lib/operations/plan/nodes/files';
+import { compareVariables } from '../../lib/operations/plan/nodes/variables';
+import { differencesOf, visible } from '../../lib/operations/plan/difference';
+import { changedFields, flagsOf } from '../../lib/operations/kube/fields';
+import { checksumOf, NodeFacts } from '../../lib/operations/observe/inspect';
+import { compareMarks } from '../../lib/operations/plan/nodes/marks';
+import { objectsIn } from '../../lib/operations/kube/objects';
 import { entriesOf, unpackState } from '../../lib/description/desired-state';
 import { SEED } from '../support/arbitraries';
 import { PUBLIC_KEY } from '../support/keys';
@@ -158,7 +158,7 @@ test('each object of a manifest keeps its own text', () => {
 
 // Before a release, correct the checksum. After one, raise SCRIPTS_REVISION too, or an older checkout could undo the change.
 test('the revision of the node scripts goes with their content', () => {
-  const files = Object.entries(filesIn(path.join(__dirname, '../../lib/bootstrap/node')));
+  const files = Object.entries(filesIn(path.join(__dirname, '../../lib/node')));
   const installed = files.filter(([name]) => !name.startsWith('sync'));
   const checksum = createHash('sha256').update(JSON.stringify(installed)).digest('hex');
   expect(`${SCRIPTS_REVISION} ${checksum}\n`).toBe(fs.readFileSync(path.join(__dirname, 'scripts-revision.txt'), 'utf8'));

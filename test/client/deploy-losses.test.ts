@@ -3,20 +3,20 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { standIns } from './programs';
-import { carriedSnapshot, saveAndWipeSteps } from '../../lib/client/deploy/carry-over';
-import { Deployer, VmChange } from '../../lib/client/deploy/deployer';
-import { lostVolumes } from '../../lib/client/deploy/local-data';
-import { surveyDeploy } from '../../lib/client/deploy/survey';
-import { ClientError } from '../../lib/client/errors';
-import { formerVm } from '../../lib/client/former-vm';
-import { Session } from '../../lib/client/session';
+import { carriedSnapshot, saveAndWipeSteps } from '../../lib/operations/rollout/carry-over';
+import { Deployer, VmChange } from '../../lib/operations/session/deployer';
+import { lostVolumes } from '../../lib/operations/observe/local-data';
+import { surveyDeploy } from '../../lib/operations/plan/deploy-survey';
+import { ClientError } from '../../lib/operations/session/errors';
+import { formerVm } from '../../lib/operations/session/former-vm';
+import { openSession } from '../../lib/client/drivers';
 import { LABEL_DOMAIN } from '../../lib/description/labels';
 import { synthesized } from '../support/synth';
 
 jest.setTimeout(30_000);
 
 const project = synthesized('libvirt', { workerPools: { w: { dataDisks: [{ name: 'db', size: '1Gi', mountPath: '/srv/db' }] } } });
-const session = new Session({ assets: project.assets });
+const session = openSession({ assets: project.assets });
 const { vms, infraId } = session.description;
 const NO_SSH = 'exit 255';
 

@@ -1,18 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { planText } from '../../lib/cli/deploy';
-import { selectorText } from '../../lib/client/budgets';
-import { Deployer, VmAction } from '../../lib/client/deploy/deployer';
-import { deploySteps } from '../../lib/client/deploy/order';
-import { turnsOf } from '../../lib/client/deploy/rolling';
-import { DeploySurvey } from '../../lib/client/deploy/survey';
-import { formerVm } from '../../lib/client/former-vm';
-import { Session } from '../../lib/client/session';
+import { selectorText } from '../../lib/operations/kube/budgets';
+import { Deployer, VmAction } from '../../lib/operations/session/deployer';
+import { deploySteps } from '../../lib/operations/rollout/order';
+import { turnsOf } from '../../lib/operations/rollout/rolling';
+import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
+import { formerVm } from '../../lib/operations/session/former-vm';
+import { openSession } from '../../lib/client/drivers';
 import { faultsOf, synthesized, temporaryFolder } from '../support/synth';
 import { synthesizeProject } from 'cdk-virt-cluster/client';
 
 const POOLS = { controllers: { count: 2 }, workerPools: { a: { count: 4, maxUnavailable: 2 }, b: { count: 2 } } };
-const session = new Session({ assets: synthesized('libvirt', POOLS).assets });
+const session = openSession({ assets: synthesized('libvirt', POOLS).assets });
 const { vms } = session.description;
 const NO_DIFFERENCE = { differences: [], skipped: [] };
 

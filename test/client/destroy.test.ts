@@ -1,7 +1,7 @@
 import { standIns } from './programs';
-import { deleteAll } from '../../lib/client/destroy';
-import { namesakes, namesakeWarning } from '../../lib/client/existence';
-import { Session } from '../../lib/client/session';
+import { deleteAll } from '../../lib/operations/lifecycle/destroy';
+import { namesakes, namesakeWarning } from '../../lib/operations/lifecycle/existence';
+import { openSession } from '../../lib/client/drivers';
 import { synthesized } from '../support/synth';
 import { ClientError } from 'cdk-virt-cluster/client';
 
@@ -48,7 +48,7 @@ test('only a cluster of the same name with another infra-id is a namesake', asyn
       net-dumpxml) [[ $6 == default ]] || echo "<virt-cluster:cluster xmlns:virt-cluster=\\"x\\" infra-id=\\"$6\\"/>" ;;
     esac`,
   });
-  const session = new Session({ assets: project.assets });
+  const session = openSession({ assets: project.assets });
   const found = await namesakes(session);
   expect(found.map(({ infraId }) => infraId)).toEqual(['dev-b2c3d']);
   expect(namesakeWarning(session, found)).toContain('"virt-cluster destroy dev-b2c3d --assets ');

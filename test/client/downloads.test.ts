@@ -1,13 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { standIns } from './programs';
-import { fullImageName, imagesIn } from '../../lib/client/downloads/images';
+import { fullImageName, imagesIn } from '../../lib/operations/downloads/images';
 import { shell } from '../support/process';
 import { seedOf } from '../support/seed';
 import { Description, PlatformName, synthesized, temporaryFolder } from '../support/synth';
 import { ClusterClient } from 'cdk-virt-cluster/client';
 
-const INSTALL = path.join(__dirname, '../../lib/bootstrap/node/lib/install.sh');
+const INSTALL = path.join(__dirname, '../../lib/node/lib/install.sh');
 const OFFLINE = 'echo "curl: (6) Could not resolve host" >&2; exit 6';
 /** In the form of kubeadm's constants.go. */
 const CONSTANTS = `cat <<'END'

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { standIns } from './programs';
-import { Session } from '../../lib/client/session';
-import { Plan, runSteps, StepOptions } from '../../lib/client/steps';
+import { openSession } from '../../lib/client/drivers';
+import { Plan, runSteps, StepOptions } from '../../lib/operations/session/steps';
 import { eventually } from '../support/process';
 import { synthesized } from '../support/synth';
 
@@ -26,7 +26,7 @@ function controllersOn(...numbers: number[]) {
 }
 
 function operation(name: string, plan: () => Promise<Plan>, options?: StepOptions, reported: string[] = []) {
-  return runSteps(new Session({ assets: three.assets, onProgress: line => reported.push(line) }), name, plan, options);
+  return runSteps(openSession({ assets: three.assets, onProgress: line => reported.push(line) }), name, plan, options);
 }
 
 const nothing = async () => [];

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { mapFew } from '../../lib/client/process';
+import { mapFew } from '../../lib/operations/session/process';
 
 const ITEMS = Array.from({ length: 30 }, (_, index) => index);
 

@@ -25,8 +25,8 @@ test('no file imports itself through others', () => {
 });
 
 test('the command knows the platforms only through the list of drivers', () => {
-  const knowing = FILES.filter(file => /^(client|cli|description)\//.test(file)).filter(file =>
-    importsOf(file).some(target => /^(kubevirt|libvirt)\//.test(target)) || /platform\.kind [!=]==/.test(sourceOf(file)));
+  const knowing = FILES.filter(file => /^(client|cli|description|operations)\//.test(file)).filter(file =>
+    importsOf(file).some(target => target.startsWith('platforms/')) || /platform\.kind [!=]==/.test(sourceOf(file)));
   // The index exports the released types of the platforms' descriptions.
   expect(knowing.sort()).toEqual(['client/drivers.ts', 'client/index.ts']);
 });

@@ -1,4 +1,4 @@
-import { Disk } from '../../lib/kubevirt/driver/disks';
+import { Disk } from '../../lib/platforms/kubevirt/driver/disks';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, PlatformName, synthesized } from '../support/synth';
 

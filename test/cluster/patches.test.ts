@@ -307,8 +307,8 @@ test('the types for the editor are what "npm run docs" writes from the tables', 
 test('the compiler takes any object as a patch, and checks the values of one that asks for it', () => {
   const file = path.join(__dirname, 'patches.typed.ts');
   const code = `import { KubeletPatch } from '../../lib/cluster/patches/types';
-    import { Patch } from '../../lib/cluster/pool-props';
-    import { Patches } from '../../lib/cluster/props';
+    import { Patch } from '../../lib/cluster/props/pools';
+    import { Patches } from '../../lib/cluster/props/cluster';
     declare const fromJson: Record<string, unknown>;
     const loose: Patches = { kubelet: { maxPods: '200', cgroupDriver: null, novelty: 1 }, kubeProxy: fromJson, kubeadm: { cluster: { apiServer: 5 } } };
     export const read: [Patch | undefined, unknown] = [loose.kubelet, loose.kubeadm?.cluster?.anything];

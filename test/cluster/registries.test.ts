@@ -1,8 +1,8 @@
 import { parse } from 'smol-toml';
-import { compareContainerd } from '../../lib/client/sync/compare-containerd';
-import { compareFiles } from '../../lib/client/sync/compare-files';
-import { differencesOf, visible } from '../../lib/client/sync/difference';
-import { checksumOf, NodeFacts } from '../../lib/client/sync/inspect';
+import { compareContainerd } from '../../lib/operations/plan/nodes/containerd';
+import { compareFiles } from '../../lib/operations/plan/nodes/files';
+import { differencesOf, visible } from '../../lib/operations/plan/difference';
+import { checksumOf, NodeFacts } from '../../lib/operations/observe/inspect';
 import { unpackState } from '../../lib/description/desired-state';
 import { redact } from '../../lib/util/redact';
 import { seedOf } from '../support/seed';

@@ -1,10 +1,10 @@
 import { standInCrd } from './crds';
-import { ControlPlane } from '../../lib/client/control-plane';
-import { ClientError } from '../../lib/client/errors';
-import { run, RunOptions } from '../../lib/client/process';
-import { Session } from '../../lib/client/session';
-import { AddonOptions, addonReferences, compareAddons, readAddons, recordInventory } from '../../lib/client/sync/addons';
-import { applyObjects, deleteObjects, LiveObjects } from '../../lib/client/sync/objects';
+import { ControlPlane } from '../../lib/operations/kube/control-plane';
+import { ClientError } from '../../lib/operations/session/errors';
+import { run, RunOptions } from '../../lib/operations/session/process';
+import { Session } from '../../lib/operations/session/session';
+import { AddonOptions, addonReferences, compareAddons, readAddons, recordInventory } from '../../lib/operations/plan/addons/addons';
+import { applyObjects, deleteObjects, LiveObjects } from '../../lib/operations/kube/objects';
 import { ApiServer } from '../support/api-server';
 import { APPLIED, NEVER_APPLIED } from '../support/manifests';
 import { kubernetesProgram } from '../support/tools';

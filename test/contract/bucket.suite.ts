@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { DebianNode } from './debian-node';
-import { syncScript } from '../../lib/client/node-scripts';
+import { syncScript } from '../../lib/operations/session/node-scripts';
 import { beginRotation, endRound } from '../../lib/identity/rotation';
 import { Bucket } from '../support/bucket';
 import { seedOf } from '../support/seed';

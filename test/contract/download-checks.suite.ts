@@ -19,7 +19,7 @@ test('a node tells a login, a CA, a mirror or a proxy that is wrong from a serve
   for (const status of [403, 407]) servers.listen(http.createServer().on('connect', (_, socket) => socket.end(`HTTP/1.1 ${status} No\r\n\r\n`)), 3000 + status);
   const node = await DebianNode.create();
   node.write('/ca.crt', ca);
-  node.write('/downloads.sh', fs.readFileSync(path.join(__dirname, '../../lib/bootstrap/node/sync/downloads.sh')));
+  node.write('/downloads.sh', fs.readFileSync(path.join(__dirname, '../../lib/node/sync/downloads.sh')));
   const [tokens, basic, off] = ['https://127.0.0.1:5000/v2/', 'http://127.0.0.1:5001/v2/', 'https://127.0.0.1:5002/v2/'];
   const passing = [
     `accepts_login ${tokens} /ca.crt ${RIGHT}`, `accepts_login ${basic} '' ${RIGHT}`, `accepts_login ${off} '' ${WRONG}`,

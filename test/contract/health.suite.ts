@@ -1,5 +1,5 @@
 import { DebianNode } from './debian-node';
-import { scriptCalling } from '../../lib/client/node-scripts';
+import { scriptCalling } from '../../lib/operations/session/node-scripts';
 
 test('a container\'s own error is found although its latest start has logged nothing yet', async () => {
   const node = await DebianNode.create();

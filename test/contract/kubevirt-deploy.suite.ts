@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { ApiObject, Chart } from 'cdk8s';
 import { installCrds, standInCrd } from './crds';
-import { InfraPlan } from '../../lib/client/deploy/deployer';
-import { Session } from '../../lib/client/session';
-import { KUBEVIRT } from '../../lib/kubevirt/driver/support';
+import { InfraPlan } from '../../lib/operations/session/deployer';
+import { openSession } from '../../lib/client/drivers';
+import { KUBEVIRT } from '../../lib/platforms/kubevirt/driver/support';
 import { KubeVirtControllers, MISSING_IMAGE } from '../lab/harness/kubevirt-controllers';
 import { ApiServer } from '../support/api-server';
 import { eventually } from '../support/process';
@@ -39,7 +39,7 @@ class Deployment {
   }
 
   get driver() {
-    return new Session({ assets: this.project.assets, kubeconfig: this.kubeconfig }).driver;
+    return openSession({ assets: this.project.assets, kubeconfig: this.kubeconfig }).driver;
   }
 
   get deployer() {
@@ -52,7 +52,7 @@ class Deployment {
   }
 
   vm(name: string) {
-    return new Session({ assets: this.project.assets }).description.vms.find(vm => vm.name === name)!;
+    return openSession({ assets: this.project.assets }).description.vms.find(vm => vm.name === name)!;
   }
 
   lines({ vms, objects, losses, refusals }: InfraPlan) {

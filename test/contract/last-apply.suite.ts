@@ -1,7 +1,7 @@
 /* The last apply of a deploy on libvirt, under the real Terraform and OpenTofu, in a stack of two clusters' guards. */
 import fs from 'node:fs';
 import path from 'node:path';
-import { Session } from '../../lib/client/session';
+import { openSession } from '../../lib/client/drivers';
 import { QUIET } from '../support/manual';
 import { run } from '../support/process';
 import { synthesized, temporaryFolder } from '../support/synth';
@@ -28,7 +28,7 @@ describe.each(['terraform', 'tofu'])('%s', tool => {
     const folder = temporaryFolder();
     fs.writeFileSync(path.join(folder, 'virsh'), '#!/bin/sh\n', { mode: 0o755 });
     Object.assign(process.env, QUIET, { TERRAFORM_BINARY_NAME: program, PATH: `${folder}:${process.env.PATH}` });
-    const deployer = new Session({ assets: project.assets }).driver.deployer!(undefined as never);
+    const deployer = openSession({ assets: project.assets }).driver.deployer!(undefined as never);
     expect((await deployer.plan()).refusals).toEqual([]);
     return deployer;
   }

@@ -3,10 +3,10 @@
 import { X509Certificate } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { compareCertificates } from '../../lib/client/sync/compare-certificates';
-import { compareKubeadm } from '../../lib/client/sync/compare-kubeadm';
-import { NodeFacts } from '../../lib/client/sync/inspect';
-import { withoutUnknownFields } from '../../lib/client/sync/unknown-fields';
+import { compareCertificates } from '../../lib/operations/plan/nodes/certificates';
+import { compareKubeadm } from '../../lib/operations/plan/nodes/kubeadm';
+import { NodeFacts } from '../../lib/operations/observe/inspect';
+import { withoutUnknownFields } from '../../lib/operations/observe/unknown-fields';
 import { toYaml } from '../../lib/util/yaml';
 import { ApiServer } from '../support/api-server';
 import { apiServer, controllerManager, DUAL_STACK, FATAL_FOR_KUBE_PROXY, FATAL_FOR_KUBELET } from '../support/patches';
@@ -184,7 +184,7 @@ describe('before the kubelet starts', () => {
       mount --bind "$RUN/swaps" /proc/swaps; mount -t tmpfs scratch /var/lib; mkdir /var/lib/kubelet
       swapoff() { echo "swapoff $*"; }; swapon() { echo "swapon $*"; }; sysctl() { echo "sysctl $3"; }
       for config in "\${@:4}"; do echo "$config" >/var/lib/kubelet/config.yaml; prepare_swap; prepare_protected_kernel; done`;
-    const library = path.join(__dirname, '../../lib/bootstrap/node/lib/host.sh');
+    const library = path.join(__dirname, '../../lib/node/lib/host.sh');
     return shell('unshare --mount bash -euo pipefail -c "$@"', script, 'prepare', library, temporaryFolder(), flags, ...configs);
   }
 

@@ -6,7 +6,7 @@ import { DEBIAN_AND_UBUNTU_ONLY, INSTALLED, ON_EVERY_SYSTEM, WHERE_THEY_APPLY } 
 import { run, shell } from '../support/process';
 import { CACHE } from '../support/tools';
 
-const SOURCES = path.join(__dirname, '../../lib/bootstrap/node');
+const SOURCES = path.join(__dirname, '../../lib/node');
 const words = (text: string) => text.trim().split(/\s+/);
 
 describe('the commands that the scripts call', () => {

@@ -7,8 +7,8 @@ import path from 'node:path';
 import { DataResource, HttpBackend } from 'cdktf';
 import { blankImage, Deployment } from './deployment';
 import { localHost } from './host';
-import { growFileSystems, guestDisks } from '../../lib/client/deploy/file-systems';
-import { Session } from '../../lib/client/session';
+import { growFileSystems, guestDisks } from '../../lib/operations/observe/file-systems';
+import { openSession } from '../../lib/client/drivers';
 import { applyPatch } from '../../lib/util/merge';
 import { command } from '../support/command';
 import { attempt, eventually } from '../support/process';
@@ -26,7 +26,7 @@ afterEach(async () => {
 /** A deployer for the last synth. */
 function open(deployment: Deployment) {
   Object.assign(process.env, deployment.env);
-  const session = new Session({ assets: deployment.project.assets });
+  const session = openSession({ assets: deployment.project.assets });
   return { session, deployer: session.driver.deployer!(undefined as never), vms: session.description.vms };
 }
 

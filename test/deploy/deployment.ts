@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { Session } from '../../lib/client/session';
+import { openSession } from '../../lib/client/drivers';
 import { command, compiled } from '../support/command';
 import { run, sleep } from '../support/process';
 import { BASE, Description, Project, temporaryFolder } from '../support/synth';
@@ -120,7 +120,7 @@ export class Deployment {
 
   /** The platform's part of `node replace` and `node remove`. Blank VMs have no cluster to be taken out of. */
   client() {
-    const session = new Session({ assets: this.project.assets });
+    const session = openSession({ assets: this.project.assets });
     const act = (verb: 'wipe' | 'retire') => async (name: string) => session.driver[verb](await session.vm(name));
     return { wipe: act('wipe'), retire: act('retire') };
   }

@@ -1,8 +1,8 @@
 import { createHash, createPrivateKey, X509Certificate } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { compareVariables } from '../../lib/client/sync/compare-variables';
-import { NodeFacts } from '../../lib/client/sync/inspect';
+import { compareVariables } from '../../lib/operations/plan/nodes/variables';
+import { NodeFacts } from '../../lib/operations/observe/inspect';
 import { unpackState } from '../../lib/description/desired-state';
 import { beginRotation, endRound } from '../../lib/identity/rotation';
 import { seedOf } from '../support/seed';

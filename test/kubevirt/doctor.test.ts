@@ -1,5 +1,5 @@
-import { rebuildKubeconfig } from '../../lib/kubevirt/driver/checks/external-infra';
-import { judgeInstallation } from '../../lib/kubevirt/driver/checks/versions';
+import { rebuildKubeconfig } from '../../lib/platforms/kubevirt/driver/checks/external-infra';
+import { judgeInstallation } from '../../lib/platforms/kubevirt/driver/checks/versions';
 import { Description, synthesized } from '../support/synth';
 
 const needsOf = (description: Description) =>

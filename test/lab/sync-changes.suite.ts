@@ -7,7 +7,7 @@ import {
   apiServerFlags, configMap, containerIds, diff, expectAsDescribed, processes, releasedSynth, stateOfCluster, syncTo,
   tryCommand,
 } from './harness/sync';
-import { scriptFiles } from '../../lib/bootstrap/scripts';
+import { scriptFiles } from '../../lib/bootstrap/model/scripts';
 import { SEED } from '../support/arbitraries';
 import { PUBLIC_KEY } from '../support/keys';
 import { attempt, eventually, run, shell } from '../support/process';

@@ -1,4 +1,4 @@
-import { addressesOf } from '../../lib/libvirt/driver/forget';
+import { addressesOf } from '../../lib/platforms/libvirt/driver/forget';
 import { Project, stored } from '../support/synth';
 import { Identity } from 'cdk-virt-cluster';
 

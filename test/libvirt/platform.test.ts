@@ -4,7 +4,7 @@ import path from 'node:path';
 import { App, TerraformStack, Testing } from 'cdktf';
 import { Construct } from 'constructs';
 import fc from 'fast-check';
-import { isoImage } from '../../lib/libvirt/constructs/iso';
+import { isoImage } from '../../lib/platforms/libvirt/constructs/iso';
 import { hostileText, SEED } from '../support/arbitraries';
 import { readIso, seedOf } from '../support/seed';
 import { Description, faultsOf, inFolder, newApp, Project, synthesized, temporaryFolder } from '../support/synth';

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { Virsh } from '../../lib/libvirt/driver/virsh';
-import { terraformProgram } from '../../lib/libvirt/terraform-program';
-import { providerSocket, uriFault, virshUri } from '../../lib/libvirt/uri';
+import { Virsh } from '../../lib/platforms/libvirt/driver/virsh';
+import { terraformProgram } from '../../lib/platforms/libvirt/terraform-program';
+import { providerSocket, uriFault, virshUri } from '../../lib/platforms/libvirt/uri';
 import { synthesized, temporaryFolder } from '../support/synth';
 
 const SOCKET = '/var/run/libvirt/libvirt-sock';

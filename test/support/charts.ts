@@ -4,7 +4,7 @@ import path from 'node:path';
 import { run } from './process';
 import { temporaryFolder } from './synth';
 import { CACHE } from './tools';
-import { DEFAULT_HELM_VERSION } from '../../lib/bootstrap/addon-files';
+import { DEFAULT_HELM_VERSION } from '../../lib/bootstrap/addons/addon-files';
 
 export const HELM = path.join(CACHE, 'helm/bin/helm');
 

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { BASE, Description, inFolder, newApp, PlatformName, temporaryFolder } from './synth';
-import { clusterAddons } from '../../lib/bootstrap/addons';
+import { clusterAddons } from '../../lib/bootstrap/addons/addons';
 import { readCluster } from '../../lib/cluster/read-cluster';
 import { desiredCluster } from '../../lib/synth/desired-cluster';
 import { planIdentity } from '../../lib/synth/identity-plan';

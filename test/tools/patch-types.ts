@@ -9,7 +9,7 @@ const WIDTH = 120;
 
 const HEAD = `/* "npm run docs" writes this file from ../tables. List a new interface in index.ts. */
 
-import { Taint } from '../../pool-props';
+import { Taint } from '../../props/pools';
 
 /**
  * A patch may have fields that its type does not list, because Kubernetes adds fields. Synth checks every patch against

@@ -6,9 +6,10 @@ import ts from 'typescript';
 const ROOT = path.join(__dirname, '../..');
 export const REFERENCE = path.join(ROOT, 'docs/reference.md');
 const SECTIONS = {
-  'The cluster': ['', 'pool-', 'addon-', 'feature-', 'registry-', 'snapshot-', 'security-'].map(name => `cluster/${name}props.ts`),
-  'KubeVirt and Cluster API': ['kubevirt/constructs/plain/props.ts', 'kubevirt/constructs/cluster-api/props.ts', 'kubevirt/constructs/props.ts', 'kubevirt/constructs/vm-props.ts'],
-  'libvirt': ['libvirt/constructs/props.ts'],
+  'The cluster': ['cluster', 'pools', 'addons', 'features', 'registries', 'snapshots', 'security'].map(name => `cluster/props/${name}.ts`),
+  'KubeVirt and Cluster API': ['kubevirt/constructs/plain/props', 'cluster-api/constructs/props', 'kubevirt/constructs/props', 'kubevirt/constructs/vm-props']
+    .map(name => `platforms/${name}.ts`),
+  'libvirt': ['platforms/libvirt/constructs/props.ts'],
 };
 
 function documentation(node: ts.Node) {

@@ -2,8 +2,8 @@ import { defaultFlags, PropFlag } from './flags';
 import { API_SERVER_FILES, AUDIT_LOG } from '../../description/node-paths';
 import { toYaml } from '../../util/yaml';
 import { Field } from '../input/faults';
-import { NodeFile } from '../pool-props';
-import { AuditLogOptions, AuditRule } from '../security-props';
+import { NodeFile } from '../props/pools';
+import { AuditLogOptions, AuditRule } from '../props/security';
 
 const POLICY_FILE = `${API_SERVER_FILES}/audit-policy.yaml`;
 

@@ -13,7 +13,7 @@ import { Field } from '../input/faults';
 import { fieldAt, valueAt } from '../input/patches';
 import { Flags } from '../patches/flags';
 import { PlatformTraits } from '../platform';
-import { NodeFile } from '../pool-props';
+import { NodeFile } from '../props/pools';
 import { ClusterSpec } from '../spec';
 
 /** The files that a controller's API server reads for these props. */

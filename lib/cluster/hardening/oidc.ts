@@ -1,8 +1,8 @@
 import { PropFlag } from './flags';
 import { API_SERVER_FILES } from '../../description/node-paths';
 import { Field } from '../input/faults';
-import { NodeFile } from '../pool-props';
-import { OidcOptions } from '../security-props';
+import { NodeFile } from '../props/pools';
+import { OidcOptions } from '../props/security';
 import { ClusterSpec } from '../spec';
 
 const CA_FILE = `${API_SERVER_FILES}/oidc-ca.crt`;

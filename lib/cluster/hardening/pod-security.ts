@@ -9,7 +9,7 @@ import { objectsOfManifest } from '../input/manifests';
 import { valueAt } from '../input/patches';
 import { POD_TEMPLATES } from '../manifests/object-faults';
 import { Flags } from '../patches/flags';
-import { NodeFile } from '../pool-props';
+import { NodeFile } from '../props/pools';
 import { ClusterSpec } from '../spec';
 
 export const ADMISSION_FILE = `${API_SERVER_FILES}/admission.yaml`;

@@ -9,7 +9,7 @@ import {
 import { AddonSpec, HelmAddon } from '../../description/addons';
 import { isPlainObject } from '../../util/json';
 import { toYaml } from '../../util/yaml';
-import { Addon, HelmChart } from '../addon-props';
+import { Addon, HelmChart } from '../props/addons';
 
 const LONGEST_RELEASE_NAME = 53;
 const SOURCES = ['manifest', 'url', 'helm'] as const;

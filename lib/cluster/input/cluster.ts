@@ -21,7 +21,7 @@ import { Identity } from '../../identity/identity';
 import { isPlainObject } from '../../util/json';
 import { image } from '../images';
 import { Platform } from '../platform';
-import { ApiEndpoint, ClusterProps, IngressOptions } from '../props';
+import { ApiEndpoint, ClusterProps, IngressOptions } from '../props/cluster';
 import { kubernetesVersion } from '../versions';
 
 // These two readers do not use instanceof, because a project can hold two copies of this package.

@@ -1,7 +1,7 @@
 import { chartOptions } from './features';
 import { integer, object, oneOf, Output, port, refine, Shape } from './readers';
 import { isPlainObject } from '../../util/json';
-import { CniOptions } from '../props';
+import { CniOptions } from '../props/cluster';
 
 const plugin = oneOf('flannel', 'cilium', 'calico', 'none');
 

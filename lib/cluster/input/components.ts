@@ -1,5 +1,5 @@
 import { object, Reader, refine, Shape, text } from './readers';
-import { Components } from '../props';
+import { Components } from '../props/cluster';
 
 /** A release's tag, with or without its "v". */
 export function release(example: string): Reader<string> {

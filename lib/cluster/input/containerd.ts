@@ -6,8 +6,8 @@ import { jsonObject, Reader, refine } from './readers';
 import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
 import {
   configInFormat, CRI, CRI_PLUGINS, CRI_RUNTIME, criPath, fullPluginName, isBlank, settingAt, settingsOf, startsWith,
-} from '../containerd-formats';
-import { Registries } from '../registries';
+} from '../downloads/containerd-formats';
+import { Registries } from '../downloads/registries';
 
 const SOCKET = '/run/containerd/containerd.sock';
 

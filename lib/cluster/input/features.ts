@@ -4,7 +4,7 @@ import { jsonObject, matching, object, Output, requiredObject, secret, Shape, sw
 import {
   ChartFeatureOptions, Features, IngressControllerFeatureOptions, LoadBalancerFeatureOptions, LoadBalancerRange,
   NetworkPolicyFeatureOptions, StorageFeatureOptions,
-} from '../feature-props';
+} from '../props/features';
 
 /** The readers for the options that every chart of a preset has. `example` is a release to name in messages. */
 export function chartOptions(example: string): { version: ReturnType<typeof release>; values: typeof jsonObject } {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Field } from './faults';
 import { JsonObject } from '../../util/json';
 import { Image } from '../images';
-import { NodeFile, OperatingSystem } from '../pool-props';
+import { NodeFile, OperatingSystem } from '../props/pools';
 
 /** The part of a node's spec that decides what its first boot can do. */
 export interface BootingNode {

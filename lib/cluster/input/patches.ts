@@ -3,7 +3,7 @@ import { Field } from './faults';
 import { jsonObject, object, Output, Reader, refine, Shape } from './readers';
 import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
 import { applyPatch } from '../../util/merge';
-import { KubeadmPatches, Patches } from '../props';
+import { KubeadmPatches, Patches } from '../props/cluster';
 
 /** The remedy for a setting that the library manages. */
 export const MANAGED = 'the nodes depend on it, so leave it out';

@@ -10,7 +10,7 @@ import { contentAt } from './scripts';
 import { size } from './sizes';
 import { isPlainObject } from '../../util/json';
 import { image } from '../images';
-import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../pool-props';
+import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../props/pools';
 import { kubernetesVersion } from '../versions';
 
 export const MOST_NODES = 4000;

@@ -2,7 +2,7 @@ import { certificateBundle } from './certificates';
 import {
   integer, list, matching, object, oneOf, Reader, record, refine, requiredObject, Shape, switchable, text,
 } from './readers';
-import { AuditLogOptions, AuditResources, AuditRule, OidcOptions } from '../security-props';
+import { AuditLogOptions, AuditResources, AuditRule, OidcOptions } from '../props/security';
 
 function atLeastOne<T>(entry: Reader<T>, noun: string): Reader<T[]> {
   return (value, field) => Array.isArray(value) && value.length === 0

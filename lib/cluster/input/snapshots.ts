@@ -1,6 +1,6 @@
 import { baseUrl } from './downloads';
 import { integer, matching, object, Reader, refine, requiredObject, secret, Shape, text } from './readers';
-import { EtcdSnapshotOptions, SnapshotBucket } from '../snapshot-props';
+import { EtcdSnapshotOptions, SnapshotBucket } from '../props/snapshots';
 
 const AWS_REGION = /\bs3[.-](?:dualstack\.)?([a-z]{2}(?:-[a-z]+)+-\d+)\.amazonaws\.com(?:\.cn)?$/;
 

@@ -13,7 +13,7 @@ import { kubeletConfiguration } from './tables/kubelet';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { KUBELET_PORT, TAKEN_PORTS } from '../../description/ports';
 import { JsonObject } from '../../util/json';
-import { configInFormat, CRI_RUNTIME, settingAt } from '../containerd-formats';
+import { configInFormat, CRI_RUNTIME, settingAt } from '../downloads/containerd-formats';
 import { warnOfKubeletExceptions } from '../hardening/exceptions';
 import { swapKeyOf } from '../input/cloud-init';
 import { Field } from '../input/faults';

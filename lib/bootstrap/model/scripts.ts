@@ -1,0 +1,94 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { NodeFile } from '../../cluster/props/pools';
+import { SCRIPTS, UNITS } from '../../description/node-paths';
+
+/** This path works from both lib/ and build/, because the package ships the scripts in lib/. */
+const SOURCES = path.join(__dirname, '../../../lib/node');
+
+/** Goes up with every release that changes a script or a unit, so that sync never puts older ones over newer ones. */
+export const SCRIPTS_REVISION = 2;
+
+export const BOOTSTRAP_UNIT = 'virt-cluster-bootstrap.service';
+
+const FORWARDING_UNITS = ['virt-cluster-forward@.socket', 'virt-cluster-forward@.service'];
+const KUBERNETES_UNITS = ['containerd.service', 'kubelet.service'];
+const KEEPALIVED_TEMPLATES = ['keepalived.conf', 'keepalived-instance.conf'];
+const SHARED_LIBRARIES = [
+  'common', 'host', 'install', 'disks', 'api', 'kubeadm', 'etcd', 'certificates', 'snapshots', 'restore', 'upgrade',
+];
+
+/** What each kind of VM gets. A `machine` is a node that Cluster API takes into its cluster. */
+const KINDS = {
+  node: {
+    programs: ['approve', 'bootstrap', 'keepalived-filter', 'launch', 'maintain', 'operate'],
+    libraries: [...SHARED_LIBRARIES, 'images', 'controller', 'turns', 'serving', 'addons', 'helm'],
+    units: [
+      BOOTSTRAP_UNIT,
+      'virt-cluster-blank.service',
+      'virt-cluster-floating-address.service',
+      'virt-cluster-maintain.service',
+      ...KUBERNETES_UNITS,
+      ...FORWARDING_UNITS,
+    ],
+  },
+  machine: { programs: ['prepare', 'launch', 'operate'], libraries: SHARED_LIBRARIES, units: KUBERNETES_UNITS },
+  // What a Cluster API controller gets in addition, if it must approve the kubelets' serving certificates.
+  approver: { programs: ['approve'], libraries: ['serving'], units: ['virt-cluster-approve.service'] },
+  // What every Cluster API controller gets in addition.
+  installer: { programs: ['follow-addons'], libraries: ['addons', 'helm'], units: ['virt-cluster-addons.service'] },
+  // What a controller gets in addition, if it sends its snapshots to a bucket.
+  bucket: { programs: ['bucket'], libraries: [], units: [] },
+  // What every node gets in addition under `hardening`.
+  hardened: { programs: ['harden'], libraries: [], units: ['kubelet.service.d/virt-cluster-hardening.conf'] },
+  // What a node gets in addition, if cloud-init sets it up.
+  netplan: {
+    programs: [],
+    libraries: [],
+    units: ['virt-cluster-network.service', 'cloud-init-local.service.d/virt-cluster.conf'],
+  },
+  bastion: {
+    programs: ['bastion'],
+    libraries: ['common', 'install'],
+    units: ['virt-cluster-bastion.service', ...FORWARDING_UNITS],
+  },
+};
+
+const sources: Map<string, string> = new Map();
+
+/** Reads a file of the folder node/, once. */
+export function nodeSource(name: string): string {
+  if (!sources.has(name)) sources.set(name, fs.readFileSync(path.join(SOURCES, name), 'utf8'));
+  return sources.get(name)!;
+}
+
+function file(name: string, target: string): NodeFile {
+  return { path: target, content: nodeSource(name) };
+}
+
+/** Leaves out the lines of comment. They are a quarter of a compressed seed, which must fit a secret store. */
+export function withoutComments(source: string): string {
+  return source.replace(/^ *#(?!!).*\n/gm, '');
+}
+
+function script(name: string, mode?: string): NodeFile {
+  return { path: `${SCRIPTS}/${name}`, content: withoutComments(nodeSource(name)), mode };
+}
+
+const filesByKind: Partial<Record<keyof typeof KINDS, NodeFile[]>> = {};
+
+/** The scripts and units, which are the same on every VM of a kind. */
+export function scriptFiles(kind: keyof typeof KINDS): NodeFile[] {
+  const { programs, libraries, units } = KINDS[kind];
+  return filesByKind[kind] ??= [
+    ...programs.map(name => script(name, '0755')),
+    ...libraries.map(name => script(`lib/${name}.sh`)),
+    ...units.map(name => file(`units/${name}`, `${UNITS}/${name}`)),
+    ...kind === 'node' ? KEEPALIVED_TEMPLATES.map(name => file(name, `${SCRIPTS}/${name}`)) : [],
+    ...kind !== 'node' && kind !== 'machine' ? [] : [
+      file('units/10-kubeadm.conf', `${UNITS}/kubelet.service.d/10-kubeadm.conf`),
+      file('sysctl.conf', '/etc/sysctl.d/90-virt-cluster.conf'),
+      file('profile.sh', '/etc/profile.d/virt-cluster.sh'),
+    ],
+  ];
+}

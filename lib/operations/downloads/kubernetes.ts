@@ -1,0 +1,100 @@
+/* The images of Kubernetes itself. The tags of etcd, CoreDNS and pause can change with any patch release. */
+
+import { fetchText } from './publishers';
+import { checkedFile, DescribedDownloads, Download, ReleaseInUse } from '../../description/downloads';
+import { JsonObject } from '../../util/json';
+import { ClientError, orError } from '../session/errors';
+import { run } from '../session/process';
+
+const DEFAULT_REPOSITORY = 'registry.k8s.io';
+const SOURCE = 'https://raw.githubusercontent.com/kubernetes/kubernetes';
+const PURPOSE = 'Kubernetes';
+
+interface Tags {
+  readonly etcd: string;
+  readonly coredns: string;
+  readonly pause: string;
+}
+
+interface ImageSettings {
+  readonly imageRepository?: string;
+  readonly imageTag?: string;
+}
+
+/** The part of kubeadm's ClusterConfiguration that chooses images. */
+interface ImagePatch {
+  readonly imageRepository?: string;
+  readonly dns?: ImageSettings;
+  readonly etcd?: { readonly local?: ImageSettings };
+}
+
+function tagsIn(text: string, patterns: Record<keyof Tags, RegExp>): Tags | undefined {
+  const [etcd, coredns, pause] =
+    [patterns.etcd, patterns.coredns, patterns.pause].map(pattern => pattern.exec(text)?.[1]);
+  return etcd && coredns && pause ? { etcd, coredns, pause } : undefined;
+}
+
+/** Only the kubeadm of that very release knows them. */
+async function tagsOfOwnKubeadm(version: string): Promise<Tags | undefined> {
+  const installed = await orError(run('kubeadm', ['version', '--output=short']));
+  if (installed instanceof ClientError || installed.trim() !== `v${version}`) return undefined;
+  const listed = await run('kubeadm', ['config', 'images', 'list', `--kubernetes-version=v${version}`]);
+  return tagsIn(listed, { etcd: /\/etcd:(\S+)/, coredns: /\/coredns:(\S+)/, pause: /\/pause:(\S+)/ });
+}
+
+/** kubeadm is published for Linux alone, and its source can be read on any system. */
+async function tagsInSource(version: string): Promise<Tags> {
+  const url = `${SOURCE}/v${version}/cmd/kubeadm/app/constants/constants.go`;
+  const source = await orError(fetchText(url));
+  const tags = source instanceof ClientError ? undefined : tagsIn(source, {
+    etcd: new RegExp(`SupportedEtcdVersion += map[^}]*\\b${version.split('.')[1]}: +"([^"]+)"`),
+    coredns: /\bCoreDNSVersion += "([^"]+)"/,
+    pause: /\bPauseVersion += "([^"]+)"/,
+  });
+  if (tags) return tags;
+  const reason = source instanceof ClientError ? source.message : `${url} does not name them`;
+  throw new ClientError(`${reason}. Put kubeadm ${version} on the PATH, and it is asked instead`);
+}
+
+function repositoryOf(patch: JsonObject): string {
+  return (patch as ImagePatch).imageRepository ?? DEFAULT_REPOSITORY;
+}
+
+function images(...sources: string[]): Download[] {
+  return sources.map(source => ({ kind: 'image', source, purpose: PURPOSE }));
+}
+
+/** The images whose tag is the controllers' release. That goes for the kube-proxy of an older worker too. */
+export function controlPlaneImages({ kubeadmPatch, hasKubeProxy }: DescribedDownloads, version: string): Download[] {
+  const names = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', ...hasKubeProxy ? ['kube-proxy'] : []];
+  return images(...names.map(name => `${repositoryOf(kubeadmPatch)}/${name}:v${version}`));
+}
+
+/** The images of etcd 3.6.0 to 3.6.4 cannot restore a snapshot, so a controller then downloads etcd's release. */
+function restoreTool(etcdTag: string, architectures: readonly string[]): Download[] {
+  const version = /^v?(3\.6\.[0-4])(?!\d)/.exec(etcdTag)?.[1];
+  const release = `https://github.com/etcd-io/etcd/releases/download/v${version}`;
+  return version === undefined ? [] : architectures.flatMap(architecture =>
+    checkedFile(`${release}/etcd-v${version}-linux-${architecture}.tar.gz`, `${release}/SHA256SUMS`, 'etcd restore'));
+}
+
+/** The downloads whose versions the release's kubeadm chooses. */
+export async function chosenByKubeadm(
+  { kubeadmPatch }: DescribedDownloads, { version, controllerArchitectures }: ReleaseInUse, hasDns: boolean,
+): Promise<Download[]> {
+  const tags = await tagsOfOwnKubeadm(version) ?? await tagsInSource(version);
+  const repository = repositoryOf(kubeadmPatch);
+  const pause = images(`${repository}/pause:${tags.pause}`);
+  if (controllerArchitectures.length === 0) return pause;
+  const { dns, etcd } = kubeadmPatch as ImagePatch;
+  const etcdTag = etcd?.local?.imageTag ?? tags.etcd;
+  // Only in the default registry does CoreDNS have a folder of its own.
+  const dnsRepository = dns?.imageRepository ?? repository;
+  const dnsFolder = dnsRepository === DEFAULT_REPOSITORY ? `${dnsRepository}/coredns` : dnsRepository;
+  return [
+    ...pause,
+    ...images(`${etcd?.local?.imageRepository ?? repository}/etcd:${etcdTag}`),
+    ...hasDns ? images(`${dnsFolder}/coredns:${dns?.imageTag ?? tags.coredns}`) : [],
+    ...restoreTool(etcdTag, controllerArchitectures),
+  ];
+}

@@ -1,0 +1,43 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { ControlPlane } from '../kube/control-plane';
+import { ClientError, orError } from '../session/errors';
+import { Session } from '../session/session';
+import { isWholeSnapshot } from './snapshot-file';
+import { DescribedVm } from '../../description/cluster';
+import { withScratchPath } from '../../util/scratch';
+
+export const TRANSFER_SECONDS = 1800;
+
+/** A member that is cut off gives a snapshot too, but of stale data. So the healthy members come first. */
+async function snapshotSources(session: Session): Promise<DescribedVm[]> {
+  const members = await orError(new ControlPlane(session).members());
+  const healthy = members instanceof ClientError ? [] : members.filter(member => member.isHealthy);
+  const rank = ({ name }: DescribedVm): number => healthy.some(member => member.name === name) ? 0 : 1;
+  return (await session.controllers()).sort((a, b) => rank(a) - rank(b));
+}
+
+async function download(session: Session, controller: DescribedVm, file: string): Promise<void> {
+  const output = fs.openSync(file, 'w', 0o600);
+  try {
+    await session.ssh.operate(controller, ['snapshot'], { output, timeoutSeconds: TRANSFER_SECONDS });
+    fs.fsyncSync(output);
+  } finally {
+    fs.closeSync(output);
+  }
+}
+
+/** Saves etcd to a local file, which appears only once it is whole. */
+export async function saveSnapshot(session: Session, file: string): Promise<void> {
+  const partial = path.resolve(`${file}.${process.pid}.partial`);
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  await withScratchPath(partial, async () => {
+    const reasons: string[] = [];
+    for (const controller of await snapshotSources(session)) {
+      const failure = await orError(download(session, controller, partial));
+      if (!failure && await isWholeSnapshot(partial)) return fs.renameSync(partial, file);
+      reasons.push(`${controller.name}: ${failure ? failure.message : 'it was cut short'}`);
+    }
+    throw new ClientError(`No controller gave a snapshot. ${reasons.join('; ')}`);
+  });
+}

@@ -1,0 +1,194 @@
+import { ClientError, failedWebhook, ForeignNodeError, isIncurable, lastLine, orError } from '../session/errors';
+import { ExitError, RunOptions } from '../session/process';
+import { Session } from '../session/session';
+import { SSH_FAILED } from '../session/ssh';
+import { DescribedVm } from '../../description/cluster';
+import { LABEL_DOMAIN } from '../../description/labels';
+
+/** Marks a Node that the command has cordoned. It uncordons no other, and finds its own after an interruption. */
+const DRAINED = `${LABEL_DOMAIN}/drained`;
+/** Marks a controller while its control plane is upgraded, so that an interrupted upgrade is taken up again. */
+const UPGRADING = `${LABEL_DOMAIN}/upgrading`;
+
+/** A read that needs the API server and etcd, and that no admission webhook is asked about. */
+const PROBE = ['kubectl', 'get', '--raw', '/api/v1/namespaces/kube-system'];
+const PROBE_SECONDS = 15;
+/** A request that was cut off in one of these ways may have met a handover, which is over by the time of the probe. */
+const CUT_OFF = /connection.*(refused|reset|lost)|unable to connect|i\/o timeout|EOF|etcdserver:|ServiceUnavailable/i;
+
+/** The default limit for each wait of an operation. */
+export const STEP_SECONDS = 600;
+/** How long a call is tried again while an API server restarts. */
+export const API_SECONDS = 120;
+
+export interface KubeNode {
+  readonly name: string;
+  readonly isReady: boolean;
+  /** The kubelet's version. */
+  readonly version: string;
+  readonly bootId: string;
+  readonly isCordoned: boolean;
+  readonly isDrainedByClient: boolean;
+  readonly isUpgrading: boolean;
+}
+
+export interface EtcdMember {
+  readonly id: string;
+  readonly name: string;
+  readonly isVoter: boolean;
+  readonly isHealthy: boolean;
+}
+
+/** How to drain a node. */
+export interface DrainOptions {
+  /**
+   * Also evicts pods that nothing will create again.
+   * @default false
+   */
+  readonly force?: boolean;
+
+  /**
+   * The limit for each wait, such as for the drain and for the node's return.
+   * @default 600
+   */
+  readonly timeoutSeconds?: number;
+}
+
+export interface NodeObject {
+  metadata: { name: string; annotations?: Record<string, string> };
+  spec: { unschedulable?: boolean };
+  status: { conditions?: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string; bootID: string } };
+}
+
+/** Turns a version as Kubernetes reports it, such as `v1.34.3+build`, into `1.34.3`. */
+export function plainVersion(reported: string): string {
+  return reported.replace(/^v|[-+].*/g, '');
+}
+
+export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status }: NodeObject): KubeNode {
+  return {
+    name,
+    isReady: status.conditions?.some(condition => condition.type === 'Ready' && condition.status === 'True') ?? false,
+    version: plainVersion(status.nodeInfo.kubeletVersion),
+    bootId: status.nodeInfo.bootID,
+    isCordoned: spec.unschedulable ?? false,
+    isDrainedByClient: DRAINED in annotations,
+    isUpgrading: UPGRADING in annotations,
+  };
+}
+
+function itemsOf<T>(list: string, kind: string): T[] {
+  try {
+    return JSON.parse(list).items ?? [];
+  } catch {
+    throw new ClientError(`A controller's kubectl did not list the ${kind} as JSON`, 'pending');
+  }
+}
+
+function isOutOfReach(error: ClientError): boolean {
+  return error instanceof ForeignNodeError || (error instanceof ExitError && error.code === SSH_FAILED);
+}
+
+/** The cluster's API and etcd, reached by SSH to a controller. That needs no local kubectl and no route to the API. */
+export class ControlPlane {
+  /** The controller that last answered. */
+  private preferred?: string;
+
+  /** @param avoided a controller to ask last, because it is about to go down */
+  constructor(private readonly session: Session, private readonly avoided?: string) {}
+
+  /** Runs a step of the node script `operate` on the first controller that can. */
+  operate(step: string[], options?: RunOptions): Promise<string> {
+    const asksApi = step[0] === 'kubectl';
+    return this.onAnyController(controller => this.session.ssh.operate(controller, step, options), asksApi);
+  }
+
+  /** Sends a script to the first controller that answers, and calls a function of it. */
+  call(script: string, call: string[]): Promise<string> {
+    return this.onAnyController(controller => this.session.ssh.call(controller, script, call));
+  }
+
+  /** Runs a script as root on the first controller that answers. */
+  runScript(script: string, options?: RunOptions): Promise<string> {
+    return this.onAnyController(controller => this.session.ssh.runScript(controller, script, options));
+  }
+
+  kubectl(args: string[], timeoutSeconds: number = 30): Promise<string> {
+    return this.operate(['kubectl', ...args], { timeoutSeconds });
+  }
+
+  async list<T>(...args: string[]): Promise<T[]> {
+    return itemsOf(await this.kubectl(['get', ...args, '--output', 'json']), args[0]);
+  }
+
+  /** Asks a node's kubelet itself. The API's copies of its static pods can be out of date. */
+  async podsOfKubelet<T>(node: string): Promise<T[]> {
+    return itemsOf(await this.kubectl(['get', '--raw', `/api/v1/nodes/${node}/proxy/pods`]), 'pods');
+  }
+
+  async nodes(): Promise<KubeNode[]> {
+    return (await this.list<NodeObject>('nodes')).map(kubeNodeOf);
+  }
+
+  async node(name: string): Promise<KubeNode | undefined> {
+    return (await this.nodes()).find(node => node.name === name);
+  }
+
+  async members(): Promise<EtcdMember[]> {
+    return (await this.operate(['members'])).trim().split('\n').map(line => {
+      const [id, kind, health, name = ''] = line.split(' ');
+      return { id, name, isVoter: kind === 'voter', isHealthy: health === 'healthy' };
+    });
+  }
+
+  async cordon({ name, isCordoned }: KubeNode): Promise<void> {
+    if (!isCordoned) await this.patchNode(name, { [DRAINED]: 'true' }, { unschedulable: true });
+  }
+
+  /** Undoes `cordon`. A node that the user has cordoned stays cordoned. */
+  async uncordon(name: string): Promise<void> {
+    const node = await this.node(name);
+    if (node?.isDrainedByClient) await this.patchNode(name, { [DRAINED]: null }, { unschedulable: null });
+  }
+
+  markUpgrading(name: string, isUpgrading: boolean): Promise<string> {
+    return this.patchNode(name, { [UPGRADING]: isUpgrading ? 'true' : null });
+  }
+
+  private patchNode(name: string, annotations: Record<string, string | null>, spec: object = {}): Promise<string> {
+    return this.kubectl(['patch', 'node', name, '--patch', JSON.stringify({ metadata: { annotations }, spec })]);
+  }
+
+  /** kubectl's words cannot tell: a webhook that is down gives those of an API server that is down. So it is asked. */
+  private async isServing(controller: DescribedVm): Promise<boolean> {
+    const answer = await orError(this.session.ssh.operate(controller, PROBE, { timeoutSeconds: PROBE_SECONDS }));
+    return !(answer instanceof ClientError);
+  }
+
+  /** @param asksApi an error of an API that works is final, because every controller would get the same one */
+  private async onAnyController(
+    action: (controller: DescribedVm) => Promise<string>, asksApi: boolean = false,
+  ): Promise<string> {
+    const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === this.preferred ? -1 : 0;
+    const failures = new Map<string, ClientError>();
+    for (const controller of (await this.session.controllers()).sort((a, b) => rank(a) - rank(b))) {
+      const result = await orError(action(controller));
+      if (!(result instanceof ClientError)) {
+        this.preferred = controller.name;
+        return result;
+      }
+      if (isIncurable(result) && !isOutOfReach(result)) throw result;
+      if (asksApi && !isOutOfReach(result) && await this.isServing(controller)) {
+        const wasCutOff = result.kind === 'pending' || CUT_OFF.test(result.message);
+        if (wasCutOff && !failedWebhook(result)) return action(controller);
+        throw result;
+      }
+      failures.set(controller.name, result);
+    }
+    const errors = [...failures.values()];
+    if (errors.length > 0 && errors.every(isIncurable)) throw errors[0];
+    const reasons = [...failures].map(([name, { message }]) => `${name}: ${lastLine(message)}`).join('; ');
+    const hasAnswered = !asksApi && errors.some(error => error instanceof ExitError && !isOutOfReach(error));
+    throw new ClientError(`No controller ${hasAnswered ? 'could do it' : 'answers'}. ${reasons}`, 'pending');
+  }
+}

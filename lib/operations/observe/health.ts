@@ -1,0 +1,184 @@
+/*
+ * The one definition of healthy, in parts that can be asked separately. Each part lists faults, and a healthy part has
+ * none. What a node checks of itself is in node/sync/health.sh.
+ */
+import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
+import { redactNodeText } from '../kube/addon-redaction';
+import { ControlPlane } from '../kube/control-plane';
+import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
+import { ExitError, mapFew, until } from '../session/process';
+import { Session } from '../session/session';
+import { describeFault, shortfallOf, Workload } from '../kube/workloads';
+import { DescribedVm } from '../../description/cluster';
+import { printable, redact } from '../../util/redact';
+
+const REPORT_SECONDS = 40;
+/** The field manager with which the addons are applied. */
+const ADDON_MANAGER = 'virt-cluster';
+const DNS_PORT = 53;
+
+/** What a node says of itself. */
+export interface NodeReport {
+  /** How far its bootstrap is. Undefined if that has not started. */
+  readonly phase?: string;
+  /** What its bootstrap waits for. */
+  readonly waitingFor?: string;
+  /** The last error of its bootstrap or its maintenance. */
+  readonly lastError?: string;
+  /** Each is "PART: what is wrong". A part is `disk`, `Node`, or a program such as `kubelet` or `etcd`. */
+  readonly faults: string[];
+  /** What needs attention, and is no reason to hold up a change. */
+  readonly warnings: string[];
+}
+
+/** A full disk leaves the status file empty or cut short. */
+function parseBootstrapStatus({ assets }: Session, text: string): Omit<NodeReport, 'faults' | 'warnings'> {
+  try {
+    const { phase, waitingFor, lastError } = JSON.parse(text);
+    const shown = (reason?: string): string | undefined => reason ? redactNodeText(assets, reason) : undefined;
+    return { phase, waitingFor: shown(waitingFor), lastError: shown(lastError) };
+  } catch {
+    return {};
+  }
+}
+
+/** Asks a node, in one SSH call. Returns the error if it does not answer, and throws if no node ever could. */
+export async function askNode(session: Session, vm: DescribedVm): Promise<NodeReport | ClientError> {
+  session.ssh.requireKeys();
+  const output = await orError(session.ssh.call(vm, 'health.sh', ['node_report'], REPORT_SECONDS));
+  if (output instanceof ClientError) {
+    const isKeyUnusable = output instanceof ExitError && /^Load key /m.test(output.stderr);
+    if (isIncurable(output) || isKeyUnusable) throw output;
+    return output;
+  }
+  const lines = output.split('\n');
+  const after = (word: string): string[] =>
+    lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
+  const status = parseBootstrapStatus(session, after('status')[0]);
+  const phase = status.phase ?? (lines.includes('finished') ? 'done' : undefined);
+  return { ...status, phase, faults: after('fault').map(redact), warnings: after('warning').map(redact) };
+}
+
+/**
+ * The faults of one node: of its disks, containerd, the kubelet, kube-proxy and its Node, and on a controller of its
+ * etcd member, API server, controller manager and scheduler. A node that does not answer has that as its fault.
+ */
+export async function nodeFaults(session: Session, vm: DescribedVm): Promise<string[]> {
+  const report = await askNode(session, vm);
+  return report instanceof ClientError ? [`SSH: ${lastLine(report.message)}`] : report.faults;
+}
+
+/** The faults of several nodes, each after its node's name. */
+export async function faultsOfNodes(session: Session, vms: readonly DescribedVm[]): Promise<string[]> {
+  return (await mapFew(vms, async vm => (await nodeFaults(session, vm)).map(fault => `${vm.name}: ${fault}`))).flat();
+}
+
+/** The faults of etcd as a whole. Its list of members may hold one that is no longer described. */
+async function etcdFaults(controlPlane: ControlPlane, except?: string): Promise<string[]> {
+  const members = await orError(controlPlane.members());
+  if (members instanceof ClientError) return [`etcd: ${lastLine(members.message)}`];
+  return members.filter(({ name, isHealthy }) => !isHealthy && name !== except)
+    .map(({ name, id }) => `the etcd member ${name || id}, which is down`);
+}
+
+/** The faults of every controller and etcd member, apart from the controller named `except`. */
+export async function controllerFaults(session: Session, except?: string): Promise<string[]> {
+  const others = (await session.controllers()).filter(({ name }) => name !== except);
+  if (others.length === 0) return [];
+  const faults = await faultsOfNodes(session, others);
+  return faults.length > 0 ? faults : etcdFaults(new ControlPlane(session, except), except);
+}
+
+/** A pod as its kubelet lists it. */
+export interface KubeletPod {
+  readonly metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  readonly status: { conditions?: { type: string; status: string }[] };
+}
+
+/** The faults of the control plane's pods among all of a controller's. A kubelet that has just started lists none. */
+export function controlPlanePodFaults(pods: readonly KubeletPod[]): string[] {
+  const own = pods.filter(({ metadata }) =>
+    metadata.labels?.tier === 'control-plane' && metadata.annotations?.['kubernetes.io/config.source'] === 'file');
+  if (own.length === 0) return ['its kubelet has not taken up the control plane yet'];
+  return own.filter(({ status }) => !status.conditions?.some(each => each.type === 'Ready' && each.status === 'True'))
+    .map(({ metadata }) => `its pod ${metadata.name} is not ready`);
+}
+
+function isFlannel({ kind, metadata }: Workload): boolean {
+  return kind === 'DaemonSet' && metadata.labels?.['app.kubernetes.io/name'] === 'flannel';
+}
+
+function isSystemApp({ metadata }: Workload, app: string): boolean {
+  return metadata.namespace === 'kube-system' && metadata.labels?.['k8s-app'] === app;
+}
+
+/** A Node is Ready long before a pod on it can reach another. */
+function isPodNetwork(workload: Workload): boolean {
+  return isFlannel(workload) || isSystemApp(workload, 'kube-proxy') && workload.kind === 'DaemonSet';
+}
+
+function isAppliedAsAddon({ metadata }: Workload): boolean {
+  return metadata.managedFields?.some(({ manager }) => manager === ADDON_MANAGER) ?? false;
+}
+
+/** One pod of CoreDNS is enough, but its Service must be reachable. */
+async function dnsFaults(controlPlane: ControlPlane, workloads: Workload[]): Promise<string[]> {
+  const coreDns = workloads.find(workload => workload.kind === 'Deployment' && isSystemApp(workload, 'kube-dns'));
+  if (!coreDns?.status.readyReplicas) {
+    return [coreDns && shortfallOf(coreDns) ? await describeFault(controlPlane, coreDns) : 'CoreDNS to be ready'];
+  }
+  const [service] = await controlPlane.list<{ spec: { clusterIP: string } }>(
+    'services', '--namespace', 'kube-system', '--selector', 'k8s-app=kube-dns');
+  if (!service) return ['the Service of CoreDNS'];
+  const address = service.spec.clusterIP;
+  const answer = await controlPlane.call('health.sh', ['node_reaches', address, String(DNS_PORT)]);
+  return answer.trim() === 'yes' ? [] : [`DNS to answer at ${address}`];
+}
+
+interface ClusterCheck {
+  readonly withAddons?: boolean;
+  readonly controlPlane?: ControlPlane;
+  /** How the addons are doing, if the caller has just found that out. */
+  readonly addons?: AddonStatus[];
+}
+
+async function workloadFaults(session: Session, controlPlane: ControlPlane, check: ClusterCheck): Promise<string[]> {
+  const { hasFlannel, hasDns } = session.description;
+  const { withAddons = true } = check;
+  const addons = withAddons ? check.addons ?? await new AddonWatch(session, controlPlane).look() : [];
+  // Without a list of the addons, their workloads are known by their field manager.
+  const kinds = `daemonsets,deployments${addons ? '' : ',statefulsets,jobs'}`;
+  const workloads = await controlPlane.list<Workload>(kinds, '--all-namespaces', '--show-managed-fields');
+  const faultsOf = (chosen: Workload[]): Promise<string[]> =>
+    mapFew(chosen.filter(shortfallOf), workload => describeFault(controlPlane, workload));
+
+  if (hasFlannel && !workloads.some(isFlannel)) return ['the pod network to be applied'];
+  // While the pod network is down, the faults of everything else only follow from that.
+  const network = await faultsOf(workloads.filter(isPodNetwork));
+  if (network.length > 0) return network;
+  const ofAddons = addons ? addonFaults(addons) : await faultsOf(workloads.filter(isAppliedAsAddon));
+  return [...hasDns ? await dnsFaults(controlPlane, workloads) : [], ...ofAddons];
+}
+
+/**
+ * The faults of the cluster above its nodes: of etcd's membership, the pod network, DNS and the addons.
+ * Each completes "waiting for". An addon that is described but not in the cluster is a pending change, and no fault.
+ */
+export async function clusterFaults(session: Session, check: ClusterCheck = {}): Promise<string[]> {
+  const { controlPlane = new ControlPlane(session) } = check;
+  const [ofEtcd, ofWorkloads] = await Promise.all([
+    etcdFaults(controlPlane),
+    orError(workloadFaults(session, controlPlane, check)),
+  ]);
+  if (ofWorkloads instanceof ClientError) return [`the API (${lastLine(ofWorkloads.message)})`];
+  return [...ofEtcd, ...ofWorkloads].map(fault => printable(redact(fault)));
+}
+
+/** Waits until `find` lists no fault. The error of a timeout names those that are left. */
+export async function untilHealthy(what: string, seconds: number, find: () => Promise<string[]>): Promise<void> {
+  await until(`${what} to be healthy`, seconds, async () => {
+    const faults = await find();
+    if (faults.length > 0) throw new ClientError(faults.join('; '), 'pending');
+    return true;
+  });
+}

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto';
+import { Edit } from '../plan/difference';
+import { compareFirstBoot } from '../plan/nodes/first-boot';
+import { withoutUnknownFields } from './unknown-fields';
+import { DescribedVm } from '../../description/cluster';
+import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
+import { ADDONS_FOLDER } from '../../description/node-paths';
+import { FIRST_BOOT_FILE } from '../../description/spellings';
+import { JsonObject } from '../../util/json';
+import { shellQuote } from '../../util/shell';
+import { toYaml } from '../../util/yaml';
+import { syncScript } from '../session/node-scripts';
+import { Session } from '../session/session';
+
+type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'original' | 'rendered';
+
+/** What `inspect.sh` found on a node. */
+export class NodeFacts {
+  /** What follows if its record of the first boot is not the described one. */
+  firstBoot: Edit[] = [];
+  private readonly byKind: Map<string, Map<string, string>> = new Map();
+
+  constructor(output: string) {
+    const words = output.split('\0');
+    for (let index = 0; index + 2 < words.length; index += 3) {
+      const [kind, name, value] = words.slice(index, index + 3);
+      this.byKind.set(kind, (this.byKind.get(kind) ?? new Map()).set(name, value));
+    }
+  }
+
+  get(kind: FactKind, name: string): string | undefined {
+    return this.byKind.get(kind)?.get(name);
+  }
+
+  names(kind: FactKind): string[] {
+    return [...this.byKind.get(kind)?.keys() ?? []];
+  }
+
+  /** Whether a command has left a change that is neither confirmed nor undone. */
+  get hasOpenChange(): boolean {
+    return ['staged', 'preparing', 'applying', 'healthy', 'undoing'].includes(this.get('node', 'change') ?? '');
+  }
+}
+
+export function checksumOf(content: string): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+/** A line of shell that calls a function with these words. */
+export function call(name: string, words: readonly string[]): string {
+  return `${[name, ...words.map(shellQuote)].join(' ')}\n`;
+}
+
+/** @param withShared has a controller render the settings that all nodes share too */
+export async function inspectNode(
+  session: Session, vm: DescribedVm, entries: readonly Entry[], withShared: boolean = false,
+): Promise<NodeFacts> {
+  const files = entriesOf(entries, 'file');
+  const addons = files.filter(({ path }) => path.startsWith(ADDONS_FOLDER));
+  const scope = vm.role === 'worker' ? 'kubelet' : withShared ? 'cluster' : 'controller';
+  const script = [
+    syncScript('originals.sh'),
+    syncScript('inspect.sh'),
+    call('report_node', []),
+    call('report_files', [...files, ...entriesOf(entries, 'copy')].map(({ path }) => path)),
+    call('report_originals', files.map(({ path }) => path)),
+    call('report_addons', addons.map(({ content }) => checksumOf(content))),
+    call('report_disks', entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)),
+  ].join('');
+  const inspectWith = async (documents: JsonObject[]): Promise<NodeFacts> => {
+    const rendering = call('report_rendered', [toYaml(...documents), scope]);
+    const facts = new NodeFacts(await session.ssh.runScript(vm, script + rendering));
+    const known = withoutUnknownFields(documents, facts.get('node', 'kubeadm-error'));
+    return known ? inspectWith(known) : facts;
+  };
+  const facts = await inspectWith(entriesOf(entries, 'kubeadm').map(({ document }) => document));
+  const differs = ({ path, content }: FileEntry): boolean =>
+    path === FIRST_BOOT_FILE && facts.get('sum', path) !== checksumOf(content);
+  if (facts.get('node', 'joined') && files.some(differs)) facts.firstBoot = await compareFirstBoot(session, vm, files);
+  return facts;
+}

@@ -1,0 +1,65 @@
+/* What only a controller can do for an addon, because only the nodes are sure to reach the mirrors and the proxy. */
+
+import { createHash } from 'node:crypto';
+import { asManifest, objectsIn, readManifest, WrittenObject } from '../../kube/objects';
+import { addonFileText, settingsOf } from '../../../description/addon-file';
+import { DesiredAddon } from '../../../description/desired-state';
+import { base64, isMisread, plainLines } from '../../../util/encoding';
+import { readYaml, YamlFault } from '../../../util/read-yaml';
+import { shellQuote } from '../../../util/shell';
+import { ControlPlane } from '../../kube/control-plane';
+import { ClientError, orError } from '../../session/errors';
+import { syncScript } from '../../session/node-scripts';
+
+const SCRIPTS = ['../lib/common.sh', '../lib/install.sh', '../lib/addons.sh', '../lib/helm.sh', 'addon.sh'];
+/** For the downloads of a step, on top of the time that a chart's hooks may take. */
+const DOWNLOAD_SECONDS = 900;
+
+/**
+ * Has a controller call one of the functions that it installs addons with, and returns the output.
+ *
+ * @param file the addon's file
+ */
+export async function runAddonStep(
+  controlPlane: ControlPlane, file: string, call: string[], hookSeconds: number = 0,
+): Promise<string> {
+  const step = `base64 -d <<<'${base64(file)}' | addon_step ${call.map(shellQuote).join(' ')}`;
+  const script = ['set -o pipefail', ...SCRIPTS.map(syncScript), step].join('\n');
+  const output = await controlPlane.runScript(script, { timeoutSeconds: DOWNLOAD_SECONDS + 2 * hookSeconds });
+  const rest = output.slice(output.indexOf('\n') + 1);
+  if (output.startsWith('done\n')) return rest;
+  throw new ClientError(rest.trim());
+}
+
+/** Like `runAddonStep`, for a manifest with only these of the addon's objects. */
+export function runObjectsStep(
+  controlPlane: ControlPlane, { file }: DesiredAddon, objects: readonly WrittenObject[], ...call: string[]
+): Promise<string> {
+  const { namespace = 'default' } = settingsOf(file);
+  const manifest = asManifest(objects.map(({ text }) => text));
+  return runAddonStep(controlPlane, addonFileText([['namespace', namespace]], manifest), call);
+}
+
+/** The objects that a chart would have. Undefined if it cannot be rendered yet, as before the nodes get its mirror. */
+export async function renderObjects(
+  controlPlane: ControlPlane, { name, file }: DesiredAddon,
+): Promise<WrittenObject[] | undefined> {
+  const manifest = await orError(runAddonStep(controlPlane, file, ['print_release', name]));
+  return manifest instanceof ClientError ? undefined : objectsIn(manifest, settingsOf(file).namespace ?? 'default');
+}
+
+/** The objects of an addon that has a URL. */
+export async function downloadObjects(controlPlane: ControlPlane, file: string): Promise<WrittenObject[]> {
+  const { url, namespace, sha256 } = settingsOf(file);
+  const manifest = await runAddonStep(controlPlane, file, ['print_manifest']);
+  // A publisher's file may have a replacement character of its own, and then the checksum still fits.
+  if (isMisread(manifest) && createHash('sha256').update(manifest).digest('hex') !== sha256) {
+    throw new ClientError(`${url} is not text in UTF-8`);
+  }
+  const text = plainLines(manifest);
+  const fault = readYaml(text, true);
+  if (fault instanceof YamlFault) throw new ClientError(`${url} ${fault.message}`);
+  const { objects, hasOthers } = readManifest(text, namespace);
+  if (objects.length > 0 && !hasOthers) return objects;
+  throw new ClientError(`${url} must hold only Kubernetes objects, each with apiVersion, kind and metadata.name`);
+}

@@ -1,0 +1,42 @@
+/* Under Cluster API, the SSH keys are the one setting that changes on a running machine, and replaces none. */
+
+import { compareFile } from './files';
+import { Edit, Skipped } from '../difference';
+import { call, NodeFacts } from '../../observe/inspect';
+import { DescribedVm } from '../../../description/cluster';
+import { FileEntry } from '../../../description/desired-state';
+import { AUTHORIZED_KEYS_FOLDER } from '../../../description/node-paths';
+import { SSH_KEY_FILE } from '../../../identity/format';
+import { authorizedKeys } from '../../../identity/ssh';
+import { ClientError, isIncurable, lastLine, orError } from '../../session/errors';
+import { syncScript } from '../../session/node-scripts';
+import { Session } from '../../session/session';
+import { Step } from '../../session/steps';
+
+export interface MachineKeys {
+  readonly vm: DescribedVm;
+  readonly edits: Edit[];
+}
+
+function keysFile({ description, assets }: Session, { user }: DescribedVm): FileEntry {
+  const content = authorizedKeys(description.sshAuthorizedKeys, [assets.read(`${SSH_KEY_FILE}.pub`).trim()]);
+  const path = `${AUTHORIZED_KEYS_FOLDER}/${user}`;
+  return { kind: 'file', path, content, mode: '0644', prop: 'sshAuthorizedKeys', onChange: [] };
+}
+
+export async function compareMachineKeys(session: Session, vm: DescribedVm): Promise<MachineKeys | Skipped> {
+  const file = keysFile(session, vm);
+  const calls = call('report_files', [file.path]) + call('report_text', ['text', file.path, file.path]);
+  const output = await orError(session.ssh.runScript(vm, syncScript('inspect.sh') + calls));
+  if (!(output instanceof ClientError)) return { vm, edits: compareFile(file, new NodeFacts(output)) };
+  if (isIncurable(output)) throw output;
+  return { name: vm.name, reason: `it does not answer (${lastLine(output.message)})` };
+}
+
+/** These need no undo: the file is replaced in one rename, and always has the key that the command logs in with. */
+export function machineKeySteps(session: Session, machines: readonly MachineKeys[]): Step[] {
+  return machines.filter(({ edits }) => edits.length > 0).map(({ vm }) => ({
+    title: `Giving ${vm.name} the described SSH keys`,
+    run: () => session.ssh.operate(vm, ['keys', vm.user], { input: keysFile(session, vm).content }),
+  }));
+}

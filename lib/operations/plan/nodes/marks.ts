@@ -1,0 +1,99 @@
+/* The labels and taints of a Node. Only those that the description has ever set are compared, so others' stay. */
+
+import { documentOfKind } from './kubeadm';
+import { Edit } from '../difference';
+import { NodeFacts } from '../../observe/inspect';
+import { entriesOf, Entry, OWN_MARKS_ANNOTATION, TaintEntry } from '../../../description/desired-state';
+import { LABEL_DOMAIN } from '../../../description/labels';
+import { CONFIG } from '../../../description/node-paths';
+
+/** The marks that a Node has registered with, in the same form. The node's script `maintain` sets it. */
+const REGISTERED_MARKS = `${LABEL_DOMAIN}/registered-with`;
+
+type Taint = Omit<TaintEntry, 'kind'>;
+
+export interface MarkedNode {
+  metadata: { resourceVersion: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec: { taints?: Taint[] };
+}
+
+interface Registration {
+  taints?: Taint[];
+  kubeletExtraArgs?: { name: string; value: string }[];
+}
+
+export interface MarksChange {
+  readonly edits: Edit[];
+  /** A merge patch for the Node. It fails if the Node has changed since, because it replaces the list of taints. */
+  readonly patch: object;
+}
+
+/** No label's key has a colon, so one list can hold labels and taints. */
+function idOf({ key, effect }: Taint): string {
+  return `${key}:${effect}`;
+}
+
+export function marksOf({ metadata, spec }: MarkedNode): string[] {
+  return [...Object.keys(metadata.labels ?? {}), ...(spec.taints ?? []).map(idOf)];
+}
+
+/** Whether the Node alone tells which of its marks came from the description, as it must in a snapshot. */
+export function recordsItsMarks({ metadata }: MarkedNode): boolean {
+  return metadata.annotations?.[REGISTERED_MARKS] !== undefined;
+}
+
+/** False for a machine that the user has joined by hand. */
+export function isFromDescription(node: MarkedNode): boolean {
+  return recordsItsMarks(node) || node.metadata.annotations?.[OWN_MARKS_ANNOTATION] !== undefined;
+}
+
+function recordedMarks({ metadata: { annotations } }: MarkedNode): string[] {
+  return [OWN_MARKS_ANNOTATION, REGISTERED_MARKS].flatMap(key => annotations?.[key]?.split(',') ?? []);
+}
+
+/** The Node as if these marks had come from the description too. */
+export function withOwnMarks(node: MarkedNode, marks: readonly string[]): MarkedNode {
+  const annotations = { [REGISTERED_MARKS]: [...recordedMarks(node), ...marks].join(',') };
+  return { ...node, metadata: { ...node.metadata, annotations } };
+}
+
+/** What the last sync has set, and what the node registered with. */
+function ownMarks(node: MarkedNode, facts?: NodeFacts): Set<string> {
+  const join = documentOfKind(facts?.get('text', `${CONFIG}/kubeadm-join.yaml`), 'JoinConfiguration');
+  const { taints = [], kubeletExtraArgs = [] } = (join?.nodeRegistration ?? {}) as Registration;
+  const labels = kubeletExtraArgs.find(({ name }) => name === 'node-labels')?.value.split(',') ?? [];
+  return new Set([...recordedMarks(node), ...labels.map(label => label.split('=')[0]), ...taints.map(idOf)]);
+}
+
+function compare(prop: string, present: Map<string, string>, wanted: Map<string, string>, own: Set<string>): Edit[] {
+  const shown = (value?: string): string | undefined => value === '' ? '(no value)' : value;
+  return [...new Set([...[...present.keys()].filter(key => own.has(key)), ...wanted.keys()])]
+    .filter(key => present.get(key) !== wanted.get(key))
+    .map(key => ({ prop, subject: key, from: shown(present.get(key)), to: shown(wanted.get(key)), actions: [] }));
+}
+
+export function compareMarks(entries: readonly Entry[], node: MarkedNode, facts?: NodeFacts): MarksChange {
+  const own = ownMarks(node, facts);
+  const labels = new Map(entriesOf(entries, 'label').map(({ key, value }) => [key, value]));
+  const taints = entriesOf(entries, 'taint').map(({ key, value, effect }): Taint => ({ key, value, effect }));
+  const byId = (list: Taint[]): Map<string, string> => new Map(list.map(taint => [idOf(taint), taint.value ?? '']));
+  const [presentTaints, wantedTaints] = [node.spec.taints ?? [], byId(taints)];
+  const labelEdits = compare('nodeLabels', new Map(Object.entries(node.metadata.labels ?? {})), labels, own);
+  const taintEdits = compare('taints', byId(presentTaints), wantedTaints, own).map((edit): Edit =>
+    edit.to && edit.subject.endsWith(':NoExecute') ? { ...edit, actions: ['drain'] } : edit);
+  const others = presentTaints.filter(taint => !own.has(idOf(taint)) && !wantedTaints.has(idOf(taint)));
+  return {
+    edits: [...labelEdits, ...taintEdits],
+    patch: {
+      metadata: {
+        resourceVersion: node.metadata.resourceVersion,
+        labels: Object.fromEntries(labelEdits.map(({ subject }) => [subject, labels.get(subject) ?? null])),
+        annotations: {
+          [OWN_MARKS_ANNOTATION]: [...labels.keys(), ...wantedTaints.keys()].join(','),
+          ...recordsItsMarks(node) && { [REGISTERED_MARKS]: '' },
+        },
+      },
+      spec: { taints: [...others, ...taints] },
+    },
+  };
+}

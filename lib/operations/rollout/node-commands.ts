@@ -1,0 +1,165 @@
+/* "node replace" and "node remove". Where the platform cannot be changed from here, they leave that to the user. */
+
+import { carriedSnapshot, carryOverSteps, hasDataOf, setSnapshotAside } from './carry-over';
+import { DataLoss, Deployer, LossKind } from '../session/deployer';
+import { lostVolumes } from '../observe/local-data';
+import { findLogins } from '../observe/logins';
+import { controllerLosses, LOSS_FLAGS, refuseLosses } from '../plan/losses';
+import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replace';
+import { awaitNodesStep } from './waits';
+import { DescribedVm } from '../../description/cluster';
+import { ControlPlane, DrainOptions } from '../kube/control-plane';
+import { drainStep } from './drain';
+import { ClientError } from '../session/errors';
+import { askNode } from '../observe/health';
+import { checkDispensable, leaveForGoodSteps, leaveSteps, REPAIR, targetOf } from './nodes';
+import { oldDiskWarning, readmit } from '../kube/removed-nodes';
+import { checkRestorable } from '../etcd/restore';
+import { Session } from '../session/session';
+import { Plan, runSteps, Step } from '../session/steps';
+
+/** How to destroy a node's root disk. */
+export interface ReplaceOptions extends DrainOptions {
+  /**
+   * The kinds of data that may be destroyed. If the node has any other, nothing is changed.
+   * @default - none
+   */
+  readonly allowedLosses?: readonly LossKind[];
+
+  /**
+   * Is called with the allowed losses, if there are any, before anything is changed. It can stop that by throwing.
+   * @default - the data is destroyed
+   */
+  readonly onLosses?: (losses: readonly DataLoss[]) => void | Promise<void>;
+}
+
+/** How to take a node out of the cluster. */
+export interface RemoveOptions extends ReplaceOptions {
+  /**
+   * Also deletes the data disks of a node that is no longer described, as `data-disks` in `allowedLosses` does.
+   * @default false
+   */
+  readonly deleteDataDisks?: boolean;
+}
+
+async function approve(losses: readonly DataLoss[], { allowedLosses, onLosses }: ReplaceOptions): Promise<void> {
+  refuseLosses(losses, allowedLosses);
+  if (losses.length > 0) await onLosses?.(losses);
+}
+
+/** Cluster API deletes the whole machine, and keeps etcd's data by itself. */
+async function replacementLosses(session: Session, vm: DescribedVm): Promise<DataLoss[]> {
+  const { name, role } = vm;
+  if (role === 'bastion') return [];
+  if (session.isManaged) return [...await session.driver.lostDisks!(vm), ...await lostVolumes(session, [name], [])];
+  return [...await lostVolumes(session, [], [name]), ...controllerLosses(session.description, [name])];
+}
+
+async function deployerFor(session: Session, vm: DescribedVm): Promise<Deployer | undefined> {
+  const deployer = session.isManaged ? undefined : session.driver.deployer?.(new ControlPlane(session));
+  return await deployer?.canApply?.(vm) === false ? undefined : deployer;
+}
+
+async function drainAndLeave(session: Session, vm: DescribedVm, options: DrainOptions, leave: Plan): Promise<Plan> {
+  if (vm.role === 'controller') await checkDispensable(session, vm, true);
+  return [drainStep(session, vm.name, options), ...leave];
+}
+
+/** An earlier run may have wiped the only controller already. Its data is then in the snapshot and nowhere else. */
+async function replaceOrResume(
+  session: Session, deployer: Deployer, vm: DescribedVm, options: ReplaceOptions,
+): Promise<Plan> {
+  const carried = await isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
+  if (carried && !await hasDataOf(session, carried)) {
+    await checkRestorable(session, carried);
+    await approve(controllerLosses(session.description, [], carried), options);
+    const report = await askNode(session, vm);
+    const hasJoined = !(report instanceof ClientError) && report.phase === 'done';
+    return [
+      // The command may have been given again because the new disk does not boot.
+      ...hasJoined ? [] : [wipeStep(session, deployer, vm)],
+      { title: `Creating ${vm.name} again`, run: () => deployer.create([vm]) },
+      ...carryOverSteps(session, vm, options),
+      awaitNodesStep(session, [vm], 'healthy', options),
+    ];
+  }
+  const steps = await replaceSteps(session, deployer, [vm], options);
+  await approve(await replacementLosses(session, vm), options);
+  if (carried) setSnapshotAside(carried);
+  return [...prepareSteps(deployer, [vm]), ...steps];
+}
+
+/** Returns what is left for the user to do. */
+export async function replaceNode(session: Session, name: string, options: ReplaceOptions): Promise<string[]> {
+  const vm = await targetOf(session, 'replace', name);
+  const deployer = await deployerFor(session, vm);
+  if (!session.isManaged) await findLogins(session, [...new Set([...await session.controllers(), vm])]);
+  let nextSteps: string[] = [];
+  const wipe: Step = {
+    title: `Removing the VM of ${vm.name}`,
+    run: async () => nextSteps = await session.driver.wipe(vm),
+  };
+  const isOwnNode = !session.isManaged && vm.role !== 'bastion';
+  const wipeOnly = async (): Promise<Plan> => {
+    // Cluster API drains its machines and looks after etcd itself.
+    const steps = isOwnNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
+    await approve(await replacementLosses(session, vm), options);
+    return steps;
+  };
+  const plan = async (): Promise<Plan> => {
+    const steps = await (deployer ? replaceOrResume(session, deployer, vm, options) : wipeOnly());
+    // This also brings back a node that was removed and is still described.
+    if (isOwnNode) await readmit(session, [vm.name]);
+    return steps;
+  };
+  await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
+  if (isOwnNode && !deployer) session.report(oldDiskWarning(session, [vm.name]));
+  return nextSteps;
+}
+
+/** Tells the user how to take the node out of the description. */
+function editFor({ description }: Session, { name, pool, role }: DescribedVm): string[] {
+  if (!pool) return [];
+  const names = description.vms.filter(vm => vm.pool === pool && vm.name !== name).map(vm => `'${vm.name}'`);
+  const place = role === 'controller' ? 'controllers' : `the pool ${pool}`;
+  return [`# In ${place}, replace count or names with:`, `names: [${names.join(', ')}]`];
+}
+
+/** Returns what is left for the user to do. That is an edit for a node that is still described. */
+export async function removeNode(session: Session, name: string, options: RemoveOptions): Promise<string[]> {
+  const vm = await targetOf(session, 'remove', name);
+  const deployer = await deployerFor(session, vm);
+  const edit = editFor(session, vm);
+  const isDescribed = edit.length > 0;
+  const canPurge = deployer?.purge !== undefined && !isDescribed;
+  const allowedLosses = [...options.allowedLosses ?? [], ...options.deleteDataDisks ? ['data-disks' as const] : []];
+  const withDataDisks = canPurge && allowedLosses.includes('data-disks');
+  const disks: DataLoss = { kind: 'data-disks', node: vm.name, what: `any data disk of ${vm.name}` };
+  let losses: DataLoss[] = [];
+  let nextSteps: string[] = [];
+  const endVm: Step = {
+    title: `Removing the VM of ${vm.name}`,
+    async run() {
+      // A root disk that stayed would come back as a node that the cluster has forgotten, if the edit is never made.
+      // A wipe also leaves the data disks in order, if they are to stay.
+      if (!withDataDisks) await deployer?.wipe(vm);
+      nextSteps = await session.driver.retire(vm);
+    },
+  };
+  const purge: Step = {
+    title: `Deleting what the platform has left of ${vm.name}`,
+    run: () => deployer!.purge!(vm, withDataDisks).then(() => nextSteps = []),
+  };
+  const plan = async (): Promise<Plan> => {
+    const steps = await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm));
+    losses = [...withDataDisks ? [disks] : [], ...await lostVolumes(session, [vm.name], [])];
+    await approve(losses, { ...options, allowedLosses });
+    return [...steps, ...canPurge ? [purge] : []];
+  };
+  await runSteps(session, `node remove ${vm.name}`, plan, REPAIR);
+  if (!deployer || !isDescribed) return [...edit, ...nextSteps];
+  // While a data disk is left, deploy takes the node for one that it deletes.
+  const kinds = vm.dataDisks.length > 0 ? new Set([disks, ...losses].map(({ kind }) => kind)) : [];
+  const flags = [...kinds].map(kind => ` --${LOSS_FLAGS[kind]}`).join('');
+  return [...edit, '# Then:', session.commandLine(`deploy${flags}`)];
+}

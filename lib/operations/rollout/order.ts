@@ -1,0 +1,253 @@
+/* The order of a deploy, which is the same on every platform. */
+
+import { carryOverSteps } from './carry-over';
+import { VmAction } from '../session/deployer';
+import { growFileSystems } from '../observe/file-systems';
+import { Job, refuseLostVolumes } from './job';
+import { prepareSteps, wipeStep } from './replace';
+import { removalSteps, rollingSteps } from './rolling';
+import { namesIn, needing } from '../plan/deploy-survey';
+import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
+import { DescribedVm } from '../../description/cluster';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { drainRefusals } from './drain';
+import { ClientError } from '../session/errors';
+import { mapFew, until } from '../session/process';
+import { readmit } from '../kube/removed-nodes';
+import { Plan, Step } from '../session/steps';
+import { costOf } from '../plan/difference';
+import { sync, syncPlan } from './sync';
+import { upgradeSteps } from './upgrade';
+
+type Vms = readonly DescribedVm[];
+
+/** The VMs by what happens to them. */
+interface Work {
+  /** Their root disks hold nothing, so they are wiped at once, and are among the created. */
+  readonly wiped: Vms;
+  readonly created: Vms;
+  readonly started: Vms;
+  /** They are off or have not joined, so they take their new settings without a drain. */
+  readonly undrained: Vms;
+  readonly restarted: Vms;
+  readonly replaced: Vms;
+  readonly deleted: Vms;
+}
+
+function except(vms: Vms, ...others: Vms[]): DescribedVm[] {
+  const names = namesIn(others.flat());
+  return vms.filter(({ name }) => !names.includes(name));
+}
+
+function withRole(vms: Vms, ...roles: DescribedVm['role'][]): DescribedVm[] {
+  return vms.filter(({ role }) => roles.includes(role));
+}
+
+function nodesOf(vms: Vms): DescribedVm[] {
+  return withRole(vms, 'controller', 'worker');
+}
+
+/** The steps for these VMs, if there are any. */
+function forAny(vms: Vms, steps: (names: string) => Plan[number] | Plan): Plan {
+  return vms.length > 0 ? [steps(namesOf(vms))].flat() : [];
+}
+
+function workOf({ session, survey }: Job): Work {
+  const all = (action: VmAction): Vms => needing(survey.vms, action);
+  const deleted = all('delete');
+  const newRoots = except(all('replace'), all('create'));
+  // The only controller's data can be in a snapshot already, if its new disk has not worked out.
+  const controllers = withRole(session.description.vms, 'controller');
+  const empty = [...survey.unjoined, ...survey.unrestored && controllers.length === 1 ? controllers : []];
+  const replaced = except(newRoots, empty);
+  const wiped = except(newRoots, replaced);
+  const created = [...wiped, ...all('create')];
+  const changed = except(all('restart'), created, replaced, deleted);
+  // A controller that is to be replaced is started all the same, for its vote and its data.
+  const off = except(all('start'), created, deleted, withRole(replaced, 'worker', 'bastion'));
+  const restarted = except(changed, off, survey.unjoined);
+  const [started, undrained] = [except(off, changed), except(changed, restarted)];
+  return { wiped, created, deleted, replaced, restarted, started, undrained };
+}
+
+function growDisks({ deployer, survey }: Job): Plan {
+  return needing(survey.vms, 'grow')
+    .map(vm => ({ title: `Growing the disks of ${vm.name}`, run: () => deployer.grow(vm) }));
+}
+
+/** The bastion may be the only way to the nodes, so it comes before them. */
+function bastionSteps({ session, deployer }: Job, { created, replaced, restarted }: Work): Plan {
+  const [isNew, isReplaced, isRestarted] = [created, replaced, restarted].map(vms => withRole(vms, 'bastion'));
+  return [
+    ...isReplaced.map(vm => wipeStep(session, deployer, vm)),
+    ...forAny([...isNew, ...isReplaced], () =>
+      ({ title: 'Creating the bastion', run: () => deployer.create([...isNew, ...isReplaced]) })),
+    ...forAny(isRestarted, () => ({ title: 'Restarting the bastion', run: () => deployer.restart(isRestarted) })),
+  ];
+}
+
+function startSteps({ deployer }: Job, { started, undrained }: Work): Plan {
+  return [
+    ...forAny(undrained, names =>
+      ({ title: `Starting ${names} with the new settings`, run: () => deployer.restart(undrained) })),
+    ...forAny(started, names => ({ title: `Starting ${names}`, run: () => deployer.create(started) })),
+  ];
+}
+
+/**
+ * The nodes that stay take the changes before any VM boots with them, because they can undo a bad one, and because
+ * a new node must not be newer than the control plane.
+ */
+function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
+  const { created, replaced, restarted, started, undrained } = work;
+  const { differences } = survey.nodes;
+  const staying = session.without(namesIn([...created, ...withRole(replaced, 'worker')]));
+  const controllers = withRole(staying.description.vms, 'controller');
+  const wasOff = [...started, ...undrained].length > 0;
+  const bootsAny = nodesOf([...created, ...replaced, ...restarted]).length > 0;
+  if (!bootsAny || survey.unrestored || controllers.length === 0 || (differences.length === 0 && !wasOff)) return [];
+  // Until it has answered, the cluster may be one whose first deploy was cut short, and which waits for a controller.
+  const hasAnswered = !survey.nodes.skipped.some(({ name }) => name === 'cluster');
+  if (!hasAnswered && withRole([...created, ...survey.unjoined], 'controller').length > 0) return [];
+
+  const awaitApi: Step = {
+    title: 'Waiting for the API',
+    run: () => until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => new ControlPlane(staying).nodes()),
+  };
+  // A controller that is about to be replaced may run another system than its files are written for.
+  if (withRole(replaced, 'controller').length > 0) {
+    if (!wasOff && !differences.some(({ prop }) => prop === 'kubernetesVersion')) return [];
+    const steps = (): Promise<Plan> => upgradeSteps(staying, options, namesIn(controllers));
+    return [awaitApi, { title: 'Upgrading the controllers, if they need it', steps }];
+  }
+  const steps = (): Promise<Plan> => syncPlan(staying, { ...options, skipsFinalWait: true });
+  return [awaitApi, { title: 'Changing the nodes that stay', steps }];
+}
+
+/** An interrupted deploy can have left a node drained, which would count against the next one that goes down. */
+function awaitSettled({ session, options }: Job, vms: Vms): Step {
+  const { title, run } = awaitNodesStep(session, vms, 'healthy', options);
+  const controlPlane = new ControlPlane(session);
+  const uncordon = async (): Promise<void> => {
+    const drained = (await controlPlane.nodes())
+      .filter(node => node.isDrainedByClient && namesIn(vms).includes(node.name));
+    for (const { name } of drained) await controlPlane.uncordon(name);
+  };
+  return { title, run: () => run().then(uncordon) };
+}
+
+/** New nodes come first, and no node goes down while one that is meant to be up is not healthy. */
+function nodeSteps(job: Job, work: Work): Plan {
+  const { session, deployer, options, survey } = job;
+  const described = nodesOf(session.description.vms);
+  const [created, deleted, restarted, replaced] =
+    [work.created, work.deleted, work.restarted, work.replaced].map(nodesOf);
+  const settled = except(described, restarted, replaced);
+  const rolled = except(described, settled);
+  const isDisruptive = rolled.length + deleted.length > 0;
+  const mayBeBooting = created.length + survey.nodes.skipped.length > 0;
+  // A new node can have the name of one that was removed.
+  const admitting = ({ title, run }: Step): Step =>
+    ({ title, run: mayBeBooting ? () => readmit(session, namesIn(settled)).then(run) : run });
+  const verbs = [...restarted.length > 0 ? ['restarting'] : [], ...replaced.length > 0 ? ['replacing'] : []];
+  return [
+    ...work.wiped.map(vm => wipeStep(session, deployer, vm)),
+    ...forAny(created, names => ({ title: `Creating ${names}`, run: () => deployer.create(created) })),
+    ...survey.unrestored ? carryOverSteps(session, described[0], options) : [],
+    ...isDisruptive ? forAny(settled, () => admitting(awaitSettled(job, settled))) : [],
+    ...!isDisruptive && mayBeBooting ? [admitting(awaitNodesStep(session, settled, 'joined', options))] : [],
+    ...forAny(deleted, names => ({ title: `Draining and deleting ${names}`, steps: () => removalSteps(job, deleted) })),
+    ...forAny(rolled, names =>
+      ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, rolled) })),
+    ...withRole(work.deleted, 'bastion').map(vm => ({ title: 'Deleting the bastion', run: () => deployer.remove(vm) })),
+  ];
+}
+
+function finishSteps(job: Job): Plan {
+  const { session, deployer, options, survey } = job;
+  const title = survey.isFirst ? 'Creating the cluster' : 'Applying the rest of the description to the platform';
+  const finish = async (): Promise<void> => {
+    await refuseLostVolumes(job, survey.outgoingNodes ?? [], []);
+    await deployer.finish(survey.losses);
+  };
+  let told = '';
+  const settle = async (): Promise<boolean> => {
+    const awaited = (await deployer.unsettled!()).join(', ');
+    if (!awaited) return true;
+    if (awaited !== told) session.report(`Waiting for ${awaited}`);
+    told = awaited;
+    throw new ClientError(`it still waits for ${awaited}`, 'pending');
+  };
+  // A rollout boots one machine after the other.
+  const seconds = options.timeoutSeconds ?? BOOT_SECONDS * session.description.vms.length;
+  const wait = { title: 'Waiting for the platform', run: () => until('the platform', seconds, settle) };
+  return [
+    ...survey.vms.length + survey.objects.length > 0 ? [{ title, run: finish }] : [],
+    ...deployer.unsettled ? [wait] : [],
+  ];
+}
+
+function fileSystemSteps({ session, options, survey }: Job): Plan {
+  const grown = needing(survey.vms, 'grow');
+  const vms = nodesOf([...grown, ...except(survey.growable, grown)]);
+  const propsOf = ({ name }: DescribedVm): string[] => survey.vms.filter(({ vm }) => vm.name === name)
+    .flatMap(({ edits }) => edits.flatMap(({ action, prop }) => action === 'grow' && prop ? [prop] : []));
+  return forAny(vms, names => ({
+    title: `Growing the file systems of ${names}`,
+    run: () => mapFew(vms, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS)),
+  }));
+}
+
+/** What stands in the way of the deploy's drains. Those of the sync come before any new node. */
+export async function undrainable(job: Job): Promise<string[]> {
+  const { session, options: { force }, survey } = job;
+  if (survey.isFirst || survey.refusals.length > 0) return [];
+  const { created, deleted, restarted, replaced } = workOf(job);
+  const ofVms = namesIn(nodesOf([...deleted, ...restarted, ...replaced]));
+  const ofSync = survey.nodes.differences
+    .flatMap(({ cost, obstacle, nodes }) => cost.startsWith(costOf(['drain'])) && !obstacle ? nodes : [])
+    .filter(name => !namesIn(withRole(replaced, 'worker')).includes(name));
+  return [...new Set([
+    ...await drainRefusals(session, ofSync, { force }),
+    ...await drainRefusals(session, ofVms, { force, addsNodes: nodesOf(created).length > 0 }),
+  ])];
+}
+
+/** Whether the deploy has anything to do besides waiting. */
+export function hasChanges({ survey: { vms, objects, nodes, growable, unrestored } }: Job): boolean {
+  const possible = nodes.differences.filter(({ obstacle }) => !obstacle);
+  return [vms, objects, possible, growable].some(list => list.length > 0) || unrestored !== undefined;
+}
+
+/** @param isLocked false where no VM existed to hold the lock, so that the sync has to take it */
+export function deploySteps(job: Job, isLocked: boolean): Plan {
+  const { session, options, survey } = job;
+  const title = 'Changing the nodes and the addons';
+  const lastSync = isLocked
+    ? { title, steps: () => syncPlan(session, options) }
+    : { title, run: () => sync(session, options) };
+  const healthy = awaitClusterStep(session, options);
+  if (survey.isFirst) {
+    const restore = survey.unrestored ? carryOverSteps(session, session.description.vms[0], options) : [];
+    // A new cluster is as described, so the sync only records its addons.
+    const compare = { ...lastSync, title: 'Comparing the cluster with its description' };
+    return [...growDisks(job), ...finishSteps(job), ...restore, healthy, compare, ...fileSystemSteps(job)];
+  }
+  const work = workOf(job);
+  const ofVms = session.isManaged ? [] : [
+    ...prepareSteps(job.deployer, work.replaced), ...growDisks(job), ...bastionSteps(job, work),
+    ...startSteps(job, work), ...earlySyncSteps(job, work), ...nodeSteps(job, work),
+  ];
+  const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;
+  // Cluster API may still be creating the first machines, and the sync needs their API.
+  const isForming = session.isManaged && survey.nodes.skipped.some(({ name }) => name === 'cluster');
+  return [
+    ...ofVms,
+    ...finishSteps(job),
+    ...isForming ? [healthy] : [],
+    ...needsSync ? [lastSync] : [],
+    // Only a mounted file system can grow, and the sync may have mounted one.
+    ...fileSystemSteps(job),
+    healthy,
+  ];
+}

@@ -1,0 +1,193 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { addonSteps, inventoryStep } from './addon-steps';
+import { beforeUpgrade } from '../plan/nodes/before-upgrade';
+import { kubeProxySteps, sharedSteps } from './cluster-steps';
+import { ClusterDiff, Difference, keyOf, Skipped } from '../plan/difference';
+import { machineKeySteps } from '../plan/nodes/machine-keys';
+import {
+  controllerSteps, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerSteps,
+} from './node-steps';
+import { DiffOptions, SyncOptions, SyncResult } from '../plan/sync-options';
+import { diffOf, NodeSurvey, Survey, takeSurvey } from '../plan/survey';
+import { settleChange } from './transaction';
+import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { drainRefusals } from './drain';
+import { ClientError } from '../session/errors';
+import { clusterFaults, untilHealthy } from '../observe/health';
+import { restartSteps } from './nodes';
+import { Session } from '../session/session';
+import { Plan, runSteps, Step, StepGroup } from '../session/steps';
+import { upgradeSteps } from './upgrade';
+
+const RETRY_MS = 5000;
+
+export async function diff(session: Session, options: DiffOptions): Promise<ClusterDiff> {
+  const deadline = Date.now() + (options.waitSeconds ?? 0) * 1000;
+  for (let reported = ''; ; await sleep(RETRY_MS)) {
+    const found = diffOf(await takeSurvey(session, options));
+    if (found.skipped.length === 0 || Date.now() >= deadline) return found;
+    const missing = found.skipped.map(({ name }) => name).join(', ');
+    if (missing !== reported) session.report(`Waiting for ${missing}`);
+    reported = missing;
+  }
+}
+
+function refuseImpossible({ differences }: ClusterDiff): void {
+  const refusals = differences.filter(({ cost }) => cost === 'refused')
+    .map(({ prop, obstacle }) => `${prop}: ${obstacle}`);
+  if (refusals.length > 0) throw new ClientError(['Nothing was changed.', ...new Set(refusals)].join('\n'));
+}
+
+function refuseUnapproved({ differences }: ClusterDiff, approved: ClusterDiff): void {
+  const keysOf = (difference: Difference): string[] => ['', ...difference.nodes].map(node => node + keyOf(difference));
+  const known = new Set(approved.differences.flatMap(keysOf));
+  const further = differences.find(difference => keysOf(difference).some(key => !known.has(key)));
+  if (!further) return;
+  throw new ClientError(`The cluster has changed since the list was shown: ${further.subject} (${further.prop}) `
+    + 'differs too. Nothing was changed; run it again to see the new list', 'pending');
+}
+
+/** Lets the changes end that a killed command has left on nodes. Until then their files say nothing certain. */
+async function settleOpenChanges(session: Session, { nodes, desired }: Survey): Promise<boolean> {
+  const open = nodes.filter(({ facts }) => facts.hasOpenChange);
+  for (const { vm } of open) session.report(`Waiting for the change that an earlier command has left on ${vm.name}`);
+  await Promise.all(open.map(({ vm }) => settleChange(session, vm, desired.isSlow)));
+  return open.length > 0;
+}
+
+/** The restart checks etcd's quorum when its steps are listed, so they are listed only when it is the node's turn. */
+function podMtuStep({ session, options }: SyncContext, { vm }: NodeSurvey): StepGroup {
+  return {
+    title: `Giving the pods of ${vm.name} their new MTU`,
+    steps: () => restartSteps(session, vm, options),
+  };
+}
+
+function finalCheck({ session, options }: SyncContext): Step {
+  return {
+    title: 'Waiting for the pod network, DNS and the addons\' workloads',
+    run: () => untilHealthy('the cluster', options.timeoutSeconds ?? STEP_SECONDS, () => clusterFaults(session)),
+  };
+}
+
+/** What all nodes share is stored only when every controller has shown that it works. */
+async function settingSteps(context: SyncContext): Promise<Plan> {
+  const { session, survey: { shared, machines = [], readmissions = [] } } = context;
+  const sharedEdits = shared && heldBack(context).length === 0 ? shared.edits : [];
+  const controllers = await controllerSteps(context);
+  return [
+    ...sharedSteps(context, 'Letting the names of removed nodes register again', readmissions),
+    ...controllers.ofBroken,
+    // These come before the controllers store their copy of the settings, so that a failure leaves none behind.
+    ...kubeProxySteps(context),
+    ...controllers.ofHealthy,
+    ...sharedSteps(context, 'Storing the settings that kubeadm keeps for all nodes', sharedEdits),
+    ...workerSteps(context),
+    ...machineKeySteps(session, machines),
+  ];
+}
+
+/** A node that starts again reads the MTU from flannel's addon, which a partial sync does not apply. */
+function withOldMtu(context: SyncContext): NodeSurvey[] {
+  const { nodes, addons, isPartial } = context.survey;
+  return nodes.filter(({ vm, podMtu }) =>
+    addons && !isPartial && podMtu.length > 0 && (vm.role === 'worker' || !isControllerMissing(context)));
+}
+
+function toUpgrade(context: SyncContext): NodeSurvey[] {
+  return isControllerMissing(context) ? [] : context.survey.nodes.filter(({ upgrade }) => possible(upgrade).length > 0);
+}
+
+/** A drain that fails would leave the cluster half changed, and an upgrade of the control plane cannot be undone. */
+async function refuseUndrainable(context: SyncContext): Promise<void> {
+  const { session, options, survey } = context;
+  const drained = [
+    ...survey.nodes.filter(node => needsDrain(node) && !heldBack(context).includes(node)),
+    ...toUpgrade(context).filter(({ vm, node }) => node?.version !== vm.kubernetesVersion),
+    ...withOldMtu(context),
+  ];
+  const reasons = await drainRefusals(session, drained.map(({ vm }) => vm.name), options);
+  if (reasons.length > 0) throw new ClientError(['Nothing was changed.', ...reasons].join('\n'));
+}
+
+/** @param look looks at the cluster again after an upgrade; without it, no upgrade is planned */
+async function stepsFor(
+  context: SyncContext, skipsFinalWait: boolean, look?: () => Promise<SyncContext>,
+): Promise<Plan> {
+  const { session, options, survey: { addons, skipped, isPartial } } = context;
+  const upgraded = toUpgrade(context).map(({ vm }) => vm.name);
+  const seconds = options.timeoutSeconds ?? STEP_SECONDS;
+  const isUpgrading = look && upgraded.length > 0;
+  const ofAddons = addons && !isPartial && !isUpgrading ? addonSteps(context, addons) : [];
+  // The addons wait too, because one may need an API that a new flag turns on.
+  const ofUpgrade = isUpgrading ? [...await upgradeSteps(session, options, upgraded), {
+    title: 'Making the changes that are meant for the new release',
+    steps: async () => stepsFor(await look(), skipsFinalWait),
+  }] : [];
+  const steps = [
+    ...await settingSteps(look ? await beforeUpgrade(context) : context),
+    ...ofUpgrade,
+    ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
+    ...isUpgrading ? [] : withOldMtu(context).map(node => podMtuStep(context, node)),
+  ];
+  const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.isManaged);
+  const [record, lateRecord] = mustRecord ? withSecondTurn(inventoryStep(context, addons)) : [];
+  return [
+    ...addons && !isPartial ? webhookSteps(new ControlPlane(session), addons) : [],
+    ...record ? [record] : [],
+    ...steps,
+    // The pods of a node that is off would be waited for in vain.
+    ...ofAddons.length > 0 && skipped.length === 0 && !skipsFinalWait ? [finalCheck(context)] : [],
+    ...lateRecord ? [lateRecord] : [],
+  ];
+}
+
+function resultOf(context: SyncContext, steps: string[]): SyncResult {
+  const found = diffOf(context.survey);
+  const reason = 'its change restarts something, and another controller is missing';
+  const held = heldBack(context).map(({ vm }): Skipped => ({ name: vm.name, reason }));
+  return { steps, remaining: { ...found, skipped: [...found.skipped, ...held] } };
+}
+
+/** Lists the steps of a sync, for a caller that holds the lock. `onSurvey` is told of each look at the cluster. */
+export async function syncPlan(
+  session: Session,
+  // A deploy skips the final wait while the addons' pods may still lack the nodes that they are meant for.
+  options: SyncOptions & { readonly skipsFinalWait?: boolean },
+  onSurvey?: (context: SyncContext) => void,
+): Promise<Plan> {
+  const look = async (): Promise<SyncContext> => {
+    const context = { session, options, survey: await takeSurvey(session, options) };
+    onSurvey?.(context);
+    return context;
+  };
+  let first = await look();
+  if (options.approved) refuseUnapproved(diffOf(first.survey), options.approved);
+  refuseImpossible(diffOf(first.survey));
+  if (!options.dryRun && await settleOpenChanges(session, first.survey)) first = await look();
+  await refuseUndrainable(first);
+  const { skipsFinalWait = false } = options;
+  const steps = await stepsFor(first, skipsFinalWait, look);
+  let followUp: Plan = [];
+  // A new file can be a patch that kubeadm reads, and a new proxy can bring a manifest within reach.
+  const secondRound: StepGroup = {
+    title: 'Making the changes that had to wait for the earlier ones',
+    async isNeeded() {
+      const second = await look();
+      if (!first.survey.addons || diffOf(second.survey).differences.length === 0) return false;
+      followUp = await stepsFor(second, skipsFinalWait, look);
+      return followUp.length > 0;
+    },
+    steps: async () => [...followUp, { title: 'Comparing the cluster with its description again', run: look }],
+  };
+  return options.dryRun || steps.length === 0 ? steps : [...steps, secondRound];
+}
+
+export async function sync(session: Session, options: SyncOptions): Promise<SyncResult> {
+  if (options.waitSeconds) await diff(session, options);
+  let latest!: SyncContext;
+  const plan = (): Promise<Plan> => syncPlan(session, options, context => latest = context);
+  const steps = await runSteps(session, 'sync', plan, { dryRun: options.dryRun });
+  return resultOf(latest, steps);
+}

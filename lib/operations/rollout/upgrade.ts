@@ -1,0 +1,192 @@
+import { API_SECONDS, ControlPlane, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
+import { drainStep, uncordonStep } from './drain';
+import { ClientError, lastLine, orError } from '../session/errors';
+import { saveSnapshot } from '../etcd/save';
+import {
+  controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy,
+} from '../observe/health';
+import { mapFew, until } from '../session/process';
+import { Session } from '../session/session';
+import { Step } from '../session/steps';
+import { storedSettingsStep } from '../plan/nodes/upgrade-settings';
+import { KUBELET_SKEW } from '../../cluster/versions';
+import { DescribedVm } from '../../description/cluster';
+
+/** kubeadm itself gives each of four components five minutes. */
+const KUBEADM_SECONDS = 1800;
+
+/** One node that an upgrade has yet to finish. */
+interface UpgradeStep {
+  /** The node's name. */
+  readonly node: string;
+  /** The release that it runs. For a controller, that is the older of its kubelet's and its API server's. */
+  readonly from: string;
+  /** The release that is described. */
+  readonly to: string;
+}
+
+/** A Node, with the version of its API server if it has one that answers. */
+export interface RunningNode extends KubeNode {
+  readonly serverVersion?: string;
+}
+
+function minorOf(version: string): number {
+  return Number(version.split('.')[1]);
+}
+
+function compareVersions(a: string, b: string): number {
+  return a.localeCompare(b, 'en', { numeric: true });
+}
+
+/** Lists the nodes to upgrade, controllers first. Throws for what Kubernetes' rules on version skew forbid. */
+export function planUpgrade(vms: readonly DescribedVm[], nodes: RunningNode[]): UpgradeStep[] {
+  const server = vms.find(vm => vm.role === 'controller')!.kubernetesVersion!;
+  const tooOld = nodes.find(node => minorOf(server) - minorOf(node.version) > KUBELET_SKEW);
+  if (tooOld) {
+    throw new ClientError(`${tooOld.name} runs ${tooOld.version}, too old for a control plane of ${server}. `
+      + 'Upgrade it to the cluster\'s present release first');
+  }
+  return vms.flatMap(({ name, role, kubernetesVersion: to }) => {
+    const node = nodes.find(other => other.name === name);
+    if (!node || !to) return [];
+    // A controller that joins gets the described kubelet, but the control plane that the cluster already runs.
+    const [from, newest] = [node.version, node.serverVersion ?? node.version].sort(compareVersions);
+    if (compareVersions(to, newest) < 0) {
+      throw new ClientError(`${name} runs ${newest}, and Kubernetes cannot go back to ${to}. `
+        + `Set kubernetesVersion to ${newest} or later`);
+    }
+    if (role === 'controller' && minorOf(to) - minorOf(from) > 1) {
+      throw new ClientError(`${name} runs ${from}, and a control plane cannot skip to ${to}. `
+        + `Set kubernetesVersion to a release of 1.${minorOf(from) + 1} first`);
+    }
+    const wasInterrupted = node.isDrainedByClient || node.isUpgrading;
+    return from !== to || wasInterrupted ? [{ node: name, from, to }] : [];
+  });
+}
+
+/** Asks the controller's own API server, and not whichever one is behind the cluster's endpoint. */
+async function serverVersionOf({ ssh, description }: Session, controller: DescribedVm): Promise<string | undefined> {
+  const ownServer = [`--server=https://127.0.0.1:${description.endpoint.bindPort}`, '--tls-server-name=kubernetes'];
+  const answer = await orError(ssh.operate(controller, ['kubectl', ...ownServer, 'get', '--raw', '/version']));
+  const reported = answer instanceof ClientError ? undefined : /"gitVersion": *"([^"]+)"/.exec(answer)?.[1];
+  return reported && plainVersion(reported);
+}
+
+async function runningNodes(session: Session): Promise<RunningNode[]> {
+  const controlPlane = new ControlPlane(session);
+  const nodes = await until('the API', API_SECONDS, () => controlPlane.nodes());
+  const controllers = await session.controllers();
+  return mapFew(nodes, async node => {
+    const controller = controllers.find(({ name }) => name === node.name);
+    return { ...node, serverVersion: controller && await serverVersionOf(session, controller) };
+  });
+}
+
+/** A kubelet may not be of a later minor release than any API server that it could talk to. */
+function refuseToPassControllers(chosen: UpgradeStep[], leftOut: RunningNode[]): void {
+  for (const { node, to } of chosen) {
+    const behind = leftOut.filter(({ serverVersion }) => serverVersion && minorOf(serverVersion) < minorOf(to));
+    if (behind.length === 0) continue;
+    const names = behind.map(({ name }) => name).join(', ');
+    throw new ClientError(`${node} cannot go to ${to} ahead of the control plane of ${names}. Include those`, 'usage');
+  }
+}
+
+function runOnNode({ ssh }: Session, vm: DescribedVm, part: 'kubeadm' | 'kubelet'): Promise<string> {
+  return ssh.operate(vm, ['upgrade', part, vm.kubernetesVersion!], { timeoutSeconds: KUBEADM_SECONDS });
+}
+
+function preparationSteps(session: Session, vms: DescribedVm[], seconds: number): Step[] {
+  const workers = vms.filter(vm => vm.role === 'worker');
+  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+  const snapshot = session.assets.path(`snapshots/before-upgrade-${time}.db`);
+  return [
+    {
+      title: 'Checking that the controllers and the nodes to upgrade are healthy',
+      run: () => untilHealthy('the nodes', seconds, async () =>
+        [...await controllerFaults(session), ...await faultsOfNodes(session, workers)]),
+    },
+    { title: `Saving a snapshot of etcd as ${snapshot}`, run: () => saveSnapshot(session, snapshot) },
+  ];
+}
+
+function controlPlaneStep(session: Session, vm: DescribedVm, seconds: number): Step {
+  const controlPlane = new ControlPlane(session, vm.name);
+  const mark = (isUpgrading: boolean): Promise<string> =>
+    until('the API', seconds, () => controlPlane.markUpgrading(vm.name, isUpgrading));
+  return {
+    title: `Upgrading the control plane of ${vm.name} to ${vm.kubernetesVersion}`,
+    async run() {
+      await mark(true);
+      await runOnNode(session, vm, 'kubeadm');
+      await untilHealthy('every controller', seconds, () => controllerFaults(session));
+      await mark(false);
+    },
+  };
+}
+
+/**
+ * A kubelet of another minor release makes the static pods anew, some seconds after it has started. Until then the
+ * earlier ones answer every health check, so the kubelet is asked first whether its own are ready.
+ */
+async function faultsAfterNewKubelet(session: Session, vm: DescribedVm): Promise<string[]> {
+  if (vm.role === 'worker') return nodeFaults(session, vm);
+  const pods = await orError(new ControlPlane(session, vm.name).podsOfKubelet<KubeletPod>(vm.name));
+  const faults = pods instanceof ClientError ? [`its kubelet's pods cannot be listed (${lastLine(pods.message)})`]
+    : controlPlanePodFaults(pods);
+  return [...faults, ...await controllerFaults(session)];
+}
+
+function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions): Step[] {
+  const { timeoutSeconds = STEP_SECONDS } = options;
+  const { name, kubernetesVersion: to } = vm;
+  const controlPlane = new ControlPlane(session, name);
+  const configure: Step = { title: `Preparing ${name} for ${to}`, run: () => runOnNode(session, vm, 'kubeadm') };
+  const replaceKubelet: Step = {
+    title: `Upgrading the kubelet of ${name} to ${to}`,
+    async run() {
+      await runOnNode(session, vm, 'kubelet');
+      await untilHealthy(name, timeoutSeconds, async () => {
+        const faults = await faultsAfterNewKubelet(session, vm);
+        if (faults.length > 0 || (await controlPlane.node(name))?.version === to) return faults;
+        return [`its Node does not report ${to}`];
+      });
+    },
+  };
+  return [
+    ...vm.role === 'worker' ? [configure] : [],
+    drainStep(session, name, options, timeoutSeconds),
+    replaceKubelet,
+    uncordonStep(session, name, options),
+  ];
+}
+
+function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[], options: DrainOptions): Step[] {
+  const { timeoutSeconds = STEP_SECONDS } = options;
+  const vms = session.description.vms.filter(vm => pending.some(({ node }) => node === vm.name));
+  const needsKubelet = (vm: DescribedVm): boolean =>
+    nodes.some(node => node.name === vm.name && (node.version !== vm.kubernetesVersion || node.isDrainedByClient));
+  const controllers = vms.filter(vm => vm.role === 'controller');
+  if (vms.length === 0) return [];
+  return [
+    ...preparationSteps(session, vms, timeoutSeconds),
+    ...controllers.slice(0, 1).map(vm => storedSettingsStep(session, vm)),
+    // Every API server comes before any kubelet, which may not be newer than one that it talks to.
+    ...controllers.map(vm => controlPlaneStep(session, vm, timeoutSeconds)),
+    ...vms.filter(needsKubelet).flatMap(vm => kubeletSteps(session, vm, options)),
+  ];
+}
+
+/**
+ * The steps that take nodes to their described release. There are none if all run it. What is left to do is read
+ * from the cluster, so an upgrade that was interrupted goes on where it was.
+ *
+ * @param only the names of the nodes to upgrade
+ */
+export async function upgradeSteps(session: Session, options: DrainOptions, only: readonly string[]): Promise<Step[]> {
+  const isChosen = (name: string): boolean => only.includes(name);
+  const nodes = await runningNodes(session);
+  const pending = planUpgrade(session.description.vms, nodes).filter(({ node }) => isChosen(node));
+  refuseToPassControllers(pending, nodes.filter(({ name }) => !isChosen(name)));
+  return stepsFor(session, pending, nodes, options);
+}

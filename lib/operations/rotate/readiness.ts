@@ -1,0 +1,53 @@
+/* What must hold before a rotation begins, and before it leaves a round. */
+
+import { RotateOptions } from './options';
+import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
+import { IDENTITY } from '../../description/file-effects';
+import { ControlPlane } from '../kube/control-plane';
+import { Deployer } from '../session/deployer';
+import { ClientError } from '../session/errors';
+import { faultsOfNodes } from '../observe/health';
+import { Session } from '../session/session';
+import { ClusterDiff } from '../plan/difference';
+import { diff } from '../rollout/sync';
+
+export function deployerOf(session: Session): Deployer {
+  return session.driver.deployer!(new ControlPlane(session));
+}
+
+/** The revision of the keys that the last synth has used. */
+export function synthesizedRevision({ assets }: Session): string | undefined {
+  return assets.json<PackedState>(DESIRED_STATE_FILE).keysRevision;
+}
+
+function requireEveryNode(session: Session, { skipped }: ClusterDiff): void {
+  if (skipped.length === 0) return;
+  const reasons = skipped.map(({ name, reason }) => `${name}: ${reason}`);
+  throw new ClientError([
+    'Every node must take part in a rotation, or it would be shut out.',
+    ...reasons,
+    `Start it, or run "${session.commandLine('node replace NODE')}", and then run this again.`,
+  ].join('\n'), 'pending');
+}
+
+/** A rotation brings the cluster to its description, so it begins only if it would change nothing but keys. */
+export async function checkReadyToBegin(session: Session, { nodesOnly }: RotateOptions): Promise<void> {
+  const [found, platform] = await Promise.all([diff(session, {}), nodesOnly ? undefined : deployerOf(session).plan()]);
+  requireEveryNode(session, found);
+  const refusal = found.differences.find(({ cost }) => cost === 'refused');
+  if (refusal) throw new ClientError(`${refusal.prop}: ${refusal.obstacle}`);
+  const ofPlatform = platform ? [platform.vms, platform.objects, platform.refusals].flat() : [];
+  if (ofPlatform.length > 0 || found.differences.some(({ obstacle }) => !obstacle)) {
+    throw new ClientError('The cluster differs from its description, and a rotation would make those changes too. '
+      + `Run "${session.commandLine(nodesOnly ? 'sync' : 'deploy')}" first`);
+  }
+  const faults = await faultsOfNodes(session, await session.nodes());
+  if (faults.length > 0) throw new ClientError(['A rotation needs healthy nodes.', ...faults].join('\n'), 'pending');
+}
+
+export async function checkRoundIsOnAllNodes(session: Session): Promise<void> {
+  const found = await diff(session, {});
+  requireEveryNode(session, found);
+  const late = new Set(found.differences.filter(({ prop }) => prop === IDENTITY).flatMap(({ nodes }) => nodes));
+  if (late.size > 0) throw new ClientError(`${[...late].join(', ')} still has other keys. Run this again`, 'pending');
+}

@@ -1,0 +1,76 @@
+import { findApiClients } from './api-clients';
+import { RotateOptions, RotatePlan } from './options';
+import { checkReadyToBegin } from './readiness';
+import { roundSteps } from './rounds';
+import { IdentityError } from '../../identity/errors';
+import { Rotation, RotationScope, SECRETS_FILE } from '../../identity/format';
+import { readRecord } from '../../identity/load';
+import { beginRotation, endRound, rotatableSecrets } from '../../identity/rotation';
+import { ControlPlane } from '../kube/control-plane';
+import { ClientError } from '../session/errors';
+import { Session } from '../session/session';
+import { Plan, runSteps } from '../session/steps';
+import { workloadName } from '../kube/workloads';
+
+const ROUNDS = ['trusting the new keys too', 'using the new keys', 'refusing the old keys'];
+
+/** The words of the command that rotates these keys. */
+export function rotateWords(scope: RotationScope): string {
+  return scope === 'all' ? 'rotate' : `rotate ${scope}`;
+}
+
+function checkRequest(session: Session, { scope = 'all', nodesOnly }: RotateOptions, underWay?: Rotation): void {
+  if (underWay && underWay.scope !== scope) {
+    const finish = session.commandLine(rotateWords(underWay.scope));
+    throw new ClientError(`Another rotation is unfinished. Run "${finish}" first`, 'usage');
+  }
+  if (nodesOnly && scope !== 'encryption' && session.description.vms.some(({ role }) => role === 'bastion')) {
+    throw new ClientError('The bastion takes its keys from the platform, so leave out --nodes-only', 'usage');
+  }
+}
+
+async function planOf(session: Session, scope: RotationScope, underWay?: Rotation): Promise<RotatePlan> {
+  const clients = scope === 'all' ? await findApiClients(new ControlPlane(session)) : undefined;
+  return {
+    scope,
+    resumesAtRound: underWay?.round,
+    restartedWorkloads: [...clients?.workloads.keys() ?? []].map(workloadName),
+    podsToRestart: clients?.otherPods.map(workloadName) ?? [],
+  };
+}
+
+function rotationSteps(session: Session, options: RotateOptions, { scope, resumesAtRound }: RotatePlan): Plan {
+  const { folder } = session.assets;
+  const begin = async (): Promise<void> => {
+    beginRotation(folder, scope);
+    session.report(`The new keys are only in ${session.assets.path(SECRETS_FILE)} so far. Back it up now.`);
+  };
+  const rounds = ROUNDS.map((what, index) => ({
+    title: `Round ${index + 1} of ${ROUNDS.length}: ${what}`,
+    steps: async () => [
+      ...roundSteps(session, readRecord(folder), options),
+      { title: `Round ${index + 1} is finished`, run: async () => endRound(folder) },
+    ],
+  }));
+  return resumesAtRound ? rounds.slice(resumesAtRound - 1) : [{ title: 'Making the new keys', run: begin }, ...rounds];
+}
+
+export async function rotate(session: Session, options: RotateOptions): Promise<RotatePlan> {
+  const { scope = 'all', dryRun } = options;
+  session.refuseIfManaged('It cannot replace the keys of a running cluster, so move the workloads to a new one.');
+  let plan!: RotatePlan;
+  try {
+    rotatableSecrets(session.assets.folder);
+    await runSteps(session, rotateWords(scope), async () => {
+      const underWay = readRecord(session.assets.folder).rotation;
+      checkRequest(session, options, underWay);
+      if (!underWay) await checkReadyToBegin(session, options);
+      plan = await planOf(session, scope, underWay);
+      await options.onPlan?.(plan);
+      return rotationSteps(session, options, plan);
+    }, { dryRun });
+  } catch (error) {
+    throw error instanceof IdentityError ? new ClientError(error.message) : error;
+  }
+  return plan;
+}

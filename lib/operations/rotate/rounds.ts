@@ -1,0 +1,104 @@
+/*
+ * The steps of one round. The keys are part of each node's desired state, so a synth and a sync do most of the work,
+ * one controller at a time and with an undo. Every step can be repeated, so a run that follows an interrupted one
+ * starts at the top of the round.
+ */
+
+import { restartApiClients } from './api-clients';
+import { RotateOptions } from './options';
+import { checkRoundIsOnAllNodes, deployerOf, synthesizedRevision } from './readiness';
+import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys';
+import { DescribedVm } from '../../description/cluster';
+import { IdentityRecord, keysRevisionOf } from '../../identity/format';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { needing } from '../plan/deploy-survey';
+import { synthesizeProject } from '../session/synth';
+import { ClientError } from '../session/errors';
+import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
+import { mapFew, until } from '../session/process';
+import { forgetRemovedNodesStep } from '../kube/removed-nodes';
+import { Session } from '../session/session';
+import { Plan, Step } from '../session/steps';
+import { syncPlan } from '../rollout/sync';
+
+function synthStep(session: Session, revision: string, { synthesize = synthesizeProject }: RotateOptions): Step {
+  return {
+    title: 'Synthesizing with the keys of this round',
+    isNeeded: async () => synthesizedRevision(session) !== revision,
+    async run() {
+      await synthesize();
+      if (synthesizedRevision(session) === revision) return;
+      throw new ClientError(`The app has not written ${session.assets.folder}. Run this in the cluster's project`);
+    },
+  };
+}
+
+/** Gives the platform the new seeds and Secrets, so that a disk that is replaced at any moment gets keys that work. */
+async function platformSteps(session: Session, seconds: number): Promise<Plan> {
+  const deployer = deployerOf(session);
+  const { vms, objects, refusals, losses } = await deployer.plan();
+  const bastions = needing(vms, 'restart').filter(({ role }) => role === 'bastion');
+  const isKeysOnly = vms
+    .every(({ vm, edits }) => bastions.includes(vm) || edits.every(edit => edit.action === 'update'));
+  if (!isKeysOnly || refusals.length + losses.length > 0) {
+    throw new ClientError('The VMs differ from their description in more than their keys. '
+      + `Run "${session.commandLine('deploy')}", and then this again`, 'pending');
+  }
+  const restartBastion = async (): Promise<void> => {
+    await deployer.restart(bastions);
+    await until('the way through the bastion', seconds, () => new ControlPlane(session).nodes());
+  };
+  const finish = { title: 'Storing the new seeds on the platform', run: () => deployer.finish([]) };
+  return [
+    ...bastions.length > 0 ? [{ title: 'Restarting the bastion', run: restartBastion }] : [],
+    ...vms.length + objects.length > 0 ? [finish] : [],
+  ];
+}
+
+/** This comes when every controller signs with the new keys, whichever of them a kubelet asks. */
+function kubeletSteps(session: Session, revision: string, seconds: number): Step[] {
+  const renew = async (vm: DescribedVm): Promise<void> => {
+    await session.ssh.call(vm, 'rekey.sh', ['renew_kubelet', revision, String(seconds)], 2 * seconds + 60);
+    await untilHealthy(vm.name, seconds, () => nodeFaults(session, vm));
+  };
+  const { vms } = session.description;
+  const [first, ...others] = vms.filter(({ role }) => role === 'worker');
+  const alone = [...vms.filter(({ role }) => role === 'controller'), ...first ? [first] : []];
+  return [
+    ...alone.map(vm => ({ title: `Renewing the certificates and tokens on ${vm.name}`, run: () => renew(vm) })),
+    ...others.length > 0 ? [{ title: 'Renewing them on the other workers', run: () => mapFew(others, renew) }] : [],
+  ];
+}
+
+/** What follows once every node has the files of the round. */
+function clusterSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
+  const { timeoutSeconds: seconds = STEP_SECONDS, force } = options;
+  const { scope, round } = record.rotation!;
+  const [controlPlane, revision] = [new ControlPlane(session), keysRevisionOf(record)!];
+  const encrypt = round === 2 && scope !== 'ssh' ? [encryptAnewStep(controlPlane, seconds)] : [];
+  if (scope !== 'all') return encrypt;
+  const publish = publishCasStep(controlPlane, record, seconds);
+  if (round === 2) {
+    return [publish, ...kubeletSteps(session, revision, seconds), renewTokensStep(controlPlane, seconds), ...encrypt];
+  }
+  const restart = async (): Promise<void> => {
+    await restartApiClients(controlPlane, revision, force ? 0 : seconds);
+    await untilHealthy('the cluster', seconds, () => clusterFaults(session, { withAddons: false }));
+  };
+  return [
+    publish,
+    { title: 'Restarting the workloads that use the API', run: restart },
+    ...round === 3 ? [forgetRemovedNodesStep(session)] : [],
+  ];
+}
+
+export function roundSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
+  const { timeoutSeconds = STEP_SECONDS, nodesOnly } = options;
+  return [
+    synthStep(session, keysRevisionOf(record)!, options),
+    ...nodesOnly ? [] : [{ title: 'Comparing the platform', steps: () => platformSteps(session, timeoutSeconds) }],
+    { title: 'Comparing the nodes', steps: () => syncPlan(session, { timeoutSeconds }) },
+    { title: 'Checking that every node has the keys', run: () => checkRoundIsOnAllNodes(session) },
+    ...clusterSteps(session, record, options),
+  ];
+}

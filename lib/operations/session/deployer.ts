@@ -1,0 +1,129 @@
+/*
+ * What "deploy" needs of a platform. The platform says what differs and changes the parts that it is asked to. The
+ * order, the drains, etcd, the lock and the waits for health are the same everywhere, and are not its concern.
+ */
+
+import { DescribedVm } from '../../description/cluster';
+import { RunOptions } from './process';
+
+/**
+ * What brings a VM to its description.
+ *
+ * - `create`: it is described, and the VM or its root disk is missing.
+ * - `start`: it is switched off.
+ * - `update`: the platform changes it while it runs, as for a label or a new seed. `finish` does that.
+ * - `grow`: a disk gets larger in place.
+ * - `restart`: it takes the change only at a start. This stays in the plan until the VM has really restarted.
+ * - `replace`: it needs a new root disk, as for another image.
+ * - `delete`: it is no longer described. This stays in the plan for as long as the VM or one of its disks exists.
+ */
+export type VmAction = 'create' | 'start' | 'update' | 'grow' | 'restart' | 'replace' | 'delete';
+
+/** One thing in which a VM differs from its description. */
+export interface VmEdit {
+  /** What it takes. */
+  readonly action: VmAction;
+  /** What differs, by its prop where it has one, such as `memory` or `dataDisks.db`. Undefined for the whole VM. */
+  readonly prop?: string;
+  /** What is deployed, with no secret in it. */
+  readonly from?: string;
+  /** What is described, with no secret in it. */
+  readonly to?: string;
+}
+
+/** A VM that differs from its description. */
+export interface VmChange {
+  /** As it is described. Of one that is no longer described, `name`, `vmName` and `role` must be the deployed ones. */
+  readonly vm: DescribedVm;
+  /** A disk that grows only at a restart has both a `grow` and a `restart`. */
+  readonly edits: readonly VmEdit[];
+}
+
+/** Something on the platform that differs and is no VM, such as a network, a Service or a resource of the user's. */
+export interface ObjectChange {
+  /** What happens to it. */
+  readonly action: 'create' | 'update' | 'replace' | 'delete';
+  /** The platform's name for it, such as `Service dev-a1b2c-ssh` or `libvirt_network.dev_network`. */
+  readonly name: string;
+  /** Whether the user has added it to the chart or the stack, so that it is no part of the cluster. */
+  readonly isUsers?: boolean;
+  /** What changes in it or follows from that, in a few words and with no secret. */
+  readonly detail?: string;
+}
+
+/** The kinds of data that a deploy can destroy. The user must allow each by itself. */
+export type LossKind = 'data-disks' | 'local-volumes' | 'controller-disk';
+
+/** Data that a deploy would destroy. */
+export interface DataLoss {
+  /** Which permission it needs. */
+  readonly kind: LossKind;
+  /** The node that has the data. For machines that Cluster API manages it can be their pool. */
+  readonly node: string;
+  /** What is lost, such as "the data disk db of general-2". */
+  readonly what: string;
+}
+
+/** How the platform differs from the last synth. All lists are empty once a deploy has ended. */
+export interface InfraPlan {
+  /** Whether no VM and no root disk of the cluster exists yet, so that there is no node to ask or to protect. */
+  readonly isFirst: boolean;
+  /** Empty where Cluster API manages the machines. */
+  readonly vms: readonly VmChange[];
+  readonly objects: readonly ObjectChange[];
+  /** The disks that would be deleted. Local volumes and etcd are looked at by the caller. */
+  readonly losses: readonly DataLoss[];
+  /** Why nothing may be changed, such as a smaller disk or a frozen prop. Each is whole sentences with a remedy. */
+  readonly refusals: readonly string[];
+  /** Where Cluster API manages the machines, the Nodes that it may delete. The caller names their local volumes. */
+  readonly outgoingNodes?: readonly string[];
+}
+
+/** The way into the cluster, for a platform that has objects there too. */
+export interface ClusterAccess {
+  /** Runs a step of the node script `operate`, such as `kubectl`, on the first controller that can. */
+  operate(step: string[], options?: RunOptions): Promise<string>;
+}
+
+/**
+ * Changes a platform, a part at a time. A deploy calls `plan`, then `create` for the new VMs, then `grow`, `restart`,
+ * or `prepare`, `wipe` and `create` for the changed ones, then `remove` for the old ones, and `finish` at the end.
+ *
+ * Each method can be killed at any moment and called again, and none waits for a guest. Calls never overlap. A method
+ * that is given VMs must not restart, replace or delete any other.
+ */
+export interface Deployer {
+  /** Compares the last synth with what the platform has now. It changes nothing. */
+  plan(): Promise<InfraPlan>;
+  /**
+   * Creates these VMs and asks them to start, after applying the shared objects that they need. A VM that exists is
+   * only started, and a data disk that exists is kept. It deletes nothing.
+   */
+  create(vms: readonly DescribedVm[]): Promise<void>;
+  /** Gives the VM's disks their described sizes, without stopping it. The caller grows the file systems. */
+  grow(vm: DescribedVm): Promise<void>;
+  /** Gives these drained VMs their described settings. Returns when they have been stopped and asked to start. */
+  restart(vms: readonly DescribedVm[]): Promise<void>;
+  /** Fetches the images for these VMs' next root disks, so that one that cannot be had takes no node down. */
+  prepare?(vms: readonly DescribedVm[]): Promise<void>;
+  /** Deletes the VM and its root disk, and keeps its data disks for `create`. */
+  wipe(vm: DescribedVm): Promise<void>;
+  /** Ends a VM that is no longer described. Its disks, Services and Secrets go now, or at the latest in `finish`. */
+  remove(vm: DescribedVm): Promise<void>;
+  /**
+   * Applies all that is left of the last synth, the user's own objects included, and deletes what is no longer in it.
+   * It is the only call on a first deploy, and where Cluster API manages the machines.
+   *
+   * @param allowed the losses that the user has agreed to; it must throw before it deletes any other disk
+   */
+  finish(allowed: readonly DataLoss[]): Promise<void>;
+  /** What the platform is still doing by itself after `finish`, such as a rollout. Each completes "waiting for". */
+  unsettled?(): Promise<string[]>;
+  /**
+   * Whether `create` and `purge` would work for this VM from this machine. If not, "node replace" and "node remove"
+   * leave the last step to the user. Undefined means that they would.
+   */
+  canApply?(vm: DescribedVm): Promise<boolean>;
+  /** After `remove`, deletes what `finish` would delete of this VM, and touches nothing else. */
+  purge?(vm: DescribedVm, withDataDisks: boolean): Promise<void>;
+}

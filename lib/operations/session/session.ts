@@ -1,0 +1,87 @@
+import path from 'node:path';
+import { Assets, findAssetFolder } from './assets';
+import { Driver, DriverContext } from './driver';
+import { ClientError } from './errors';
+import { ClientOptions } from './options';
+import { Ssh } from './ssh';
+import { ClusterDescription, DescribedVm } from '../../description/cluster';
+import { shellQuote } from '../../util/shell';
+import { suggest } from '../../util/suggest';
+
+const SUGGESTED_NAMES = 50;
+
+/** What every operation on one cluster needs. */
+export class Session {
+  readonly assets: Assets;
+  readonly description: ClusterDescription;
+  readonly driver: Driver;
+  readonly ssh: Ssh;
+  /** Tells the user of an operation's progress. */
+  readonly report: (line: string) => void;
+
+  constructor(readonly options: ClientOptions, createDriver: (context: DriverContext) => Driver) {
+    if (options.assets !== undefined && options.cluster !== undefined) {
+      throw new ClientError('Give either the cluster\'s name, or its asset folder', 'usage');
+    }
+    this.assets = new Assets(options.assets ?? findAssetFolder(options.cluster));
+    this.description = this.assets.description;
+    this.report = options.onProgress ?? (() => {});
+    // ssh runs the proxy in another folder, so its paths must be absolute.
+    const kubeconfig = options.kubeconfig && path.resolve(options.kubeconfig);
+    this.driver = createDriver({
+      assets: this.assets,
+      options: { ...options, kubeconfig },
+      commandLine: words => this.commandLine(words),
+    });
+    const proxyFlags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context })
+      .flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []);
+    this.ssh = new Ssh(this.assets, this.driver, proxyFlags, options.via);
+  }
+
+  /** Whether Cluster API manages the machines. */
+  get isManaged(): boolean {
+    return this.driver.isManaged;
+  }
+
+  /** The same session, for a cluster that is described without these VMs. */
+  without(names: readonly string[]): Session {
+    const vms = this.description.vms.filter(({ name }) => !names.includes(name));
+    return Object.assign(Object.create(Session.prototype), this, { description: { ...this.description, vms } });
+  }
+
+  /** A command line for the user to run, with the flags that it needs to reach this same cluster from here. */
+  commandLine(words: string): string {
+    const { kubeconfig, context, managementContext, via } = this.options;
+    const flags = Object.entries({ kubeconfig, context, 'management-context': managementContext, via })
+      .flatMap(([flag, value]) => value ? [`--${flag} ${shellQuote(value)}`] : []);
+    return ['virt-cluster', words, ...this.assets.flags(), ...flags].join(' ');
+  }
+
+  /** Every VM, the bastion included. Only for a managed cluster must the platform be asked. */
+  async vms(): Promise<readonly DescribedVm[]> {
+    return this.isManaged ? this.driver.vms() : this.description.vms;
+  }
+
+  async nodes(): Promise<DescribedVm[]> {
+    return (await this.vms()).filter(vm => vm.role !== 'bastion');
+  }
+
+  async controllers(): Promise<DescribedVm[]> {
+    return (await this.vms()).filter(vm => vm.role === 'controller');
+  }
+
+  /** Finds a VM by its node's name, its name on the platform, or its name in the cluster's domain. */
+  async vm(name: string): Promise<DescribedVm> {
+    const vms = await this.vms();
+    const found = vms.find(vm => [vm.name, vm.vmName, `${vm.name}.${this.description.dnsDomain}`].includes(name));
+    if (found) return found;
+    if (vms.length === 0) throw new ClientError('Cluster API has created no VM yet', 'pending');
+    const names = vms.slice(0, SUGGESTED_NAMES).map(vm => vm.name);
+    throw new ClientError(`The cluster has no node "${name}"; ${suggest(name, names)}`, 'usage');
+  }
+
+  /** @param instead a sentence that says what to do on a managed cluster */
+  refuseIfManaged(instead: string): void {
+    if (this.isManaged) throw new ClientError(`Cluster API manages this cluster's machines. ${instead}`, 'usage');
+  }
+}

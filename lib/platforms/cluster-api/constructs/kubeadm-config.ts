@@ -1,0 +1,117 @@
+import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
+import { ClusterApiPlan } from './plan';
+import { splitConfiguration, SplitConfiguration } from './private-settings';
+import { perFile } from '../../../bootstrap/model/files';
+import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/settings/kubeadm';
+import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
+import { withOwnMarks } from '../../../bootstrap/settings/marks';
+import { BootContext } from '../../../bootstrap/model/wiring';
+import { programChecksums } from '../../../cluster/downloads/checksums';
+import { apiServerFiles } from '../../../cluster/hardening';
+import { valueAt } from '../../../cluster/input/patches';
+import { NodeSpec } from '../../../cluster/pools';
+import { ClusterSpec } from '../../../cluster/spec';
+import { CONFIG } from '../../../description/node-paths';
+import { fingerprintOf } from '../../../identity/cluster-identity';
+import { Credentials } from '../../../identity/credentials';
+import { digest, shortDigest, slowDigest } from '../../../util/digest';
+import { base64 } from '../../../util/encoding';
+import { gzip } from '../../../util/gzip';
+import { isPlainObject, JsonObject } from '../../../util/json';
+import { applyPatch } from '../../../util/merge';
+
+/** A file's key in the Secret of files. Its path would not do, because a key cannot hold a slash. */
+function keyOf(path: string): string {
+  return digest(path).toString('hex', 0, 8);
+}
+
+/** A file's content is encoded, because cloud-init would expand `{{ }}` in it as part of a Jinja template. */
+const encoded = perFile(({ content }) => base64(gzip(content)));
+
+/** Whether the user's part of a pool's files could hold a password: in a file, a patch, a login or a URL. */
+function mayHoldPassword({ mirrors, proxy, patches, registries }: ClusterSpec, node: NodeSpec): boolean {
+  return node.files.length > 0 || patches.containerd !== undefined || JSON.stringify([mirrors, proxy]).includes('@')
+    || Object.values(registries).some(({ login }) => login);
+}
+
+/**
+ * The end of the name of a pool's Secret of files. A new name makes Cluster API replace the pool's machines, so the tag
+ * follows what the user gave, and not the library's scripts.
+ *
+ * The tag is public, and a synth without the secrets must give the same one, so it cannot be keyed. Where the content
+ * could hold a password, it is a slow hash that is salted for this cluster.
+ *
+ * @param given the pool's node as the user described it
+ * @param node the same node with the files that the platform adds
+ */
+export function filesTag({ cluster }: ClusterApiPlan, given: NodeSpec, node: NodeSpec): string {
+  const { spec, identity } = cluster;
+  const { mirrors, registries, proxy, extraCaCertificates, patches } = spec;
+  const pinned = Object.entries(spec.components).filter(([name]) => name !== 'flannel' && name !== 'helm').sort();
+  const hasRegistries = Object.keys(registries).length > 0;
+  const content = JSON.stringify([
+    node.kubernetesVersion.full, node.files, node.dataDisks, mirrors, proxy, extraCaCertificates, patches.containerd,
+    ...pinned, ...hasRegistries ? [registries] : [],
+    ...programChecksums(spec, node.image.architecture), ...node.role === 'controller' ? apiServerFiles(spec) : [],
+  ]);
+  return mayHoldPassword(spec, given) ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
+}
+
+export function fileValues(context: BootContext, node: NodeSpec, credentials: Credentials): Record<string, string> {
+  return Object.fromEntries(machineFiles(context, node, credentials).map(file => [keyOf(file.path), encoded(file)]));
+}
+
+/** Cluster API refuses an empty list, object or text, which in a patch asks for nothing. */
+function withoutEmpty(patch: JsonObject = {}): JsonObject {
+  return Object.fromEntries(Object.entries(patch)
+    .map(([key, value]) => [key, isPlainObject(value) ? withoutEmpty(value) : value] as const)
+    .filter(([, value]) => !['[]', '{}', '""'].includes(JSON.stringify(value))));
+}
+
+function clusterConfiguration(context: BootContext): SplitConfiguration {
+  const patch = withoutEmpty(context.spec.patches.kubeadm?.cluster);
+  return splitConfiguration(applyPatch(controlPlaneSettings(context), patch));
+}
+
+/** kubeadm reads one folder of patches, so the library's go where the user's are. */
+function patchFolder(patch: JsonObject = {}): string {
+  return String(valueAt(patch, 'patches.directory') || `${CONFIG}/pod-patches`);
+}
+
+/** The node, with the files that hold what is kept out of its KubeadmConfig. */
+export function withPodPatches(context: BootContext, node: NodeSpec): NodeSpec {
+  if (node.role !== 'controller') return node;
+  const { init, join } = context.spec.patches.kubeadm ?? {};
+  const patches = Object.entries(clusterConfiguration(context).podPatches);
+  const files = [...new Set([init, join].map(patchFolder))]
+    .flatMap(folder => patches.map(([name, content]) => ({ path: `${folder}/${name}`, content, mode: '0600' })));
+  return { ...node, files: [...node.files, ...files] };
+}
+
+/** The spec of a KubeadmConfig, which names its files' Secret and holds none of their content. */
+export function kubeadmConfig(context: BootContext, node: NodeSpec, filesSecret: string): JsonObject {
+  const patches = context.spec.patches.kubeadm ?? {};
+  const { publicPart, podPatches } = clusterConfiguration(context);
+  const hasPodPatches = node.role === 'controller' && Object.keys(podPatches).length > 0;
+  const configuration = (patch?: JsonObject): JsonObject => applyPatch(
+    { nodeRegistration: nodeRegistration(node), ...hasPodPatches && { patches: { directory: patchFolder(patch) } } },
+    withoutEmpty(withOwnMarks(patch, node)),
+  );
+  const files = new Map(machineFiles(context, node).map(({ path, mode = '0644' }) => [path, mode]));
+  return {
+    ...node.role === 'controller' && {
+      clusterConfiguration: withoutEmpty(publicPart),
+      initConfiguration: configuration(patches.init),
+    },
+    joinConfiguration: configuration(patches.join),
+    files: [...files].map(([path, permissions]) => ({
+      path,
+      permissions,
+      encoding: 'gzip+base64',
+      contentFrom: { secret: { name: filesSecret, key: keyOf(path) } },
+    })),
+    // CAPK adds a user of its own. Once any user is listed, cloud-init no longer creates the image's default user.
+    users: [{ name: node.image.user, sudo: 'ALL=(ALL) NOPASSWD:ALL', shell: '/bin/bash' }],
+    preKubeadmCommands: [...files.has(NETWORK_FILE) ? [READ_NETWORK_FILE] : [], ...PREPARE_COMMANDS],
+  };
+}

@@ -1,0 +1,25 @@
+import { ClusterAccess } from '../../../../operations/session/deployer';
+import { KubeObject } from '../kubectl';
+
+const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
+
+interface Service extends KubeObject {
+  metadata: KubeObject['metadata'] & { finalizers?: string[] };
+}
+
+/**
+ * Takes the cloud controller's traces off the cluster's Services, once it has gone. They would show an address that no
+ * longer answers, and could never be deleted.
+ */
+export async function releaseServices(cluster: ClusterAccess): Promise<void> {
+  const listed = await cluster.operate(['kubectl', 'get', 'services', '--all-namespaces', '--output=json']);
+  const services: Service[] = JSON.parse(listed).items;
+  const items = services.filter(({ metadata }) => metadata.finalizers?.includes(FINALIZER));
+  if (items.length === 0) return;
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+  const patch = (content: object, ...flags: string[]): Promise<string> =>
+    cluster.operate(['kubectl', 'patch', '--filename=-', `--patch=${JSON.stringify(content)}`, ...flags], { input });
+  await patch({ status: { loadBalancer: { ingress: null } } }, '--subresource=status');
+  // The finalizer goes last, because it marks what is left to do.
+  await patch({ metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] } });
+}

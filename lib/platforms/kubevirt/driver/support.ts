@@ -1,0 +1,30 @@
+import { ClusterApiDriver, KubeVirtDriver } from './driver';
+import { Kubectl } from './kubectl';
+import { NamespaceSite } from './site';
+import { PlatformSupport, ProjectTemplate } from '../../../operations/session/driver';
+import { KubeVirtDescription } from '../description';
+
+const ON_CDK8S: Omit<ProjectTemplate, 'platformClass'> = {
+  cdk: 'cdk8s',
+  scopeClass: 'Chart',
+  entryPoint: 'kubevirt',
+  // CDI has no default access mode for the storage of kind and k3s.
+  platformProps: '{ accessMode: \'ReadWriteOnce\' }',
+  packages: { 'cdk8s': '^2.70.0', 'cdk8s-plus-27': '^2.9.5', 'cdk8s-cli': '^2.207.0' },
+  gitignore: 'node_modules/\ndist/\n',
+  settings: app => ({ 'cdk8s.yaml': `language: typescript\napp: ${app}\n` }),
+};
+
+export const KUBEVIRT: PlatformSupport<KubeVirtDescription> = {
+  createDriver: (context, platform) => new KubeVirtDriver(context, platform),
+  template: { ...ON_CDK8S, platformClass: 'KubeVirtPlatform' },
+  // This finds the clusters of Cluster API too.
+  openSite: ({ namespace, kubeconfig, context, onProgress = () => {} }) => namespace === undefined
+    ? undefined
+    : new NamespaceSite(new Kubectl(namespace, kubeconfig, context), onProgress, true),
+};
+
+export const CLUSTER_API: PlatformSupport<KubeVirtDescription> = {
+  createDriver: (context, platform) => new ClusterApiDriver(context, platform),
+  template: { ...ON_CDK8S, platformClass: 'ClusterApiPlatform' },
+};

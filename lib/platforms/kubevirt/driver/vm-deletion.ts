@@ -1,0 +1,35 @@
+/* Deletes a VM of the plain platform. Its data disks stay. */
+
+import { CLAIM, DATA_VOLUME, INSTANCE, VM } from './kinds';
+import { Kubectl } from './kubectl';
+import { DescribedVm } from '../../../description/cluster';
+import { INFRA_ID_LABEL, NODE_LABEL } from '../../../description/labels';
+
+export function selectorOf(infraId: string, { name }: DescribedVm): string {
+  return `${INFRA_ID_LABEL}=${infraId},${NODE_LABEL}=${name}`;
+}
+
+export async function deleteVm(kubectl: Kubectl, { vmName }: DescribedVm): Promise<void> {
+  for (const kind of [VM, INSTANCE]) await kubectl.delete(kind, vmName);
+}
+
+/** Also waits for the claim to go, because a new DataVolume would adopt one that is still there. */
+export async function deleteDisk(kubectl: Kubectl, name: string): Promise<void> {
+  for (const kind of [DATA_VOLUME, CLAIM]) await kubectl.delete(kind, name);
+}
+
+/** Deletes the VM and its root disk. */
+export async function wipeVm(kubectl: Kubectl, vm: DescribedVm): Promise<void> {
+  const root = `${vm.vmName}-root`;
+  // The disk is doomed first, so that an interruption never leaves an old disk for a new VM to boot from.
+  // Kubernetes keeps its claim for as long as the VM's pod runs.
+  await kubectl.delete(DATA_VOLUME, root, '--wait=false');
+  await deleteVm(kubectl, vm);
+  await deleteDisk(kubectl, root);
+}
+
+/** Deletes the VM with its root disk, its Services, its seed and, of the founder, its guard. */
+export async function retireVm(kubectl: Kubectl, infraId: string, vm: DescribedVm): Promise<void> {
+  await wipeVm(kubectl, vm);
+  await kubectl.run(['delete', 'services,secrets,configmaps', `--selector=${selectorOf(infraId, vm)}`]);
+}

@@ -1,0 +1,99 @@
+import { DomainInput } from './input';
+import { metadataXml } from './metadata';
+import { Volumes } from './storage';
+import { literal } from './terraform';
+import { machineName } from '../../../cluster/images';
+import { VmSpec } from '../../../cluster/pools';
+import { JsonObject } from '../../../util/json';
+import { applyPatch } from '../../../util/merge';
+import { consoleLog } from '../names';
+
+/** What a VM's domain needs beyond its own spec and options. A domain is libvirt's word for a VM. */
+export interface DomainRequest extends Volumes {
+  readonly infraId: string;
+  readonly emulated: boolean;
+  readonly interfaces: { readonly mac: string; readonly source: JsonObject; readonly mtu?: number }[];
+}
+
+/** The firmware is named by path, because the provider reports an inconsistent result when libvirt picks it. */
+const FIRMWARE = {
+  amd64: { loader: '/usr/share/OVMF/OVMF_CODE_4M.fd', variables: '/usr/share/OVMF/OVMF_VARS_4M.fd' },
+  arm64: { loader: '/usr/share/AAVMF/AAVMF_CODE.fd', variables: '/usr/share/AAVMF/AAVMF_VARS.fd' },
+};
+
+/**
+ * A disk is attached as a file, because AppArmor's helper cannot follow a reference to a volume.
+ * Its bus is virtio, because cloud kernels may lack a SATA driver.
+ */
+function disk(index: number, file: string, driver: object = { type: 'qcow2', discard: 'unmap' }): object {
+  const letter = String.fromCharCode('a'.charCodeAt(0) + index);
+  return {
+    device: 'disk',
+    driver: { name: 'qemu', ...driver },
+    source: { file: { file } },
+    target: { dev: `vd${letter}`, bus: 'virtio' },
+  };
+}
+
+function pciDevice(address: string): object {
+  const [domain, bus, slot, part] = address.split(/[:.]/).map(digits => parseInt(digits, 16));
+  return { managed: true, subsys_pci: { source: { address: { domain, bus, slot, function: part } } } };
+}
+
+function firmware({ vmName, image: { architecture } }: VmSpec, options: DomainInput): object | undefined {
+  const uefi = options.uefi ?? (architecture === 'arm64' && {});
+  if (!uefi) return undefined;
+  const { loader, variables } = literal({ ...FIRMWARE[architecture], ...uefi });
+  const nvram = { nv_ram: `/var/lib/libvirt/qemu/nvram/${vmName}_VARS.fd`, template: variables };
+  return { loader, loader_type: 'pflash', loader_readonly: 'yes', nv_ram: nvram };
+}
+
+/** The attributes of a `libvirt_domain`, with the user's patch in them. */
+export function domainAttributes(vm: VmSpec, options: DomainInput, request: DomainRequest): JsonObject {
+  const { infraId, emulated, interfaces, root, data, seedPath } = request;
+  const { architecture, provisioner, os } = vm.image;
+  const isArm = architecture === 'arm64';
+  // Ignition reads its seed from QEMU's firmware configuration, and cloud-init from a disk.
+  const ignitionKey = os === 'flatcar' ? 'opt/org.flatcar-linux/config' : 'opt/com.coreos/config';
+  const ignitionEntry = { name: ignitionKey, file: seedPath, value: '' };
+  const attributes = {
+    name: vm.vmName,
+    type: emulated ? 'qemu' : 'kvm',
+    running: true,
+    autostart: true,
+    vcpu: vm.cpus,
+    memory: vm.memoryMiB,
+    memory_unit: 'MiB',
+    cpu: { mode: options.cpuMode ?? (emulated ? 'maximum' : 'host-passthrough') },
+    os: {
+      type: 'hvm',
+      type_arch: machineName(architecture),
+      type_machine: isArm ? 'virt' : 'q35',
+      ...firmware(vm, options),
+    },
+    features: { acpi: true, apic: isArm ? undefined : {} },
+    metadata: { xml: metadataXml({ 'infra-id': infraId, 'node': vm.name, 'role': vm.role }) },
+    sys_info: provisioner === 'ignition' ? [{ fw_cfg: { entry: [ignitionEntry] } }] : undefined,
+    devices: {
+      disks: [
+        disk(0, root.ref('path')),
+        ...provisioner === 'cloud-init' ? [{ ...disk(1, seedPath, { type: 'raw' }), read_only: true }] : [],
+        ...data.map((volume, index) => ({ ...disk(2 + index, volume.ref('path')), serial: vm.dataDisks[index].name })),
+      ],
+      interfaces: interfaces.map(({ mac, source, mtu }) => ({
+        mac: { address: mac },
+        model: { type: 'virtio' },
+        source,
+        mtu: mtu && { size: mtu },
+      })),
+      hostdevs: options.pciDevices?.length ? options.pciDevices.map(pciDevice) : undefined,
+      // Debian's GRUB can loop without a screen.
+      // libvirt's defaults are spelt out, or the provider reports an inconsistent result.
+      videos: isArm ? undefined : [{ model: { type: 'vga', vram: 16384, heads: 1, primary: 'yes' } }],
+      rngs: [{ model: 'virtio', backend: { random: '/dev/urandom' } }],
+      consoles: [{ target: { type: 'serial', port: 0 }, log: { file: consoleLog(vm.vmName), append: 'on' } }],
+      channels: [{ source: { unix: {} }, target: { virt_io: { name: 'org.qemu.guest_agent.0' } } }],
+    },
+  };
+  return applyPatch(attributes as unknown as JsonObject, literal(options.patch));
+}

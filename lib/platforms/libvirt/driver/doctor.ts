@@ -1,0 +1,216 @@
+/* The checks of "virt-cluster doctor". Each `find` function returns what it found, and throws if that will not do. */
+
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { Virsh } from './virsh';
+import { check, checkSsh, insist, toolVersion } from '../../../operations/session/checks';
+import { Check } from '../../../operations/session/driver';
+import { ClientError, orError } from '../../../operations/session/errors';
+import { ExitError, mapFew } from '../../../operations/session/process';
+import { ClusterDescription, DescribedVm } from '../../../description/cluster';
+import { Cidr } from '../../../util/cidr';
+import { shellQuote } from '../../../util/shell';
+import { LibvirtDescription } from '../description';
+import { terraformProgram } from '../terraform-program';
+import { providerSocket } from '../uri';
+
+/** The guards need plantimestamp() and check blocks. */
+const OLDEST_TERRAFORM: [number, number] = [1, 5];
+
+interface HostCheck {
+  readonly name: string;
+  readonly fix: string;
+  /** What a failure counts as, if not as `failed`. */
+  readonly failure?: Check['result'];
+  find(): Promise<string>;
+}
+
+function gibibytes(mebibytes: number): string {
+  return `${(mebibytes / 1024).toFixed(1)} GiB`;
+}
+
+/** The provider opens one socket by its path, while virsh also finds those of the modular daemons. */
+async function socketCheck(virsh: Virsh, socket: string): Promise<HostCheck> {
+  const found = await orError(virsh.onHost('test', '-S', socket));
+  // Any other exit code is from ssh, and leaves the question open.
+  const isMissing = found instanceof ExitError && found.code === 1;
+  return {
+    name: 'provider\'s socket',
+    fix: 'The Terraform provider needs it, although virsh does not. Where libvirt runs as modular daemons, as on '
+      + 'Fedora and RHEL, run "sudo systemctl enable --now virtproxyd.socket" on the host',
+    failure: isMissing ? 'failed' : 'warning',
+    find: async () => {
+      insist(!isMissing, `the host has no socket ${socket}`);
+      if (found instanceof ClientError) throw found;
+      return socket;
+    },
+  };
+}
+
+async function findKvm(virsh: Virsh): Promise<string> {
+  await virsh.run('domcapabilities', '--virttype', 'kvm');
+  // In a VM without nested virtualization, libvirt can offer KVM all the same.
+  if (virsh.isLocal && os.arch() === 'x64') {
+    insist(/\b(vmx|svm)\b/.test(fs.readFileSync('/proc/cpuinfo', 'utf8')), 'the CPU has neither VT-x nor AMD-V');
+  }
+  return 'available';
+}
+
+async function findMemory(virsh: Virsh, vms: DescribedVm[]): Promise<string> {
+  const figures = [...(await virsh.run('nodememstats')).matchAll(/^(?:free|buffers|cached)\s*:\s*(\d+)/gm)];
+  const free = figures.reduce((sum, [, kibibytes]) => sum + Number(kibibytes) / 1024, 0);
+  const needed = vms.reduce((sum, vm) => sum + vm.memoryMiB, 0);
+  const detail = `${gibibytes(free)} free, and the VMs still to start have ${gibibytes(needed)}`;
+  insist(free >= needed, detail);
+  return detail;
+}
+
+async function freeDiskMiB(virsh: Virsh): Promise<number> {
+  const { storagePool, storageFolder } = virsh.host;
+  if (storagePool) {
+    const info = await virsh.run('pool-info', '--bytes', '--pool', storagePool);
+    return Number(/^Available:\s*(\d+)/m.exec(info)?.[1]) / 2 ** 20;
+  }
+  // The folder may not exist before the first deploy.
+  let folder = storageFolder;
+  while (virsh.isLocal && !fs.existsSync(folder)) folder = path.dirname(folder);
+  const [, row] = (await virsh.onHost('df', '-Pk', folder)).split('\n');
+  const availableKiB = Number(row.split(/\s+/)[3]);
+  return availableKiB / 1024;
+}
+
+async function findDisk(virsh: Virsh, vms: DescribedVm[]): Promise<string> {
+  const free = await freeDiskMiB(virsh);
+  const sizes = vms.flatMap(vm => [vm.diskMiB, ...vm.dataDisks.map(disk => disk.sizeMiB)]);
+  const needed = sizes.reduce((sum, size) => sum + size, 0);
+  const detail = `${gibibytes(free)} free, and the new disks can grow to ${gibibytes(needed)}`;
+  insist(free >= needed, detail);
+  return detail;
+}
+
+async function findActive(virsh: Virsh, kind: 'pool' | 'net', name: string): Promise<string> {
+  insist(await virsh.isActive(kind, name), `${name} is not active`);
+  return name;
+}
+
+/** The first IPv4 range in a network's XML, which gives either a prefix or a netmask. */
+function rangeIn(xml: string): Cidr | undefined {
+  const match = /<ip [^>]*address='([\d.]+)'[^>]*?(?:prefix='(\d+)'|netmask='([\d.]+)')/.exec(xml);
+  if (!match) return undefined;
+  const [, address, prefix, netmask] = match;
+  const onesIn = (mask: string): number =>
+    mask.split('.').map(part => Number(part).toString(2)).join('').replaceAll('0', '').length;
+  return new Cidr(`${address}/${prefix ?? onesIn(netmask)}`);
+}
+
+async function findSubnetFree(virsh: Virsh, { network }: LibvirtDescription): Promise<string> {
+  const range = new Cidr(network.cidr);
+  const names = await virsh.names('net-list');
+  for (const name of names.filter(other => other !== network.name)) {
+    const taken = rangeIn(await virsh.run('net-dumpxml', '--network', name));
+    insist(!taken || !range.overlaps(taken), `${range} overlaps the libvirt network ${name}`);
+  }
+  // Once the network is deployed, its own bridge has the range.
+  if (virsh.isLocal && !names.includes(network.name!)) {
+    for (const [name, addresses = []] of Object.entries(os.networkInterfaces())) {
+      const overlaps = addresses.some(({ cidr }) => cidr && range.overlaps(new Cidr(cidr)));
+      insist(!overlaps, `${range} overlaps the network of the interface ${name}`);
+    }
+  }
+  return `${range} is free`;
+}
+
+/** The checks that apply to a host which virsh can reach. */
+async function checksFor(
+  virsh: Virsh, description: ClusterDescription, platform: LibvirtDescription,
+): Promise<HostCheck[]> {
+  const { name, uri, bridge, storagePool } = virsh.host;
+  const { network } = platform;
+  const vms = description.vms.filter(vm => vm.host === name);
+  const [states, pools] = await Promise.all([virsh.states(), virsh.names('pool-list')]);
+  const checks: HostCheck[] = [];
+
+  const socket = providerSocket(uri);
+  if (socket) checks.push(await socketCheck(virsh, socket));
+  if (platform.accelerator === 'kvm') {
+    checks.push({
+      name: 'KVM',
+      fix: 'Turn virtualization on in the firmware and load the kvm module, or set accelerator: \'tcg\'',
+      find: () => findKvm(virsh),
+    });
+  }
+  checks.push({
+    name: 'memory',
+    fix: 'Free some memory on the host, or give the pools less memory',
+    find: () => findMemory(virsh, vms.filter(vm => states.get(vm.vmName) !== 'running')),
+  });
+  const pool = storagePool ?? description.infraId;
+  if (storagePool || pools.includes(pool)) {
+    checks.push({
+      name: 'storage pool',
+      fix: pools.includes(pool)
+        ? `On the host, run "sudo virsh pool-start ${shellQuote(pool)}"`
+        : 'Create and start that pool, or leave storagePool out',
+      find: () => findActive(virsh, 'pool', pool),
+    });
+  }
+  checks.push({
+    name: 'disk',
+    fix: 'Free some disk space on the host, give the pools a smaller diskSize, or set storageFolder',
+    failure: 'warning',
+    find: () => findDisk(virsh, vms.filter(vm => !states.has(vm.vmName))),
+  });
+  if (network.isOwn) {
+    checks.push({
+      name: 'subnet',
+      fix: 'Set platform.network.cidr to a free range',
+      find: () => findSubnetFree(virsh, platform),
+    });
+  } else if (network.name) {
+    checks.push({
+      name: 'network',
+      fix: 'Create and start that network',
+      find: () => findActive(virsh, 'net', network.name!),
+    });
+  }
+  if (bridge) {
+    checks.push({
+      name: 'bridge',
+      fix: `Create the bridge ${bridge} on the host, with the LAN's interface in it`,
+      // Looking at a remote host takes an SSH log-in, which its user may not have.
+      failure: virsh.isLocal ? 'failed' : 'warning',
+      find: () => virsh.onHost('ls', '-d', `/sys/class/net/${bridge}/bridge`).then(() => bridge),
+    });
+  }
+  return checks;
+}
+
+async function checkHost(
+  virsh: Virsh, description: ClusterDescription, platform: LibvirtDescription,
+): Promise<Check[]> {
+  const perform = ({ name, fix, find, failure }: HostCheck): Promise<Check> =>
+    check(virsh.host.name ? `${virsh.name}: ${name}` : name, fix, find, failure);
+  const access = await perform({
+    name: 'libvirt',
+    fix: 'Start libvirtd or the modular daemons, and add your user to the group libvirt, so that '
+      + `"virsh -c ${shellQuote(virsh.uri)} list" works`,
+    find: async () => /daemon: (.*)/.exec(await virsh.run('version', '--daemon'))?.[1] ?? 'answers',
+  });
+  if (access.result !== 'ok') return [access];
+  return [access, ...await mapFew(await checksFor(virsh, description, platform), perform)];
+}
+
+export async function libvirtChecks(
+  hosts: Virsh[], description: ClusterDescription, platform: LibvirtDescription,
+): Promise<Check[]> {
+  const [terraform, virsh, ssh] = await Promise.all([
+    check('Terraform', 'Install Terraform 1.5 or later, or OpenTofu',
+      () => toolVersion(terraformProgram(), ['version', '-json'], OLDEST_TERRAFORM)),
+    check('virsh', 'Install libvirt\'s client, such as the package libvirt-clients',
+      () => toolVersion('virsh', ['--version'])),
+    checkSsh(),
+  ]);
+  const ofHosts = virsh.result === 'ok' ? await mapFew(hosts, host => checkHost(host, description, platform)) : [];
+  return [terraform, virsh, ssh, ...ofHosts.flat()];
+}
