@@ -1,12 +1,12 @@
 import { fileEntry, unitEntry } from './model/entries';
 import { publicFile } from './model/files';
-import { forwards } from './settings/forwards';
 import { Nic } from './model/nics';
-import { downloadVariables } from './settings/node-data';
 import { scriptFiles } from './model/scripts';
 import { variableEntries } from './model/variables';
 import { identityOf, loginFiles, VmSetup } from './model/vm-setup';
 import { BootContext } from './model/wiring';
+import { forwards } from './settings/forwards';
+import { downloadVariables } from './settings/node-data';
 import { VmSpec } from '../cluster/pools';
 import { Credentials } from '../identity/credentials';
 

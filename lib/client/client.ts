@@ -1,37 +1,37 @@
 import { isIP } from 'node:net';
-import { ownAddresses } from '../operations/session/addresses';
+import { openSession } from './drivers';
+import { ClusterDescription } from '../description/cluster';
+import { KubeconfigOptions, renderKubeconfig } from '../operations/access/kubeconfig';
+import { mergeKubeconfig, usersKubeconfig } from '../operations/access/kubeconfig-merge';
+import { DownloadList, listDownloads } from '../operations/downloads/downloads';
+import { checkSource, restoreSnapshot } from '../operations/etcd/restore';
+import { saveSnapshot } from '../operations/etcd/save';
+import { listSnapshots, SnapshotList } from '../operations/etcd/stored-snapshots';
 import { DrainOptions } from '../operations/kube/control-plane';
 import { deploy } from '../operations/rollout/deploy';
+import { ownAddresses } from '../operations/session/addresses';
 import { removeNode, RemoveOptions, replaceNode, ReplaceOptions } from '../operations/rollout/node-commands';
 import { DeployOptions, DeployResult } from '../operations/plan/deploy-options';
 import { withPlatform } from '../operations/plan/platform-diff';
 import { describeLeftover, DestroyResult, withoutRemoval } from '../operations/lifecycle/destroy';
-import { DownloadList, listDownloads } from '../operations/downloads/downloads';
 import { Check, Leftover } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';
-import { saveSnapshot } from '../operations/etcd/save';
 import { destroyCluster, leftoverFinder, listClusters } from '../operations/lifecycle/existence';
-import { KubeconfigOptions, renderKubeconfig } from '../operations/access/kubeconfig';
-import { mergeKubeconfig, usersKubeconfig } from '../operations/access/kubeconfig-merge';
 import { bootstrapLog, logBundle } from '../operations/observe/logs';
 import { NodeOperation, restartNode, targetOf } from '../operations/rollout/nodes';
 import { ClientOptions } from '../operations/session/options';
 import { checkStoppable, StartOptions, startVms, StopOptions, stopVms } from '../operations/lifecycle/power';
 import { until } from '../operations/session/process';
 import { connect, Connection } from '../operations/session/proxy';
-import { checkSource, restoreSnapshot } from '../operations/etcd/restore';
 import { RotateOptions, RotatePlan } from '../operations/rotate/options';
 import { rotate } from '../operations/rotate/rotate';
 import { Session } from '../operations/session/session';
-import { openSession } from './drivers';
 import { ExistingCluster } from '../operations/session/site';
 import { clusterStatus, ClusterStatus, waitForCluster } from '../operations/observe/status';
-import { listSnapshots, SnapshotList } from '../operations/etcd/stored-snapshots';
 import { ClusterDiff } from '../operations/plan/difference';
 import { DiffOptions, SyncOptions, SyncResult } from '../operations/plan/sync-options';
 import { diff, sync } from '../operations/rollout/sync';
 import { certificates, CertificateStatus, NodeOutcome, renewCertificates } from '../operations/lifecycle/certificates';
-import { ClusterDescription } from '../description/cluster';
 
 /** Which of a VM's addresses to get. */
 export interface AddressOptions {

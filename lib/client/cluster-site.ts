@@ -1,8 +1,8 @@
-import { deleteAll, DestroyResult, withoutRemoval } from '../operations/lifecycle/destroy';
 import { PLATFORMS } from './drivers';
+import { deleteAll, DestroyResult, withoutRemoval } from '../operations/lifecycle/destroy';
+import { clustersAt, leftoversAt, requireCluster } from '../operations/lifecycle/sites';
 import { ClientError } from '../operations/session/errors';
 import { ExistingCluster, Leftover, Site, SiteOptions } from '../operations/session/site';
-import { clustersAt, leftoversAt, requireCluster } from '../operations/lifecycle/sites';
 
 /** A libvirt host or a namespace, with whichever clusters it has. It needs no asset folder. */
 export class ClusterSite {

@@ -1,8 +1,8 @@
+import { PlatformDescription, PlatformDescriptions } from '../description/cluster';
 import { Driver, DriverContext, PlatformSupport } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';
 import { ClientOptions } from '../operations/session/options';
 import { Session } from '../operations/session/session';
-import { PlatformDescription, PlatformDescriptions } from '../description/cluster';
 import { CLUSTER_API, KUBEVIRT } from '../platforms/kubevirt/driver/support';
 import { LIBVIRT } from '../platforms/libvirt/driver/support';
 

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ProjectTemplate } from '../operations/session/driver';
 import { PLATFORMS } from './drivers';
-import { ClientError } from '../operations/session/errors';
 import { clusterName } from '../cluster/input/names';
 import { accepts } from '../cluster/input/readers';
 import { EXAMPLE_VERSION } from '../cluster/versions';
 import { PlatformDescriptions } from '../description/cluster';
+import { ProjectTemplate } from '../operations/session/driver';
+import { ClientError } from '../operations/session/errors';
 import { shellQuote } from '../util/shell';
 
 /** The platforms, as their asset folders name them. */

@@ -1,13 +1,13 @@
 /* Settles `features` and `cni`. `bootstrap/features` makes "presets" of them: addons that the library describes. */
 
 import { Defaults } from './defaults';
-import { LoadBalancerRange } from './props/features';
 import { ClusterInput } from './input/cluster';
 import { release } from './input/components';
 import { Field } from './input/faults';
 import { PatchSet } from './input/patches';
 import { accepts } from './input/readers';
 import { PlatformTraits } from './platform';
+import { LoadBalancerRange } from './props/features';
 import { JsonObject } from '../util/json';
 
 /** What a preset installs in a cluster that has recorded no version for it. */

@@ -1,4 +1,5 @@
 import { Defaults } from './defaults';
+import { Registries } from './downloads/registries';
 import {
   checkFeatures, FeatureSpec, OverlaySpec, resolveFeatures, resolveOverlay, withFeaturePatches,
 } from './features';
@@ -13,7 +14,6 @@ import { accepts } from './input/readers';
 import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
 import { ApiEndpoint, Components, Mirrors } from './props/cluster';
-import { Registries } from './downloads/registries';
 import { AuditLogOptions, OidcOptions } from './props/security';
 import { EtcdSnapshotOptions } from './props/snapshots';
 import { AddonSpec } from '../description/addons';

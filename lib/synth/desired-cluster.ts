@@ -1,9 +1,9 @@
 import { IdentityPlan } from './identity-plan';
 import { DesiredCluster } from './platform-stages';
 import { bastionSetup } from '../bootstrap/bastion';
-import { trustsTwoAuthorities } from '../bootstrap/settings/keys';
-import { nodeSetup } from '../bootstrap/node-setup';
 import { BootContext, managedBootContext } from '../bootstrap/model/wiring';
+import { nodeSetup } from '../bootstrap/node-setup';
+import { trustsTwoAuthorities } from '../bootstrap/settings/keys';
 
 export function bootContextOf({ cluster, platform, pools, nodes, allocations }: IdentityPlan): BootContext {
   if (cluster.traits.managesMachines) return managedBootContext(cluster.spec, platform.wiring);

@@ -1,8 +1,8 @@
 import { ClusterPlan, PlannedNodes, PlatformStages } from './platform-stages';
-import { checkControlPlane } from '../cluster/patches/control-plane-checks';
 import { checkPools } from '../cluster/checks/pools';
-import { Pool } from '../cluster/pools';
 import { checkIssuerRoute } from '../cluster/downloads/proxy-route';
+import { checkControlPlane } from '../cluster/patches/control-plane-checks';
+import { Pool } from '../cluster/pools';
 import { CheckedCluster } from '../cluster/read-cluster';
 import { chooseFounder } from '../identity/allocations';
 

@@ -1,5 +1,5 @@
-import { apiClientsAmong } from '../../lib/operations/rotate/api-clients';
 import { workloadName } from '../../lib/operations/kube/workloads';
+import { apiClientsAmong } from '../../lib/operations/rotate/api-clients';
 
 const VOLUMES = [{ projected: { sources: [{ configMap: { name: 'kube-root-ca.crt' } }] } }];
 const ROLLING = { updateStrategy: { type: 'RollingUpdate' } };

@@ -1,13 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { planText } from '../../lib/cli/deploy';
+import { openSession } from '../../lib/client/drivers';
 import { selectorText } from '../../lib/operations/kube/budgets';
-import { Deployer, VmAction } from '../../lib/operations/session/deployer';
+import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
 import { deploySteps } from '../../lib/operations/rollout/order';
 import { turnsOf } from '../../lib/operations/rollout/rolling';
-import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
+import { Deployer, VmAction } from '../../lib/operations/session/deployer';
 import { formerVm } from '../../lib/operations/session/former-vm';
-import { openSession } from '../../lib/client/drivers';
 import { faultsOf, synthesized, temporaryFolder } from '../support/synth';
 import { synthesizeProject } from 'cdk-virt-cluster/client';
 

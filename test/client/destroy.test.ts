@@ -1,7 +1,7 @@
 import { standIns } from './programs';
+import { openSession } from '../../lib/client/drivers';
 import { deleteAll } from '../../lib/operations/lifecycle/destroy';
 import { namesakes, namesakeWarning } from '../../lib/operations/lifecycle/existence';
-import { openSession } from '../../lib/client/drivers';
 import { synthesized } from '../support/synth';
 import { ClientError } from 'cdk-virt-cluster/client';
 

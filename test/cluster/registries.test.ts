@@ -1,9 +1,9 @@
 import { parse } from 'smol-toml';
+import { unpackState } from '../../lib/description/desired-state';
+import { checksumOf, NodeFacts } from '../../lib/operations/observe/inspect';
+import { differencesOf, visible } from '../../lib/operations/plan/difference';
 import { compareContainerd } from '../../lib/operations/plan/nodes/containerd';
 import { compareFiles } from '../../lib/operations/plan/nodes/files';
-import { differencesOf, visible } from '../../lib/operations/plan/difference';
-import { checksumOf, NodeFacts } from '../../lib/operations/observe/inspect';
-import { unpackState } from '../../lib/description/desired-state';
 import { redact } from '../../lib/util/redact';
 import { seedOf } from '../support/seed';
 import { Description, faultsOf, filesIn, synthesized } from '../support/synth';

@@ -1,10 +1,10 @@
 import { standInCrd } from './crds';
 import { ControlPlane } from '../../lib/operations/kube/control-plane';
+import { applyObjects, deleteObjects, LiveObjects } from '../../lib/operations/kube/objects';
+import { AddonOptions, addonReferences, compareAddons, readAddons, recordInventory } from '../../lib/operations/plan/addons/addons';
 import { ClientError } from '../../lib/operations/session/errors';
 import { run, RunOptions } from '../../lib/operations/session/process';
 import { Session } from '../../lib/operations/session/session';
-import { AddonOptions, addonReferences, compareAddons, readAddons, recordInventory } from '../../lib/operations/plan/addons/addons';
-import { applyObjects, deleteObjects, LiveObjects } from '../../lib/operations/kube/objects';
 import { ApiServer } from '../support/api-server';
 import { APPLIED, NEVER_APPLIED } from '../support/manifests';
 import { kubernetesProgram } from '../support/tools';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { DebianNode } from './debian-node';
-import { syncScript } from '../../lib/operations/session/node-scripts';
 import { beginRotation, endRound } from '../../lib/identity/rotation';
+import { syncScript } from '../../lib/operations/session/node-scripts';
 import { Bucket } from '../support/bucket';
 import { seedOf } from '../support/seed';
 import { Project } from '../support/synth';

@@ -3,10 +3,10 @@
 import { X509Certificate } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { compareCertificates } from '../../lib/operations/plan/nodes/certificates';
-import { compareKubeadm } from '../../lib/operations/plan/nodes/kubeadm';
 import { NodeFacts } from '../../lib/operations/observe/inspect';
 import { withoutUnknownFields } from '../../lib/operations/observe/unknown-fields';
+import { compareCertificates } from '../../lib/operations/plan/nodes/certificates';
+import { compareKubeadm } from '../../lib/operations/plan/nodes/kubeadm';
 import { toYaml } from '../../lib/util/yaml';
 import { ApiServer } from '../support/api-server';
 import { apiServer, controllerManager, DUAL_STACK, FATAL_FOR_KUBE_PROXY, FATAL_FOR_KUBELET } from '../support/patches';

@@ -1,10 +1,10 @@
 import { createHash, createPrivateKey, X509Certificate } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { compareVariables } from '../../lib/operations/plan/nodes/variables';
-import { NodeFacts } from '../../lib/operations/observe/inspect';
 import { unpackState } from '../../lib/description/desired-state';
 import { beginRotation, endRound } from '../../lib/identity/rotation';
+import { NodeFacts } from '../../lib/operations/observe/inspect';
+import { compareVariables } from '../../lib/operations/plan/nodes/variables';
 import { seedOf } from '../support/seed';
 import { Description, Project, stored, yamlDocuments } from '../support/synth';
 

@@ -1,12 +1,12 @@
 import { addonFile } from './addon-files';
 import { chartedPodNetwork, featureAddons } from './features';
 import { flannelObjects } from './flannel';
-import { ingressLeaseObjects } from '../settings/floating';
-import { BootContext } from '../model/wiring';
 import { AddonSpec } from '../../description/addons';
 import { DesiredAddon } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
 import { toYaml } from '../../util/yaml';
+import { BootContext } from '../model/wiring';
+import { ingressLeaseObjects } from '../settings/floating';
 
 function podNetwork({ spec, wiring, founder }: BootContext): AddonSpec[] {
   // Under Cluster API, the API's address is not known at synth.

@@ -1,8 +1,8 @@
-import { fromField, grant, rule, serviceAccount } from '../model/objects';
 import { OverlaySpec } from '../../cluster/features';
 import { HostAndPort } from '../../cluster/platform';
 import { ClusterSpec } from '../../cluster/spec';
 import { FLANNEL_HEALTH_PORT, VXLAN_OVERHEAD } from '../../description/ports';
+import { fromField, grant, rule, serviceAccount } from '../model/objects';
 
 const REPOSITORY = 'ghcr.io/flannel-io/flannel';
 const DEFAULT_VERSION = '0.28.9';

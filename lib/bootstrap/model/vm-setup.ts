@@ -1,8 +1,8 @@
 import { publicFile } from './files';
 import { Nic } from './nics';
 import { nodeSource } from './scripts';
-import { NodeFile } from '../../cluster/props/pools';
 import { VmSpec } from '../../cluster/pools';
+import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
 import { Entry } from '../../description/desired-state';
 import { AUTHORIZED_KEYS_FOLDER } from '../../description/node-paths';

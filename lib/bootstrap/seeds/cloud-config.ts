@@ -1,12 +1,12 @@
 /* Fits the user's cloud-config to what the node needs. cluster/input/cloud-init.ts refuses what cannot be fitted. */
 
-import { nodeSource } from '../model/scripts';
-import { DownloadSettings } from '../model/vm-setup';
 import { defaultUserOf, usersOf } from '../../cluster/cloud-init-users';
 import { NodeFile } from '../../cluster/props/pools';
 import { SCRIPTS } from '../../description/node-paths';
 import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../../util/json';
 import { toYaml } from '../../util/yaml';
+import { nodeSource } from '../model/scripts';
+import { DownloadSettings } from '../model/vm-setup';
 
 /** What the command needs of the account that it logs in to. */
 const LOGIN = { sudo: 'ALL=(ALL) NOPASSWD:ALL', shell: '/bin/bash' };

@@ -1,9 +1,4 @@
 import { aptAccess, fittedConfig, mustWaitForUsers } from './cloud-config';
-import { filesOf, unitsOf } from '../model/entries';
-import { perFile } from '../model/files';
-import { netplanSettings } from '../model/nics';
-import { nodeSource, withoutComments } from '../model/scripts';
-import { VmSetup } from '../model/vm-setup';
 import { entriesOf } from '../../description/desired-state';
 import { STATE } from '../../description/node-paths';
 import { base64 } from '../../util/encoding';
@@ -12,6 +7,11 @@ import { JsonValue, objectsIn } from '../../util/json';
 import { applyPatch } from '../../util/merge';
 import { shellQuote } from '../../util/shell';
 import { toYaml } from '../../util/yaml';
+import { filesOf, unitsOf } from '../model/entries';
+import { perFile } from '../model/files';
+import { netplanSettings } from '../model/nics';
+import { nodeSource, withoutComments } from '../model/scripts';
+import { VmSetup } from '../model/vm-setup';
 
 /** The three files of a NoCloud seed. */
 export interface CloudInitSeed {

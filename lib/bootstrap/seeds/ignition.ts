@@ -1,7 +1,3 @@
-import { filesOf, unitsOf } from '../model/entries';
-import { perFile } from '../model/files';
-import { networkdFile, networkManagerFile, Nic } from '../model/nics';
-import { VmSetup } from '../model/vm-setup';
 import { Image } from '../../cluster/images';
 import { valueAt } from '../../cluster/input/patches';
 import { Architecture, NodeFile } from '../../cluster/props/pools';
@@ -10,6 +6,10 @@ import { STATE } from '../../description/node-paths';
 import { base64 } from '../../util/encoding';
 import { gzip } from '../../util/gzip';
 import { JsonObject, objectsIn } from '../../util/json';
+import { filesOf, unitsOf } from '../model/entries';
+import { perFile } from '../model/files';
+import { networkdFile, networkManagerFile, Nic } from '../model/nics';
+import { VmSetup } from '../model/vm-setup';
 
 export interface IgnitionSeed {
   readonly format: 'ignition';

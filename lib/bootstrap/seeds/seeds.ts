@@ -1,7 +1,7 @@
 import { cloudInitSeed, CloudInitSeed } from './cloud-init';
 import { ignitionSeed, IgnitionSeed } from './ignition';
-import { VmSetup } from '../model/vm-setup';
 import { VmSpec } from '../../cluster/pools';
+import { VmSetup } from '../model/vm-setup';
 
 /** A VM's boot data. */
 export type Seed = CloudInitSeed | IgnitionSeed;

@@ -1,11 +1,11 @@
 /* What a controller needs to send its snapshots of etcd to a bucket. */
 
-import { privateFile } from '../model/files';
-import { scriptFiles } from '../model/scripts';
 import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
 import { Credentials } from '../../identity/credentials';
 import { shellQuote } from '../../util/shell';
+import { privateFile } from '../model/files';
+import { scriptFiles } from '../model/scripts';
 
 const DEFAULT_KEEP_DAYS = 30;
 

@@ -1,14 +1,14 @@
-import { privateFile } from '../model/files';
-import { grant, group, rule } from '../model/objects';
-import { BootContext, FloatingAddress } from '../model/wiring';
-import { NodeFile } from '../../cluster/props/pools';
 import { NodeSpec } from '../../cluster/pools';
+import { NodeFile } from '../../cluster/props/pools';
 import { takesIngress } from '../../cluster/spec';
 import { keysAnnotation } from '../../description/labels';
 import { CONFIG } from '../../description/node-paths';
 import { Credentials } from '../../identity/credentials';
 import { kubeconfig } from '../../identity/kubeconfig';
 import { toYaml } from '../../util/yaml';
+import { privateFile } from '../model/files';
+import { grant, group, rule } from '../model/objects';
+import { BootContext, FloatingAddress } from '../model/wiring';
 
 /* A floating address is held by one node at a time, and moves to another when that node fails. */
 

@@ -1,6 +1,6 @@
+import { Entry } from '../../description/desired-state';
 import { fileEntry, unitEntry } from '../model/entries';
 import { publicFile } from '../model/files';
-import { Entry } from '../../description/desired-state';
 
 /** Gives the files and units that forward TCP connections from each given port of the VM to its `host:port`. */
 export function forwards(targets: Record<number, string>): Entry[] {

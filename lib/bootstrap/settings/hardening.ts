@@ -1,11 +1,11 @@
 /* The files that `hardening`, `auditLog` and `oidc` put on a node. */
 
-import { scriptFiles } from '../model/scripts';
 import { apiServerFiles } from '../../cluster/hardening';
-import { NodeFile } from '../../cluster/props/pools';
 import { NodeSpec } from '../../cluster/pools';
+import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
 import { UNITS } from '../../description/node-paths';
+import { scriptFiles } from '../model/scripts';
 
 function withPrivateKubeletUnit(files: NodeFile[]): NodeFile[] {
   return files.filter(({ path }) => path.startsWith(`${UNITS}/kubelet.service`))

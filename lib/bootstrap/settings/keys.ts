@@ -1,13 +1,13 @@
 /* A node's keys and certificates, and what it must do when a rotation replaces them. */
 
-import { privateFile, publicFile } from '../model/files';
-import { NodeFile } from '../../cluster/props/pools';
 import { NodeSpec } from '../../cluster/pools';
+import { NodeFile } from '../../cluster/props/pools';
 import { Action, CONTROL_PLANE_PODS, CopyEntry } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
 import { CONFIG, KUBERNETES_PKI } from '../../description/node-paths';
 import { Certified, Credentials } from '../../identity/credentials';
 import { toYaml } from '../../util/yaml';
+import { privateFile, publicFile } from '../model/files';
 
 export const ENCRYPTION_FILE = 'encryption.yaml';
 /** The controller manager cannot sign with a file that holds two certificates, as `ca.crt` does in a rotation. */

@@ -1,14 +1,13 @@
 import { ENCRYPTION_FILE, SIGNING_CERTIFICATE } from './keys';
 import { withOwnMarks } from './marks';
 import { labelsOf } from './role-labels';
-import { BootContext } from '../model/wiring';
+import { issuerRoute } from '../../cluster/downloads/proxy-route';
 import { trustsExtraCas } from '../../cluster/hardening/oidc';
 import { API_VERSIONS, valueAt } from '../../cluster/input/patches';
 import { Flag } from '../../cluster/patches/flags';
 import { podLimit, usesNodeRanges } from '../../cluster/patches/pod-ranges';
 import { etcdMinor } from '../../cluster/patches/resolve';
 import { NodeSpec, taintList } from '../../cluster/pools';
-import { issuerRoute } from '../../cluster/downloads/proxy-route';
 import { ClusterSpec } from '../../cluster/spec';
 import { labelList } from '../../description/labels';
 import { ADVERTISED_ADDRESS, API_SERVER_FILES, CONFIG, KUBERNETES_PKI } from '../../description/node-paths';
@@ -16,6 +15,7 @@ import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../../description/ports';
 import { JsonObject } from '../../util/json';
 import { applyPatch } from '../../util/merge';
 import { toYaml } from '../../util/yaml';
+import { BootContext } from '../model/wiring';
 
 const API_VERSION = API_VERSIONS.kubeadm;
 const DEFAULT_MAX_PODS = 110;

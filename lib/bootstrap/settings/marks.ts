@@ -1,7 +1,6 @@
 /* A Node's labels and taints, its "marks", come from its pool, and also from the kubelet's flags in a patch. */
 
 import { labelsOf } from './role-labels';
-import { BootContext } from '../model/wiring';
 import { valueAt } from '../../cluster/input/patches';
 import { commaList, Flag } from '../../cluster/patches/flags';
 import { extended } from '../../cluster/patches/required-entries';
@@ -9,6 +8,7 @@ import { NodeSpec, taintList } from '../../cluster/pools';
 import { Entry } from '../../description/desired-state';
 import { labelList } from '../../description/labels';
 import { JsonObject } from '../../util/json';
+import { BootContext } from '../model/wiring';
 
 type MarkFlag = 'node-labels' | 'register-with-taints';
 

@@ -2,18 +2,18 @@ import { isIP } from 'node:net';
 import { floatingAddresses, usesKubeVip } from './floating';
 import { imageRepository } from './kubeadm';
 import { roleLabelRules } from './role-labels';
-import { SCRIPTS_REVISION } from '../model/scripts';
-import { Variables } from '../model/variables';
-import { DownloadSettings } from '../model/vm-setup';
-import { BootContext } from '../model/wiring';
 import { programChecksums } from '../../cluster/downloads/checksums';
+import { proxyRoute } from '../../cluster/downloads/proxy-route';
 import { frozenSettings } from '../../cluster/frozen';
 import { NodeSpec } from '../../cluster/pools';
-import { proxyRoute } from '../../cluster/downloads/proxy-route';
 import { KUBELET_SKEW } from '../../cluster/versions';
 import { PUBLISHERS, REVISION_VARIABLE } from '../../description/desired-state';
 import { HANDSHAKE_PORT } from '../../description/ports';
 import { blankServerName } from '../../identity/credentials';
+import { SCRIPTS_REVISION } from '../model/scripts';
+import { Variables } from '../model/variables';
+import { DownloadSettings } from '../model/vm-setup';
+import { BootContext } from '../model/wiring';
 
 /** What a node downloads if its image lacks it: containerd's long-term release, and what that is tested with. */
 const DEFAULT_VERSIONS = { containerd: '2.3.4', runc: '1.4.3', cniPlugins: '1.9.1' };

@@ -1,7 +1,7 @@
+import { isInline } from '../../description/addons';
 import { Field } from '../input/faults';
 import { objectsOfManifest } from '../input/manifests';
 import { ClusterSpec } from '../spec';
-import { isInline } from '../../description/addons';
 
 /** flannel accepts NetworkPolicies and enforces none. An addon may bring its own enforcement, so this is no error. */
 export function warnOfIgnoredPolicies({ flannel, features, addons }: ClusterSpec, props: Field): void {

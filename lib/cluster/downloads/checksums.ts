@@ -1,9 +1,9 @@
 /* What the keys of the prop `checksums` stand for. */
 
-import { Architecture } from '../props/pools';
-import { ClusterSpec } from '../spec';
 import { HelmAddon, UrlAddon } from '../../description/addons';
 import { withoutLogin } from '../../util/redact';
+import { Architecture } from '../props/pools';
+import { ClusterSpec } from '../spec';
 
 const VERSION = String.raw`\d+\.\d+\.\d+[\w.-]*`;
 const ARCHITECTURE = '(amd64|arm64)';

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { Document, isMap, isSeq, parse, parseDocument } from 'yaml';
-import { ClientError } from '../session/errors';
 import { errorCode, ifExists } from '../../util/atomic-files';
+import { ClientError } from '../session/errors';
 
 const LISTS = ['clusters', 'users', 'contexts'] as const;
 

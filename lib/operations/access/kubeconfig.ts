@@ -1,13 +1,13 @@
 import { parse } from 'yaml';
-import { hostAndPort } from '../session/addresses';
-import { ClientError } from '../session/errors';
-import { Session } from '../session/session';
 import { Certified, Credentials } from '../../identity/credentials';
 import { readEnvironment } from '../../identity/environment';
 import { IdentityError } from '../../identity/errors';
 import { IdentityRecord, KUBECONFIG_FILE, RECORD_FILE, trustedCertificates } from '../../identity/format';
 import { kubeconfig } from '../../identity/kubeconfig';
 import { loadSecrets } from '../../identity/load';
+import { hostAndPort } from '../session/addresses';
+import { ClientError } from '../session/errors';
+import { Session } from '../session/session';
 
 const HOST_AND_PORT = /^([\w.-]+|\[[\da-f:]+\]):\d+$/i;
 

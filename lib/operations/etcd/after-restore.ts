@@ -3,22 +3,22 @@
  * date with them: which are in the cluster, their labels and taints, their pods' ranges, and their release.
  */
 
+import { DescribedVm } from '../../description/cluster';
+import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../../description/desired-state';
+import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { API_SECONDS, ControlPlane } from '../kube/control-plane';
-import { ClientError, orError } from '../session/errors';
-import { mapFew, until } from '../session/process';
+import { LiveObjects } from '../kube/objects';
 import { expel, readmit, shutOutNames } from '../kube/removed-nodes';
-import { Session } from '../session/session';
-import { Step } from '../session/steps';
-import { applyShared } from '../rollout/cluster-steps';
 import { inspectNode } from '../observe/inspect';
 import {
   compareMarks, isFromDescription, MarkedNode, marksOf, recordsItsMarks, withOwnMarks,
 } from '../plan/nodes/marks';
-import { LiveObjects } from '../kube/objects';
 import { compareStoredRelease, SHARED_OBJECTS } from '../plan/nodes/shared-settings';
-import { DescribedVm } from '../../description/cluster';
-import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../../description/desired-state';
-import { IdentityRecord, RECORD_FILE } from '../../identity/format';
+import { applyShared } from '../rollout/cluster-steps';
+import { ClientError, orError } from '../session/errors';
+import { mapFew, until } from '../session/process';
+import { Session } from '../session/session';
+import { Step } from '../session/steps';
 
 const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 /** Labels and taints that Kubernetes sets itself. */

@@ -3,18 +3,18 @@ import fs from 'node:fs';
 import {
   earlyMembershipStep, FormerState, nodeObjectSteps, podRangesStep, readFormerState, releaseStep,
 } from './after-restore';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
-import { ClientError, orError } from '../session/errors';
 import { TRANSFER_SECONDS } from './save';
-import { mapFew, until } from '../session/process';
-import { encryptAnewStep, publishCasStep, renewTokensStep } from '../rotate/stored-keys';
-import { Session } from '../session/session';
 import { chunksOf, isSnapshotOf, isWholeSnapshot, SnapshotFile } from './snapshot-file';
-import { runSteps, Step } from '../session/steps';
 import { fetchSnapshot, isSnapshotName, locateSnapshot } from './stored-snapshots';
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IdentityRecord, keysRevisionOf, RECORD_FILE, trustedCertificates } from '../../identity/format';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { encryptAnewStep, publishCasStep, renewTokensStep } from '../rotate/stored-keys';
+import { ClientError, orError } from '../session/errors';
+import { mapFew, until } from '../session/process';
+import { Session } from '../session/session';
+import { runSteps, Step } from '../session/steps';
 
 /** The controllers that have etcd data, each with its entry in etcd's --initial-cluster. */
 async function currentPeers(session: Session): Promise<Map<DescribedVm, string>> {

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { ControlPlane } from '../kube/control-plane';
-import { ClientError, orError } from '../session/errors';
-import { Session } from '../session/session';
 import { isWholeSnapshot } from './snapshot-file';
 import { DescribedVm } from '../../description/cluster';
 import { withScratchPath } from '../../util/scratch';
+import { ControlPlane } from '../kube/control-plane';
+import { ClientError, orError } from '../session/errors';
+import { Session } from '../session/session';
 
 export const TRANSFER_SECONDS = 1800;
 

@@ -1,11 +1,11 @@
 /* The regular snapshots of etcd, which the controllers keep on their disks and send to a bucket. */
 import fs from 'node:fs';
-import { ClientError, lastLine, orError } from '../session/errors';
 import { TRANSFER_SECONDS } from './save';
-import { mapFew } from '../session/process';
-import { Session } from '../session/session';
 import { DescribedVm } from '../../description/cluster';
 import { openNameless } from '../../util/scratch';
+import { ClientError, lastLine, orError } from '../session/errors';
+import { mapFew } from '../session/process';
+import { Session } from '../session/session';
 
 const BUCKET_PROGRAM = '/opt/virt-cluster/bucket';
 const LIST_SECONDS = 120;

@@ -1,11 +1,11 @@
 /* The API server, webhooks and charts quote an addon's values in their errors, in any wording. */
 
 import fs from 'node:fs';
-import { Assets } from '../session/assets';
 import { documentsOf, leavesOf } from './fields';
 import { isHarmless } from './harmless';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { redact } from '../../util/redact';
+import { Assets } from '../session/assets';
 
 /** An error must be able to say which object it is about. */
 const NAMES_OBJECT = /(^|\.)(apiVersion|kind|name|namespace|serviceAccountName|secretName)$/;

@@ -1,9 +1,9 @@
+import { DescribedVm } from '../../description/cluster';
+import { LABEL_DOMAIN } from '../../description/labels';
 import { ClientError, failedWebhook, ForeignNodeError, isIncurable, lastLine, orError } from '../session/errors';
 import { ExitError, RunOptions } from '../session/process';
 import { Session } from '../session/session';
 import { SSH_FAILED } from '../session/ssh';
-import { DescribedVm } from '../../description/cluster';
-import { LABEL_DOMAIN } from '../../description/labels';
 
 /** Marks a Node that the command has cordoned. It uncordons no other, and finds its own after an interruption. */
 const DRAINED = `${LABEL_DOMAIN}/drained`;

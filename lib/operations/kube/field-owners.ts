@@ -1,8 +1,8 @@
 /* Tells the fields of an addon's object that a controller has taken over from those that somebody has edited. */
 
+import { ControlPlane } from './control-plane';
 import { FIELD_MANAGER, FieldSet, HELM_MANAGER, LiveObject } from './objects';
 import { isPlainObject } from '../../util/json';
-import { ControlPlane } from './control-plane';
 
 /** The field managers of the tools that people edit with. Controllers cannot be listed, as they can have any name. */
 const BY_HAND =

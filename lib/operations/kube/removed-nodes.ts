@@ -4,12 +4,12 @@
  */
 
 import { API_SECONDS, ControlPlane } from './control-plane';
+import { LABEL_DOMAIN } from '../../description/labels';
+import { toYaml } from '../../util/yaml';
 import { ClientError, orError } from '../session/errors';
 import { until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';
-import { LABEL_DOMAIN } from '../../description/labels';
-import { toYaml } from '../../util/yaml';
 
 const REMOVED_LABEL = `${LABEL_DOMAIN}/removed-node`;
 const KINDS = 'validatingadmissionpolicybindings,validatingadmissionpolicies';

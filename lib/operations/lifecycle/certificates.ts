@@ -1,10 +1,10 @@
 import { X509Certificate } from 'node:crypto';
+import { DescribedVm } from '../../description/cluster';
+import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { ClientError, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 import { runSteps, Step } from '../session/steps';
-import { DescribedVm } from '../../description/cluster';
-import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 
 const RENEWAL_SECONDS = 300;
 

@@ -1,10 +1,10 @@
 /* Lists and destroys the clusters that exist where a described one belongs. */
 
 import { deleteAll, DestroyResult } from './destroy';
+import { clustersAt, leftoversAt, requireCluster } from './sites';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
 import { ExistingCluster, RemovableLeftover, Site } from '../session/site';
-import { clustersAt, leftoversAt, requireCluster } from './sites';
 
 function sitesOf({ driver }: Session): Site[] {
   return driver.sites?.() ?? [];

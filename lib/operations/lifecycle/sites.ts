@@ -1,9 +1,9 @@
 /* Looks for clusters at several sites at once, such as on all libvirt hosts of a cluster. */
 
+import { nameInInfraId } from '../../identity/infra-id';
 import { ClientError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { ExistingCluster, RemovableLeftover, Site } from '../session/site';
-import { nameInInfraId } from '../../identity/infra-id';
 
 /** The oldest come first, and those of unknown age last. A cluster on several hosts has an entry for each. */
 export async function clustersAt(sites: readonly Site[]): Promise<ExistingCluster[]> {

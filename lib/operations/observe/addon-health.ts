@@ -1,21 +1,21 @@
 /* Finds out how each described addon is doing. */
 
 import fs from 'node:fs';
+import { AddonSettings, settingsOf } from '../../description/addon-file';
+import { DESIRED_STATE_FILE, DesiredAddon } from '../../description/desired-state';
+import { LIBRARY } from '../../description/file-effects';
+import { printable } from '../../util/redact';
 import {
   AddonRecord, failureOf, listRevisions, ownsObject, readRecords, Revision, revisionsOf,
 } from '../kube/addon-records';
 import { redactAddonError } from '../kube/addon-redaction';
 import { ControlPlane } from '../kube/control-plane';
-import { mapFew } from '../session/process';
-import { Session } from '../session/session';
 import { autoscaledAmong, isStopped } from '../kube/field-owners';
 import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf } from '../kube/objects';
-import { describes, readReleases } from '../plan/addons/releases';
 import { describeFault, shortfallOf, Workload, workloadName } from '../kube/workloads';
-import { AddonSettings, settingsOf } from '../../description/addon-file';
-import { DESIRED_STATE_FILE, DesiredAddon } from '../../description/desired-state';
-import { LIBRARY } from '../../description/file-effects';
-import { printable } from '../../util/redact';
+import { describes, readReleases } from '../plan/addons/releases';
+import { mapFew } from '../session/process';
+import { Session } from '../session/session';
 
 /** These are not looked for: Jobs and Pods may delete themselves, and CRDs are large. */
 const UNCHECKED_KINDS = ['Job', 'Pod', 'CustomResourceDefinition'];

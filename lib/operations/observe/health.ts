@@ -3,14 +3,14 @@
  * none. What a node checks of itself is in node/sync/health.sh.
  */
 import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
+import { DescribedVm } from '../../description/cluster';
+import { printable, redact } from '../../util/redact';
 import { redactNodeText } from '../kube/addon-redaction';
 import { ControlPlane } from '../kube/control-plane';
+import { describeFault, shortfallOf, Workload } from '../kube/workloads';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { ExitError, mapFew, until } from '../session/process';
 import { Session } from '../session/session';
-import { describeFault, shortfallOf, Workload } from '../kube/workloads';
-import { DescribedVm } from '../../description/cluster';
-import { printable, redact } from '../../util/redact';
 
 const REPORT_SECONDS = 40;
 /** The field manager with which the addons are applied. */

@@ -1,6 +1,4 @@
 import { createHash } from 'node:crypto';
-import { Edit } from '../plan/difference';
-import { compareFirstBoot } from '../plan/nodes/first-boot';
 import { withoutUnknownFields } from './unknown-fields';
 import { DescribedVm } from '../../description/cluster';
 import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
@@ -9,6 +7,8 @@ import { FIRST_BOOT_FILE } from '../../description/spellings';
 import { JsonObject } from '../../util/json';
 import { shellQuote } from '../../util/shell';
 import { toYaml } from '../../util/yaml';
+import { Edit } from '../plan/difference';
+import { compareFirstBoot } from '../plan/nodes/first-boot';
 import { syncScript } from '../session/node-scripts';
 import { Session } from '../session/session';
 

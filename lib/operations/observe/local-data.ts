@@ -1,9 +1,9 @@
 /* Finds what workloads keep on the disks of nodes. In doubt, a node is taken to have some. */
 
 import path from 'node:path';
-import { DataLoss } from '../session/deployer';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../description/desired-state';
 import { ControlPlane } from '../kube/control-plane';
+import { DataLoss } from '../session/deployer';
 import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';

@@ -1,10 +1,10 @@
+import { clusterStatus } from './status';
+import { DescribedVm } from '../../description/cluster';
+import { redact } from '../../util/redact';
 import { redactNodeText } from '../kube/addon-redaction';
 import { ClientError, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
-import { clusterStatus } from './status';
-import { DescribedVm } from '../../description/cluster';
-import { redact } from '../../util/redact';
 
 const BUNDLED_LINES = 2000;
 

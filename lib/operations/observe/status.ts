@@ -1,8 +1,8 @@
 import { AddonStatus, AddonWatch } from './addon-health';
+import { askNode, clusterFaults, NodeReport } from './health';
 import { ControlPlane, KubeNode } from '../kube/control-plane';
 import { LiveVm, VmState } from '../session/driver';
 import { ClientError, lastLine, orError } from '../session/errors';
-import { askNode, clusterFaults, NodeReport } from './health';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 

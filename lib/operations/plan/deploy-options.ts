@@ -1,7 +1,7 @@
-import { DataLoss, LossKind, ObjectChange, VmEdit } from '../session/deployer';
-import { Endpoint } from '../session/driver';
 import { ClusterDiff } from './difference';
 import { DiffOptions } from './sync-options';
+import { DataLoss, LossKind, ObjectChange, VmEdit } from '../session/deployer';
+import { Endpoint } from '../session/driver';
 
 /** A VM that differs from its description. */
 export interface PlannedVm {

@@ -1,20 +1,20 @@
 /* Finds all that a deploy has to do, by asking the platform and the cluster. It changes nothing. */
 
-import { carriedSnapshot, hasDataOf } from '../rollout/carry-over';
-import { Deployer, InfraPlan, VmAction, VmChange, VmEdit } from '../session/deployer';
-import { guestDisks } from '../observe/file-systems';
-import { lostVolumes } from '../observe/local-data';
-import { controllerLosses } from './losses';
 import { DeployOptions } from './deploy-options';
+import { ClusterDiff, Difference } from './difference';
+import { controllerLosses } from './losses';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { ControlPlane, kubeNodeOf, NodeObject } from '../kube/control-plane';
+import { guestDisks } from '../observe/file-systems';
+import { lostVolumes } from '../observe/local-data';
+import { carriedSnapshot, hasDataOf } from '../rollout/carry-over';
+import { Deployer, InfraPlan, VmAction, VmChange, VmEdit } from '../session/deployer';
 import { LiveVm } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
-import { ClusterDiff, Difference } from './difference';
 import { isFromDescription, MarkedNode } from './nodes/marks';
 import { diff } from '../rollout/sync';
 

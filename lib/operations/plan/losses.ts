@@ -1,8 +1,8 @@
 /* The gate that every command passes before it destroys data. */
 
-import { DataLoss, LossKind } from '../session/deployer';
 import { ClusterDescription } from '../../description/cluster';
 import { typedPath } from '../../util/paths';
+import { DataLoss, LossKind } from '../session/deployer';
 import { ClientError } from '../session/errors';
 
 /** The command's flag that allows each kind of loss. */

@@ -1,12 +1,12 @@
 /* Adds to a diff what differs on the platform, which only a deploy changes. */
 
-import { InfraPlan, VmAction } from '../session/deployer';
 import { staleNodes } from './deploy-survey';
-import { ControlPlane } from '../kube/control-plane';
-import { ClientError, orError } from '../session/errors';
-import { Session } from '../session/session';
 import { ClusterDiff, Difference, keyOf } from './difference';
 import { DiffOptions } from './sync-options';
+import { ControlPlane } from '../kube/control-plane';
+import { InfraPlan, VmAction } from '../session/deployer';
+import { ClientError, orError } from '../session/errors';
+import { Session } from '../session/session';
 
 /** The name under which the platform is skipped, and the prop of its objects. */
 export const PLATFORM = 'platform';

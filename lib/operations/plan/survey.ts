@@ -1,25 +1,25 @@
 /* Looks at the nodes and the cluster, all at once, and compares them with the desired state. It changes nothing. */
 
 import { AddonContents, addonReferences, AddonsChange, compareAddons, readAddons } from './addons/addons';
-import { apiServerVersion } from './nodes/kubeadm';
 import { ClusterDiff, differencesOf, Edit, Skipped, visible } from './difference';
+import { apiServerVersion } from './nodes/kubeadm';
 import { checksumOf, inspectNode, NodeFacts } from '../observe/inspect';
 import { compareMachineKeys, MachineKeys } from './nodes/machine-keys';
-import { compareNode, NodeChange } from './nodes/node-change';
 import { compareMarks, MarkedNode } from './nodes/marks';
-import { LiveObject, LiveObjects } from '../kube/objects';
-import { DiffOptions } from './sync-options';
+import { compareNode, NodeChange } from './nodes/node-change';
 import { compareShared, outdatedKubeProxies, SHARED_OBJECTS, SharedChange, SharedEdit } from './nodes/shared-settings';
+import { DiffOptions } from './sync-options';
 import { DescribedVm } from '../../description/cluster';
 import { DesiredState, Entry } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { ControlPlane, KubeNode, kubeNodeOf, NodeObject } from '../kube/control-plane';
+import { LiveObject, LiveObjects } from '../kube/objects';
+import { readmission, shutOutAmong } from '../kube/removed-nodes';
+import { planUpgrade, RunningNode } from '../rollout/upgrade';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
-import { readmission, shutOutAmong } from '../kube/removed-nodes';
 import { Session } from '../session/session';
-import { planUpgrade, RunningNode } from '../rollout/upgrade';
 
 export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 const VXLAN_OVERHEAD = 50;

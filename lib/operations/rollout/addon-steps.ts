@@ -1,21 +1,21 @@
 /* The steps that install, change and remove addons. */
 
-import { downloadObjects, runAddonStep, runObjectsStep } from '../plan/addons/addon-node';
-import { AddonsChange, AddonWork, recordInventory } from '../plan/addons/addons';
-import { isData } from '../plan/addons/held-data';
-import { forgetJobs } from '../plan/addons/jobs';
 import { SyncContext } from './node-steps';
+import { addonFileText, addonSecret, settingsOf } from '../../description/addon-file';
+import { redact } from '../../util/redact';
+import { ownsObject, writeRecord } from '../kube/addon-records';
+import { redactAddonError } from '../kube/addon-redaction';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
 import {
   annotateObjects, applyObjects, deleteObjects, LiveObject, LiveObjects, referencesOf, RELEASE_ANNOTATIONS,
   RESOURCE_POLICY,
 } from '../kube/objects';
-import { deletable, Release } from '../plan/addons/releases';
-import { addonFileText, addonSecret, settingsOf } from '../../description/addon-file';
-import { redact } from '../../util/redact';
 import { AddonWatch } from '../observe/addon-health';
-import { ownsObject, writeRecord } from '../kube/addon-records';
-import { redactAddonError } from '../kube/addon-redaction';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { downloadObjects, runAddonStep, runObjectsStep } from '../plan/addons/addon-node';
+import { AddonsChange, AddonWork, recordInventory } from '../plan/addons/addons';
+import { isData } from '../plan/addons/held-data';
+import { forgetJobs } from '../plan/addons/jobs';
+import { deletable, Release } from '../plan/addons/releases';
 import { ClientError, orError } from '../session/errors';
 import { until } from '../session/process';
 import { Step } from '../session/steps';

@@ -6,15 +6,15 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
+import { uncordonStep } from './drain';
 import { awaitNodesStep } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { ifExists } from '../../util/atomic-files';
-import { API_SECONDS, ControlPlane, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
-import { uncordonStep } from './drain';
-import { ClientError, orError } from '../session/errors';
-import { saveSnapshot } from '../etcd/save';
-import { until } from '../session/process';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
+import { saveSnapshot } from '../etcd/save';
+import { API_SECONDS, ControlPlane, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { ClientError, orError } from '../session/errors';
+import { until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 

@@ -1,12 +1,12 @@
 /* The steps that change the settings that all nodes share in the cluster's API. */
 
 import { SyncContext, transact } from './node-steps';
-import { SharedEdit } from '../plan/nodes/shared-settings';
-import { KUBE_PROXY_PODS, listKubeProxyPods, NodeSurvey } from '../plan/survey';
 import { DescribedVm } from '../../description/cluster';
 import { STATE } from '../../description/node-paths';
 import { API_SECONDS, ControlPlane, STEP_SECONDS } from '../kube/control-plane';
 import { nodeFaults, untilHealthy } from '../observe/health';
+import { SharedEdit } from '../plan/nodes/shared-settings';
+import { KUBE_PROXY_PODS, listKubeProxyPods, NodeSurvey } from '../plan/survey';
 import { until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';

@@ -1,17 +1,17 @@
 import { carriedSnapshot, setSnapshotAside } from './carry-over';
 import { Job } from './job';
-import { findLogins } from '../observe/logins';
-import { refusedLosses } from '../plan/losses';
-import { DeployOptions, DeployPlan, DeployResult } from '../plan/deploy-options';
 import { deploySteps, hasChanges, undrainable } from './order';
-import { surveyDeploy } from '../plan/deploy-survey';
+import { diff } from './sync';
 import { ControlPlane } from '../kube/control-plane';
+import { namesakes, namesakeWarning } from '../lifecycle/existence';
+import { findLogins } from '../observe/logins';
+import { DeployOptions, DeployPlan, DeployResult } from '../plan/deploy-options';
+import { surveyDeploy } from '../plan/deploy-survey';
+import { refusedLosses } from '../plan/losses';
 import { Check } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
-import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { Session } from '../session/session';
 import { Plan, runSteps } from '../session/steps';
-import { diff } from './sync';
 
 function lineOf({ name, detail, fix }: Check): string {
   return `${name}: ${detail}. ${fix}.`;

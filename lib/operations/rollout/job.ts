@@ -1,8 +1,8 @@
-import { Deployer } from '../session/deployer';
 import { lostVolumes } from '../observe/local-data';
-import { refuseLosses } from '../plan/losses';
 import { DeployOptions } from '../plan/deploy-options';
 import { DeploySurvey } from '../plan/deploy-survey';
+import { refuseLosses } from '../plan/losses';
+import { Deployer } from '../session/deployer';
 import { Session } from '../session/session';
 
 /** One run of "deploy". */

@@ -1,20 +1,20 @@
 /* "node replace" and "node remove". Where the platform cannot be changed from here, they leave that to the user. */
 
 import { carriedSnapshot, carryOverSteps, hasDataOf, setSnapshotAside } from './carry-over';
-import { DataLoss, Deployer, LossKind } from '../session/deployer';
-import { lostVolumes } from '../observe/local-data';
-import { findLogins } from '../observe/logins';
-import { controllerLosses, LOSS_FLAGS, refuseLosses } from '../plan/losses';
+import { drainStep } from './drain';
+import { checkDispensable, leaveForGoodSteps, leaveSteps, REPAIR, targetOf } from './nodes';
 import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replace';
 import { awaitNodesStep } from './waits';
 import { DescribedVm } from '../../description/cluster';
-import { ControlPlane, DrainOptions } from '../kube/control-plane';
-import { drainStep } from './drain';
-import { ClientError } from '../session/errors';
-import { askNode } from '../observe/health';
-import { checkDispensable, leaveForGoodSteps, leaveSteps, REPAIR, targetOf } from './nodes';
-import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { checkRestorable } from '../etcd/restore';
+import { ControlPlane, DrainOptions } from '../kube/control-plane';
+import { oldDiskWarning, readmit } from '../kube/removed-nodes';
+import { askNode } from '../observe/health';
+import { lostVolumes } from '../observe/local-data';
+import { findLogins } from '../observe/logins';
+import { controllerLosses, LOSS_FLAGS, refuseLosses } from '../plan/losses';
+import { DataLoss, Deployer, LossKind } from '../session/deployer';
+import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step } from '../session/steps';
 

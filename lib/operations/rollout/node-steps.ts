@@ -1,16 +1,16 @@
 /* The steps that change nodes: controllers one at a time, then the first worker of each pool alone, then the rest. */
 
-import { Edit, restartsOf } from '../plan/difference';
-import { actionsOf, NodeChange } from '../plan/nodes/node-change';
-import { compareMarks, MarkedNode } from '../plan/nodes/marks';
-import { NodeSurvey, Survey } from '../plan/survey';
+import { drainStep, uncordonStep } from './drain';
 import { settleChange, startChange } from './transaction';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { redact } from '../../util/redact';
 import { API_SECONDS, ControlPlane, DrainOptions } from '../kube/control-plane';
-import { drainStep, uncordonStep } from './drain';
-import { ClientError, orError } from '../session/errors';
 import { controllerFaults, nodeFaults, untilHealthy } from '../observe/health';
+import { Edit, restartsOf } from '../plan/difference';
+import { compareMarks, MarkedNode } from '../plan/nodes/marks';
+import { actionsOf, NodeChange } from '../plan/nodes/node-change';
+import { NodeSurvey, Survey } from '../plan/survey';
+import { ClientError, orError } from '../session/errors';
 import { until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';

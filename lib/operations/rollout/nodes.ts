@@ -1,13 +1,13 @@
-import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from '../kube/control-plane';
 import { drainStep, isOff, uncordonStep } from './drain';
+import { DescribedVm } from '../../description/cluster';
+import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from '../kube/control-plane';
+import { oldDiskWarning, shutOutStep } from '../kube/removed-nodes';
+import { nodeFaults, untilHealthy } from '../observe/health';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
-import { nodeFaults, untilHealthy } from '../observe/health';
 import { mapFew, until } from '../session/process';
-import { oldDiskWarning, shutOutStep } from '../kube/removed-nodes';
 import { Session } from '../session/session';
 import { runSteps, Step } from '../session/steps';
-import { DescribedVm } from '../../description/cluster';
 
 /** These operations repair clusters, so a lock that no controller can give must not stop them. */
 export const REPAIR = { isLockOptional: true };

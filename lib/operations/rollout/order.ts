@@ -1,23 +1,23 @@
 /* The order of a deploy, which is the same on every platform. */
 
 import { carryOverSteps } from './carry-over';
-import { VmAction } from '../session/deployer';
-import { growFileSystems } from '../observe/file-systems';
+import { drainRefusals } from './drain';
 import { Job, refuseLostVolumes } from './job';
 import { prepareSteps, wipeStep } from './replace';
 import { removalSteps, rollingSteps } from './rolling';
-import { namesIn, needing } from '../plan/deploy-survey';
+import { sync, syncPlan } from './sync';
+import { upgradeSteps } from './upgrade';
 import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
-import { drainRefusals } from './drain';
+import { growFileSystems } from '../observe/file-systems';
+import { VmAction } from '../session/deployer';
+import { namesIn, needing } from '../plan/deploy-survey';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { readmit } from '../kube/removed-nodes';
 import { Plan, Step } from '../session/steps';
 import { costOf } from '../plan/difference';
-import { sync, syncPlan } from './sync';
-import { upgradeSteps } from './upgrade';
 
 type Vms = readonly DescribedVm[];
 

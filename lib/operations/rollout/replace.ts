@@ -1,11 +1,11 @@
 import { carryOverSteps, saveAndWipeSteps } from './carry-over';
-import { Deployer } from '../session/deployer';
+import { drainStep, drainTogetherStep } from './drain';
+import { checkDispensable, leaveSteps } from './nodes';
 import { awaitNodesStep, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../kube/control-plane';
-import { drainStep, drainTogetherStep } from './drain';
-import { checkDispensable, leaveSteps } from './nodes';
 import { oldDiskWarning } from '../kube/removed-nodes';
+import { Deployer } from '../session/deployer';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 

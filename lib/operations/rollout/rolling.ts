@@ -1,17 +1,17 @@
 /* Restarts and replaces nodes in turn, and takes out those that are no longer described. */
 
+import { drainStep, drainTogetherStep, uncordonStep } from './drain';
 import { Job, refuseLostVolumes } from './job';
+import { checkDispensable, leaveForGoodSteps, restartStep } from './nodes';
 import { replaceSteps } from './replace';
-import { namesIn, needing } from '../plan/deploy-survey';
+import { syncPlan } from './sync';
 import { namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
-import { drainStep, drainTogetherStep, uncordonStep } from './drain';
 import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
-import { checkDispensable, leaveForGoodSteps, restartStep } from './nodes';
+import { namesIn, needing } from '../plan/deploy-survey';
 import { mapFew } from '../session/process';
 import { Plan, Step, StepGroup } from '../session/steps';
-import { syncPlan } from './sync';
 
 /**
  * Splits nodes into the groups that go down together. A node that is broken goes first, because the change may be

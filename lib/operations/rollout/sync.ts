@@ -1,24 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addonSteps, inventoryStep } from './addon-steps';
-import { beforeUpgrade } from '../plan/nodes/before-upgrade';
 import { kubeProxySteps, sharedSteps } from './cluster-steps';
-import { ClusterDiff, Difference, keyOf, Skipped } from '../plan/difference';
-import { machineKeySteps } from '../plan/nodes/machine-keys';
+import { drainRefusals } from './drain';
 import {
   controllerSteps, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerSteps,
 } from './node-steps';
-import { DiffOptions, SyncOptions, SyncResult } from '../plan/sync-options';
-import { diffOf, NodeSurvey, Survey, takeSurvey } from '../plan/survey';
-import { settleChange } from './transaction';
-import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
-import { drainRefusals } from './drain';
-import { ClientError } from '../session/errors';
-import { clusterFaults, untilHealthy } from '../observe/health';
 import { restartSteps } from './nodes';
+import { settleChange } from './transaction';
+import { upgradeSteps } from './upgrade';
+import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { clusterFaults, untilHealthy } from '../observe/health';
+import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
+import { ClusterDiff, Difference, keyOf, Skipped } from '../plan/difference';
+import { beforeUpgrade } from '../plan/nodes/before-upgrade';
+import { machineKeySteps } from '../plan/nodes/machine-keys';
+import { diffOf, NodeSurvey, Survey, takeSurvey } from '../plan/survey';
+import { DiffOptions, SyncOptions, SyncResult } from '../plan/sync-options';
+import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step, StepGroup } from '../session/steps';
-import { upgradeSteps } from './upgrade';
 
 const RETRY_MS = 5000;
 

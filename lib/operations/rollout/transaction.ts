@@ -1,16 +1,16 @@
 /* Hands a change to a node, which makes it by itself and undoes it unless the command confirms it in time. */
 
 import path from 'node:path';
-import { removalsOf } from '../plan/nodes/files';
-import { restartsOf } from '../plan/difference';
-import { downloadChecks } from '../plan/nodes/download-checks';
-import { call, NodeFacts } from '../observe/inspect';
-import { actionsOf, NodeChange } from '../plan/nodes/node-change';
 import { DescribedVm } from '../../description/cluster';
 import { entriesOf, Entry, variablesText } from '../../description/desired-state';
 import { CONFIG, SCRIPTS } from '../../description/node-paths';
 import { base64 } from '../../util/encoding';
 import { shellQuote } from '../../util/shell';
+import { call, NodeFacts } from '../observe/inspect';
+import { restartsOf } from '../plan/difference';
+import { downloadChecks } from '../plan/nodes/download-checks';
+import { removalsOf } from '../plan/nodes/files';
+import { actionsOf, NodeChange } from '../plan/nodes/node-change';
 import { syncScript } from '../session/node-scripts';
 import { until } from '../session/process';
 import { Session } from '../session/session';

@@ -1,16 +1,16 @@
-import { API_SECONDS, ControlPlane, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
 import { drainStep, uncordonStep } from './drain';
-import { ClientError, lastLine, orError } from '../session/errors';
+import { KUBELET_SKEW } from '../../cluster/versions';
+import { DescribedVm } from '../../description/cluster';
 import { saveSnapshot } from '../etcd/save';
+import { API_SECONDS, ControlPlane, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
 import {
   controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy,
 } from '../observe/health';
+import { storedSettingsStep } from '../plan/nodes/upgrade-settings';
+import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';
-import { storedSettingsStep } from '../plan/nodes/upgrade-settings';
-import { KUBELET_SKEW } from '../../cluster/versions';
-import { DescribedVm } from '../../description/cluster';
 
 /** kubeadm itself gives each of four components five minutes. */
 const KUBEADM_SECONDS = 1800;

@@ -2,11 +2,11 @@
 
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../kube/control-plane';
+import { detailOf, statusLog } from '../observe/progress';
+import { NodeStatus, nodeStatuses, waitForCluster } from '../observe/status';
 import { ClientError } from '../session/errors';
 import { until } from '../session/process';
-import { detailOf, statusLog } from '../observe/progress';
 import { Session } from '../session/session';
-import { NodeStatus, nodeStatuses, waitForCluster } from '../observe/status';
 import { Step } from '../session/steps';
 
 /** The default limit for a wait that includes a first boot, with its downloads. */

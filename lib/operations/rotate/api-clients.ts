@@ -5,9 +5,9 @@
 
 import { KEYS_ANNOTATION, keysAnnotation } from '../../description/labels';
 import { API_SECONDS, ControlPlane } from '../kube/control-plane';
+import { shortfallOf, Workload, workloadName } from '../kube/workloads';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
-import { shortfallOf, Workload, workloadName } from '../kube/workloads';
 
 const KINDS = 'pods,deployments,daemonsets,statefulsets,rolebindings,clusterrolebindings';
 

@@ -4,12 +4,12 @@ import { RotateOptions } from './options';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
 import { ControlPlane } from '../kube/control-plane';
-import { Deployer } from '../session/deployer';
-import { ClientError } from '../session/errors';
 import { faultsOfNodes } from '../observe/health';
-import { Session } from '../session/session';
 import { ClusterDiff } from '../plan/difference';
 import { diff } from '../rollout/sync';
+import { Deployer } from '../session/deployer';
+import { ClientError } from '../session/errors';
+import { Session } from '../session/session';
 
 export function deployerOf(session: Session): Deployer {
   return session.driver.deployer!(new ControlPlane(session));

@@ -7,10 +7,10 @@ import { Rotation, RotationScope, SECRETS_FILE } from '../../identity/format';
 import { readRecord } from '../../identity/load';
 import { beginRotation, endRound, rotatableSecrets } from '../../identity/rotation';
 import { ControlPlane } from '../kube/control-plane';
+import { workloadName } from '../kube/workloads';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps } from '../session/steps';
-import { workloadName } from '../kube/workloads';
 
 const ROUNDS = ['trusting the new keys too', 'using the new keys', 'refusing the old keys'];
 

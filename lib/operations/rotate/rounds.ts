@@ -11,15 +11,15 @@ import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys'
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
 import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
-import { needing } from '../plan/deploy-survey';
-import { synthesizeProject } from '../session/synth';
-import { ClientError } from '../session/errors';
-import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
-import { mapFew, until } from '../session/process';
 import { forgetRemovedNodesStep } from '../kube/removed-nodes';
+import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
+import { needing } from '../plan/deploy-survey';
+import { syncPlan } from '../rollout/sync';
+import { ClientError } from '../session/errors';
+import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
-import { syncPlan } from '../rollout/sync';
+import { synthesizeProject } from '../session/synth';
 
 function synthStep(session: Session, revision: string, { synthesize = synthesizeProject }: RotateOptions): Step {
   return {

@@ -3,8 +3,8 @@
  * order, the drains, etcd, the lock and the waits for health are the same everywhere, and are not its concern.
  */
 
-import { DescribedVm } from '../../description/cluster';
 import { RunOptions } from './process';
+import { DescribedVm } from '../../description/cluster';
 
 /**
  * What brings a VM to its description.

@@ -4,13 +4,13 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { ClientError } from './errors';
+import { StartError } from './process';
 import { ifExists } from '../../util/atomic-files';
 import { DEPLOYING_VARIABLE, FOLDER_LIST_VARIABLE } from '../../util/deploying';
 import { plainLines } from '../../util/encoding';
 import { projectRoot } from '../../util/paths';
 import { readYaml, YamlFault } from '../../util/read-yaml';
-import { ClientError } from './errors';
-import { StartError } from './process';
 
 interface Settings {
   readonly app?: string;

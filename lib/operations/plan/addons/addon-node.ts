@@ -1,13 +1,13 @@
 /* What only a controller can do for an addon, because only the nodes are sure to reach the mirrors and the proxy. */
 
 import { createHash } from 'node:crypto';
-import { asManifest, objectsIn, readManifest, WrittenObject } from '../../kube/objects';
 import { addonFileText, settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
 import { base64, isMisread, plainLines } from '../../../util/encoding';
 import { readYaml, YamlFault } from '../../../util/read-yaml';
 import { shellQuote } from '../../../util/shell';
 import { ControlPlane } from '../../kube/control-plane';
+import { asManifest, objectsIn, readManifest, WrittenObject } from '../../kube/objects';
 import { ClientError, orError } from '../../session/errors';
 import { syncScript } from '../../session/node-scripts';
 

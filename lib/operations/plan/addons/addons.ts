@@ -3,15 +3,11 @@
  * brought. It goes by object and not by addon, so an object that moves from one addon to another is not deleted.
  */
 
-import { AddonContent, AddonContents, objectsInFile } from './contents';
 import { ComparedObject, compareObjects } from './compare-objects';
-import { FROZEN } from '../nodes/variables';
+import { AddonContent, AddonContents, objectsInFile } from './contents';
 import { Edit } from '../difference';
 import { HeldData } from './held-data';
 import { formerJobs, STARTED_JOBS } from './jobs';
-import {
-  applyObjects, LiveObject, LiveObjects, nameOf, Reference, referencesOf, referenceTo, systemObject, WrittenObject,
-} from '../../kube/objects';
 import { DiffOptions } from '../sync-options';
 import { Ownership } from './ownership';
 import { compareRelease, deletable, Release } from './releases';
@@ -19,6 +15,10 @@ import { Removals, RemovedData, scalingLoss } from './removals';
 import { settingsOf } from '../../../description/addon-file';
 import { failureOf } from '../../kube/addon-records';
 import { ControlPlane } from '../../kube/control-plane';
+import {
+  applyObjects, LiveObject, LiveObjects, nameOf, Reference, referencesOf, referenceTo, systemObject, WrittenObject,
+} from '../../kube/objects';
+import { FROZEN } from '../nodes/variables';
 
 export { type AddonContents, readAddons } from './contents';
 

@@ -1,21 +1,21 @@
 /* Compares the objects of manifests and charts with the cluster's, by asking the API server what it would store. */
 
 import { AddonContent } from './contents';
-import { Edit } from '../difference';
-import { autoscaledAmong, isStopped, yieldToControllers } from '../../kube/field-owners';
-import { changedFields, hidden } from '../../kube/fields';
 import { HeldData } from './held-data';
 import { deletesItself } from './jobs';
-import {
-  HELM_MANAGER, LiveObject, LiveObjects, nameOf, parseObjects, referencesOf, RELEASE_ANNOTATIONS, tryObjects,
-  WrittenObject,
-} from '../../kube/objects';
 import { namesOf, RemovedData, scalingLoss } from './removals';
 import { settingsOf } from '../../../description/addon-file';
 import { Action } from '../../../description/desired-state';
 import { redactAddonError } from '../../kube/addon-redaction';
 import { ControlPlane } from '../../kube/control-plane';
+import { autoscaledAmong, isStopped, yieldToControllers } from '../../kube/field-owners';
+import { changedFields, hidden } from '../../kube/fields';
+import {
+  HELM_MANAGER, LiveObject, LiveObjects, nameOf, parseObjects, referencesOf, RELEASE_ANNOTATIONS, tryObjects,
+  WrittenObject,
+} from '../../kube/objects';
 import { ClientError, failedWebhook, orError } from '../../session/errors';
+import { Edit } from '../difference';
 
 const MOST_FIELDS_SHOWN = 8;
 

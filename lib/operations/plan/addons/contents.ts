@@ -2,7 +2,6 @@
 
 import { downloadObjects, renderObjects } from './addon-node';
 import { dueJobsAmong } from './jobs';
-import { objectsIn, WrittenObject } from '../../kube/objects';
 import { describes, isAsDescribed, readReleases, Release } from './releases';
 import { settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
@@ -11,6 +10,7 @@ import {
   AddonRecord, currentRevisions, failureOf, listRevisions, readRecords, Revision,
 } from '../../kube/addon-records';
 import { ControlPlane } from '../../kube/control-plane';
+import { objectsIn, WrittenObject } from '../../kube/objects';
 import { ClientError, orError } from '../../session/errors';
 import { mapFew } from '../../session/process';
 

@@ -1,8 +1,8 @@
 /* Finds the data that goes with an object. Kubernetes deletes all that an object owns, through any number of steps. */
 
-import { LiveObject, LiveObjects, nameOf, Owner, Reference } from '../../kube/objects';
 import { printable, redact } from '../../../util/redact';
 import { ControlPlane } from '../../kube/control-plane';
+import { LiveObject, LiveObjects, nameOf, Owner, Reference } from '../../kube/objects';
 import { lastLine, orError } from '../../session/errors';
 
 const CLAIM = 'PersistentVolumeClaim';

@@ -1,10 +1,10 @@
 /* A Job that deletes itself runs once for each version of its spec. node/lib/addons.sh records which have started. */
 
 import { runObjectsStep } from './addon-node';
-import { LiveObjects, Reference, systemObject, WrittenObject } from '../../kube/objects';
 import { settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
 import { ControlPlane } from '../../kube/control-plane';
+import { LiveObjects, Reference, systemObject, WrittenObject } from '../../kube/objects';
 
 /** Its keys are NAMESPACE_JOB for a manifest, and RELEASE_NAMESPACE_JOB for a chart. */
 export const STARTED_JOBS = systemObject('v1', 'Secret', 'virt-cluster-jobs');

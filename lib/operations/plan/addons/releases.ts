@@ -1,13 +1,13 @@
 /* Compares the addons that are charts with the cluster's Helm releases. It reads Helm's Secrets, and needs no Helm. */
 
 import { gunzipSync } from 'node:zlib';
-import { Edit } from '../difference';
-import { changedFields, documentsOf } from '../../kube/fields';
-import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf, WrittenObject } from '../../kube/objects';
 import { settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
 import { currentRevisions, Revision, revisionsOf } from '../../kube/addon-records';
 import { ControlPlane } from '../../kube/control-plane';
+import { changedFields, documentsOf } from '../../kube/fields';
+import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf, WrittenObject } from '../../kube/objects';
+import { Edit } from '../difference';
 
 /** node/lib/helm.sh gives its revisions this description. */
 const OWN_DESCRIPTION = 'Installed by virt-cluster';

@@ -1,9 +1,9 @@
 /* Gets a sync past an admission webhook that is down, where that same sync mends or removes the webhook. */
 
 import { AddonsChange } from './addons';
-import { applyObjects, deleteObjects, Reference, systemObject, tryObjects, WrittenObject } from '../../kube/objects';
 import { deletable } from './releases';
 import { ControlPlane } from '../../kube/control-plane';
+import { applyObjects, deleteObjects, Reference, systemObject, tryObjects, WrittenObject } from '../../kube/objects';
 import { ClientError, failedWebhook, orError } from '../../session/errors';
 import { until } from '../../session/process';
 import { Step } from '../../session/steps';

@@ -5,10 +5,7 @@
 
 import { STATIC_PODS } from './files';
 import { KUBELET_FLAGS, KUBELET_SETTINGS } from './kubeadm';
-import { Edit } from '../difference';
-import { NodeFacts } from '../../observe/inspect';
-import { possible, SyncContext } from '../../rollout/node-steps';
-import { NodeSurvey } from '../survey';
+import { accepts } from './upgrade-settings';
 import { flagsOf } from '../../../cluster/patches/flags';
 import { targetOf } from '../../../cluster/patches/resolve';
 import { KUBELET } from '../../../cluster/patches/tables/kubelet';
@@ -16,8 +13,11 @@ import { versionOf } from '../../../cluster/versions';
 import { CONTROL_PLANE_PODS } from '../../../description/desired-state';
 import { FILE_LIST } from '../../../description/node-paths';
 import { nodeFaults } from '../../observe/health';
+import { NodeFacts } from '../../observe/inspect';
+import { possible, SyncContext } from '../../rollout/node-steps';
 import { mapFew } from '../../session/process';
-import { accepts } from './upgrade-settings';
+import { Edit } from '../difference';
+import { NodeSurvey } from '../survey';
 
 const FLAG = /--[a-z][\w-]*(=[^\s"']*)?/g;
 

@@ -1,11 +1,11 @@
 import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { Edit } from '../difference';
-import { documentsOf } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
 import { Action } from '../../../description/desired-state';
 import { KUBERNETES_PKI } from '../../../description/node-paths';
 import { Cidr } from '../../../util/cidr';
+import { documentsOf } from '../../kube/fields';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 /** The fields of kubeadm's InitConfiguration and ClusterConfiguration that end up in certificates. */
 interface KubeadmSettings {

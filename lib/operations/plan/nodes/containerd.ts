@@ -1,10 +1,10 @@
 import { parse } from 'smol-toml';
 import { plain } from './variables';
-import { Edit } from '../difference';
-import { changedFields } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
 import { entriesOf, Entry } from '../../../description/desired-state';
 import { CONFIG, PAUSE_IMAGE } from '../../../description/node-paths';
+import { changedFields } from '../../kube/fields';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 export const CONTAINERD_SETTINGS = '/etc/containerd/config.toml';
 

@@ -1,6 +1,6 @@
-import { Edit } from '../difference';
-import { NodeFacts } from '../../observe/inspect';
 import { entriesOf, Entry, MountEntry } from '../../../description/desired-state';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 const FSTAB = '/etc/fstab';
 /** The lines that the node's own script adds for data disks. */

@@ -2,11 +2,11 @@
 
 import { CONTAINERD_SETTINGS, settingsIn } from './containerd';
 import { plain, variablesOn } from './variables';
-import { Edit } from '../difference';
-import { call, NodeFacts } from '../../observe/inspect';
 import { serverOf } from '../../../cluster/downloads/registries';
 import { entriesOf, Entry, PUBLISHERS } from '../../../description/desired-state';
 import { base64 } from '../../../util/encoding';
+import { call, NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 const DOWNLOAD_PROPS = /^(proxy|extraCaCertificates|registries|mirrors\..*|patches\.containerd)$/;
 const CONTAINERD_FILES = /^\/etc\/(containerd\/|systemd\/system\/containerd\.service\.d\/)/;

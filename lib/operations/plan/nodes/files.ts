@@ -1,11 +1,11 @@
-import { Edit } from '../difference';
-import { changedFields, documentsOf, shown, shownServers } from '../../kube/fields';
-import { checksumOf, NodeFacts } from '../../observe/inspect';
 import { entriesOf, Entry, FileEntry } from '../../../description/desired-state';
 import { actionsForPath, propForPath } from '../../../description/file-effects';
 import {
   ADDONS_FOLDER, AUTHORIZED_KEYS_FOLDER, CONFIG, FILE_LIST, FIRST_IMAGES_FILE, LATE_PODS_FOLDER, SCRIPTS, UNITS,
 } from '../../../description/node-paths';
+import { changedFields, documentsOf, shown, shownServers } from '../../kube/fields';
+import { checksumOf, NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 export const STATIC_PODS = '/etc/kubernetes/manifests';
 const ORIGINAL_IS_LOST = 'left as it is, because the system needs one and the node has no copy of its own '

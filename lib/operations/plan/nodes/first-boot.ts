@@ -4,8 +4,6 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { Edit } from '../difference';
-import { documentsOf, hidden } from '../../kube/fields';
 import { DescribedVm } from '../../../description/cluster';
 import { FileEntry } from '../../../description/desired-state';
 import { LIBRARY, propForPath } from '../../../description/file-effects';
@@ -13,8 +11,10 @@ import { FILE_LIST } from '../../../description/node-paths';
 import { FIRST_BOOT_FILE, firstBootRecord, FirstBootSpelling, SPELLINGS_FILE } from '../../../description/spellings';
 import { JsonObject, JsonValue, objectsIn, reorderings } from '../../../util/json';
 import { applyPatch } from '../../../util/merge';
+import { documentsOf, hidden } from '../../kube/fields';
 import { ClientError } from '../../session/errors';
 import { Session } from '../../session/session';
+import { Edit } from '../difference';
 
 /** cloud-init keeps the seed that it has last booted from. */
 const USER_DATA = '/var/lib/cloud/instance/user-data.txt';

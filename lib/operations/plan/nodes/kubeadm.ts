@@ -2,13 +2,13 @@
 
 import { STATIC_PODS } from './files';
 import { FROZEN } from './variables';
-import { Edit } from '../difference';
-import { changedFields, documentsOf, FieldChange, flagsOf, shown } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
 import { Action, CONTROL_PLANE_PODS, ControlPlanePod, entriesOf, Entry } from '../../../description/desired-state';
 import { ADVERTISED_ADDRESS, CONFIG, STATE } from '../../../description/node-paths';
 import { redact } from '../../../util/redact';
 import { toYaml } from '../../../util/yaml';
+import { changedFields, documentsOf, FieldChange, flagsOf, shown } from '../../kube/fields';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 export const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
 export const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';

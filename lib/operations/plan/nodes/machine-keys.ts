@@ -1,17 +1,17 @@
 /* Under Cluster API, the SSH keys are the one setting that changes on a running machine, and replaces none. */
 
 import { compareFile } from './files';
-import { Edit, Skipped } from '../difference';
-import { call, NodeFacts } from '../../observe/inspect';
 import { DescribedVm } from '../../../description/cluster';
 import { FileEntry } from '../../../description/desired-state';
 import { AUTHORIZED_KEYS_FOLDER } from '../../../description/node-paths';
 import { SSH_KEY_FILE } from '../../../identity/format';
 import { authorizedKeys } from '../../../identity/ssh';
+import { call, NodeFacts } from '../../observe/inspect';
 import { ClientError, isIncurable, lastLine, orError } from '../../session/errors';
 import { syncScript } from '../../session/node-scripts';
 import { Session } from '../../session/session';
 import { Step } from '../../session/steps';
+import { Edit, Skipped } from '../difference';
 
 export interface MachineKeys {
   readonly vm: DescribedVm;

@@ -1,11 +1,11 @@
 /* The labels and taints of a Node. Only those that the description has ever set are compared, so others' stay. */
 
 import { documentOfKind } from './kubeadm';
-import { Edit } from '../difference';
-import { NodeFacts } from '../../observe/inspect';
 import { entriesOf, Entry, OWN_MARKS_ANNOTATION, TaintEntry } from '../../../description/desired-state';
 import { LABEL_DOMAIN } from '../../../description/labels';
 import { CONFIG } from '../../../description/node-paths';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 /** The marks that a Node has registered with, in the same form. The node's script `maintain` sets it. */
 const REGISTERED_MARKS = `${LABEL_DOMAIN}/registered-with`;

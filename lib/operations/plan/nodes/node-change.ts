@@ -4,11 +4,11 @@ import { compareDisks, DiskChange } from './disks';
 import { compareCopies, compareFiles } from './files';
 import { compareKubeadm } from './kubeadm';
 import { compareVariables } from './variables';
-import { Edit } from '../difference';
-import { NodeFacts } from '../../observe/inspect';
 import { DescribedVm } from '../../../description/cluster';
 import { Action, entriesOf, Entry } from '../../../description/desired-state';
 import { LIBRARY } from '../../../description/file-effects';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 /** All that a node must do on its own disk to reach its desired state. */
 export interface NodeChange extends DiskChange {

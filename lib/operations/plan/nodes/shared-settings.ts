@@ -5,13 +5,13 @@
 
 import { imageNamed } from './containerd';
 import { documentOfKind, isBetweenReleases } from './kubeadm';
-import { Edit } from '../difference';
-import { changedFields, documentsOf, FieldChange } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
 import { NodeChange } from './node-change';
-import { LiveObject, LiveObjects, nameOf, Reference, systemObject } from '../../kube/objects';
 import { LABEL_DOMAIN } from '../../../description/labels';
 import { toYaml } from '../../../util/yaml';
+import { changedFields, documentsOf, FieldChange } from '../../kube/fields';
+import { LiveObject, LiveObjects, nameOf, Reference, systemObject } from '../../kube/objects';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 const KUBEADM_SETTINGS = systemObject('v1', 'ConfigMap', 'kubeadm-config');
 const KUBELET_SETTINGS = systemObject('v1', 'ConfigMap', 'kubelet-config');

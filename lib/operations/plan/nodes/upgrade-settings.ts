@@ -5,12 +5,6 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { API_SECONDS, ControlPlane } from '../../kube/control-plane';
-import { until } from '../../session/process';
-import { Session } from '../../session/session';
-import { Step } from '../../session/steps';
-import { documentsOf } from '../../kube/fields';
-import { LiveObject } from '../../kube/objects';
 import { Field } from '../../../cluster/input/faults';
 import { valueAt } from '../../../cluster/input/patches';
 import { Target, ValueType } from '../../../cluster/patches/catalog';
@@ -23,6 +17,12 @@ import { DescribedVm } from '../../../description/cluster';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../../description/desired-state';
 import { JsonObject, JsonValue } from '../../../util/json';
 import { toYaml } from '../../../util/yaml';
+import { API_SECONDS, ControlPlane } from '../../kube/control-plane';
+import { documentsOf } from '../../kube/fields';
+import { LiveObject } from '../../kube/objects';
+import { until } from '../../session/process';
+import { Session } from '../../session/session';
+import { Step } from '../../session/steps';
 
 const PARTS = ['apiServer', 'controllerManager', 'scheduler', 'etcd', 'featureGates'];
 /** The catalogs do not know which values of these a release takes. */

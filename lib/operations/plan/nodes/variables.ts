@@ -1,11 +1,11 @@
-import { Edit } from '../difference';
-import { shownServers } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
 import {
   entriesOf, Entry, KEYS_VARIABLE, REVISION_VARIABLE, VariableEntry, variablesText,
 } from '../../../description/desired-state';
 import { IDENTITY, LIBRARY } from '../../../description/file-effects';
 import { VARIABLES_FILE } from '../../../description/node-paths';
+import { shownServers } from '../../kube/fields';
+import { NodeFacts } from '../../observe/inspect';
+import { Edit } from '../difference';
 
 export const FROZEN = 'This cannot change in a running cluster. Set it back, or build a new cluster.';
 

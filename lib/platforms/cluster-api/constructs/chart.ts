@@ -19,7 +19,6 @@ import { NodePlan, PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } f
 import { shortDigest } from '../../../util/digest';
 import { JsonObject } from '../../../util/json';
 import { relativePath } from '../../../util/paths';
-import { KubeVirtDescription } from '../../kubevirt/description';
 import { withNamespace } from '../../kubevirt/constructs/first-namespace';
 import { addGuards } from '../../kubevirt/constructs/guards';
 import { InfraSide } from '../../kubevirt/constructs/infra-side';
@@ -27,6 +26,7 @@ import { applyLine } from '../../kubevirt/constructs/next-steps';
 import { Secrets } from '../../kubevirt/constructs/secrets';
 import { chartOf } from '../../kubevirt/constructs/tenant';
 import { checkPatchedVm, vmSpec } from '../../kubevirt/constructs/virtual-machine';
+import { KubeVirtDescription } from '../../kubevirt/description';
 
 /** The Kubernetes objects that hand one cluster to Cluster API. */
 export class ClusterApiObjects implements PlatformObjects<NodePlan> {

@@ -1,11 +1,11 @@
 import { NETWORK_FILE, READ_NETWORK_FILE } from './machine';
 import { ClusterApiPlan } from './plan';
 import { splitConfiguration, SplitConfiguration } from './private-settings';
-import { perFile } from '../../../bootstrap/model/files';
-import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/settings/kubeadm';
 import { machineFiles, PREPARE_COMMANDS } from '../../../bootstrap/machine-setup';
-import { withOwnMarks } from '../../../bootstrap/settings/marks';
+import { perFile } from '../../../bootstrap/model/files';
 import { BootContext } from '../../../bootstrap/model/wiring';
+import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/settings/kubeadm';
+import { withOwnMarks } from '../../../bootstrap/settings/marks';
 import { programChecksums } from '../../../cluster/downloads/checksums';
 import { apiServerFiles } from '../../../cluster/hardening';
 import { valueAt } from '../../../cluster/input/patches';

@@ -1,7 +1,7 @@
 /* Gives CAPK, Cluster API's provider for KubeVirt, its way into an external infra cluster. */
 
-import { until } from '../../../operations/session/process';
 import { INFRA_ID_LABEL } from '../../../description/labels';
+import { until } from '../../../operations/session/process';
 import { base64 } from '../../../util/encoding';
 import { Kubectl } from '../../kubevirt/driver/kubectl';
 

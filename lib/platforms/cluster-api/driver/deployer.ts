@@ -2,9 +2,9 @@
 
 import { createCapkAccess } from './capk-access';
 import { isPool, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
-import { Target } from '../../kubevirt/driver/deploy/target';
-import { ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange } from '../../../operations/session/deployer';
 import { requirePlanned } from '../../../operations/plan/losses';
+import { ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange } from '../../../operations/session/deployer';
+import { Target } from '../../kubevirt/driver/deploy/target';
 import { KubeObject } from '../../kubevirt/driver/kubectl';
 
 export interface MachineVm extends KubeObject {

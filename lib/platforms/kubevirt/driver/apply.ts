@@ -2,8 +2,8 @@
 
 import { asList, itemsOf, Kubectl, KubeObject } from './kubectl';
 import { withPluggedVolumes } from './plugged-volumes';
-import { ClientError, orError } from '../../../operations/session/errors';
 import { COMPONENT_LABEL, LABEL_DOMAIN } from '../../../description/labels';
+import { ClientError, orError } from '../../../operations/session/errors';
 
 /** How often an apply is tried while the CSI driver or KubeVirt keeps changing a VM. */
 const MOST_ATTEMPTS = 5;

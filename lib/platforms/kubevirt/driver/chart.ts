@@ -5,9 +5,9 @@ import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { homeOf } from './inventory';
 import { keyOf, KubeObject } from './kubectl';
+import { INFRA_ID_LABEL } from '../../../description/labels';
 import { DriverContext } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';
-import { INFRA_ID_LABEL } from '../../../description/labels';
 import { KubeVirtDescription } from '../description';
 
 /** The objects that go to the infra cluster, and those for a management cluster that is another one. */

@@ -1,6 +1,5 @@
 import { Applier } from './apply';
 import { isOfCluster, readCharts } from './chart';
-import { ClusterApiDeployer, dataDisksOf, MachineVm } from '../../cluster-api/driver/deployer';
 import { KubeVirtDeployer } from './deploy/plain';
 import { Target } from './deploy/target';
 import { withDeployedDisks } from './disks';
@@ -13,15 +12,16 @@ import { portForward } from './port-forward';
 import { existingVm, startVm, stateOf, stopVm, VmObject } from './power';
 import { NamespaceSite } from './site';
 import { retireVm, selectorOf, wipeVm } from './vm-deletion';
+import { ClusterDescription, DescribedVm } from '../../../description/cluster';
+import { INFRA_ID_LABEL, POOL_LABEL } from '../../../description/labels';
+import { SSH_PORT } from '../../../description/ports';
 import { ClusterAccess, DataLoss, Deployer } from '../../../operations/session/deployer';
 import { Check, Driver, DriverContext, Endpoint, LiveVm, Route } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';
 import { Via } from '../../../operations/session/options';
 import { Site } from '../../../operations/session/site';
-import { ClusterDescription, DescribedVm } from '../../../description/cluster';
-import { INFRA_ID_LABEL, POOL_LABEL } from '../../../description/labels';
-import { SSH_PORT } from '../../../description/ports';
 import { shellQuote } from '../../../util/shell';
+import { ClusterApiDeployer, dataDisksOf, MachineVm } from '../../cluster-api/driver/deployer';
 import { KubeVirtDescription } from '../description';
 
 interface Instance {

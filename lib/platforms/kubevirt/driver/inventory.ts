@@ -3,9 +3,9 @@
 import { DiskSpec } from './disks';
 import { DATA_VOLUME, INSTANCE, KINDS, VM } from './kinds';
 import { Kubectl, KubeObject } from './kubectl';
+import { COMPONENT_LABEL, INFRA_ID_LABEL } from '../../../description/labels';
 import { ClientError } from '../../../operations/session/errors';
 import { ExitError } from '../../../operations/session/process';
-import { COMPONENT_LABEL, INFRA_ID_LABEL } from '../../../description/labels';
 
 /** The kinds that a cluster can have in other namespaces: the guard of its namespace, and its right to an image. */
 const OUTSIDE_KINDS = KINDS.filter(kind => kind === 'configmaps' || kind.startsWith('role'));

@@ -1,10 +1,10 @@
 import { Guard } from './apply';
 import { homeOf, Inventory } from './inventory';
 import { Kubectl } from './kubectl';
+import { caFingerprint, IdentityCertificates, RECORD_FILE } from '../../../identity/format';
 import { Assets } from '../../../operations/session/assets';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { RemovableLeftover } from '../../../operations/session/site';
-import { caFingerprint, IdentityCertificates, RECORD_FILE } from '../../../identity/format';
 
 /** Everything of a cluster that one API server has, in the order in which it can be deleted. */
 export async function leftoversIn(

@@ -2,10 +2,10 @@
 
 import { INSTANCE, VM } from './kinds';
 import { Kubectl, KubeObject } from './kubectl';
+import { LABEL_DOMAIN } from '../../../description/labels';
 import { VmState } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';
 import { until } from '../../../operations/session/process';
-import { LABEL_DOMAIN } from '../../../description/labels';
 
 /** Holds the run strategy that a stopped VM had, which a user's patch may have set. */
 const STRATEGY_BEFORE_STOP = `${LABEL_DOMAIN}/run-strategy`;

@@ -3,9 +3,9 @@ import { KUBEVIRT_CLUSTER, VM } from './kinds';
 import { Kubectl } from './kubectl';
 import { leftoversIn } from './leftovers';
 import { stateOf, VmObject } from './power';
+import { INFRA_ID_LABEL } from '../../../description/labels';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { ExistingCluster, RemovableLeftover, Site } from '../../../operations/session/site';
-import { INFRA_ID_LABEL } from '../../../description/labels';
 
 /** A namespace with the VMs of clusters, or with Cluster API's objects for them. */
 export class NamespaceSite implements Site {

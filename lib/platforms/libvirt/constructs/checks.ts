@@ -7,6 +7,7 @@ import { AddressPlan } from './address-plan';
 import { DomainInput, LibvirtInput } from './input';
 import { localImage } from './sources';
 import { HCL_REFUSAL } from './terraform';
+import { mirrorUrls } from '../../../cluster/downloads/registries';
 import { refuseSmallDisk } from '../../../cluster/images';
 import { refuseOverlap } from '../../../cluster/input/addresses';
 import { Field } from '../../../cluster/input/faults';
@@ -15,7 +16,6 @@ import { Layers } from '../../../cluster/layers';
 import { CONTROLLER_POOL, NodeSpec, VmSpec } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
 import { ClusterSpec } from '../../../cluster/spec';
-import { mirrorUrls } from '../../../cluster/downloads/registries';
 
 const QCOW2_MAGIC = 'QFI\xfb';
 const QCOW2_SIZE_OFFSET = 24;

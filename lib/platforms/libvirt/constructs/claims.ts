@@ -7,12 +7,12 @@ import { stackOf } from './checks';
 import { Host } from './hosts';
 import { DomainInput } from './input';
 import { holds, rangeField } from './load-balancer';
-import { LoadBalancerRange } from '../../../cluster/props/features';
 import { refuseOverlap } from '../../../cluster/input/addresses';
 import { Field } from '../../../cluster/input/faults';
 import { Layers } from '../../../cluster/layers';
 import { Neighbours } from '../../../cluster/neighbours';
 import { NodeSpec } from '../../../cluster/pools';
+import { LoadBalancerRange } from '../../../cluster/props/features';
 
 /** What a cluster takes for itself on its hosts and their LAN. */
 export interface Claim {

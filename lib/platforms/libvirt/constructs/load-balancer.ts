@@ -1,8 +1,8 @@
 /* The addresses that MetalLB gives to Services. No node may have one of them. */
 
 import { AddressPlan } from './address-plan';
-import { LoadBalancerRange } from '../../../cluster/props/features';
 import { Field } from '../../../cluster/input/faults';
+import { LoadBalancerRange } from '../../../cluster/props/features';
 import { ClusterSpec } from '../../../cluster/spec';
 import { NodePlan } from '../../../synth/platform-stages';
 import { Cidr } from '../../../util/cidr';

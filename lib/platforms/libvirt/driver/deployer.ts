@@ -6,12 +6,12 @@ import { isInLastSynth, readStack, Stack } from './stack';
 import { addressesInTheWay, harmlessStrays } from './strays';
 import { Diagnostic, Selection, Terraform, TerraformError, TerraformPlan } from './terraform';
 import { Virsh } from './virsh';
-import { DataLoss, Deployer, InfraPlan } from '../../../operations/session/deployer';
+import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 import { requirePlanned } from '../../../operations/plan/losses';
+import { DataLoss, Deployer, InfraPlan } from '../../../operations/session/deployer';
 import { Driver } from '../../../operations/session/driver';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { mapFew } from '../../../operations/session/process';
-import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 
 /** How long a guest has to shut down before its VM is switched off. */
 export const SHUTDOWN_SECONDS = 90;

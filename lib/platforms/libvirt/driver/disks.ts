@@ -2,8 +2,8 @@
 
 import { GuardedChange, Stack } from './stack';
 import { unlessGone, Virsh } from './virsh';
-import { VmEdit } from '../../../operations/session/deployer';
 import { DescribedVm } from '../../../description/cluster';
+import { VmEdit } from '../../../operations/session/deployer';
 import { mebibytesOf } from '../../../util/quantity';
 
 /** A disk that is described as larger than it is deployed. */

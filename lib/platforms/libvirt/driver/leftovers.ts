@@ -2,10 +2,10 @@
 
 import { Inventory, inventoryOf, looksLikeOwnPool, Pool } from './inventory';
 import { unlessGone, Virsh } from './virsh';
+import { nameInInfraId } from '../../../identity/infra-id';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { mapFew } from '../../../operations/session/process';
 import { RemovableLeftover } from '../../../operations/session/site';
-import { nameInInfraId } from '../../../identity/infra-id';
 import { shellQuote } from '../../../util/shell';
 import { infraIdOfImage, ownerOfVolume, rootVolume } from '../names';
 

@@ -1,10 +1,10 @@
 import { Inventory, inventoryOf, looksLikeOwnPool } from './inventory';
 import { findLeftovers } from './leftovers';
 import { unlessGone, Virsh } from './virsh';
+import { nameInInfraId } from '../../../identity/infra-id';
 import { ClientError } from '../../../operations/session/errors';
 import { mapFew } from '../../../operations/session/process';
 import { ExistingCluster, RemovableLeftover, Site, SiteOptions } from '../../../operations/session/site';
-import { nameInInfraId } from '../../../identity/infra-id';
 import { infraIdOfImage } from '../names';
 import { uriFault } from '../uri';
 

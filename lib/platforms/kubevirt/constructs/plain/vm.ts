@@ -1,7 +1,7 @@
 import { PlainVmInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../../../bootstrap/model/nics';
-import { renderSeed } from '../../../../bootstrap/seeds/seeds';
 import { VmSetup } from '../../../../bootstrap/model/vm-setup';
+import { renderSeed } from '../../../../bootstrap/seeds/seeds';
 import { VmSpec } from '../../../../cluster/pools';
 import { KUBELET_PORT } from '../../../../description/ports';
 import { digest, stableUuid } from '../../../../util/digest';

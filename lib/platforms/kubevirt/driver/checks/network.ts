@@ -1,8 +1,8 @@
 /* Whether the cluster's network settings fit those of the infra cluster. */
 
+import { ClusterDescription } from '../../../../description/cluster';
 import { insist } from '../../../../operations/session/checks';
 import { ClientError, orError } from '../../../../operations/session/errors';
-import { ClusterDescription } from '../../../../description/cluster';
 import { Cidr } from '../../../../util/cidr';
 import { Kubectl } from '../kubectl';
 

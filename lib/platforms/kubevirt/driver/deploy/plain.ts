@@ -3,14 +3,14 @@
 import { growDisk, obstacleToGrowth } from './claims';
 import { Target } from './target';
 import { nodeOf, Vm, VmState } from './vm-state';
+import { ClusterDescription, DescribedVm } from '../../../../description/cluster';
+import { COMPONENT_LABEL, INFRA_ID_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
+import { requirePlanned } from '../../../../operations/plan/losses';
 import {
   ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange, VmChange,
 } from '../../../../operations/session/deployer';
-import { requirePlanned } from '../../../../operations/plan/losses';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { mapFew } from '../../../../operations/session/process';
-import { ClusterDescription, DescribedVm } from '../../../../description/cluster';
-import { COMPONENT_LABEL, INFRA_ID_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
 import { Guard } from '../apply';
 import { Disk, isNodesDisk, withDeployedDisks } from '../disks';
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from '../kinds';

@@ -1,9 +1,9 @@
 /* Compares a chart with one API server, and deletes what has left the chart. */
 
 import { releaseServices } from './load-balancers';
-import { ClusterAccess, ObjectChange } from '../../../../operations/session/deployer';
-import { changedFields } from '../../../../operations/kube/fields';
 import { COMPONENT_LABEL, NODE_LABEL } from '../../../../description/labels';
+import { changedFields } from '../../../../operations/kube/fields';
+import { ClusterAccess, ObjectChange } from '../../../../operations/session/deployer';
 import { Applier } from '../apply';
 import { isOfCluster } from '../chart';
 import { DataVolume, isCachedImage, isNodesDisk } from '../disks';

@@ -1,9 +1,9 @@
 /* One VM of the plain platform with its disks, as it is described and as it is deployed. */
 
-import { VmEdit } from '../../../../operations/session/deployer';
-import { changedFields, shown } from '../../../../operations/kube/fields';
 import { DescribedVm } from '../../../../description/cluster';
 import { NODE_LABEL } from '../../../../description/labels';
+import { changedFields, shown } from '../../../../operations/kube/fields';
+import { VmEdit } from '../../../../operations/session/deployer';
 import { Disk } from '../disks';
 import { KubeObject } from '../kubectl';
 
