@@ -20,7 +20,6 @@ const SHARED: Description = {
   },
   mirrors: {
     kubernetes: 'https://k.example.test',
-    registries: { 'quay.io': 'https://q.example.test', 'ghcr.io': 'https://g.example.test' },
     addons: { 'https://b.example.test': 'https://m.example.test/b', 'https://a.example.test': 'https://m.example.test/a' },
   },
   registries: { 'r.example.test': { username: 'ci', password: 'one' }, 'p.example.test': { username: 'ci', password: 'two' } },
