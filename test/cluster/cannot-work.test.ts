@@ -17,7 +17,7 @@ test.each<[string, object]>([
   ['apiServer: got null; that would remove settings', cluster({ apiServer: null })],
   ['synth makes the CAs', cluster({ caCertificateValidityPeriod: '8760h' })],
   ['must hold the cluster\'s own CA too', { ...CLIENT_CA, ...file('/etc/ca.crt', 'another') }],
-  ['pods keep restarting', { patches: { containerd: runc({ SystemdCgroup: false }) } }],
+  ['containerd uses the driver cgroupfs', { patches: { containerd: runc({ SystemdCgroup: false }), kubelet: { cgroupDriver: 'systemd' } } }],
 ])('refuses what cannot work: %s', (message, props) => {
   expect(faultsOf('kubevirt', props)).toContain(message);
 });
@@ -30,6 +30,11 @@ test.each<[object]>([
   [{ patches: { containerd: runc({ SystemdCgroup: false }), kubelet: { cgroupDriver: 'cgroupfs' } } }],
 ])('accepts %j with no warning', props => {
   expect(synthesized('kubevirt', props).printed).not.toContain('Warning');
+});
+
+test('the kubelet manages cgroups as containerd does', () => {
+  const { kubeadm } = seedOf(synthesized('kubevirt', { patches: { containerd: runc({ SystemdCgroup: false }) } }), 'controller-0');
+  expect(kubeadm.KubeletConfiguration.cgroupDriver).toBe('cgroupfs');
 });
 
 describe('a file from Windows', () => {

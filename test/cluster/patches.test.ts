@@ -116,7 +116,7 @@ describe('synth refuses', () => {
     [etcd({ 'listen-client-urls': 'https://127.0.0.1:2379' }), 'include "https://0.0.0.0:2379"'],
     [init({ nodeRegistration: { criSocket: 'unix:///var/run/crio/crio.sock' } }), 'the nodes run containerd'],
     [init({ dryRun: true }), 'no cluster would be created'],
-    [kubelet({ cgroupDriver: 'cgroupfs' }), 'containerd uses systemd\'s cgroups'],
+    [kubelet({ cgroupDriver: 'cgroupfs' }), 'containerd uses the driver systemd'],
     [kubelet({ clusterDomain: 'corp.local' }), 'use the clusterDomain prop'],
     [kubelet({ staticPodPath: '/etc/pods' }), 'the nodes depend on it'],
     [kubeletFlags({ 'node-ip': '192.0.2.1' }), '2 nodes would get it'],

@@ -1,6 +1,7 @@
 import { ENCRYPTION_FILE, SIGNING_CERTIFICATE } from './keys';
 import { withOwnMarks } from './marks';
 import { labelsOf } from './role-labels';
+import { cgroupDriverOf } from '../../cluster/downloads/containerd-formats';
 import { issuerRoute } from '../../cluster/downloads/proxy-route';
 import { trustsExtraCas } from '../../cluster/hardening/oidc';
 import { API_VERSIONS, valueAt } from '../../cluster/input/patches';
@@ -113,7 +114,7 @@ export function componentConfigurations(spec: ClusterSpec): JsonObject[] {
   const kubelet = {
     apiVersion: API_VERSIONS.kubelet,
     kind: 'KubeletConfiguration',
-    cgroupDriver: 'systemd',
+    cgroupDriver: cgroupDriverOf(patches.containerd),
     volumePluginDir: VOLUME_PLUGIN_DIR,
     // The scheduler must not send a node more pods than it has addresses for.
     ...usesNodeRanges(spec) && pods < DEFAULT_MAX_PODS && { maxPods: pods },

@@ -196,3 +196,9 @@ export function settingAt(config: JsonValue | undefined, ...path: string[]): Jso
 export function configInFormat(patch: JsonObject, format: Format): JsonObject {
   return applyPatch({}, ...patchInFormat(patch, format));
 }
+
+/** How runc manages cgroups under this patch, in the kubelet's words. The two must agree, or pods keep restarting. */
+export function cgroupDriverOf(patch: JsonObject = {}): 'systemd' | 'cgroupfs' {
+  const runc = settingAt(configInFormat(patch, 3), 'plugins', CRI_RUNTIME, 'containerd', 'runtimes', 'runc');
+  return settingAt(runc, 'options', 'SystemdCgroup') === false ? 'cgroupfs' : 'systemd';
+}

@@ -110,9 +110,4 @@ export function checkContainerd({ registries, patches }: OtherProps, props: Fiel
   if (typeof socket === 'string' && socket && !socket.endsWith(SOCKET) && !isKnown(socket)) {
     field.at('grpc').at('address').refuse(socket, `kubeadm and the kubelet look for ${SOCKET}, so leave it out`);
   }
-  const runc = settingAt(config, 'plugins', CRI_RUNTIME, 'containerd', 'runtimes', 'runc');
-  if (settingAt(runc, 'options', 'SystemdCgroup') === false && kubelet?.cgroupDriver !== 'cgroupfs') {
-    field.report('with SystemdCgroup set to false, pods keep restarting where the kubelet uses systemd; '
-      + 'leave it out, or set cgroupDriver to "cgroupfs" in patches.kubelet');
-  }
 }

@@ -13,7 +13,7 @@ import { kubeletConfiguration } from './tables/kubelet';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { KUBELET_PORT, TAKEN_PORTS } from '../../description/ports';
 import { JsonObject } from '../../util/json';
-import { configInFormat, CRI_RUNTIME, settingAt } from '../downloads/containerd-formats';
+import { cgroupDriverOf } from '../downloads/containerd-formats';
 import { warnOfKubeletExceptions } from '../hardening/exceptions';
 import { swapKeyOf } from '../input/cloud-init';
 import { Field } from '../input/faults';
@@ -97,9 +97,8 @@ function checkFields(settings: KubeletSettings, cluster: CheckedCluster, node: N
   const allowOnly = (name: string, remedy: string, isWorking: (value: string) => boolean): void => {
     if (settings.get(name) !== undefined && !isWorking(String(settings.get(name)))) settings.refuse(name, remedy);
   };
-  const runc = ['plugins', CRI_RUNTIME, 'containerd', 'runtimes', 'runc', 'options', 'SystemdCgroup'];
-  allowOnly('cgroupDriver', 'containerd uses systemd\'s cgroups, so leave it out', driver =>
-    driver === 'systemd' || settingAt(configInFormat(spec.patches.containerd ?? {}, 3), ...runc) === false);
+  const driver = cgroupDriverOf(spec.patches.containerd);
+  allowOnly('cgroupDriver', `containerd uses the driver ${driver}, so leave it out`, given => given === driver);
   allowOnly('clusterDomain', 'use the clusterDomain prop', domain => domain.replace(/\.$/, '') === spec.clusterDomain);
   allowOnly('containerRuntimeEndpoint', ONLY_CONTAINERD, socket => CONTAINERD_SOCKET.test(socket));
   allowOnly('staticPodPath', MANAGED, folder => /^\/etc\/kubernetes\/manifests\/?$/.test(folder));
