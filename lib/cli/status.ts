@@ -11,9 +11,11 @@ interface Progress {
   clear(): void;
 }
 
-function summary({ isReady, waitingFor }: ClusterStatus): string {
-  if (isReady) return 'The cluster is up: the nodes, the pod network, DNS and the addons are healthy.';
-  return `Waiting for ${waitingFor.join(', ')}.`;
+function summary({ isReady, waitingFor, addons = [] }: ClusterStatus): string {
+  if (!isReady) return `Waiting for ${waitingFor.join(', ')}.`;
+  const absent = addons.filter(({ state }) => state === 'absent').map(({ name }) => name);
+  if (absent.length > 0) return `The cluster is up, but these addons need a sync: ${absent.join(', ')}.`;
+  return 'The cluster is up: the nodes, the pod network, DNS and the addons are healthy.';
 }
 
 function asTable(status: ClusterStatus): string {
