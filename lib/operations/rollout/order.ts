@@ -10,14 +10,14 @@ import { upgradeSteps } from './upgrade';
 import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { readmit } from '../kube/removed-nodes';
 import { growFileSystems } from '../observe/file-systems';
-import { VmAction } from '../session/deployer';
 import { namesIn, needing } from '../plan/deploy-survey';
+import { costOf } from '../plan/difference';
+import { VmAction } from '../session/deployer';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
-import { readmit } from '../kube/removed-nodes';
 import { Plan, Step } from '../session/steps';
-import { costOf } from '../plan/difference';
 
 type Vms = readonly DescribedVm[];
 
