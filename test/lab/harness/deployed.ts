@@ -1,0 +1,67 @@
+import path from 'node:path';
+import { InfraCluster } from './infra-cluster';
+import { KubeVirtInfra } from './kubevirt';
+import { Lab } from './lab';
+import { applyPatch } from '../../../lib/util/merge';
+import { attempt } from '../../support/process';
+import { Description } from '../../support/synth';
+
+process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
+
+/** One cluster that `deploy` creates and changes, with the real kubectl and a real API server as the infra cluster. */
+export class DeployedCluster {
+  readonly lab = new Lab('kubevirt');
+  readonly infra = new InfraCluster(this.lab.infra as KubeVirtInfra, vm => this.lab.node(this.short(vm)));
+
+  constructor(public description: Description) {}
+
+  /** Deploys it before the tests of the enclosing block, and clears it away after them. */
+  keepForBlock() {
+    beforeAll(async () => {
+      await this.lab.mirror.start();
+      await this.lab.deploy(this.description);
+      await this.infra.start();
+      await this.deployed({});
+    });
+    afterEach(() => this.lab.saveLogs());
+    afterAll(async () => {
+      await this.infra.stop();
+      await this.lab.close();
+    });
+  }
+
+  /** The events are what the command did to VMs and disks. */
+  async command(...args: string[]) {
+    const started = Date.now();
+    const { code, stdout, stderr } = await attempt(this.lab.commandLine(...args), { ...this.lab.commandOptions, env: this.infra.server.env });
+    // Jest reports only when the file has ended.
+    process.stderr.write(`virt-cluster ${args.join(' ')} ended with ${code} after ${Math.round((Date.now() - started) / 1000)} s\n${stderr}${stdout}\n`);
+    return { code, said: stderr + stdout, events: this.infra.controllers.events.splice(0).map(event => this.short(event)) };
+  }
+
+  /** Makes the edit, in which null removes a prop, and deploys. */
+  async deploy(edit: object, ...flags: string[]) {
+    this.description = applyPatch(this.description as any, edit as any);
+    await this.lab.deploy(this.description);
+    return this.command('deploy', '--yes', '--no-synth', '--timeout=5m', ...flags);
+  }
+
+  /** The same for a deploy that must succeed. Gives its events. */
+  async deployed(edit: object, ...flags: string[]) {
+    const { code, events } = await this.deploy(edit, ...flags);
+    expect(code).toBe(0);
+    return events;
+  }
+
+  async onInfra(kinds: string) {
+    return (await this.infra.server.get(kinds, '--namespace=tenants')).items.map(({ metadata }) => this.short(metadata.name));
+  }
+
+  async nodeNames() {
+    return (await this.lab.client.get('nodes')).items.map(({ metadata, spec }) => metadata.name + (spec.unschedulable ? ' (cordoned)' : ''));
+  }
+
+  private short(text: string) {
+    return text.replaceAll(`${this.lab.project.record.infraId}-`, '');
+  }
+}
