@@ -24,16 +24,23 @@ test('--help lists every command, and loads no CDK', async () => {
   expect([code, stderr]).toEqual([0, expect.stringContaining('cli/main.js')]);
   expect(stderr).not.toMatch(/node_modules\/(cdk|constructs)/);
   const manual = fs.readFileSync(path.join(__dirname, '../../docs/command.md'), 'utf8');
-  const commands = [...stdout.matchAll(/^ {2}([a-z-]+(?: [a-z]+)?)/gm)].map(([, name]) => name);
+  const commands = [...stdout.matchAll(/^ {2}([a-z][a-z-]*(?: [a-z]+)?)/gm)].map(([, name]) => name);
   expect(commands).toEqual(expect.arrayContaining(['init', 'node restart', 'leftovers']));
   expect(commands.filter(name => !manual.includes(`\`${name}`))).toEqual([]);
 });
 
 test.each([
   [[], 2, 'Usage: virt-cluster COMMAND'],
-  [['statsu'], 2, 'did you mean "status"?'],
-  [['status', '--jsno'], 2, 'did you mean --json?'],
+  [['statsu'], 2, 'Did you mean status?'],
+  [['status', '--jsno'], 2, 'Did you mean --json?'],
   [['node'], 2, 'node restart NODE'],
+  [['node', 'restrat', 'db-0'], 2, 'Did you mean restart?'],
+  [['init', 'libvirt', '--cluster', 'dev'], 2, 'unknown option \'--cluster\''],
+  [['destroy', '--context', '--dry-run', '--yes'], 2, 'Give the option its value first'],
+  [['rotate', 'ssh', '--force'], 2, 'Usage: virt-cluster rotate ssh [CLUSTER]'],
+  [['certs', 'prod'], 2, 'The project has no cluster "prod"'],
+  [['certs', 'renew', 'prod'], 2, 'The project has no cluster "prod"'],
+  [['ssh', 'db-9', '--', 'ls', '--help'], 2, 'The cluster has no node "db-9"'],
   [['ip'], 2, 'Usage: virt-cluster ip NODE'],
   [['ip', 'a', 'b'], 2, 'Usage: virt-cluster ip NODE'],
   [['ip', 'db-1; reboot'], 2, 'The cluster has no node "db-1; reboot"'],
