@@ -11,6 +11,7 @@ import { SyncOptions } from '../../lib/operations/plan/sync-options';
 import { addonSteps, inventoryStep } from '../../lib/operations/rollout/addon-steps';
 import { SyncContext } from '../../lib/operations/rollout/node-steps';
 import { Assets } from '../../lib/operations/session/assets';
+import { scriptCalling } from '../../lib/operations/session/node-scripts';
 import { run, RunOptions } from '../../lib/operations/session/process';
 import { Session } from '../../lib/operations/session/session';
 import { HELM } from '../support/charts';
@@ -91,10 +92,11 @@ export class AddonController {
       assets: new Assets(this.project.assets),
       isManaged: this.project.platform === 'cluster-api',
       controllers: async () => [{ name: 'controller-0' }],
-      ssh: {
-        operate: (_: unknown, step: string[], options?: RunOptions) => inRoot(['/opt/virt-cluster/operate', ...step], options),
-        runScript: (_: unknown, script: string, options?: RunOptions) =>
-          inRoot(['bash', '-c', 'eval "$(cat)"'], { ...options, input: `{\n${script}\n}\n` }),
+      answering: {},
+      remote: {
+        call: (_: unknown, script: string, calls: string[][], options?: RunOptions) => script === 'kubectl.sh'
+          ? inRoot(['/opt/virt-cluster/operate', 'kubectl', ...calls[0].slice(1)], options)
+          : inRoot(['bash', '-c', 'eval "$(cat)"'], { ...options, input: scriptCalling(script, ...calls) }),
       },
     } as unknown as Session;
   }

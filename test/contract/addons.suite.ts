@@ -13,7 +13,11 @@ const server = new ApiServer();
 /** A local kubectl takes the place of a controller's. */
 const controlPlane = new ControlPlane({
   controllers: async () => [{ name: 'controller-0' }],
-  ssh: { operate: (_: unknown, [, ...args]: string[], options: RunOptions) => run(kubernetesProgram('kubectl'), args, { ...options, env: server.env }) },
+  answering: {},
+  remote: {
+    call: (_vm: unknown, _script: string, [[, ...args]]: string[][], options: RunOptions) =>
+      run(kubernetesProgram('kubectl'), args, { ...options, env: server.env }),
+  },
 } as unknown as Session);
 
 beforeAll(() => server.start());

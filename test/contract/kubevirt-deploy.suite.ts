@@ -45,7 +45,7 @@ class Deployment {
   get deployer() {
     return this.driver.deployer!({
       // The same server plays the cluster itself, but must not lose what the cluster would.
-      operate: async ([, ...args], options) => args[0] === 'delete'
+      kubectl: async (args, options) => args[0] === 'delete'
         ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
         : server.kubectl(args, { input: options?.input as string }),
     });

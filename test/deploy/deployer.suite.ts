@@ -135,7 +135,7 @@ test('the root partition and the ext4 file systems of a real guest grow while it
   await open(deployment).deployer.finish([]);
   synth('6Gi', '2Gi');
   const { session, deployer, vms: [, vm] } = open(deployment);
-  const shell = (script: string) => session.ssh.run(vm, ['sh', '-c', script]);
+  const shell = (script: string) => session.remote.call(vm, 'ask.sh', [['sh', '-c', script]]);
   await eventually('the data disk', () => shell('findmnt /srv/db && echo kept >/srv/db/file'), 280, 5000);
   const runId = await host.virsh('domid', vm.vmName);
   expect((await guestDisks(session, vm)).map(({ isGrowable }) => isGrowable)).toEqual([false, false]);

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # What the command does with an addon on a controller. It sends the libraries too, so any release's node will do.
+set -o pipefail
 
 print_manifest() {
   local file
@@ -39,12 +40,12 @@ uninstall_release() {
     with_reason helm uninstall "$1" --namespace "$NAMESPACE" --ignore-not-found --timeout "$2s" >/dev/null
 }
 
-# addon_step FUNCTION ARGUMENT...: takes the addon's file on standard input. Its output starts with "done" or "failed".
+# addon_step BASE64_OF_FILE FUNCTION ARGUMENT...: its output starts with "done" or "failed".
 # It succeeds in both cases, because the command takes a failure to mean that this controller is down.
 addon_step() {
   local folder
-  folder=$(mktemp -d "$RUN/addon.XXXXXX") && cat >"$folder/addon" || return
-  if with_addon "$folder/addon" "$@" >"$folder/output" 2>"$folder/errors" </dev/null; then
+  folder=$(mktemp -d "$RUN/addon.XXXXXX") && base64 -d <<<"$1" >"$folder/addon" || return
+  if with_addon "$folder/addon" "${@:2}" >"$folder/output" 2>"$folder/errors" </dev/null; then
     echo 'done' && cat "$folder/output"
   else
     echo failed && tail -n 1 "$folder/errors"

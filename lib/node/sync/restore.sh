@@ -14,6 +14,10 @@ former_state() {
   [[ ! -e $RESTORE_MARKER ]] || cat "$RESTORE_MARKER"
 }
 
+is_not_restoring() {
+  [[ ! -e $RESTORE_MARKER ]]
+}
+
 # begin_restore FORMER_STATE
 begin_restore() {
   printf %s "$1" >"$RESTORE_MARKER.new"

@@ -8,3 +8,13 @@ list_stored() {
   [[ -d $SNAPSHOTS ]] || return 0
   find "$SNAPSHOTS" -name 'etcd-*.db' -printf '%f %s\n' | sed -E 's/^etcd-(.*)\.db /\1 /'
 }
+
+# print_stored TIME
+print_stored() {
+  cat "$SNAPSHOTS/etcd-$1.db"
+}
+
+# ask_bucket list | get NAME: a controller has this program only once it has the bucket's settings.
+ask_bucket() {
+  /opt/virt-cluster/bucket "$@"
+}

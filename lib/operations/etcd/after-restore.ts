@@ -6,7 +6,7 @@
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../../description/desired-state';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
-import { API_SECONDS, ControlPlane } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf } from '../kube/control-plane';
 import { LiveObjects } from '../kube/objects';
 import { expel, readmit, shutOutNames } from '../kube/removed-nodes';
 import { inspectNode } from '../observe/inspect';
@@ -43,7 +43,7 @@ export interface RestoreContext {
 
 /** @param kept what an unfinished restore has noted, since which the API may show a snapshot */
 export async function readFormerState(session: Session, kept?: FormerState): Promise<FormerState> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const answers = await orError(Promise.all([controlPlane.list<ApiNode>('nodes'), shutOutNames(controlPlane)]));
   if (answers instanceof ClientError) return kept ?? { shutOut: [] };
   const [found, shutOut] = answers;
@@ -53,7 +53,7 @@ export async function readFormerState(session: Session, kept?: FormerState): Pro
 }
 
 function restoredNodes({ session }: RestoreContext): Promise<ApiNode[]> {
-  return until('the API', API_SECONDS, () => new ControlPlane(session).list<ApiNode>('nodes'));
+  return until('the API', API_SECONDS, () => controlPlaneOf(session).list<ApiNode>('nodes'));
 }
 
 function desiredState({ assets }: Session): DesiredState {
@@ -119,7 +119,8 @@ export function podRangesStep(context: RestoreContext, running: () => readonly D
       const before = former.nodes!.find(({ name }) => name === vm.name)?.ranges ?? [];
       const after = nodes.find(({ metadata }) => metadata.name === vm.name)?.spec.podCIDRs ?? [];
       const moves = before.flatMap((range, index) => (after[index] ?? range) === range ? [] : [range, after[index]]);
-      if (moves.length > 0) await session.ssh.call(vm, 'restore.sh', ['move_pod_ranges', ...moves], seconds);
+      const call = ['move_pod_ranges', ...moves];
+      if (moves.length > 0) await session.remote.call(vm, 'restore.sh', [call], { timeoutSeconds: seconds });
     });
   };
   return { title: 'Bringing the nodes to the snapshot\'s ranges for pods', run };
@@ -128,7 +129,7 @@ export function podRangesStep(context: RestoreContext, running: () => readonly D
 export function releaseStep({ session, controllers: [vm] }: RestoreContext): Step {
   const run = async (): Promise<void> => {
     const facts = await inspectNode(session, vm, desiredState(session).nodes.get(vm.name)!, true);
-    const live = await until('the API', API_SECONDS, () => LiveObjects.read(new ControlPlane(session), SHARED_OBJECTS));
+    const live = await until('the API', API_SECONDS, () => LiveObjects.read(controlPlaneOf(session), SHARED_OBJECTS));
     const edits = compareStoredRelease(facts, live);
     if (edits[0]?.obstacle) session.report(edits[0].obstacle);
     await applyShared(session, vm, edits);
@@ -138,7 +139,7 @@ export function releaseStep({ session, controllers: [vm] }: RestoreContext): Ste
 
 /** A Node in a snapshot of an earlier release does not say which marks came from the description. */
 async function restoreMarks({ session, former }: RestoreContext, name: string, desired: DesiredState): Promise<true> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const node: ApiNode = JSON.parse(await controlPlane.kubectl(['get', 'node', name, '--output=json']));
   const entries = desired.nodes.get(name)!;
   const same = former.nodes?.find(({ uid }) => uid === node.metadata.uid);
@@ -174,7 +175,8 @@ export function nodeObjectSteps(context: RestoreContext, running: () => readonly
       await until(`the labels and taints of ${name}`, seconds, () => restoreMarks(context, name, desired));
       const vm = running().find(other => other.name === name);
       const isUnmarked = vm?.role === 'controller' && !(CONTROL_PLANE_LABEL in labels);
-      if (vm) await session.ssh.call(vm, 'restore.sh', ['complete_node', isUnmarked ? 'mark' : ''], seconds);
+      const call = ['complete_node', isUnmarked ? 'mark' : ''];
+      if (vm) await session.remote.call(vm, 'restore.sh', [call], { timeoutSeconds: seconds });
     });
   };
   return [

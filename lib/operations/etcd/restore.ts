@@ -9,7 +9,7 @@ import { fetchSnapshot, isSnapshotName, locateSnapshot } from './stored-snapshot
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IdentityRecord, keysRevisionOf, RECORD_FILE, trustedCertificates } from '../../identity/format';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { encryptAnewStep, publishCasStep, renewTokensStep } from '../rotate/stored-keys';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
@@ -19,7 +19,7 @@ import { runSteps, Step } from '../session/steps';
 /** The controllers that have etcd data, each with its entry in etcd's --initial-cluster. */
 async function currentPeers(session: Session): Promise<Map<DescribedVm, string>> {
   const controllers = await session.controllers();
-  const answers = await mapFew(controllers, vm => orError(session.ssh.operate(vm, ['peer'])));
+  const answers = await mapFew(controllers, vm => orError(session.remote.call(vm, 'operate.sh', [['report_peer']])));
   const peers = new Map<DescribedVm, string>();
   const silent: string[] = [];
   answers.forEach((answer, index) => {
@@ -32,7 +32,7 @@ async function currentPeers(session: Session): Promise<Map<DescribedVm, string>>
   }
   // Controllers without data that wait for a quorum are fine: they join once the others are restored.
   const hasQuorum = async (): Promise<boolean> =>
-    !(await orError(new ControlPlane(session).members()) instanceof ClientError);
+    !(await orError(controlPlaneOf(session).members()) instanceof ClientError);
   if (peers.size === 0 || (peers.size < controllers.length && await hasQuorum())) {
     throw new ClientError(`Controllers are still joining. Run "${session.commandLine('wait')}" first`, 'pending');
   }
@@ -48,13 +48,13 @@ async function currentPeers(session: Session): Promise<Map<DescribedVm, string>>
 export async function restoreSteps(
   session: Session, file: SnapshotFile, timeoutSeconds: number, mayBeOld: boolean = false,
 ): Promise<Step[]> {
-  const { ssh, report } = session;
+  const { remote, report } = session;
   const peers = await currentPeers(session);
   const controllers = [...peers.keys()];
   // With a new cluster token, no member of the old etcd is taken for one of the restored.
-  const stage = ['stage-restore', [...peers.values()].join(','), randomUUID()];
+  const stage = ['stage_restore', [...peers.values()].join(','), randomUUID()];
   const call = (...words: string[]) => (vm: DescribedVm): Promise<string> =>
-    ssh.call(vm, 'restore.sh', words, timeoutSeconds);
+    remote.call(vm, 'restore.sh', [words], { timeoutSeconds });
   const noted = (await mapFew(controllers, call('former_state'))).find(Boolean);
   const former = await readFormerState(session, noted ? JSON.parse(noted) as FormerState : undefined);
   const context = { session, former, controllers, seconds: timeoutSeconds };
@@ -63,14 +63,14 @@ export async function restoreSteps(
   const restart = call('restart_on_restored_data');
   const send = async (vm: DescribedVm): Promise<void> => {
     await call('await_earlier_restore')(vm);
-    await ssh.operate(vm, stage, { input: chunksOf(file), timeoutSeconds: TRANSFER_SECONDS });
+    await remote.call(vm, 'operate.sh', [stage], { input: chunksOf(file), timeoutSeconds: TRANSFER_SECONDS });
   };
   const restartWorker = async (vm: DescribedVm): Promise<void> => {
     const result = await orError(restart(vm));
     if (!(result instanceof ClientError)) running.push(vm);
     else report(`${vm.name} was not reached, so restart it if it runs: ${result.message}`);
   };
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const restartControllers = async (): Promise<void> => {
     await mapFew(controllers, restart);
     await until('the restored API', timeoutSeconds, () => controlPlane.nodes());

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isWholeSnapshot } from './snapshot-file';
 import { DescribedVm } from '../../description/cluster';
 import { withScratchPath } from '../../util/scratch';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
 
@@ -11,7 +11,7 @@ export const TRANSFER_SECONDS = 1800;
 
 /** A member that is cut off gives a snapshot too, but of stale data. So the healthy members come first. */
 async function snapshotSources(session: Session): Promise<DescribedVm[]> {
-  const members = await orError(new ControlPlane(session).members());
+  const members = await orError(controlPlaneOf(session).members());
   const healthy = members instanceof ClientError ? [] : members.filter(member => member.isHealthy);
   const rank = ({ name }: DescribedVm): number => healthy.some(member => member.name === name) ? 0 : 1;
   return (await session.controllers()).sort((a, b) => rank(a) - rank(b));
@@ -19,8 +19,9 @@ async function snapshotSources(session: Session): Promise<DescribedVm[]> {
 
 async function download(session: Session, controller: DescribedVm, file: string): Promise<void> {
   const output = fs.openSync(file, 'w', 0o600);
+  const options = { output, timeoutSeconds: TRANSFER_SECONDS };
   try {
-    await session.ssh.operate(controller, ['snapshot'], { output, timeoutSeconds: TRANSFER_SECONDS });
+    await session.remote.call(controller, 'operate.sh', [['stream_snapshot']], options);
     fs.fsyncSync(output);
   } finally {
     fs.closeSync(output);

@@ -7,8 +7,7 @@ import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 
-const BUCKET_PROGRAM = '/opt/virt-cluster/bucket';
-const LIST_SECONDS = 120;
+const LISTING = { timeoutSeconds: 120 };
 const CLOCK_SKEW_MS = 5 * 60_000;
 /** The time, and then the controller that took it. */
 const NAME = /^((\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z)-([a-z0-9.-]+)$/;
@@ -51,24 +50,24 @@ async function throughController<T>(session: Session, action: (vm: DescribedVm) 
   for (const vm of await session.controllers()) {
     const result = await orError(action(vm));
     if (!(result instanceof ClientError)) return result;
-    const isMissing = result.message.includes(`${BUCKET_PROGRAM}: command not found`);
+    const isMissing = result.message.includes('/bucket: No such file');
     reasons.add(isMissing ? `${vm.name} does not know of it yet, so run a sync` : lastLine(result.message));
   }
   throw new ClientError(`The bucket cannot be read: ${[...reasons].join('; ')}`);
 }
 
 export async function listSnapshots(session: Session): Promise<SnapshotList> {
-  const { ssh, description } = session;
+  const { ssh, remote, description } = session;
   session.refuseIfManaged('Its controllers take no regular snapshots.');
   ssh.requireKeys();
   const onDisks = await mapFew(await session.controllers(), async vm => {
-    const listing = await orError(ssh.call(vm, 'stored.sh', ['list_stored'], LIST_SECONDS));
+    const listing = await orError(remote.call(vm, 'stored.sh', [['list_stored']], LISTING));
     return listing instanceof ClientError
       ? new ClientError(`${vm.name} does not answer: ${lastLine(listing.message)}`)
       : parse(listing, 'disk', `-${vm.name}`);
   });
   const inBucket = !description.hasSnapshotBucket ? [] : await orError(throughController(session, async vm =>
-    parse(await ssh.run(vm, [BUCKET_PROGRAM, 'list'], { timeoutSeconds: LIST_SECONDS }), 'bucket')));
+    parse(await remote.call(vm, 'stored.sh', [['ask_bucket', 'list']], LISTING), 'bucket')));
   const answers = [...onDisks, inBucket];
   const isAhead = ({ takenAt }: StoredSnapshot): number => Number(Date.parse(takenAt) > Date.now() + CLOCK_SKEW_MS);
   return {
@@ -91,10 +90,10 @@ export async function locateSnapshot(session: Session, name: string): Promise<St
 export async function fetchSnapshot(session: Session, name: string): Promise<number> {
   const location = await locateSnapshot(session, name);
   session.report(`Fetching ${name} from the ${location}`);
-  const save = async (vm: DescribedVm, command: string[]): Promise<number> => {
+  const save = async (vm: DescribedVm, call: string[]): Promise<number> => {
     const output = openNameless();
     try {
-      await session.ssh.run(vm, command, { output, timeoutSeconds: TRANSFER_SECONDS });
+      await session.remote.call(vm, 'stored.sh', [call], { output, timeoutSeconds: TRANSFER_SECONDS });
       return output;
     } catch (error) {
       fs.closeSync(output);
@@ -103,6 +102,6 @@ export async function fetchSnapshot(session: Session, name: string): Promise<num
   };
   const [, time, ...rest] = NAME.exec(name)!;
   return location === 'bucket'
-    ? throughController(session, vm => save(vm, [BUCKET_PROGRAM, 'get', name]))
-    : save(await session.vm(rest.at(-1)!), ['cat', `/var/lib/virt-cluster/snapshots/etcd-${time}.db`]);
+    ? throughController(session, vm => save(vm, ['ask_bucket', 'get', name]))
+    : save(await session.vm(rest.at(-1)!), ['print_stored', time]);
 }

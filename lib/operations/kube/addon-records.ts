@@ -60,7 +60,7 @@ export async function writeRecord(
   const texts = { failure, tried: failure && shortDigest(file), objects: objects?.map(lineFor).join('\n') };
   const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, text && base64(text)]));
   const input = JSON.stringify({ ...addonSecret(name), data });
-  await controlPlane.operate(['kubectl', 'replace', '--force', '--filename=-'], { input });
+  await controlPlane.kubectl(['replace', '--force', '--filename=-'], { input });
 }
 
 /** Why sync could not install the addon as it is described now. */

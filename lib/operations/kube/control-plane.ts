@@ -1,9 +1,9 @@
 import { DescribedVm } from '../../description/cluster';
 import { LABEL_DOMAIN } from '../../description/labels';
 import { ClientError, failedWebhook, ForeignNodeError, isIncurable, lastLine, orError } from '../session/errors';
-import { ExitError, RunOptions } from '../session/process';
+import { Call, CallOptions, SSH_FAILED } from '../session/nodes';
+import { ExitError } from '../session/process';
 import { Session } from '../session/session';
-import { SSH_FAILED } from '../session/ssh';
 
 /** Marks a Node that the command has cordoned. It uncordons no other, and finds its own after an interruption. */
 const DRAINED = `${LABEL_DOMAIN}/drained`;
@@ -11,7 +11,7 @@ const DRAINED = `${LABEL_DOMAIN}/drained`;
 const UPGRADING = `${LABEL_DOMAIN}/upgrading`;
 
 /** A read that needs the API server and etcd, and that no admission webhook is asked about. */
-const PROBE = ['kubectl', 'get', '--raw', '/api/v1/namespaces/kube-system'];
+const PROBE = ['admin_kubectl', 'get', '--raw', '/api/v1/namespaces/kube-system'];
 const PROBE_SECONDS = 15;
 /** A request that was cut off in one of these ways may have met a handover, which is over by the time of the probe. */
 const CUT_OFF = /connection.*(refused|reset|lost)|unable to connect|i\/o timeout|EOF|etcdserver:|ServiceUnavailable/i;
@@ -91,30 +91,21 @@ function isOutOfReach(error: ClientError): boolean {
 
 /** The cluster's API and etcd, reached by SSH to a controller. That needs no local kubectl and no route to the API. */
 export class ControlPlane {
-  /** The controller that last answered. */
-  private preferred?: string;
-
-  /** @param avoided a controller to ask last, because it is about to go down */
   constructor(private readonly session: Session, private readonly avoided?: string) {}
 
-  /** Runs a step of the node script `operate` on the first controller that can. */
-  operate(step: string[], options?: RunOptions): Promise<string> {
-    const asksApi = step[0] === 'kubectl';
-    return this.onAnyController(controller => this.session.ssh.operate(controller, step, options), asksApi);
+  /** A view that asks this controller last, because it is about to go down. */
+  avoiding(controller?: string): ControlPlane {
+    return new ControlPlane(this.session, controller);
   }
 
-  /** Sends a script to the first controller that answers, and calls a function of it. */
-  call(script: string, call: string[]): Promise<string> {
-    return this.onAnyController(controller => this.session.ssh.call(controller, script, call));
+  /** Calls a function of a script on the first controller that can. */
+  call(script: string, call: Call, options?: CallOptions): Promise<string> {
+    const asksApi = call[0] === 'admin_kubectl';
+    return this.onAnyController(controller => this.session.remote.call(controller, script, [call], options), asksApi);
   }
 
-  /** Runs a script as root on the first controller that answers. */
-  runScript(script: string, options?: RunOptions): Promise<string> {
-    return this.onAnyController(controller => this.session.ssh.runScript(controller, script, options));
-  }
-
-  kubectl(args: string[], timeoutSeconds: number = 30): Promise<string> {
-    return this.operate(['kubectl', ...args], { timeoutSeconds });
+  kubectl(args: string[], options: CallOptions = { timeoutSeconds: 30 }): Promise<string> {
+    return this.call('kubectl.sh', ['admin_kubectl', ...args], options);
   }
 
   async list<T>(...args: string[]): Promise<T[]> {
@@ -135,7 +126,7 @@ export class ControlPlane {
   }
 
   async members(): Promise<EtcdMember[]> {
-    return (await this.operate(['members'])).trim().split('\n').map(line => {
+    return (await this.call('operate.sh', ['report_members'])).trim().split('\n').map(line => {
       const [id, kind, health, name = ''] = line.split(' ');
       return { id, name, isVoter: kind === 'voter', isHealthy: health === 'healthy' };
     });
@@ -161,20 +152,21 @@ export class ControlPlane {
 
   /** kubectl's words cannot tell: a webhook that is down gives those of an API server that is down. So it is asked. */
   private async isServing(controller: DescribedVm): Promise<boolean> {
-    const answer = await orError(this.session.ssh.operate(controller, PROBE, { timeoutSeconds: PROBE_SECONDS }));
-    return !(answer instanceof ClientError);
+    const probe = this.session.remote.call(controller, 'kubectl.sh', [PROBE], { timeoutSeconds: PROBE_SECONDS });
+    return !(await orError(probe) instanceof ClientError);
   }
 
   /** @param asksApi an error of an API that works is final, because every controller would get the same one */
   private async onAnyController(
     action: (controller: DescribedVm) => Promise<string>, asksApi: boolean = false,
   ): Promise<string> {
-    const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === this.preferred ? -1 : 0;
+    const { answering } = this.session;
+    const rank = ({ name }: DescribedVm): number => name === this.avoided ? 1 : name === answering.controller ? -1 : 0;
     const failures = new Map<string, ClientError>();
     for (const controller of (await this.session.controllers()).sort((a, b) => rank(a) - rank(b))) {
       const result = await orError(action(controller));
       if (!(result instanceof ClientError)) {
-        this.preferred = controller.name;
+        answering.controller = controller.name;
         return result;
       }
       if (isIncurable(result) && !isOutOfReach(result)) throw result;
@@ -191,4 +183,10 @@ export class ControlPlane {
     const hasAnswered = !asksApi && errors.some(error => error instanceof ExitError && !isOutOfReach(error));
     throw new ClientError(`No controller ${hasAnswered ? 'could do it' : 'answers'}. ${reasons}`, 'pending');
   }
+}
+
+const controlPlanes = new WeakMap<Session, ControlPlane>();
+
+export function controlPlaneOf(session: Session): ControlPlane {
+  return controlPlanes.get(session) ?? controlPlanes.set(session, new ControlPlane(session)).get(session)!;
 }

@@ -145,7 +145,7 @@ export class LiveObjects {
     if (references.length === 0) return new LiveObjects([]);
     const input = referencesInput(references);
     const get = ['get', '--filename=-', '--ignore-not-found', '--show-managed-fields', '--output=json'];
-    const output = await orError(controlPlane.operate(['kubectl', ...get], { input }));
+    const output = await orError(controlPlane.kubectl(get, { input }));
     if (!(output instanceof ClientError)) return new LiveObjects(itemsOf(output));
     const isPartial = output instanceof ExitError
       && output.stderr.trim().split('\n').every(line => UNKNOWN_KIND.test(line));
@@ -184,9 +184,9 @@ async function apply(
     `--field-manager=${manager}${defaultNamespace ? ` --namespace=${defaultNamespace}` : ''}`;
   for (const ownFlags of new Set(objects.map(flagsOf))) {
     const input = asManifest(objects.filter(object => flagsOf(object) === ownFlags).map(({ text }) => text));
-    const command = ['kubectl', ...APPLY, ...flags, ...ownFlags.split(' ')];
+    const command = [...APPLY, ...flags, ...ownFlags.split(' ')];
     // A later call may bring what an earlier one lacks, so all are made.
-    results.push(await orError(controlPlane.operate(command, { input, timeoutSeconds: 300 })));
+    results.push(await orError(controlPlane.kubectl(command, { input, timeoutSeconds: 300 })));
   }
   const error = results.find(result => result instanceof ClientError);
   if (error) throw error;
@@ -209,7 +209,7 @@ export async function parseObjects(
   if (objects.length === 0) return [];
   const print = ['patch', '--local', '--filename=-', '--type=merge', '--patch={}', '--output=jsonpath={@}{"\\n"}'];
   const input = asManifest(objects.map(({ text }) => text));
-  const output = await controlPlane.operate(['kubectl', ...print], { input });
+  const output = await controlPlane.kubectl(print, { input });
   return output.trim().split('\n').map(line => JSON.parse(line));
 }
 
@@ -219,11 +219,11 @@ export async function annotateObjects(
 ): Promise<void> {
   if (references.length === 0) return;
   const annotate = ['annotate', '--filename=-', '--overwrite', `--field-manager=${FIELD_MANAGER}`, ...changes];
-  await controlPlane.operate(['kubectl', ...annotate], { input: referencesInput(references) });
+  await controlPlane.kubectl(annotate, { input: referencesInput(references) });
 }
 
 export async function deleteObjects(controlPlane: ControlPlane, references: readonly Reference[]): Promise<void> {
   if (references.length === 0) return;
   const input = referencesInput(references);
-  await controlPlane.operate(['kubectl', 'delete', '--filename=-', '--ignore-not-found', '--wait=false'], { input });
+  await controlPlane.kubectl(['delete', '--filename=-', '--ignore-not-found', '--wait=false'], { input });
 }

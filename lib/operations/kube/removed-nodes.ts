@@ -3,7 +3,7 @@
  * only the Secrets of the node's own pods, and a name that cannot register gets no pod.
  */
 
-import { API_SECONDS, ControlPlane } from './control-plane';
+import { API_SECONDS, ControlPlane, controlPlaneOf } from './control-plane';
 import { LABEL_DOMAIN } from '../../description/labels';
 import { toYaml } from '../../util/yaml';
 import { ClientError, orError } from '../session/errors';
@@ -31,19 +31,19 @@ function policyObjects(node: string): object[] {
 
 function forbid(controlPlane: ControlPlane, names: readonly string[]): Promise<string> {
   const input = toYaml(...names.flatMap(policyObjects));
-  return controlPlane.operate(['kubectl', 'apply', '--server-side', '--filename=-'], { input });
+  return controlPlane.kubectl(['apply', '--server-side', '--filename=-'], { input });
 }
 
 export function shutOutStep(session: Session, node: string): Step {
   return {
     title: `Forbidding ${node} to register again`,
-    run: () => until('the API', API_SECONDS, () => forbid(new ControlPlane(session, node), [node])),
+    run: () => until('the API', API_SECONDS, () => forbid(controlPlaneOf(session).avoiding(node), [node])),
   };
 }
 
 /** For restored data: forbids these names, and deletes these Nodes with the pods whose Secrets they could read. */
 export async function expel(session: Session, names: readonly string[], nodes: readonly string[]): Promise<true> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   if (names.length > 0) await forbid(controlPlane, names);
   for (const name of new Set([...nodes, ...names])) {
     const pods = ['pods', '--all-namespaces', `--field-selector=spec.nodeName=${name}`, '--force', '--grace-period=0'];
@@ -71,7 +71,7 @@ export function readmission(names: readonly string[]): string[] {
 
 /** For nodes that are about to join. Without an API there is no cluster that could have shut them out. */
 export async function readmit(session: Session, names: readonly string[]): Promise<void> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const shutOut = await orError(shutOutAmong(controlPlane, names));
   if (shutOut instanceof ClientError || shutOut.length === 0) return;
   session.report(oldDiskWarning(session, shutOut));
@@ -83,7 +83,7 @@ export function forgetRemovedNodesStep(session: Session): Step {
   const deletion = ['delete', KINDS, `--selector=${REMOVED_LABEL}`];
   return {
     title: 'Freeing the names of removed nodes',
-    run: () => until('the API', API_SECONDS, () => new ControlPlane(session).kubectl(deletion)),
+    run: () => until('the API', API_SECONDS, () => controlPlaneOf(session).kubectl(deletion)),
   };
 }
 

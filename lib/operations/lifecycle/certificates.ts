@@ -30,7 +30,7 @@ async function outcomeOf(vm: DescribedVm, action: Promise<unknown>): Promise<Nod
 }
 
 async function certificatesOf(session: Session, vm: DescribedVm): Promise<CertificateStatus[]> {
-  const lines = await orError(session.ssh.operate(vm, ['certificates']));
+  const lines = await orError(session.remote.call(vm, 'operate.sh', [['report_certificates']]));
   if (lines instanceof ClientError) return [{ node: vm.name, error: lines.message }];
   return [...lines.matchAll(/^(\S+) (\d+)$/gm)].map(([, name, epochSeconds]) =>
     ({ node: vm.name, name, expiresAt: new Date(Number(epochSeconds) * 1000).toISOString() }));
@@ -49,7 +49,8 @@ export async function renewCertificates(session: Session): Promise<NodeOutcome[]
   const stepFor = (vm: DescribedVm): Step => ({
     title: `Renewing the certificates of ${vm.name}`,
     async run() {
-      outcomes.push(await outcomeOf(vm, session.ssh.operate(vm, ['renew'], { timeoutSeconds: RENEWAL_SECONDS })));
+      const options = { timeoutSeconds: RENEWAL_SECONDS };
+      outcomes.push(await outcomeOf(vm, session.remote.call(vm, 'operate.sh', [['renew_certificates']], options)));
     },
   });
   // A controller that cannot be reached is an outcome and no error, even if it is the last one.

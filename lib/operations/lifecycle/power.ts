@@ -79,7 +79,9 @@ export async function stopVms(session: Session, { graceSeconds = GRACE_SECONDS }
   if (names.length > 0) session.report(`Shutting down ${names.join(', ')}`);
   // A node that SSH does not reach shuts down all the same, only more slowly.
   await mapFew(vms.filter(vm => vm.role !== 'bastion' && vm.state === 'running'), vm =>
-    orError(session.ssh.call(vm, 'power.sh', ['end_containers_at_shutdown', String(CONTAINER_SECONDS)], SSH_SECONDS)));
+    orError(session.remote.call(vm, 'power.sh', [['end_containers_at_shutdown', String(CONTAINER_SECONDS)]], {
+      timeoutSeconds: SSH_SECONDS,
+    })));
   const errors: string[] = [];
   // A paused VM counts as stopped, and must be shut down all the same.
   for (let first = 0; first < vms.length; first += STOPPED_AT_ONCE) {

@@ -19,7 +19,8 @@ export interface GuestDisk {
 
 /** The disks whose file systems the node looks after: the root disk, and the data disks that have a `mountPath`. */
 export async function guestDisks(session: Session, vm: DescribedVm): Promise<GuestDisk[]> {
-  const lines = (await session.ssh.call(vm, 'grow.sh', ['report_disks'])).matchAll(/^disk (\S+) (\d+) (\w+)$/gm);
+  const report = await session.remote.call(vm, 'grow.sh', [['report_disks']]);
+  const lines = report.matchAll(/^disk (\S+) (\d+) (\w+)$/gm);
   return [...lines].map(([, prop, bytes, state]) => ({ prop, bytes: Number(bytes), isGrowable: state === 'growable' }));
 }
 
@@ -37,5 +38,5 @@ export async function growFileSystems(
     if (!small) return true;
     throw new ClientError(`${small.prop} still has ${Math.round(small.bytes / 2 ** 20)} MiB there`, 'pending');
   });
-  await session.ssh.call(vm, 'grow.sh', ['grow_file_systems'], GROW_SECONDS);
+  await session.remote.call(vm, 'grow.sh', [['grow_file_systems']], { timeoutSeconds: GROW_SECONDS });
 }

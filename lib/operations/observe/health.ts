@@ -6,7 +6,7 @@ import { addonFaults, AddonStatus, AddonWatch } from './addon-health';
 import { DescribedVm } from '../../description/cluster';
 import { printable, redact } from '../../util/redact';
 import { redactNodeText } from '../kube/addon-redaction';
-import { ControlPlane } from '../kube/control-plane';
+import { ControlPlane, controlPlaneOf } from '../kube/control-plane';
 import { describeFault, shortfallOf, Workload } from '../kube/workloads';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { ExitError, mapFew, until } from '../session/process';
@@ -45,7 +45,8 @@ function parseBootstrapStatus({ assets }: Session, text: string): Omit<NodeRepor
 /** Asks a node, in one SSH call. Returns the error if it does not answer, and throws if no node ever could. */
 export async function askNode(session: Session, vm: DescribedVm): Promise<NodeReport | ClientError> {
   session.ssh.requireKeys();
-  const output = await orError(session.ssh.call(vm, 'health.sh', ['node_report'], REPORT_SECONDS));
+  const options = { timeoutSeconds: REPORT_SECONDS };
+  const output = await orError(session.remote.call(vm, 'health.sh', [['node_report']], options));
   if (output instanceof ClientError) {
     const isKeyUnusable = output instanceof ExitError && /^Load key /m.test(output.stderr);
     if (isIncurable(output) || isKeyUnusable) throw output;
@@ -86,7 +87,7 @@ export async function controllerFaults(session: Session, except?: string): Promi
   const others = (await session.controllers()).filter(({ name }) => name !== except);
   if (others.length === 0) return [];
   const faults = await faultsOfNodes(session, others);
-  return faults.length > 0 ? faults : etcdFaults(new ControlPlane(session, except), except);
+  return faults.length > 0 ? faults : etcdFaults(controlPlaneOf(session).avoiding(except), except);
 }
 
 /** A pod as its kubelet lists it. */
@@ -165,7 +166,7 @@ async function workloadFaults(session: Session, controlPlane: ControlPlane, chec
  * Each completes "waiting for". An addon that is described but not in the cluster is a pending change, and no fault.
  */
 export async function clusterFaults(session: Session, check: ClusterCheck = {}): Promise<string[]> {
-  const { controlPlane = new ControlPlane(session) } = check;
+  const { controlPlane = controlPlaneOf(session) } = check;
   const [ofEtcd, ofWorkloads] = await Promise.all([
     etcdFaults(controlPlane),
     orError(workloadFaults(session, controlPlane, check)),

@@ -9,7 +9,6 @@ import { shellQuote } from '../../util/shell';
 import { toYaml } from '../../util/yaml';
 import { Edit } from '../plan/difference';
 import { compareFirstBoot } from '../plan/nodes/first-boot';
-import { syncScript } from '../session/node-scripts';
 import { Session } from '../session/session';
 
 type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'original' | 'rendered';
@@ -58,18 +57,16 @@ export async function inspectNode(
   const files = entriesOf(entries, 'file');
   const addons = files.filter(({ path }) => path.startsWith(ADDONS_FOLDER));
   const scope = vm.role === 'worker' ? 'kubelet' : withShared ? 'cluster' : 'controller';
-  const script = [
-    syncScript('originals.sh'),
-    syncScript('inspect.sh'),
-    call('report_node', []),
-    call('report_files', [...files, ...entriesOf(entries, 'copy')].map(({ path }) => path)),
-    call('report_originals', files.map(({ path }) => path)),
-    call('report_addons', addons.map(({ content }) => checksumOf(content))),
-    call('report_disks', entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)),
-  ].join('');
+  const calls = [
+    ['report_node'],
+    ['report_files', ...[...files, ...entriesOf(entries, 'copy')].map(({ path }) => path)],
+    ['report_originals', ...files.map(({ path }) => path)],
+    ['report_addons', ...addons.map(({ content }) => checksumOf(content))],
+    ['report_disks', ...entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)],
+  ];
   const inspectWith = async (documents: JsonObject[]): Promise<NodeFacts> => {
-    const rendering = call('report_rendered', [toYaml(...documents), scope]);
-    const facts = new NodeFacts(await session.ssh.runScript(vm, script + rendering));
+    const rendering = ['report_rendered', toYaml(...documents), scope];
+    const facts = new NodeFacts(await session.remote.call(vm, 'inspect.sh', [...calls, rendering]));
     const known = withoutUnknownFields(documents, facts.get('node', 'kubeadm-error'));
     return known ? inspectWith(known) : facts;
   };

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../description/desired-state';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { DataLoss } from '../session/deployer';
 import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
@@ -129,8 +129,7 @@ async function keptPaths(session: Session, node: string): Promise<string[]> {
   if (!vm?.dataDisks.length) return [];
   const { nodes } = unpackState(session.assets.json(DESIRED_STATE_FILE));
   const folders = entriesOf(nodes.get(node) ?? [], 'mount').map(({ folder }) => folder);
-  const script = 'for folder; do if mountpoint --quiet "$folder"; then echo "$folder"; fi; done';
-  const answer = await orError(session.ssh.run(vm, ['sh', '-c', script, 'sh', ...folders]));
+  const answer = await orError(session.remote.call(vm, 'ask.sh', [['list_mounted', ...folders]]));
   const mounted = typeof answer === 'string' ? folders.filter(folder => answer.split('\n').includes(folder)) : [];
   return [...mounted, ...vm.dataDisks.map(({ name }) => `/dev/disk/by-id/virtio-${name}`)];
 }
@@ -144,7 +143,7 @@ export async function lostVolumes(
 ): Promise<DataLoss[]> {
   const nodes = [...deleted, ...replaced];
   if (nodes.length === 0) return [];
-  const items = await orError(new ControlPlane(session).list<Item>('persistentvolumes,nodes,pods', '--all-namespaces'));
+  const items = await orError(controlPlaneOf(session).list<Item>('persistentvolumes,nodes,pods', '--all-namespaces'));
   if (items instanceof ClientError) {
     const what = `any local volume on ${nodes.join(', ')}, where the cluster cannot be asked which there are `
       + `(${lastLine(items.message)})`;

@@ -9,7 +9,7 @@ import { Session } from '../session/session';
 const BUNDLED_LINES = 2000;
 
 function journal(session: Session, vm: DescribedVm, ...filters: string[]): Promise<string> {
-  return session.ssh.run(vm, ['journalctl', '--no-pager', '--output', 'short-iso', ...filters]);
+  return session.remote.call(vm, 'ask.sh', [['print_journal', ...filters]]);
 }
 
 export async function bootstrapLog(session: Session, vm: DescribedVm): Promise<string> {

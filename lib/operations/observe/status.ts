@@ -1,6 +1,6 @@
 import { AddonStatus, AddonWatch } from './addon-health';
 import { askNode, clusterFaults, NodeReport } from './health';
-import { ControlPlane, KubeNode } from '../kube/control-plane';
+import { ControlPlane, controlPlaneOf, KubeNode } from '../kube/control-plane';
 import { LiveVm, VmState } from '../session/driver';
 import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
@@ -91,7 +91,7 @@ class Observer {
   private readonly healthyWorkers = new Map<string, NodeReport>();
 
   constructor(private readonly session: Session) {
-    this.controlPlane = new ControlPlane(session);
+    this.controlPlane = controlPlaneOf(session);
     this.addons = new AddonWatch(session, this.controlPlane);
   }
 

@@ -5,7 +5,7 @@ import { ClusterDiff, Difference } from './difference';
 import { controllerLosses } from './losses';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
-import { ControlPlane, kubeNodeOf, NodeObject } from '../kube/control-plane';
+import { controlPlaneOf, kubeNodeOf, NodeObject } from '../kube/control-plane';
 import { guestDisks } from '../observe/file-systems';
 import { lostVolumes } from '../observe/local-data';
 import { carriedSnapshot, hasDataOf } from '../rollout/carry-over';
@@ -20,7 +20,6 @@ import { diff } from '../rollout/sync';
 
 const FIRST_BOOT_PROPS = ['cloudInit', 'ignition'];
 const IGNITION_SYSTEMS = ['flatcar', 'fedora-coreos'];
-const JOINED_MARKER = '/var/lib/virt-cluster/joined';
 const NO_DIFFERENCE: ClusterDiff = { differences: [], skipped: [] };
 const NO_CONTROLLER: ClusterDiff = { differences: [], skipped: [{ name: 'cluster', reason: 'no controller runs' }] };
 
@@ -71,8 +70,7 @@ function firstBootChanges({ description }: Session, { differences }: ClusterDiff
  */
 async function unjoinedNodes(session: Session, { skipped }: ClusterDiff): Promise<DescribedVm[]> {
   const vms = session.description.vms.filter(vm => skipped.some(({ name }) => name === vm.name));
-  const question = ['sh', '-c', `test -e ${JOINED_MARKER} || echo unjoined`];
-  const answers = await mapFew(vms, vm => orError(session.ssh.run(vm, question)));
+  const answers = await mapFew(vms, vm => orError(session.remote.call(vm, 'ask.sh', [['report_unjoined']])));
   return vms.filter((_, index) => typeof answers[index] === 'string' && /^unjoined$/m.test(answers[index]));
 }
 
@@ -105,7 +103,7 @@ function besidesVms(found: ClusterDiff, changes: readonly VmChange[]): ClusterDi
 /** Nodes that have outlived their VMs, after an interrupted deploy or a deletion on the platform. */
 export async function staleNodes(session: Session, known: readonly string[]): Promise<VmChange[]> {
   const { slots } = session.assets.json<IdentityRecord>(RECORD_FILE);
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   // Any other Node may be a machine that the user has joined by hand.
   const stale = (await controlPlane.list<NodeObject & MarkedNode>('nodes'))
     .map(node => ({ ...kubeNodeOf(node), isOwn: isFromDescription(node) || Object.hasOwn(slots, node.metadata.name) }))

@@ -3,7 +3,7 @@
 import { staleNodes } from './deploy-survey';
 import { ClusterDiff, Difference, keyOf } from './difference';
 import { DiffOptions } from './sync-options';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { InfraPlan, VmAction } from '../session/deployer';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
@@ -47,7 +47,7 @@ function differencesIn({ vms, objects, losses }: InfraPlan): Difference[] {
 }
 
 async function askPlatform(session: Session): Promise<Difference[]> {
-  const deployer = session.driver.deployer?.(new ControlPlane(session));
+  const deployer = session.driver.deployer?.(controlPlaneOf(session));
   if (!deployer) throw new ClientError('virt-cluster cannot deploy to this platform');
   const plan = await deployer.plan();
   // A refusal can mean that Terraform's state or a permission is missing here, and then the rest of the plan is false.

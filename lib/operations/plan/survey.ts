@@ -13,7 +13,7 @@ import { DescribedVm } from '../../description/cluster';
 import { DesiredState, Entry } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
 import { ADDONS_FOLDER } from '../../description/node-paths';
-import { ControlPlane, KubeNode, kubeNodeOf, NodeObject } from '../kube/control-plane';
+import { ControlPlane, controlPlaneOf, KubeNode, kubeNodeOf, NodeObject } from '../kube/control-plane';
 import { LiveObject, LiveObjects } from '../kube/objects';
 import { readmission, shutOutAmong } from '../kube/removed-nodes';
 import { planUpgrade, RunningNode } from '../rollout/upgrade';
@@ -194,7 +194,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   const vms = session.description.vms
     .filter(({ name }) => desired.nodes.has(name) && (!isPartial || chosen.includes(name)));
 
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const [results, apiOrError] = await Promise.all([
     mapFew(vms, vm => inspect(session, vm, desired.nodes.get(vm.name)!, vm === vms[0] && !isPartial)),
     orError(readApi(controlPlane, desired)),

@@ -5,7 +5,7 @@ import { addonFileText, addonSecret, settingsOf } from '../../description/addon-
 import { redact } from '../../util/redact';
 import { ownsObject, writeRecord } from '../kube/addon-records';
 import { redactAddonError } from '../kube/addon-redaction';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { ControlPlane, controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import {
   annotateObjects, applyObjects, deleteObjects, LiveObject, LiveObjects, referencesOf, RELEASE_ANNOTATIONS,
   RESOURCE_POLICY,
@@ -40,7 +40,7 @@ function secondsOf({ options }: SyncContext): number {
 export function inventoryStep({ session }: SyncContext, { inventory }: AddonsChange): Step {
   return {
     title: 'Recording which objects belong to the addons',
-    run: () => recordInventory(new ControlPlane(session), inventory),
+    run: () => recordInventory(controlPlaneOf(session), inventory),
   };
 }
 
@@ -71,7 +71,7 @@ async function install(
 
 /** Tries every addon even if one fails, because an addon may be waiting for a later one. */
 async function installAll(context: SyncContext, { toRelease, toInstall }: AddonsChange): Promise<void> {
-  const controlPlane = new ControlPlane(context.session);
+  const controlPlane = controlPlaneOf(context.session);
   await annotateObjects(controlPlane, toRelease, [KEEP, ...Object.values(RELEASE_ANNOTATIONS).map(key => `${key}-`)]);
   const hasCharts = toInstall.some(({ needsHelm }) => needsHelm);
   const watch = new AddonWatch(context.session, controlPlane);
@@ -121,14 +121,14 @@ async function uninstallWithHelm(context: SyncContext, { name, namespace }: Rele
   const file = addonFileText([['namespace', namespace], ['helm', ...context.survey.desired.helmProgram]]);
   const seconds = secondsOf(context);
   const call = ['uninstall_release', name, String(seconds)];
-  const error = await orError(runAddonStep(new ControlPlane(context.session), file, call, seconds));
+  const error = await orError(runAddonStep(controlPlaneOf(context.session), file, call, seconds));
   if (!(error instanceof ClientError)) return true;
   if (LOST_KIND.test(error.message)) return false;
   throw new ClientError(`${name}: ${redact(error.message)}`, error.kind);
 }
 
 async function uninstall(context: SyncContext, change: AddonsChange, release: Release): Promise<void> {
-  const controlPlane = new ControlPlane(context.session);
+  const controlPlane = controlPlaneOf(context.session);
   const live = await LiveObjects.read(controlPlane, deletable(release));
   const doomed = live.all.filter(object => ownsObject(release, object) && !change.spared.includes(object.metadata.uid));
   // Helm cannot be told to spare an object. The others are then deleted without it, and last its records.
@@ -142,7 +142,7 @@ async function uninstall(context: SyncContext, change: AddonsChange, release: Re
  * whose objects and records they may hold.
  */
 export function addonSteps(context: SyncContext, change: AddonsChange): Step[] {
-  const controlPlane = new ControlPlane(context.session);
+  const controlPlane = controlPlaneOf(context.session);
   const { toInstall, toDelete, toUninstall, toForget, formerJobs, inventory, laterInventory } = change;
   const requested = toInstall.filter(({ record }) => record?.isRequested).map(({ addon }) => addon.name);
   const [data, others] = [toDelete.filter(isData), toDelete.filter(object => !isData(object))];

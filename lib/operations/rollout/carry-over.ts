@@ -12,7 +12,7 @@ import { DescribedVm } from '../../description/cluster';
 import { ifExists } from '../../util/atomic-files';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, ControlPlane, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
 import { ClientError, orError } from '../session/errors';
 import { until } from '../session/process';
 import { Session } from '../session/session';
@@ -20,11 +20,9 @@ import { Plan, Step } from '../session/steps';
 
 const FOLDER = 'snapshots';
 const UNRESTORED = /^to-restore-(.+)\.db$/;
-/** restore.sh keeps this file on a controller for as long as a restore is unfinished. */
-const RESTORE_MARKER = '/var/lib/virt-cluster/restoring';
 
 function foundingUid(session: Session): Promise<string> {
-  return new ControlPlane(session).kubectl(['get', 'namespace', 'kube-system', '--output=jsonpath={.metadata.uid}']);
+  return controlPlaneOf(session).kubectl(['get', 'namespace', 'kube-system', '--output=jsonpath={.metadata.uid}']);
 }
 
 /** The snapshot of a replacement that has not been seen to its end. */
@@ -37,7 +35,7 @@ export function carriedSnapshot({ assets }: Session): string | undefined {
 export async function hasDataOf(session: Session, file: string): Promise<boolean> {
   const [controller] = await session.controllers();
   const answers = await orError(Promise.all([
-    foundingUid(session), session.ssh.run(controller, ['test', '!', '-e', RESTORE_MARKER]),
+    foundingUid(session), session.remote.call(controller, 'restore.sh', [['is_not_restoring']]),
   ]));
   return !(answers instanceof ClientError) && answers[0].trim() === UNRESTORED.exec(path.basename(file))![1];
 }

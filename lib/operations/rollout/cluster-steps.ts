@@ -2,8 +2,7 @@
 
 import { SyncContext, transact } from './node-steps';
 import { DescribedVm } from '../../description/cluster';
-import { STATE } from '../../description/node-paths';
-import { API_SECONDS, ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { nodeFaults, untilHealthy } from '../observe/health';
 import { SharedEdit } from '../plan/nodes/shared-settings';
 import { KUBE_PROXY_PODS, listKubeProxyPods, NodeSurvey } from '../plan/survey';
@@ -20,10 +19,9 @@ export async function applyShared(session: Session, controller: DescribedVm, edi
   const byCommand = new Map(edits.filter(edit => !edit.obstacle)
     .map(edit => [String(edit.kubectl ?? edit.kubeadmPhase), edit]));
   for (const { kubectl, kubeadmPhase } of byCommand.values()) {
-    const phase = `PATH=/opt/bin:$PATH kubeadm init phase ${kubeadmPhase} --config ${STATE}/kubeadm-init.yaml`;
     await until('the API', API_SECONDS, () => kubectl
-      ? new ControlPlane(session).kubectl(kubectl)
-      : session.ssh.runScript(controller, phase));
+      ? controlPlaneOf(session).kubectl(kubectl)
+      : session.remote.call(controller, 'shared.sh', [['run_kubeadm_phase', ...kubeadmPhase!.split(' ')]]));
   }
 }
 
@@ -33,12 +31,12 @@ export function sharedSteps(context: SyncContext, title: string, edits: SharedEd
 }
 
 function restartKubeProxyStep({ session, options }: SyncContext, { vm }: NodeSurvey): Step {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const selectors = [...KUBE_PROXY_PODS, `--field-selector=spec.nodeName=${vm.name}`];
   return {
     title: `Restarting kube-proxy on ${vm.name}`,
     async run() {
-      await controlPlane.kubectl(['delete', 'pods', ...selectors], API_SECONDS);
+      await controlPlane.kubectl(['delete', 'pods', ...selectors], { timeoutSeconds: API_SECONDS });
       await untilHealthy(`kube-proxy on ${vm.name}`, options.timeoutSeconds ?? STEP_SECONDS, async () => {
         const hasPod = (await listKubeProxyPods(controlPlane))
           .some(({ spec, status }) => spec!.nodeName === vm.name && status?.phase === 'Running');

@@ -2,7 +2,7 @@ import { carriedSnapshot, setSnapshotAside } from './carry-over';
 import { Job } from './job';
 import { deploySteps, hasChanges, undrainable } from './order';
 import { diff } from './sync';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { findLogins } from '../observe/logins';
 import { DeployOptions, DeployPlan, DeployResult } from '../plan/deploy-options';
@@ -52,7 +52,7 @@ async function planOf(job: Job, steps: Plan, warnings: string[]): Promise<Deploy
 
 export async function deploy(session: Session, options: DeployOptions): Promise<DeployResult> {
   const { driver } = session;
-  const deployer = driver.deployer?.(new ControlPlane(session));
+  const deployer = driver.deployer?.(controlPlaneOf(session));
   if (!deployer) throw new ClientError('virt-cluster cannot deploy to this platform', 'usage');
   session.ssh.requireKeys();
   // A failed check says more than the platform's own error, so it is thrown first.
@@ -61,7 +61,7 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   const isLocked = live.some(({ state }) => state !== 'absent');
   const running = live.filter(({ state }) => state === 'running');
   // A plan that finds no record of these VMs asks none of them.
-  await session.ssh.refuseForeign(running.filter(({ role }) => role === 'controller'));
+  await session.refuseForeign(running.filter(({ role }) => role === 'controller'));
   if (!session.isManaged) await findLogins(session, running);
 
   let plan!: DeployPlan;

@@ -1,5 +1,5 @@
 import { blockingBudgets, DrainCheck, drainObstacles } from '../kube/budgets';
-import { ControlPlane, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
@@ -17,7 +17,7 @@ export async function isOff({ driver }: Session, name: string): Promise<boolean>
 
 /** Why these nodes could never be drained. A plan may be what brings the API back, and its drains then ask again. */
 export async function drainRefusals(session: Session, names: readonly string[], check: DrainCheck): Promise<string[]> {
-  const found = await orError(drainObstacles(new ControlPlane(session, names[0]), names, check));
+  const found = await orError(drainObstacles(controlPlaneOf(session).avoiding(names[0]), names, check));
   if (found instanceof ClientError) {
     if (found.kind === 'pending') return [];
     throw found;
@@ -35,12 +35,12 @@ async function refuseUndrainable(session: Session, names: readonly string[], opt
 /** Evicts the pods of a cordoned node. Nothing could end those of a dead one, so its death ends the wait. */
 async function evictPods(session: Session, name: string, options: DrainOptions): Promise<void> {
   const { force = false, timeoutSeconds = STEP_SECONDS } = options;
-  const controlPlane = new ControlPlane(session, name);
+  const controlPlane = controlPlaneOf(session).avoiding(name);
   const seconds = Math.min(ROUND_SECONDS, timeoutSeconds);
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${seconds}s`];
   const rounds = until<{ refusal?: ClientError }>('its pods to end', timeoutSeconds, async () => {
     if (!(await controlPlane.node(name))?.isReady || await isOff(session, name)) return {};
-    const outcome = await orError(controlPlane.kubectl(['drain', name, ...flags], seconds + 30));
+    const outcome = await orError(controlPlane.kubectl(['drain', name, ...flags], { timeoutSeconds: seconds + 30 }));
     if (!(outcome instanceof ClientError)) return {};
     if (outcome.kind === 'pending' || TIMED_OUT.test(outcome.message)) throw outcome;
     return { refusal: outcome };
@@ -60,7 +60,7 @@ async function evictPods(session: Session, name: string, options: DrainOptions):
  * @param apiSeconds how long to wait for an API that an earlier step may have restarted
  */
 export function drainStep(session: Session, name: string, options: DrainOptions, apiSeconds?: number): Step {
-  const controlPlane = new ControlPlane(session, name);
+  const controlPlane = controlPlaneOf(session).avoiding(name);
   const findNode = async (): Promise<KubeNode | undefined> => {
     const nodes = await (apiSeconds ? until('the API', apiSeconds, () => controlPlane.nodes()) : controlPlane.nodes());
     return nodes.find(node => node.name === name);
@@ -83,7 +83,7 @@ export function drainStep(session: Session, name: string, options: DrainOptions,
  */
 export function drainTogetherStep(session: Session, vms: readonly { name: string }[], options: DrainOptions): Step {
   const names = vms.map(({ name }) => name);
-  const controlPlane = new ControlPlane(session, names[0]);
+  const controlPlane = controlPlaneOf(session).avoiding(names[0]);
   return {
     title: `Draining ${names.join(', ')}`,
     async run() {
@@ -102,7 +102,7 @@ export function drainTogetherStep(session: Session, vms: readonly { name: string
 
 /** The step that undoes `drainStep`. A node that the user has cordoned stays cordoned. */
 export function uncordonStep(session: Session, name: string, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
-  const controlPlane = new ControlPlane(session, name);
+  const controlPlane = controlPlaneOf(session).avoiding(name);
   return {
     title: `Letting ${name} take pods again`,
     run: () => until(`${name} to take pods again`, timeoutSeconds, () => controlPlane.uncordon(name).then(() => true)),

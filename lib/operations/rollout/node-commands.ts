@@ -7,7 +7,7 @@ import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replac
 import { awaitNodesStep } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { checkRestorable } from '../etcd/restore';
-import { ControlPlane, DrainOptions } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { askNode } from '../observe/health';
 import { lostVolumes } from '../observe/local-data';
@@ -56,7 +56,7 @@ async function replacementLosses(session: Session, vm: DescribedVm): Promise<Dat
 }
 
 async function deployerFor(session: Session, vm: DescribedVm): Promise<Deployer | undefined> {
-  const deployer = session.isManaged ? undefined : session.driver.deployer?.(new ControlPlane(session));
+  const deployer = session.isManaged ? undefined : session.driver.deployer?.(controlPlaneOf(session));
   return await deployer?.canApply?.(vm) === false ? undefined : deployer;
 }
 

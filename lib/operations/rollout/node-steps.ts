@@ -4,7 +4,7 @@ import { drainStep, uncordonStep } from './drain';
 import { settleChange, startChange } from './transaction';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { redact } from '../../util/redact';
-import { API_SECONDS, ControlPlane, DrainOptions } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions } from '../kube/control-plane';
 import { controllerFaults, nodeFaults, untilHealthy } from '../observe/health';
 import { Edit, restartsOf } from '../plan/difference';
 import { compareMarks, MarkedNode } from '../plan/nodes/marks';
@@ -65,7 +65,7 @@ export async function transact({ session, survey }: SyncContext, node: NodeSurve
 }
 
 function setMarks({ session }: SyncContext, { vm, entries, facts }: NodeSurvey): Promise<string> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   return until(`the labels and taints of ${vm.name}`, API_SECONDS, async () => {
     const node: MarkedNode = JSON.parse(await controlPlane.kubectl(['get', 'node', vm.name, '--output=json']));
     const patch = JSON.stringify(compareMarks(entries, node, facts).patch);

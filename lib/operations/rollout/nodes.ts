@@ -1,6 +1,6 @@
 import { drainStep, isOff, uncordonStep } from './drain';
 import { DescribedVm } from '../../description/cluster';
-import { ControlPlane, DrainOptions, EtcdMember, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions, EtcdMember, STEP_SECONDS } from '../kube/control-plane';
 import { oldDiskWarning, shutOutStep } from '../kube/removed-nodes';
 import { nodeFaults, untilHealthy } from '../observe/health';
 import { ClientError, orError } from '../session/errors';
@@ -16,7 +16,7 @@ export type NodeOperation = 'restart' | 'replace' | 'remove';
 
 /** A node that is no longer described, if Kubernetes or etcd still has it. */
 async function formerNode(session: Session, name: string): Promise<DescribedVm | undefined> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const isMember = (await controlPlane.members()).some(member => member.name === name);
   if (!isMember && !await controlPlane.node(name)) return undefined;
   return formerVm(session.description, name, isMember ? 'controller' : 'worker');
@@ -61,7 +61,7 @@ export function checkQuorum(members: EtcdMember[], name: string, isLeaving: bool
 
 /** Throws if the cluster could not do without this controller's etcd member, or without its API server. */
 export async function checkDispensable(session: Session, { name }: DescribedVm, isLeaving: boolean): Promise<void> {
-  const members = await new ControlPlane(session, name).members();
+  const members = await controlPlaneOf(session).avoiding(name).members();
   checkQuorum(members, name, isLeaving);
   const others = (await session.controllers())
     .filter(other => other.name !== name && members.some(member => member.name === other.name));
@@ -80,7 +80,7 @@ export function restartStep(
   session: Session, vms: readonly DescribedVm[], options: DrainOptions, restart: () => Promise<void>,
 ): Step {
   const run = async (): Promise<void> => {
-    const controlPlane = new ControlPlane(session, vms[0].name);
+    const controlPlane = controlPlaneOf(session).avoiding(vms[0].name);
     const before = await controlPlane.nodes();
     await restart();
     await mapFew(vms, vm => untilHealthy(vm.name, options.timeoutSeconds ?? STEP_SECONDS, async () => {
@@ -118,7 +118,7 @@ export async function restartNode(session: Session, name: string, options: Drain
 }
 
 function leaveEtcdStep(session: Session, { name }: DescribedVm): Step {
-  const controlPlane = new ControlPlane(session, name);
+  const controlPlane = controlPlaneOf(session).avoiding(name);
   return {
     title: `Removing ${name} from etcd`,
     isNeeded: async () => (await controlPlane.members()).some(member => member.name === name),
@@ -128,7 +128,7 @@ function leaveEtcdStep(session: Session, { name }: DescribedVm): Step {
       // etcd refuses for some seconds after any member has started.
       await until('etcd to remove the member', 60, async () => {
         const own = (await controlPlane.members()).filter(member => member.name === name);
-        for (const { id } of own) await controlPlane.operate(['remove-member', id, name]);
+        for (const { id } of own) await controlPlane.call('operate.sh', ['remove_member', id, name]);
         return true;
       });
     },
@@ -137,7 +137,7 @@ function leaveEtcdStep(session: Session, { name }: DescribedVm): Step {
 
 /** The steps that take a drained node out of etcd and Kubernetes, and end its VM. */
 export function leaveSteps(session: Session, vm: DescribedVm, endVm: Step): Step[] {
-  const controlPlane = new ControlPlane(session, vm.name);
+  const controlPlane = controlPlaneOf(session).avoiding(vm.name);
   // The Node is deleted even if the VM cannot be ended, as when its host is dead.
   let vmOutcome: unknown;
   const deleteNode = async (): Promise<void> => {

@@ -9,7 +9,7 @@ import { sync, syncPlan } from './sync';
 import { upgradeSteps } from './upgrade';
 import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { readmit } from '../kube/removed-nodes';
 import { growFileSystems } from '../observe/file-systems';
 import { namesIn, needing } from '../plan/deploy-survey';
@@ -112,7 +112,7 @@ function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
 
   const awaitApi: Step = {
     title: 'Waiting for the API',
-    run: () => until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => new ControlPlane(staying).nodes()),
+    run: () => until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => controlPlaneOf(staying).nodes()),
   };
   // A controller that is about to be replaced may run another system than its files are written for.
   if (withRole(replaced, 'controller').length > 0) {
@@ -127,7 +127,7 @@ function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
 /** An interrupted deploy can have left a node drained, which would count against the next one that goes down. */
 function awaitSettled({ session, options }: Job, vms: Vms): Step {
   const { title, run } = awaitNodesStep(session, vms, 'healthy', options);
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const uncordon = async (): Promise<void> => {
     const drained = (await controlPlane.nodes())
       .filter(node => node.isDrainedByClient && namesIn(vms).includes(node.name));

@@ -7,7 +7,7 @@ import { replaceSteps } from './replace';
 import { syncPlan } from './sync';
 import { namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
 import { namesIn, needing } from '../plan/deploy-survey';
 import { mapFew } from '../session/process';
@@ -95,7 +95,7 @@ export async function removalSteps(job: Job, vms: readonly DescribedVm[]): Promi
   const workers = vms.filter(({ role }) => role === 'worker');
   const controllers = vms.filter(({ role }) => role === 'controller');
   // etcd can spare a healthy member only once those that are down have left.
-  const members = controllers.length > 1 ? await new ControlPlane(session).members() : [];
+  const members = controllers.length > 1 ? await controlPlaneOf(session).members() : [];
   const rank = ({ name }: DescribedVm): number => Number(members.some(one => one.name === name && one.isHealthy));
   return [
     ...workers.length > 0 ? [drainTogetherStep(session, workers, options), ...workers.flatMap(leave)] : [],

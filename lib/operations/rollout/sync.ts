@@ -8,7 +8,7 @@ import {
 import { restartSteps } from './nodes';
 import { settleChange } from './transaction';
 import { upgradeSteps } from './upgrade';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { clusterFaults, untilHealthy } from '../observe/health';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
 import { ClusterDiff, Difference, keyOf, Skipped } from '../plan/difference';
@@ -134,7 +134,7 @@ async function stepsFor(
   const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.isManaged);
   const [record, lateRecord] = mustRecord ? withSecondTurn(inventoryStep(context, addons)) : [];
   return [
-    ...addons && !isPartial ? webhookSteps(new ControlPlane(session), addons) : [],
+    ...addons && !isPartial ? webhookSteps(controlPlaneOf(session), addons) : [],
     ...record ? [record] : [],
     ...steps,
     // The pods of a node that is off would be waited for in vain.

@@ -6,12 +6,13 @@ import { entriesOf, Entry, variablesText } from '../../description/desired-state
 import { CONFIG, SCRIPTS } from '../../description/node-paths';
 import { base64 } from '../../util/encoding';
 import { shellQuote } from '../../util/shell';
-import { call, NodeFacts } from '../observe/inspect';
+import { NodeFacts } from '../observe/inspect';
 import { restartsOf } from '../plan/difference';
 import { downloadChecks } from '../plan/nodes/download-checks';
 import { removalsOf } from '../plan/nodes/files';
 import { actionsOf, NodeChange } from '../plan/nodes/node-change';
 import { syncScript } from '../session/node-scripts';
+import { Call } from '../session/nodes';
 import { until } from '../session/process';
 import { Session } from '../session/session';
 
@@ -90,9 +91,9 @@ function stagedFiles({ description }: Session, { entries, facts, change, isSlow 
   ];
 }
 
-async function runStage(session: Session, vm: DescribedVm, calls: string): Promise<Outcome> {
-  const script = `set -e\n${syncScript('stage.sh')}${calls}`;
-  const output = await session.ssh.runScript(vm, script, { timeoutSeconds: LONGEST_CHANGE_SECONDS });
+async function runStage(session: Session, vm: DescribedVm, calls: Call[], isNewLogin?: boolean): Promise<Outcome> {
+  const options = { timeoutSeconds: LONGEST_CHANGE_SECONDS, isNewLogin };
+  const output = await session.remote.call(vm, 'stage.sh', calls, options);
   const [state, ...error] = output.trim().split('\n');
   // systemd says this of every unit after any unit was enabled, and it would hide the real error.
   return { state, error: error.filter(line => !line.startsWith('Warning: The unit file')).join('\n') };
@@ -101,12 +102,12 @@ async function runStage(session: Session, vm: DescribedVm, calls: string): Promi
 /** A change can cut the connection. The node then undoes it, so the command tries until it can ask how that ended. */
 function persistently(session: Session, vm: DescribedVm, name: string, isSlow: boolean): Promise<Outcome> {
   const seconds = (2 * PATIENCE_SECONDS + CONFIRM_SECONDS) * (isSlow ? EMULATION_FACTOR : 1);
-  return until(`${vm.name} to answer after its change`, seconds, () => runStage(session, vm, call(name, [])));
+  return until(`${vm.name} to answer after its change`, seconds, () => runStage(session, vm, [[name]], true));
 }
 
 export async function startChange(session: Session, transaction: Transaction): Promise<void> {
-  const files = stagedFiles(session, transaction).map(([name, content]) => call('stage', [name, base64(content)]));
-  await runStage(session, transaction.vm, [call('begin_staging', []), ...files, call('start_change', [])].join(''));
+  const files = stagedFiles(session, transaction).map(([name, content]) => ['stage', name, base64(content)]);
+  await runStage(session, transaction.vm, [['begin_staging'], ...files, ['start_change']]);
 }
 
 /** Waits for the node's change, and confirms it over a new connection, which shows that one can still log in. */

@@ -2,7 +2,7 @@ import { drainStep, uncordonStep } from './drain';
 import { KUBELET_SKEW } from '../../cluster/versions';
 import { DescribedVm } from '../../description/cluster';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, ControlPlane, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
 import {
   controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy,
 } from '../observe/health';
@@ -65,15 +65,16 @@ export function planUpgrade(vms: readonly DescribedVm[], nodes: RunningNode[]): 
 }
 
 /** Asks the controller's own API server, and not whichever one is behind the cluster's endpoint. */
-async function serverVersionOf({ ssh, description }: Session, controller: DescribedVm): Promise<string | undefined> {
+async function serverVersionOf({ remote, description }: Session, controller: DescribedVm): Promise<string | undefined> {
   const ownServer = [`--server=https://127.0.0.1:${description.endpoint.bindPort}`, '--tls-server-name=kubernetes'];
-  const answer = await orError(ssh.operate(controller, ['kubectl', ...ownServer, 'get', '--raw', '/version']));
+  const call = ['admin_kubectl', ...ownServer, 'get', '--raw', '/version'];
+  const answer = await orError(remote.call(controller, 'kubectl.sh', [call]));
   const reported = answer instanceof ClientError ? undefined : /"gitVersion": *"([^"]+)"/.exec(answer)?.[1];
   return reported && plainVersion(reported);
 }
 
 async function runningNodes(session: Session): Promise<RunningNode[]> {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const nodes = await until('the API', API_SECONDS, () => controlPlane.nodes());
   const controllers = await session.controllers();
   return mapFew(nodes, async node => {
@@ -92,8 +93,8 @@ function refuseToPassControllers(chosen: UpgradeStep[], leftOut: RunningNode[]):
   }
 }
 
-function runOnNode({ ssh }: Session, vm: DescribedVm, part: 'kubeadm' | 'kubelet'): Promise<string> {
-  return ssh.operate(vm, ['upgrade', part, vm.kubernetesVersion!], { timeoutSeconds: KUBEADM_SECONDS });
+function runOnNode({ remote }: Session, vm: DescribedVm, part: 'kubeadm' | 'kubelet'): Promise<string> {
+  return remote.call(vm, 'operate.sh', [['upgrade', part, vm.kubernetesVersion!]], { timeoutSeconds: KUBEADM_SECONDS });
 }
 
 function preparationSteps(session: Session, vms: DescribedVm[], seconds: number): Step[] {
@@ -111,7 +112,7 @@ function preparationSteps(session: Session, vms: DescribedVm[], seconds: number)
 }
 
 function controlPlaneStep(session: Session, vm: DescribedVm, seconds: number): Step {
-  const controlPlane = new ControlPlane(session, vm.name);
+  const controlPlane = controlPlaneOf(session).avoiding(vm.name);
   const mark = (isUpgrading: boolean): Promise<string> =>
     until('the API', seconds, () => controlPlane.markUpgrading(vm.name, isUpgrading));
   return {
@@ -131,7 +132,7 @@ function controlPlaneStep(session: Session, vm: DescribedVm, seconds: number): S
  */
 async function faultsAfterNewKubelet(session: Session, vm: DescribedVm): Promise<string[]> {
   if (vm.role === 'worker') return nodeFaults(session, vm);
-  const pods = await orError(new ControlPlane(session, vm.name).podsOfKubelet<KubeletPod>(vm.name));
+  const pods = await orError(controlPlaneOf(session).avoiding(vm.name).podsOfKubelet<KubeletPod>(vm.name));
   const faults = pods instanceof ClientError ? [`its kubelet's pods cannot be listed (${lastLine(pods.message)})`]
     : controlPlanePodFaults(pods);
   return [...faults, ...await controllerFaults(session)];
@@ -140,7 +141,7 @@ async function faultsAfterNewKubelet(session: Session, vm: DescribedVm): Promise
 function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions): Step[] {
   const { timeoutSeconds = STEP_SECONDS } = options;
   const { name, kubernetesVersion: to } = vm;
-  const controlPlane = new ControlPlane(session, name);
+  const controlPlane = controlPlaneOf(session).avoiding(name);
   const configure: Step = { title: `Preparing ${name} for ${to}`, run: () => runOnNode(session, vm, 'kubeadm') };
   const replaceKubelet: Step = {
     title: `Upgrading the kubelet of ${name} to ${to}`,

@@ -3,7 +3,7 @@
 import { RotateOptions } from './options';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { faultsOfNodes } from '../observe/health';
 import { ClusterDiff } from '../plan/difference';
 import { diff } from '../rollout/sync';
@@ -12,7 +12,7 @@ import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 
 export function deployerOf(session: Session): Deployer {
-  return session.driver.deployer!(new ControlPlane(session));
+  return session.driver.deployer!(controlPlaneOf(session));
 }
 
 /** The revision of the keys that the last synth has used. */

@@ -6,7 +6,7 @@ import { IdentityError } from '../../identity/errors';
 import { Rotation, RotationScope, SECRETS_FILE } from '../../identity/format';
 import { readRecord } from '../../identity/load';
 import { beginRotation, endRound, rotatableSecrets } from '../../identity/rotation';
-import { ControlPlane } from '../kube/control-plane';
+import { controlPlaneOf } from '../kube/control-plane';
 import { workloadName } from '../kube/workloads';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
@@ -30,7 +30,7 @@ function checkRequest(session: Session, { scope = 'all', nodesOnly }: RotateOpti
 }
 
 async function planOf(session: Session, scope: RotationScope, underWay?: Rotation): Promise<RotatePlan> {
-  const clients = scope === 'all' ? await findApiClients(new ControlPlane(session)) : undefined;
+  const clients = scope === 'all' ? await findApiClients(controlPlaneOf(session)) : undefined;
   return {
     scope,
     resumesAtRound: underWay?.round,

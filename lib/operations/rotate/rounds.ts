@@ -10,7 +10,7 @@ import { checkRoundIsOnAllNodes, deployerOf, synthesizedRevision } from './readi
 import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
-import { ControlPlane, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { forgetRemovedNodesStep } from '../kube/removed-nodes';
 import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
 import { needing } from '../plan/deploy-survey';
@@ -46,7 +46,7 @@ async function platformSteps(session: Session, seconds: number): Promise<Plan> {
   }
   const restartBastion = async (): Promise<void> => {
     await deployer.restart(bastions);
-    await until('the way through the bastion', seconds, () => new ControlPlane(session).nodes());
+    await until('the way through the bastion', seconds, () => controlPlaneOf(session).nodes());
   };
   const finish = { title: 'Storing the new seeds on the platform', run: () => deployer.finish([]) };
   return [
@@ -58,7 +58,8 @@ async function platformSteps(session: Session, seconds: number): Promise<Plan> {
 /** This comes when every controller signs with the new keys, whichever of them a kubelet asks. */
 function kubeletSteps(session: Session, revision: string, seconds: number): Step[] {
   const renew = async (vm: DescribedVm): Promise<void> => {
-    await session.ssh.call(vm, 'rekey.sh', ['renew_kubelet', revision, String(seconds)], 2 * seconds + 60);
+    const call = ['renew_kubelet', revision, String(seconds)];
+    await session.remote.call(vm, 'rekey.sh', [call], { timeoutSeconds: 2 * seconds + 60 });
     await untilHealthy(vm.name, seconds, () => nodeFaults(session, vm));
   };
   const { vms } = session.description;
@@ -74,7 +75,7 @@ function kubeletSteps(session: Session, revision: string, seconds: number): Step
 function clusterSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
   const { timeoutSeconds: seconds = STEP_SECONDS, force } = options;
   const { scope, round } = record.rotation!;
-  const [controlPlane, revision] = [new ControlPlane(session), keysRevisionOf(record)!];
+  const [controlPlane, revision] = [controlPlaneOf(session), keysRevisionOf(record)!];
   const encrypt = round === 2 && scope !== 'ssh' ? [encryptAnewStep(controlPlane, seconds)] : [];
   if (scope !== 'all') return encrypt;
   const publish = publishCasStep(controlPlane, record, seconds);

@@ -6,7 +6,6 @@ import { base64 } from '../../util/encoding';
 import { toYaml } from '../../util/yaml';
 import { API_SECONDS, ControlPlane } from '../kube/control-plane';
 import { ClientError } from '../session/errors';
-import { scriptCalling } from '../session/node-scripts';
 import { until } from '../session/process';
 import { Step } from '../session/steps';
 
@@ -56,10 +55,9 @@ export function publishCasStep(controlPlane: ControlPlane, record: IdentityRecor
 }
 
 function secretsStep(title: string, controlPlane: ControlPlane, name: string, seconds: number): Step {
-  const script = scriptCalling('rekey.sh', [name]);
   // A large cluster has many Secrets, and a run that was cut short would start at the first again.
   const timeoutSeconds = 10 * seconds;
-  const attempt = (): Promise<string> => controlPlane.runScript(script, { timeoutSeconds });
+  const attempt = (): Promise<string> => controlPlane.call('rekey.sh', [name], { timeoutSeconds });
   return { title, run: () => until('the Secrets', API_SECONDS, attempt) };
 }
 

@@ -1,8 +1,6 @@
-import { ChildProcessWithoutNullStreams } from 'node:child_process';
 import readline from 'node:readline';
 import { ClientError, lastLine, orError } from './errors';
-import { scriptCalling } from './node-scripts';
-import { Ssh } from './ssh';
+import { Nodes, Pipes } from './nodes';
 import { DescribedVm } from '../../description/cluster';
 
 /** A controller frees its share when it has had no heartbeat for this long. */
@@ -24,7 +22,7 @@ class LockScript {
   private readonly ended: Promise<unknown>;
   private errors = '';
 
-  constructor(private readonly ssh: ChildProcessWithoutNullStreams) {
+  constructor(private readonly ssh: Pipes) {
     this.lines = readline.createInterface({ input: ssh.stdout })[Symbol.asyncIterator]();
     this.ended = new Promise(resolve => ssh.on('close', resolve));
     ssh.on('error', error => this.errors += error.message);
@@ -84,7 +82,7 @@ export class LockShare {
 
   /** @param claimSeconds for how long after a restart the controller keeps the share for this holder */
   constructor(
-    private readonly ssh: Ssh,
+    private readonly remote: Nodes,
     readonly controller: DescribedVm,
     private readonly holder: string,
     private readonly claimSeconds: number,
@@ -120,9 +118,8 @@ export class LockShare {
   }
 
   private async take(): Promise<ShareState> {
-    // The script is an argument, because standard input carries the heartbeats.
     const call = ['hold_lock', this.holder, String(SILENCE_SECONDS), String(this.claimSeconds)];
-    const ssh = await orError(this.ssh.start(this.controller, ['bash', '-c', scriptCalling('lock.sh', call)]));
+    const ssh = await orError(this.remote.open(this.controller, 'lock.sh', call));
     if (ssh instanceof ClientError) return { kind: 'unreachable', reason: lastLine(ssh.message) };
     this.script = new LockScript(ssh);
     if (this.isReleased) this.script.kill();

@@ -51,7 +51,7 @@ export class ClusterLock {
     const holder = JSON.stringify(thisCommand(operation));
     // With several controllers, the others keep the lock while one restarts.
     const claimSeconds = controllers.length === 1 ? CLAIM_SECONDS : 0;
-    const shares = controllers.map(controller => new LockShare(session.ssh, controller, holder, claimSeconds));
+    const shares = controllers.map(controller => new LockShare(session.remote, controller, holder, claimSeconds));
     const lock = new ClusterLock(session, shares, isOptional);
     try {
       await lock.acquire();
@@ -115,7 +115,7 @@ export class ClusterLock {
     }
     if (this.held().length > 0) return;
     if (!this.isOptional) {
-      await this.session.ssh.refuseForeign(this.shares.map(({ controller }) => controller));
+      await this.session.refuseForeign(this.shares.map(({ controller }) => controller));
       throw this.unreachable();
     }
     this.session.report('No controller can be reached, so this goes on without the cluster\'s lock');

@@ -1,7 +1,8 @@
 import path from 'node:path';
 import { Assets, findAssetFolder } from './assets';
 import { Driver, DriverContext } from './driver';
-import { ClientError } from './errors';
+import { ClientError, ForeignNodeError, orError } from './errors';
+import { Nodes } from './nodes';
 import { ClientOptions } from './options';
 import { Ssh } from './ssh';
 import { ClusterDescription, DescribedVm } from '../../description/cluster';
@@ -16,10 +17,15 @@ export class Session {
   readonly description: ClusterDescription;
   readonly driver: Driver;
   readonly ssh: Ssh;
+  /** The way into the VMs. */
+  readonly remote: Nodes;
+  /** The controller that has last answered, which is asked first. */
+  readonly answering: { controller?: string } = {};
   /** Tells the user of an operation's progress. */
   readonly report: (line: string) => void;
 
-  constructor(readonly options: ClientOptions, createDriver: (context: DriverContext) => Driver) {
+  /** @param remote takes the place of SSH */
+  constructor(readonly options: ClientOptions, createDriver: (context: DriverContext) => Driver, remote?: Nodes) {
     if (options.assets !== undefined && options.cluster !== undefined) {
       throw new ClientError('Give either the cluster\'s name, or its asset folder', 'usage');
     }
@@ -36,6 +42,7 @@ export class Session {
     const proxyFlags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context })
       .flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []);
     this.ssh = new Ssh(this.assets, this.driver, proxyFlags, options.via);
+    this.remote = remote ?? this.ssh;
   }
 
   /** Whether Cluster API manages the machines. */
@@ -68,6 +75,13 @@ export class Session {
 
   async controllers(): Promise<DescribedVm[]> {
     return (await this.vms()).filter(vm => vm.role === 'controller');
+  }
+
+  /** Throws if one of these VMs belongs to another identity. */
+  async refuseForeign(vms: readonly DescribedVm[]): Promise<void> {
+    const answers = await Promise.all(vms.map(vm => orError(this.remote.call(vm, 'ask.sh', [['answer']]))));
+    const foreign = answers.find(answer => answer instanceof ForeignNodeError);
+    if (foreign) throw foreign;
   }
 
   /** Finds a VM by its node's name, its name on the platform, or its name in the cluster's domain. */

@@ -1,11 +1,12 @@
-import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Assets } from './assets';
 import { Driver } from './driver';
-import { ClientError, ForeignNodeError, orError } from './errors';
+import { ClientError, orError } from './errors';
 import { HostKeyWatch } from './host-keys';
 import { scriptCalling } from './node-scripts';
+import { Call, CallOptions, Nodes, Pipes, SSH_FAILED } from './nodes';
 import { Via } from './options';
 import { absoluteKubeconfig, ExitError, run, RunOptions, start, StartError } from './process';
 import { DescribedVm } from '../../description/cluster';
@@ -15,8 +16,18 @@ import { shellQuote } from '../../util/shell';
 const COMMAND = path.join(__dirname, '../../cli/main.js');
 const RETRY_MS = 1000;
 const OPERATE = '/opt/virt-cluster/operate';
-/** The exit code of ssh when the connection has failed, and not the remote command. */
-export const SSH_FAILED = 255;
+const STEPS: Record<string, string> = {
+  admin_kubectl: 'kubectl',
+  report_members: 'members',
+  report_certificates: 'certificates',
+  remove_member: 'remove-member',
+  renew_certificates: 'renew',
+  replace_keys: 'keys',
+  stream_snapshot: 'snapshot',
+  report_peer: 'peer',
+  stage_restore: 'stage-restore',
+  upgrade: 'upgrade',
+};
 export const KEEP_ALIVE = { ServerAliveInterval: '15', ServerAliveCountMax: '4', ConnectTimeout: '10' };
 
 export function asArguments(settings: Record<string, string>): string[] {
@@ -49,7 +60,7 @@ function configPath(file: string): string {
 }
 
 /** The system's ssh, with the cluster's own key and with each host key known beforehand. */
-export class Ssh {
+export class Ssh implements Nodes {
   /** By node, the account to use in place of the described one, while the node still runs another system. */
   readonly formerUsers = new Map<string, string>();
   private readonly hostKeys: HostKeyWatch;
@@ -80,7 +91,7 @@ export class Ssh {
   }
 
   /** Runs a command as root, and returns its output. */
-  async run(vm: DescribedVm, command: string[], options?: RunOptions): Promise<string> {
+  private async run(vm: DescribedVm, command: string[], options?: RunOptions): Promise<string> {
     for (;; await sleep(RETRY_MS)) {
       const result = await orError(this.asRoot(vm, command)
         .then(args => run('ssh', args, { ...options, cwd: this.assets.folder })));
@@ -92,32 +103,16 @@ export class Ssh {
     }
   }
 
-  /** Throws if one of these VMs belongs to another identity. */
-  async refuseForeign(vms: readonly DescribedVm[]): Promise<void> {
-    const answers = await Promise.all(vms.map(vm => orError(this.run(vm, ['true']))));
-    const foreign = answers.find(answer => answer instanceof ForeignNodeError);
-    if (foreign) throw foreign;
-  }
-
-  /** Starts a command as root, with pipes to it. */
-  async start(vm: DescribedVm, command: string[]): Promise<ChildProcessWithoutNullStreams> {
-    return start('ssh', await this.asRoot(vm, command), this.assets.folder);
-  }
-
-  /** Runs one of the steps of the node's own script `operate`. */
-  operate(vm: DescribedVm, step: string[], options?: RunOptions): Promise<string> {
-    return this.run(vm, [OPERATE, ...step], options);
-  }
-
-  /** Sends a script over standard input, and runs it as root. */
-  runScript(vm: DescribedVm, script: string, options?: RunOptions): Promise<string> {
+  call(vm: DescribedVm, script: string, calls: readonly Call[], options?: CallOptions): Promise<string> {
+    const [[name, ...args]] = calls;
+    if (name in STEPS) return this.run(vm, [OPERATE, STEPS[name], ...args], options);
     // bash reads all of it first, and the braces make a script that was cut short a syntax error.
-    return this.run(vm, ['bash', '-c', 'eval "$(cat)"'], { ...options, input: `{\n${script}\n}\n` });
+    const input = `{\n${scriptCalling(script, ...calls)}}\n`;
+    return this.run(vm, ['bash', '-c', 'eval "$(cat)"'], { ...options, input });
   }
 
-  /** Sends one of the scripts in node/sync, and calls a function of it as root. */
-  call(vm: DescribedVm, file: string, call: string[], timeoutSeconds?: number): Promise<string> {
-    return this.runScript(vm, scriptCalling(file, call), { timeoutSeconds });
+  async open(vm: DescribedVm, script: string, call: Call): Promise<Pipes> {
+    return start('ssh', await this.asRoot(vm, ['bash', '-c', scriptCalling(script, call)]), this.assets.folder);
   }
 
   /** Runs ssh on the user's terminal, and returns its exit code. */

@@ -5,13 +5,10 @@ import { addonFileText, settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
 import { base64, isMisread, plainLines } from '../../../util/encoding';
 import { readYaml, YamlFault } from '../../../util/read-yaml';
-import { shellQuote } from '../../../util/shell';
 import { ControlPlane } from '../../kube/control-plane';
 import { asManifest, objectsIn, readManifest, WrittenObject } from '../../kube/objects';
 import { ClientError, orError } from '../../session/errors';
-import { syncScript } from '../../session/node-scripts';
 
-const SCRIPTS = ['../lib/common.sh', '../lib/install.sh', '../lib/addons.sh', '../lib/helm.sh', 'addon.sh'];
 /** For the downloads of a step, on top of the time that a chart's hooks may take. */
 const DOWNLOAD_SECONDS = 900;
 
@@ -23,9 +20,8 @@ const DOWNLOAD_SECONDS = 900;
 export async function runAddonStep(
   controlPlane: ControlPlane, file: string, call: string[], hookSeconds: number = 0,
 ): Promise<string> {
-  const step = `base64 -d <<<'${base64(file)}' | addon_step ${call.map(shellQuote).join(' ')}`;
-  const script = ['set -o pipefail', ...SCRIPTS.map(syncScript), step].join('\n');
-  const output = await controlPlane.runScript(script, { timeoutSeconds: DOWNLOAD_SECONDS + 2 * hookSeconds });
+  const timeoutSeconds = DOWNLOAD_SECONDS + 2 * hookSeconds;
+  const output = await controlPlane.call('addon.sh', ['addon_step', base64(file), ...call], { timeoutSeconds });
   const rest = output.slice(output.indexOf('\n') + 1);
   if (output.startsWith('done\n')) return rest;
   throw new ClientError(rest.trim());

@@ -67,7 +67,8 @@ function ownedIn(line: string): Owned {
 
 /** Reads the data, and its owners up to those that nothing owns. */
 async function readOwners(controlPlane: ControlPlane): Promise<HeldData> {
-  const data = (await controlPlane.kubectl(LIST_DATA, 120)).split('\n').filter(Boolean).map(ownedIn);
+  const listing = await controlPlane.kubectl(LIST_DATA, { timeoutSeconds: 120 });
+  const data = listing.split('\n').filter(Boolean).map(ownedIn);
   const owners = new Map<string, LiveObject>();
   for (let level: Owned[] = data; level.length > 0;) {
     const found = (await LiveObjects.read(controlPlane, level.flatMap(referencesToOwners))).all

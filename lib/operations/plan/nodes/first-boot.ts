@@ -16,9 +16,6 @@ import { ClientError } from '../../session/errors';
 import { Session } from '../../session/session';
 import { Edit } from '../difference';
 
-/** cloud-init keeps the seed that it has last booted from. */
-const USER_DATA = '/var/lib/cloud/instance/user-data.txt';
-const READ_FIRST_BOOT = `cat ${FIRST_BOOT_FILE}; printf '\\0'; gzip -cdf ${USER_DATA} || true`;
 /** About a tenth of a second of work. */
 const MOST_CHARACTERS_TRIED = 2_000_000;
 const UPDATES = { network: { when: ['boot-new-instance', 'boot'] } };
@@ -75,7 +72,7 @@ function verdictOf(spelling: FirstBootSpelling, files: FileEntry[], stored: stri
 /** For a node whose record is not the described one. */
 export async function compareFirstBoot(session: Session, vm: DescribedVm, files: FileEntry[]): Promise<Edit[]> {
   const { path, content, mode, prop, onChange } = files.find(file => file.path === FIRST_BOOT_FILE)!;
-  const [stored, userData] = (await session.ssh.runScript(vm, READ_FIRST_BOOT)).split('\0');
+  const [stored, userData] = (await session.remote.call(vm, 'ask.sh', [['report_first_boot', path]])).split('\0');
   const spelling = session.assets.spellings().firstBoot[vm.name] ?? (content === firstBootRecord() && { given: {} });
   if (!spelling) throw new ClientError(`${SPELLINGS_FILE} lacks ${vm.name}. Synthesize again`, 'usage');
   const verdict = verdictOf(spelling, files, stored, userData);

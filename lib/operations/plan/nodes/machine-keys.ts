@@ -6,9 +6,8 @@ import { FileEntry } from '../../../description/desired-state';
 import { AUTHORIZED_KEYS_FOLDER } from '../../../description/node-paths';
 import { SSH_KEY_FILE } from '../../../identity/format';
 import { authorizedKeys } from '../../../identity/ssh';
-import { call, NodeFacts } from '../../observe/inspect';
+import { NodeFacts } from '../../observe/inspect';
 import { ClientError, isIncurable, lastLine, orError } from '../../session/errors';
-import { syncScript } from '../../session/node-scripts';
 import { Session } from '../../session/session';
 import { Step } from '../../session/steps';
 import { Edit, Skipped } from '../difference';
@@ -26,8 +25,8 @@ function keysFile({ description, assets }: Session, { user }: DescribedVm): File
 
 export async function compareMachineKeys(session: Session, vm: DescribedVm): Promise<MachineKeys | Skipped> {
   const file = keysFile(session, vm);
-  const calls = call('report_files', [file.path]) + call('report_text', ['text', file.path, file.path]);
-  const output = await orError(session.ssh.runScript(vm, syncScript('inspect.sh') + calls));
+  const calls = [['report_files', file.path], ['report_text', 'text', file.path, file.path]];
+  const output = await orError(session.remote.call(vm, 'inspect.sh', calls));
   if (!(output instanceof ClientError)) return { vm, edits: compareFile(file, new NodeFacts(output)) };
   if (isIncurable(output)) throw output;
   return { name: vm.name, reason: `it does not answer (${lastLine(output.message)})` };
@@ -37,6 +36,8 @@ export async function compareMachineKeys(session: Session, vm: DescribedVm): Pro
 export function machineKeySteps(session: Session, machines: readonly MachineKeys[]): Step[] {
   return machines.filter(({ edits }) => edits.length > 0).map(({ vm }) => ({
     title: `Giving ${vm.name} the described SSH keys`,
-    run: () => session.ssh.operate(vm, ['keys', vm.user], { input: keysFile(session, vm).content }),
+    run: () => session.remote.call(vm, 'operate.sh', [['replace_keys', vm.user]], {
+      input: keysFile(session, vm).content,
+    }),
   }));
 }

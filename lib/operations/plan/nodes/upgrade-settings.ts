@@ -17,7 +17,7 @@ import { DescribedVm } from '../../../description/cluster';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../../description/desired-state';
 import { JsonObject, JsonValue } from '../../../util/json';
 import { toYaml } from '../../../util/yaml';
-import { API_SECONDS, ControlPlane } from '../../kube/control-plane';
+import { API_SECONDS, controlPlaneOf } from '../../kube/control-plane';
 import { documentsOf } from '../../kube/fields';
 import { LiveObject } from '../../kube/objects';
 import { until } from '../../session/process';
@@ -79,7 +79,7 @@ const STORES = [
 
 /** Comes before the first control plane is upgraded. It restarts nothing. */
 export function storedSettingsStep(session: Session, { name: node, kubernetesVersion }: DescribedVm): Step {
-  const controlPlane = new ControlPlane(session);
+  const controlPlane = controlPlaneOf(session);
   const store = async (): Promise<true> => {
     const entries = unpackState(session.assets.json(DESIRED_STATE_FILE)).nodes.get(node)!;
     const described = (kind: string): JsonObject =>

@@ -12,13 +12,13 @@ interface Service extends KubeObject {
  * longer answers, and could never be deleted.
  */
 export async function releaseServices(cluster: ClusterAccess): Promise<void> {
-  const listed = await cluster.operate(['kubectl', 'get', 'services', '--all-namespaces', '--output=json']);
+  const listed = await cluster.kubectl(['get', 'services', '--all-namespaces', '--output=json']);
   const services: Service[] = JSON.parse(listed).items;
   const items = services.filter(({ metadata }) => metadata.finalizers?.includes(FINALIZER));
   if (items.length === 0) return;
   const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
   const patch = (content: object, ...flags: string[]): Promise<string> =>
-    cluster.operate(['kubectl', 'patch', '--filename=-', `--patch=${JSON.stringify(content)}`, ...flags], { input });
+    cluster.kubectl(['patch', '--filename=-', `--patch=${JSON.stringify(content)}`, ...flags], { input });
   await patch({ status: { loadBalancer: { ingress: null } } }, '--subresource=status');
   // The finalizer goes last, because it marks what is left to do.
   await patch({ metadata: { '$deleteFromPrimitiveList/finalizers': [FINALIZER] } });

@@ -12,7 +12,7 @@ import { keyOf, Kubectl, KubeObject, titleOf } from '../kubectl';
 import { pluggedVolumesIn } from '../plugged-volumes';
 
 const SHOWN_FIELDS = 3;
-const DELETE_INSIDE = ['kubectl', 'delete', '--ignore-not-found', '--wait=false', '--filename=-'];
+const DELETE_INSIDE = ['delete', '--ignore-not-found', '--wait=false', '--filename=-'];
 
 /** What an apply would do. */
 export interface Comparison {
@@ -137,7 +137,7 @@ export class Target {
     for (const object of [...objects.filter(one => !appliedInside(one)), ...objects.filter(appliedInside)]) {
       const input = appliedInside(object);
       if (input && cluster && componentOf(object) === 'cloud-provider') await releaseServices(cluster);
-      if (input) await cluster?.operate(DELETE_INSIDE, { input });
+      if (input) await cluster?.kubectl(DELETE_INSIDE, { input });
       const ownsWantedSecret = object.kind === 'ExternalSecret' && this.wants('Secret', object.metadata.name);
       await this.kubectl.deleteObject(object, ...ownsWantedSecret ? ['--cascade=orphan'] : []);
     }
