@@ -17,6 +17,7 @@ import { ApiEndpoint, Components, Mirrors } from './props/cluster';
 import { AuditLogOptions, OidcOptions } from './props/security';
 import { EtcdSnapshotOptions } from './props/snapshots';
 import { AddonSpec } from '../description/addons';
+import { oldestContainerd } from '../description/releases';
 import { Cidr } from '../util/cidr';
 
 const DEFAULT_SNAPSHOTS = { intervalMinutes: 360, keep: 8 };
@@ -138,8 +139,7 @@ function checkSpec(spec: ClusterSpec, props: Field): void {
 /** Refuses pinned versions that cannot work. The controllers have the newest Kubernetes of all nodes. */
 export function checkComponents({ components }: ClusterSpec, kubernetesMinor: number, props: Field): void {
   const oldest = {
-    // From containerd's own table of supported Kubernetes releases.
-    containerd: kubernetesMinor >= 36 ? '2.2.0' : '1.7.0',
+    containerd: oldestContainerd(kubernetesMinor),
     // Its pod uses the program install-conf and the path /readyz, and no earlier release has been checked for those.
     flannel: '0.28.9',
   };

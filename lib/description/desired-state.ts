@@ -16,9 +16,6 @@ export const KEYS_VARIABLE = 'KEYS_REVISION';
 /** On a Node: the keys of the labels and taints that come from the description. */
 export const OWN_MARKS_ANNOTATION = `${LABEL_DOMAIN}/labels-and-taints`;
 
-/** Where a node downloads from if it is given no mirror. */
-export const PUBLISHERS = { kubernetes: 'https://dl.k8s.io', github: 'https://github.com' };
-
 export const CONTROL_PLANE_PODS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
 export type ControlPlanePod = typeof CONTROL_PLANE_PODS[number];
 export type Software = 'containerd' | 'runc' | 'cni-plugins';

@@ -44,8 +44,3 @@ export interface DescribedDownloads {
   readonly hasKubeProxy: boolean;
   readonly addons: readonly AddonSpec[];
 }
-
-/** A file and the file with its checksum, which a node fetches too. */
-export function checkedFile(url: string, checksumUrl: string, purpose: string): Download[] {
-  return [url, checksumUrl].map(source => ({ kind: 'file', source, purpose }));
-}

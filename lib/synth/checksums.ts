@@ -3,8 +3,9 @@ import { bootContextOf } from './desired-cluster';
 import { knownDownloads } from './downloads';
 import { IdentityPlan } from './identity-plan';
 import { clusterAddons } from '../bootstrap/addons/addons';
-import { checksumKeyOf, programOf } from '../cluster/downloads/checksums';
+import { checksumKeyOf } from '../cluster/downloads/checksums';
 import { isInline } from '../description/addons';
+import { programOf } from '../description/releases';
 
 /**
  * Reports the pins that would protect nothing: one for a file that no node asks for, and those of a program that leave

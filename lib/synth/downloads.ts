@@ -1,17 +1,18 @@
-/* The content of `downloads.json`. The node's scripts build the same URLs, and a test compares the two. */
+/* The content of `downloads.json`. */
 
 import { IdentityPlan } from './identity-plan';
 import { DesiredCluster } from './platform-stages';
-import { helmProgram } from '../bootstrap/addons/addon-files';
+import { helmVersion } from '../bootstrap/addons/addon-files';
 import { clusterAddons } from '../bootstrap/addons/addons';
 import { BootContext } from '../bootstrap/model/wiring';
-import { nodeVariables } from '../bootstrap/settings/node-data';
+import { nodeVariables, softwareVersions } from '../bootstrap/settings/node-data';
 import { hasKubeProxy } from '../cluster/patches/has-kube-proxy';
 import { NodeSpec, VmSpec } from '../cluster/pools';
 import { ClusterSpec } from '../cluster/spec';
 import { AddonSpec, InlineAddon } from '../description/addons';
 import { entriesOf } from '../description/desired-state';
-import { checkedFile, DescribedDownloads, Download, ReleaseInUse } from '../description/downloads';
+import { DescribedDownloads, Download, ReleaseInUse } from '../description/downloads';
+import { releaseFiles } from '../description/releases';
 import { withoutLogin } from '../util/redact';
 
 /** Calico's operator starts these by itself, so no manifest names them. */
@@ -28,32 +29,21 @@ function systemOf({ image: { os, architecture, url } }: VmSpec, packages: string
 
 function ofNode(context: BootContext, node: NodeSpec): Download[] {
   const variables = nodeVariables(context, node);
-  const { CONTAINERD_VERSION: containerd, RUNC_VERSION: runc, CNI_PLUGINS_VERSION: plugins } = variables;
+  const { containerd, runc, cniPlugins } = softwareVersions(context);
   const { architecture } = node.image;
-  const release = (repository: string, version: unknown): string =>
-    `https://github.com/${repository}/releases/download/v${version}`;
-  const withSuffix = (url: string, suffix: string, purpose: string): Download[] =>
-    checkedFile(url, url + suffix, purpose);
-  const kubernetes = `https://dl.k8s.io/release/v${node.kubernetesVersion.full}/bin/linux/${architecture}`;
-  const programs = ['kubeadm', 'kubelet', ...node.role === 'controller' ? ['kubectl'] : []];
-  const ofContainerd = release('containerd/containerd', containerd);
-  const ofRunc = release('opencontainers/runc', runc);
-  const ofPlugins = release('containernetworking/plugins', plugins);
+  const programs = ['kubeadm', 'kubelet', ...node.role === 'controller' ? ['kubectl'] as const : []] as const;
   return [
     ...systemOf(node, [variables.PACKAGES, variables.DISK_PACKAGES].flat() as string[]),
-    ...programs.flatMap(name => withSuffix(`${kubernetes}/${name}`, '.sha256', 'Kubernetes')),
-    ...withSuffix(`${ofContainerd}/containerd-${containerd}-linux-${architecture}.tar.gz`, '.sha256sum', 'containerd'),
-    ...checkedFile(`${ofRunc}/runc.${architecture}`, `${ofRunc}/runc.sha256sum`, 'runc'),
-    ...withSuffix(`${ofPlugins}/cni-plugins-linux-${architecture}-v${plugins}.tgz`, '.sha256', 'CNI plugins'),
+    ...programs.flatMap(name => releaseFiles(name, node.kubernetesVersion.full, architecture)),
+    ...releaseFiles('containerd', containerd, architecture),
+    ...releaseFiles('runc', runc, architecture),
+    ...releaseFiles('cni-plugins', cniPlugins, architecture),
   ];
 }
 
 function ofHelm(spec: ClusterSpec, nodes: NodeSpec[]): Download[] {
-  const [publisher, version] = helmProgram({ ...spec, mirrors: {} });
-  return nodes.filter(node => node.role === 'controller').flatMap(({ image: { architecture } }) => {
-    const url = `${publisher}/helm-v${version}-linux-${architecture}.tar.gz`;
-    return checkedFile(url, `${url}.sha256sum`, 'Helm');
-  });
+  return nodes.filter(node => node.role === 'controller')
+    .flatMap(({ image }) => releaseFiles('helm', helmVersion(spec), image.architecture));
 }
 
 function ofCalico({ overlay }: ClusterSpec): Download[] {

@@ -5,6 +5,7 @@ import { DOCKER_HUB, endpointsOf, RegistryEndpoint, registryName } from '../../c
 import { ClusterSpec } from '../../cluster/spec';
 import { addonFileText, Setting } from '../../description/addon-file';
 import { AddonSpec, HelmAddon, isInline } from '../../description/addons';
+import { PUBLISHERS } from '../../description/releases';
 import { digest } from '../../util/digest';
 import { base64 } from '../../util/encoding';
 import { isPlainObject, sortedKeys } from '../../util/json';
@@ -62,10 +63,13 @@ function registrySettings({ registries }: ClusterSpec, { repository, chart }: He
     ]);
 }
 
+export function helmVersion({ components }: ClusterSpec): string {
+  return components.helm ?? DEFAULT_HELM_VERSION;
+}
+
 /** Where a controller gets the program Helm, and whether it must be that very release. */
-export function helmProgram({ mirrors, components }: ClusterSpec): string[] {
-  const release = components.helm ? [components.helm, 'pinned'] : [DEFAULT_HELM_VERSION];
-  return [mirrors.helm ?? 'https://get.helm.sh', ...release];
+export function helmProgram(spec: ClusterSpec): string[] {
+  return [spec.mirrors.helm ?? PUBLISHERS.helm, helmVersion(spec), ...spec.components.helm ? ['pinned'] : []];
 }
 
 /** A new password or mirror must not upgrade the release, so the digest leaves them out. */

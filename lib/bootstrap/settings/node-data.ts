@@ -7,8 +7,9 @@ import { proxyRoute } from '../../cluster/downloads/proxy-route';
 import { frozenSettings } from '../../cluster/frozen';
 import { NodeSpec } from '../../cluster/pools';
 import { KUBELET_SKEW } from '../../cluster/versions';
-import { PUBLISHERS, REVISION_VARIABLE } from '../../description/desired-state';
+import { REVISION_VARIABLE } from '../../description/desired-state';
 import { HANDSHAKE_PORT } from '../../description/ports';
+import { PUBLISHERS } from '../../description/releases';
 import { blankServerName } from '../../identity/credentials';
 import { SCRIPTS_REVISION } from '../model/scripts';
 import { Variables } from '../model/variables';
@@ -18,9 +19,14 @@ import { BootContext } from '../model/wiring';
 /** What a node downloads if its image lacks it: containerd's long-term release, and what that is tested with. */
 const DEFAULT_VERSIONS = { containerd: '2.3.4', runc: '1.4.3', cniPlugins: '1.9.1' };
 
+export function softwareVersions({ spec }: BootContext): typeof DEFAULT_VERSIONS {
+  return { ...DEFAULT_VERSIONS, ...spec.components };
+}
+
 /** Only a version that the user has pinned replaces what a node has, so a new default moves no running node. */
-function softwareVariables({ spec: { components } }: BootContext): Variables {
-  const { containerd, runc, cniPlugins } = { ...DEFAULT_VERSIONS, ...components };
+function softwareVariables(context: BootContext): Variables {
+  const { components } = context.spec;
+  const { containerd, runc, cniPlugins } = softwareVersions(context);
   return {
     CONTAINERD_VERSION: containerd,
     RUNC_VERSION: runc,

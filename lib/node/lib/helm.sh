@@ -8,9 +8,8 @@ INSTALLER_LABEL=cdk-virt-cluster.io/installer
 ABANDONED_SECONDS=900
 
 download_helm() {
-  local file=helm-v$2-linux-$ARCH.tar.gz
-  download "$1/$file" "$1/$file.sha256sum" &&
-    tar --no-same-owner -C "$DOWNLOADS" -xzf "$DOWNLOADS/$file" && place "$PROGRAMS" "$DOWNLOADS/linux-$ARCH/helm"
+  download_release "$1" helm "$2" &&
+    tar --no-same-owner -C "$DOWNLOADS" -xzf "$VERIFIED_FILE" && place "$PROGRAMS" "$DOWNLOADS/linux-$ARCH/helm"
 }
 
 # Any Helm 4 that the node has will do, unless the user has pinned a version.

@@ -9,6 +9,22 @@ CHECKSUM_MISMATCH=65
 SOFTWARE_FOR_PULLS=(kubeadm containerd runc)
 OTHER_SOFTWARE=(kubelet kubectl cni_plugins packages)
 
+# Synth and the command read these two tables too, in description/releases.ts.
+# Each line has a program, the path of its file at the publisher or a mirror, and the file beside it with the checksum.
+RELEASE_FILES='
+kubeadm /release/vVERSION/bin/linux/ARCH/kubeadm FILE.sha256
+kubelet /release/vVERSION/bin/linux/ARCH/kubelet FILE.sha256
+kubectl /release/vVERSION/bin/linux/ARCH/kubectl FILE.sha256
+containerd /containerd/containerd/releases/download/vVERSION/containerd-VERSION-linux-ARCH.tar.gz FILE.sha256sum
+runc /opencontainers/runc/releases/download/vVERSION/runc.ARCH runc.sha256sum
+cni-plugins /containernetworking/plugins/releases/download/vVERSION/cni-plugins-linux-ARCH-vVERSION.tgz FILE.sha256
+etcd /etcd-io/etcd/releases/download/vVERSION/etcd-vVERSION-linux-ARCH.tar.gz SHA256SUMS
+helm /helm-vVERSION-linux-ARCH.tar.gz FILE.sha256sum'
+# From containerd's own support table, the newest first: a minor version of Kubernetes, and the major and minor version
+# of the oldest containerd that it and later ones can use.
+OLDEST_CONTAINERD='36 2 2
+0 1 7'
+
 architecture() {
   case $(uname -m) in
     x86_64) echo amd64 ;;
@@ -65,24 +81,36 @@ download() {
   return "$CHECKSUM_MISMATCH"
 }
 
+# release_files PROGRAM VERSION: prints the program's path and the name of its checksum's file.
+release_files() {
+  sed -n "s/ARCH/$ARCH/g; s/VERSION/$2/g; s/^$1 //p" <<<"$RELEASE_FILES"
+}
+
+# download_release MIRROR PROGRAM VERSION: sets VERIFIED_FILE to where the file is.
+download_release() {
+  local path checksum
+  read -r path checksum < <(release_files "$2" "$3") || return
+  VERIFIED_FILE=$DOWNLOADS/${path##*/}
+  download "$1$path" "$1${path%/*}/${checksum/FILE/${path##*/}}"
+}
+
 # place FOLDER FILE...: makes the files executable, flushes them, and moves them into the folder in this order.
 place() {
   mkdir -p "$1" && chmod 0755 "${@:2}" && sync "${@:2}" && mv -f -t "$1" "${@:2}"
 }
 
-# unpack ARCHIVE FOLDER_IN_IT TARGET LAST: installs the programs of a downloaded archive in the folder TARGET.
+# unpack FOLDER_IN_IT TARGET LAST: installs the programs of the archive $VERIFIED_FILE in the folder TARGET.
 # The program LAST is placed last, because a later run takes its presence to mean that all are there.
 unpack() {
-  local folder=$DOWNLOADS/$1.d
-  rm -rf "$folder" && mkdir "$folder" && tar --no-same-owner -C "$folder" -xzf "$DOWNLOADS/$1" &&
-    mv "$folder/$2/$4" "$DOWNLOADS/$4" && place "$3" "$folder/$2"/* && sync && place "$3" "$DOWNLOADS/$4"
+  local folder=$VERIFIED_FILE.d
+  rm -rf "$folder" && mkdir "$folder" && tar --no-same-owner -C "$folder" -xzf "$VERIFIED_FILE" &&
+    mv "$folder/$1/$3" "$DOWNLOADS/$3" && place "$2" "$folder/$1"/* && sync && place "$2" "$DOWNLOADS/$3"
 }
 
 # install_kubernetes_program PROGRAM VERSION_ARGUMENT...: the arguments make the program print its version.
 install_kubernetes_program() {
-  local url=$KUBERNETES_MIRROR/release/v$KUBERNETES_VERSION/bin/linux/$ARCH/$1
   "$@" 2>/dev/null | grep -E "v${KUBERNETES_VERSION//./\\.}($|[^0-9])" >/dev/null && return
-  download "$url" "$url.sha256" && place "$PROGRAMS" "$DOWNLOADS/$1"
+  download_release "$KUBERNETES_MIRROR" "$1" "$KUBERNETES_VERSION" && place "$PROGRAMS" "$VERIFIED_FILE"
 }
 
 # Prints the major and minor version of the installed containerd, such as "1 7". Fails if there is none.
@@ -94,14 +122,10 @@ containerd_major() {
   containerd_version | cut -d' ' -f1
 }
 
-kubernetes_minor() {
-  cut -d. -f2 <<<"$KUBERNETES_VERSION"
-}
-
-# containerd's own support table asks for 1.7 or later up to Kubernetes 1.35, and for 2.2 or later from 1.36 on.
 containerd_suits_kubernetes() {
-  local major minor oldest_major=1 oldest_minor=7
-  if (($(kubernetes_minor) >= 36)); then oldest_major=2 oldest_minor=2; fi
+  local major minor oldest_major oldest_minor
+  read -r _ oldest_major oldest_minor < <(awk -v minor="$(cut -d. -f2 <<<"$KUBERNETES_VERSION")" '$1 <= minor' \
+    <<<"$OLDEST_CONTAINERD")
   read -r major minor < <(containerd_version) || return
   ((major > oldest_major || (major == oldest_major && minor >= oldest_minor)))
 }
@@ -113,9 +137,7 @@ has_pinned() {
 
 # Each download_ function installs the version that node.env names. Its install_ function first looks for the image's.
 download_containerd() {
-  local file=containerd-$CONTAINERD_VERSION-linux-$ARCH.tar.gz
-  local url=$GITHUB_MIRROR/containerd/containerd/releases/download/v$CONTAINERD_VERSION/$file
-  download "$url" "$url.sha256sum" && unpack "$file" bin "$PROGRAMS" containerd
+  download_release "$GITHUB_MIRROR" containerd "$CONTAINERD_VERSION" && unpack bin "$PROGRAMS" containerd
 }
 
 install_containerd() {
@@ -124,9 +146,7 @@ install_containerd() {
 }
 
 download_runc() {
-  local release=$GITHUB_MIRROR/opencontainers/runc/releases/download/v$RUNC_VERSION
-  download "$release/runc.$ARCH" "$release/runc.sha256sum" &&
-    mv "$DOWNLOADS/runc.$ARCH" "$DOWNLOADS/runc" &&
+  download_release "$GITHUB_MIRROR" runc "$RUNC_VERSION" && mv "$VERIFIED_FILE" "$DOWNLOADS/runc" &&
     place "$PROGRAMS" "$DOWNLOADS/runc"
 }
 
@@ -136,9 +156,7 @@ install_runc() {
 }
 
 download_cni_plugins() {
-  local file=cni-plugins-linux-$ARCH-v$CNI_PLUGINS_VERSION.tgz
-  local url=$GITHUB_MIRROR/containernetworking/plugins/releases/download/v$CNI_PLUGINS_VERSION/$file
-  download "$url" "$url.sha256" && unpack "$file" . "$CNI_PLUGINS" bridge
+  download_release "$GITHUB_MIRROR" cni-plugins "$CNI_PLUGINS_VERSION" && unpack . "$CNI_PLUGINS" bridge
 }
 
 install_cni_plugins() {

@@ -10,10 +10,9 @@ own_peer() {
 
 # download_etcdutl VERSION: takes it from etcd's release on GitHub, and leaves it in $DOWNLOADS.
 download_etcdutl() {
-  local release=$GITHUB_MIRROR/etcd-io/etcd/releases/download/v$1 name=etcd-v$1-linux-$ARCH
-  download "$release/$name.tar.gz" "$release/SHA256SUMS" &&
-    tar --no-same-owner -C "$DOWNLOADS" --strip-components 1 -xzf "$DOWNLOADS/$name.tar.gz" "$name/etcdutl" &&
-    rm "$DOWNLOADS/$name.tar.gz"
+  download_release "$GITHUB_MIRROR" etcd "$1" &&
+    tar --no-same-owner -C "$DOWNLOADS" --strip-components 1 -xzf "$VERIFIED_FILE" \
+      "etcd-v$1-linux-$ARCH/etcdutl" && rm "$VERIFIED_FILE"
 }
 
 # restore_tool FOLDER: prints the path of a program that can restore a snapshot, given the programs of etcd's image.

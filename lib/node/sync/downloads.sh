@@ -31,7 +31,9 @@ has_file() {
 }
 
 has_kubernetes() {
-  has_file "$KUBERNETES_MIRROR/release/v$KUBERNETES_VERSION/bin/linux/$(architecture)/kubelet"
+  local path
+  read -r path _ < <(ARCH=$(architecture) release_files kubelet "$KUBERNETES_VERSION")
+  has_file "$KUBERNETES_MIRROR$path"
 }
 
 has_github() {

@@ -1,7 +1,8 @@
 /* The images of Kubernetes itself. The tags of etcd, CoreDNS and pause can change with any patch release. */
 
 import { fetchText } from './publishers';
-import { checkedFile, DescribedDownloads, Download, ReleaseInUse } from '../../description/downloads';
+import { DescribedDownloads, Download, ReleaseInUse } from '../../description/downloads';
+import { releaseFiles } from '../../description/releases';
 import { JsonObject } from '../../util/json';
 import { ClientError, orError } from '../session/errors';
 import { run } from '../session/process';
@@ -73,9 +74,7 @@ export function controlPlaneImages({ kubeadmPatch, hasKubeProxy }: DescribedDown
 /** The images of etcd 3.6.0 to 3.6.4 cannot restore a snapshot, so a controller then downloads etcd's release. */
 function restoreTool(etcdTag: string, architectures: readonly string[]): Download[] {
   const version = /^v?(3\.6\.[0-4])(?!\d)/.exec(etcdTag)?.[1];
-  const release = `https://github.com/etcd-io/etcd/releases/download/v${version}`;
-  return version === undefined ? [] : architectures.flatMap(architecture =>
-    checkedFile(`${release}/etcd-v${version}-linux-${architecture}.tar.gz`, `${release}/SHA256SUMS`, 'etcd restore'));
+  return version ? architectures.flatMap(architecture => releaseFiles('etcd', version, architecture)) : [];
 }
 
 /** The downloads whose versions the release's kubeadm chooses. */

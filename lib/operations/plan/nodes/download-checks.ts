@@ -3,7 +3,8 @@
 import { CONTAINERD_SETTINGS, settingsIn } from './containerd';
 import { plain, variablesOn } from './variables';
 import { serverOf } from '../../../cluster/downloads/registries';
-import { entriesOf, Entry, PUBLISHERS } from '../../../description/desired-state';
+import { entriesOf, Entry } from '../../../description/desired-state';
+import { PUBLISHERS } from '../../../description/releases';
 import { base64 } from '../../../util/encoding';
 import { call, NodeFacts } from '../../observe/inspect';
 import { Edit } from '../difference';
