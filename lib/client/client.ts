@@ -62,11 +62,15 @@ export interface AddressOptions {
 export class ClusterClient {
   /** What the last synth described. */
   readonly description: ClusterDescription;
-  private readonly session: Session;
+  private readonly opened: Session;
 
   constructor(options: ClientOptions = {}) {
-    this.session = openSession(options);
-    this.description = this.session.description;
+    this.opened = openSession(options);
+    this.description = this.opened.description;
+  }
+
+  private get session(): Session {
+    return this.opened.forNextCommand();
   }
 
   /** Checks the tools and the platform before a deploy. */

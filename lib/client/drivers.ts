@@ -3,7 +3,8 @@ import { Driver, DriverContext, PlatformSupport } from '../operations/session/dr
 import { ClientError } from '../operations/session/errors';
 import { ClientOptions } from '../operations/session/options';
 import { Session } from '../operations/session/session';
-import { CLUSTER_API, KUBEVIRT } from '../platforms/kubevirt/driver/support';
+import { CLUSTER_API } from '../platforms/cluster-api/driver/support';
+import { KUBEVIRT } from '../platforms/kubevirt/driver/support';
 import { LIBVIRT } from '../platforms/libvirt/driver/support';
 
 /** The platforms that the command knows. This is the only place outside a platform's own folder that lists it. */

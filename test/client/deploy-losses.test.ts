@@ -8,7 +8,7 @@ import { LABEL_DOMAIN } from '../../lib/description/labels';
 import { lostVolumes } from '../../lib/operations/observe/local-data';
 import { surveyDeploy } from '../../lib/operations/plan/deploy-survey';
 import { carriedSnapshot, saveAndWipeSteps } from '../../lib/operations/rollout/carry-over';
-import { Deployer, VmChange } from '../../lib/operations/session/deployer';
+import { VmChange } from '../../lib/operations/session/deployer';
 import { ClientError } from '../../lib/operations/session/errors';
 import { formerVm } from '../../lib/operations/session/former-vm';
 import { synthesized } from '../support/synth';
@@ -36,8 +36,9 @@ function volumeOn(node: string) {
 }
 
 function survey(changes: VmChange[], outgoingNodes?: string[]) {
-  const deployer = { plan: async () => ({ isFirst: false, vms: changes, objects: [], losses: [], refusals: [], outgoingNodes }) } as unknown as Deployer;
-  return surveyDeploy(session, deployer, vms.map(vm => ({ ...vm, state: 'running' })), {});
+  const planning = session.forNextCommand();
+  planning.driver.plan = async () => ({ isFirst: false, vms: changes, objects: [], losses: [], refusals: [], outgoingNodes });
+  return surveyDeploy(planning, vms.map(vm => ({ ...vm, state: 'running' })), {});
 }
 
 test.each([
@@ -77,11 +78,11 @@ test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s
     terraform: `case $1 in state) echo '${JSON.stringify({ resources })}' ;; show) cat "$HERE/plan" ;; apply) touch "$HERE/applied" ;; esac`,
   });
   const plan = (...resource_changes: object[]) => fs.writeFileSync(path.join(folder, 'plan'), JSON.stringify({ resource_changes }));
-  const deployer = session.driver.deployer!(undefined as never);
+  const { driver } = session.forNextCommand();
   plan();
-  const { losses } = await deployer.plan();
+  const { losses } = await driver.plan();
   plan({ address: 'libvirt_volume.dev_w-0_data_db', mode: 'managed', type: 'libvirt_volume', change: { actions: ['delete', 'create'] } });
-  for (const apply of [() => deployer.finish(losses), () => deployer.create([vms[1]])]) await expect(apply()).rejects.toThrow('the data disk db of w-0');
+  for (const apply of [() => driver.finish(losses, undefined as never), () => driver.machines!.create([vms[1]])]) await expect(apply()).rejects.toThrow('the data disk db of w-0');
   expect(fs.readdirSync(folder)).not.toContain('applied');
 });
 
@@ -112,6 +113,6 @@ test('libvirt shuts a guest down before its wipe, if it has a data disk that is 
       *) echo "$4" >>"$HERE/calls" ;;
     esac`,
   });
-  await session.driver.deployer!(undefined as never).wipe(formerVm(session.description, 'old-0', 'worker'));
+  await session.requireMachines().wipe(formerVm(session.description, 'old-0', 'worker'));
   expect(fs.readFileSync(path.join(folder, 'calls'), 'utf8')).toMatch(/^shutdown\nundefine\n/);
 });

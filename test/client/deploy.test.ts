@@ -6,7 +6,7 @@ import { selectorText } from '../../lib/operations/kube/budgets';
 import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
 import { deploySteps } from '../../lib/operations/rollout/order';
 import { turnsOf } from '../../lib/operations/rollout/rolling';
-import { Deployer, VmAction } from '../../lib/operations/session/deployer';
+import { VmAction } from '../../lib/operations/session/deployer';
 import { formerVm } from '../../lib/operations/session/former-vm';
 import { faultsOf, synthesized, temporaryFolder } from '../support/synth';
 import { synthesizeProject } from 'cdk-virt-cluster/client';
@@ -39,7 +39,7 @@ describe('the order of a deploy', () => {
       edits: own.map(action => ({ action })),
     }));
     const survey = { isFirst: false, vms: changes, objects: [], losses: [], refusals: [], nodes: NO_DIFFERENCE, growable: [], unjoined: [], ...more };
-    return deploySteps({ session, deployer: {} as Deployer, options: {}, survey }, true).map(({ title }) => title);
+    return deploySteps({ session, options: {}, survey }, true).map(({ title }) => title);
   }
   const differing = { nodes: { differences: [{ prop: 'kubernetesVersion', subject: 'release', nodes: ['a-0'], cost: 'a drain' }], skipped: [] } };
 

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { installCrds, standInCrd } from './crds';
+import { openSession } from '../../lib/client/drivers';
 import { ApiServer } from '../support/api-server';
 import { command } from '../support/command';
 import { attempt, eventually, sleep } from '../support/process';
@@ -180,14 +181,15 @@ test('doctor tells from the schema that CDI is too old for a docker:// image, or
 
 test('the platform\'s part of replace and remove deletes that node\'s objects alone, and keeps its data disk', async () => {
   const names = async () => (await server.kubectl(['get', 'virtualmachines,datavolumes,secrets', '--namespace=tenants', '--output=name'])).trim().split('\n');
-  const act = (verb: string) => attempt([command()[0], '-e', `const session = new (require(process.argv[1]).Session)({});
-    session.vm('w-0').then(vm => session.driver.${verb}(vm)).then(steps => console.log(steps.join('\\n')))`, command()[1].replace('cli/main', 'client/session')], { cwd: project.root, env: server.env });
+  const session = openSession({ assets: project.assets, kubeconfig: server.env.KUBECONFIG });
+  const [machines, vm] = [session.requireMachines(), await session.vm('w-0')];
+  const act = (verb: 'wipe' | 'remove') => machines[verb](vm).then(() => machines.stepsAfter(verb, vm)).then(String);
   const before = await names();
   const gone = async () => names().then(now => before.filter(name => !now.includes(name)).map(name => name.replace(/(\.\S*)?\/dev-\w+-/, ' ')));
-  expect((await act('wipe')).stdout).toContain('virt-cluster apply');
+  expect(await act('wipe')).toContain('virt-cluster apply');
   expect(await gone()).toEqual(['virtualmachine w-0', 'datavolume w-0-root']);
   await virtCluster('apply');
   expect(await gone()).toEqual([]);
-  expect((await act('retire')).stdout).toContain('Its data disks are kept');
+  expect(await act('remove')).toContain('Its data disks are kept');
   expect(await gone()).toEqual(['virtualmachine w-0', 'datavolume w-0-root', 'secret w-0-seed']);
 });

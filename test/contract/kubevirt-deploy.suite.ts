@@ -4,7 +4,7 @@ import path from 'node:path';
 import { ApiObject, Chart } from 'cdk8s';
 import { installCrds, standInCrd } from './crds';
 import { openSession } from '../../lib/client/drivers';
-import { InfraPlan } from '../../lib/operations/session/deployer';
+import { ClusterAccess, DataLoss, InfraPlan } from '../../lib/operations/session/deployer';
 import { KUBEVIRT } from '../../lib/platforms/kubevirt/driver/support';
 import { KubeVirtControllers, MISSING_IMAGE } from '../lab/harness/kubevirt-controllers';
 import { ApiServer } from '../support/api-server';
@@ -42,13 +42,19 @@ class Deployment {
     return openSession({ assets: this.project.assets, kubeconfig: this.kubeconfig }).driver;
   }
 
-  get deployer() {
-    return this.driver.deployer!({
-      // The same server plays the cluster itself, but must not lose what the cluster would.
-      kubectl: async (args, options) => args[0] === 'delete'
-        ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
-        : server.kubectl(args, { input: options?.input as string }),
-    });
+  get machines() {
+    return this.driver.machines!;
+  }
+
+  /** The same server plays the cluster itself, but must not lose what the cluster would. */
+  readonly inside: ClusterAccess = {
+    kubectl: async (args, options) => args[0] === 'delete'
+      ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
+      : server.kubectl(args, { input: options?.input as string }),
+  };
+
+  finish(allowed: readonly DataLoss[] = []) {
+    return this.driver.finish(allowed, this.inside);
   }
 
   vm(name: string) {
@@ -65,7 +71,7 @@ class Deployment {
   }
 
   async plan() {
-    return this.lines(await this.deployer.plan());
+    return this.lines(await this.driver.plan());
   }
 
   /** Waits until every VM runs, and gives what has happened to VMs and disks since the last call. */
@@ -127,26 +133,26 @@ describe('with the CRDs', () => {
       cluster.edit({ ...description, image: { os: 'debian-13', url: `https://images.test/${MISSING_IMAGE}` } });
       expect((await cluster.driver.checks()).find(({ name }) => name === 'namespace')?.result).toBe('ok');
       expect(await cluster.plan()).toEqual(expect.arrayContaining(['create w-1', 'create Service api', 'create your Namespace made', 'create your Widget one']));
-      await cluster.deployer.finish([]);
+      await cluster.finish();
       expect(await names('widgets,virtualmachines')).toEqual(['one', 'controller-0', 'w-0', 'w-1']);
       await expect(server.get('configmap', 'of-another-chart')).rejects.toThrow('not found');
 
-      expect((await cluster.edit(description).deployer.plan()).isFirst).toBe(true);
-      await cluster.deployer.finish([]);
+      expect((await cluster.edit(description).driver.plan()).isFirst).toBe(true);
+      await cluster.finish();
       expect(await cluster.settled()).toEqual(['start controller-0', 'start w-0', 'start w-1']);
-      expect(await cluster.deployer.plan()).toEqual({ isFirst: false, vms: [], objects: [], losses: [], refusals: [] });
+      expect(await cluster.driver.plan()).toEqual({ isFirst: false, vms: [], objects: [], losses: [], refusals: [] });
     });
 
     test('a VM gets its new size at its turn, and one that was applied otherwise still restarts', async () => {
       editPool({ cpus: 3, memory: '5Gi' });
       const pending = ['restart w-1 cpus 2 3', 'restart w-1 memory 4Gi 5Gi'];
-      await cluster.deployer.restart([cluster.vm('w-0')]);
+      await cluster.machines.restart([cluster.vm('w-0')], 'described');
       expect(await cluster.settled()).toEqual(['start w-0', 'stop w-0']);
       expect((await server.get('virtualmachine', `${cluster.id}-w-1`, '--namespace=made')).spec.template.spec.domain.cpu.cores).toBe(2);
       expect(await cluster.plan()).toEqual(pending);
       await cluster.driver.apply!();
       await eventually('RestartRequired', async () => expect(await cluster.plan()).toEqual(pending) ?? true, 30);
-      await cluster.deployer.restart([cluster.vm('w-1')]);
+      await cluster.machines.restart([cluster.vm('w-1')], 'described');
       expect([await cluster.settled(), await cluster.plan()]).toEqual([['start w-1', 'stop w-1'], []]);
     });
 
@@ -155,7 +161,7 @@ describe('with the CRDs', () => {
       editPool({ dataDisks: [{ name: 'db', size: '2Gi' }] });
       expect(await cluster.plan()).toEqual(['grow w-0 dataDisks.db 1Gi 2Gi', 'grow w-1 dataDisks.db 1Gi 2Gi']);
       await expect(cluster.driver.apply!()).rejects.toThrow('Cannot update DataVolume Spec');
-      for (const name of ['w-0', 'w-1']) await cluster.deployer.grow(cluster.vm(name));
+      for (const name of ['w-0', 'w-1']) await cluster.machines.grow(cluster.vm(name));
       // 94% of that is 2 GiB.
       expect([await cluster.settled(), await cluster.plan()]).toEqual([['grow w-0-data-db to 2179Mi', 'grow w-1-data-db to 2179Mi'], []]);
       await cluster.driver.apply!();
@@ -170,23 +176,23 @@ describe('with the CRDs', () => {
       expect(await cluster.plan()).toEqual([expect.stringMatching(/^create DataVolume image-/)]);
       editPool({ image: { os: 'debian-13', url: 'https://images.test/new' } });
       expect(await cluster.plan()).toEqual(['w-0', 'w-1'].map(name => expect.stringMatching(`^replace ${name} image https.* https://images.test/new$`)));
-      await cluster.deployer.wipe(cluster.vm('w-0'));
+      await cluster.machines.wipe(cluster.vm('w-0'));
       // A wipe that is killed after its first call leaves this.
       await server.kubectl(['delete', 'datavolume', `${cluster.id}-w-1-root`, '--namespace=made']);
       expect(await cluster.plan()).toEqual(['create w-0', 'create w-1']);
-      await cluster.deployer.create([cluster.vm('w-0'), cluster.vm('w-1')]);
+      await cluster.machines.create([cluster.vm('w-0'), cluster.vm('w-1')]);
       expect(await cluster.settled()).toEqual(['erase w-0-root', 'erase w-1-root', 'start w-0', 'start w-1', 'stop w-0', 'stop w-1']);
       expect(await cluster.plan()).toEqual([]);
     });
 
     test('a node goes with its Service and its seed, and its data disk only with consent', async () => {
-      const plan = await editPool({ count: 1 }).deployer.plan();
+      const plan = await editPool({ count: 1 }).driver.plan();
       expect(cluster.lines(plan)).toEqual(['delete w-1', 'lose the data disk db of w-1']);
-      await expect(cluster.deployer.finish(plan.losses)).rejects.toThrow('w-1 is not described, and has not left the cluster');
-      await cluster.deployer.remove(plan.vms[0].vm);
-      await expect(cluster.deployer.finish([])).rejects.toThrow('would now also delete the data disk db of w-1');
+      await expect(cluster.finish(plan.losses)).rejects.toThrow('w-1 is not described, and has not left the cluster');
+      await cluster.machines.remove(plan.vms[0].vm);
+      await expect(cluster.finish()).rejects.toThrow('would now also delete the data disk db of w-1');
       expect((await names('services,secrets,datavolumes')).filter(name => name.includes('w-1'))).toEqual(['w-1-data-db']);
-      await cluster.deployer.finish(plan.losses);
+      await cluster.finish(plan.losses);
       expect(await cluster.plan()).toEqual([]);
     });
 
@@ -211,7 +217,7 @@ describe('with the CRDs', () => {
       await server.create(object('Service', '', { metadata: { name: 'shop', finalizers }, spec: { type: 'LoadBalancer', ports: [{ port: 80 }] } }));
       await server.kubectl(['patch', 'service', 'shop', '--subresource=status', '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}']);
       expect(await cluster.plan()).toEqual([]);
-      await cluster.edit(description = { workerPools: description.workerPools, kubevirt: { namespace: 'made' } }).deployer.finish([]);
+      await cluster.edit(description = { workerPools: description.workerPools, kubevirt: { namespace: 'made' } }).finish();
       expect(await server.kubectl(['get', 'service', 'shop', '--output=jsonpath={.metadata.finalizers} {.status.loadBalancer}'])).toBe('["example.test/own"] {}');
       const left = await names('services,secrets,configmaps,deployments,roles,rolebindings,serviceaccounts,networkpolicies,datavolumes');
       expect(left.filter(name => /ssh|csi|cloud-provider|ingress|balancer|by-hand|pvc|notes/.test(name))).toEqual(['by-hand', 'notes', 'pvc-1']);
@@ -231,33 +237,33 @@ describe('with the CRDs', () => {
     test('a VM stays off until it is started, and the namespace\'s list counts it', async () => {
       const [driver, vm] = [cluster.edit(description).driver, cluster.vm('w-0')];
       await cluster.settled();
-      await driver.stop!(vm, 30);
+      await cluster.machines.stop(vm, 30);
       expect(await cluster.plan()).toEqual(['start w-0']);
-      expect(await driver.sites!()[0].clusters()).toEqual([{ infraId: cluster.id, location: 'made', createdAt: expect.stringMatching(/^20/), vms: 2, runningVms: 1 }]);
-      await driver.start!(vm);
+      expect(await driver.sites()[0].clusters()).toEqual([{ infraId: cluster.id, location: 'made', createdAt: expect.stringMatching(/^20/), vms: 2, runningVms: 1 }]);
+      await cluster.machines.start(vm);
       expect([await cluster.settled(), await cluster.plan()]).toEqual([['start w-0', 'stop w-0'], []]);
       await expect(KUBEVIRT.openSite!({ namespace: 'mad' })!.clusters()).rejects.toThrow('no namespace "mad"');
     });
 
     test('the bastion restarts for another key, and goes when ssh is turned off', async () => {
       const withBastion = { ...description, kubevirt: { namespace: 'made', ssh: { via: 'bastion' } } };
-      await cluster.edit(withBastion).deployer.finish([]);
+      await cluster.edit(withBastion).finish();
       expect(await cluster.settled()).toEqual(['start bastion']);
       cluster.edit({ ...withBastion, sshAuthorizedKeys: [new Deployment().edit({}).project.asset('ssh/known_hosts').split('\n')[0].replace(/^\S+ /, '')] });
       expect((await cluster.plan()).filter(line => line.startsWith('restart'))).toEqual(['restart bastion seed']);
-      const { vms } = await cluster.edit(description).deployer.plan();
-      await cluster.deployer.remove(vms[0].vm);
-      await cluster.deployer.finish([]);
+      const { vms } = await cluster.edit(description).driver.plan();
+      await cluster.machines.remove(vms[0].vm);
+      await cluster.finish();
       expect([await cluster.plan(), (await names('services,secrets,networkpolicies,datavolumes')).filter(name => name.includes('bastion'))]).toEqual([[], []]);
     });
 
     test('an output without the cluster, or with a stale copy of it, deletes nothing', async () => {
       const chart = path.join(cluster.project.output, 'main.k8s.yaml');
       fs.copyFileSync(chart, chart.replace('main.k8s', 'old.k8s'));
-      await expect(cluster.deployer.finish([])).rejects.toThrow(/twice. If a chart was renamed/);
+      await expect(cluster.finish()).rejects.toThrow(/twice. If a chart was renamed/);
       for (const file of [chart, chart.replace('main.k8s', 'old.k8s')]) fs.rmSync(file);
-      await expect(cluster.deployer.finish([])).rejects.toThrow('holds nothing of this cluster');
-      expect(await cluster.deployer.canApply!(cluster.vm('w-0'))).toBe(false);
+      await expect(cluster.finish()).rejects.toThrow('holds nothing of this cluster');
+      expect(await cluster.machines.canApply(cluster.vm('w-0'))).toBe(false);
     });
   });
 
@@ -273,17 +279,17 @@ describe('with the CRDs', () => {
     await apply('a', 'b');
 
     expect(await cluster.edit({ controllers: { names: ['b', 'c'] } }).plan()).toEqual(expect.arrayContaining(['delete a', 'replace ConfigMap frozen-founder']));
-    await cluster.deployer.create([cluster.vm('b'), cluster.vm('c')]);
-    await cluster.driver.retire(founder);
+    await cluster.machines.create([cluster.vm('b'), cluster.vm('c')]);
+    await cluster.machines.remove(founder);
     await apply('b', 'c');
     await cluster.destroy();
   });
 
   test('leftovers follows a cluster whose namespace was edited, and finds the guard in its first one', async () => {
     const cluster = new Deployment();
-    await cluster.edit({}).deployer.finish([]);
+    await cluster.edit({}).finish();
     expect(await cluster.edit({ kubevirt: { namespace: 'tenants' } }).destroy()).toContain('VirtualMachine controller-0 in default');
-    await cluster.deployer.finish([]);
+    await cluster.finish();
     expect(await KUBEVIRT.openSite!({ namespace: 'default' })!.leftovers(cluster.id)).toEqual([]);
     expect((await cluster.destroy()).at(-1)).toBe('ConfigMap frozen-namespace in default');
   });
@@ -295,7 +301,7 @@ describe('with the CRDs', () => {
     await inTenants('create', 'rolebinding', 'owner', '--role=owner', '--serviceaccount=tenants:default');
     const cluster = new Deployment().edit({ kubevirt: { namespace: 'tenants', cloudProvider: true } });
     cluster.kubeconfig = server.kubeconfigOf('owner', (await inTenants('create', 'token', 'default')).trim());
-    await cluster.deployer.finish([]);
+    await cluster.finish();
     expect(await cluster.destroy()).toContain('RoleBinding cloud-provider in tenants');
     await inTenants('delete', 'role', 'owner');
     await expect(cluster.driver.leftovers()).rejects.toThrow('You may not list virtualmachines');
@@ -314,7 +320,7 @@ describe('with the CRDs', () => {
     }
 
     test('a renamed pool goes when the new one is ready, and its templates and its Role after it', async () => {
-      await cluster.edit(from('tenants', 'a')).deployer.finish([]);
+      await cluster.edit(from('tenants', 'a')).finish();
       await rollOut('kubeadmcontrolplane', 'controllers');
       expect((await server.get('machinedeployment', `${cluster.id}-a`)).spec.rollout.strategy.rollingUpdate).toEqual({ maxSurge: 2, maxUnavailable: 0 });
       const { metadata, spec } = cluster.project.manifests.find(one => one.kind === 'KubevirtMachineTemplate' && one.metadata.name.includes('-a-')).spec.template.spec.virtualMachineTemplate;
@@ -323,12 +329,12 @@ describe('with the CRDs', () => {
       expect(await cluster.edit(from('clusters', 'a')).plan()).toContain('lose the data disk db of each machine that leaves the pool a');
       expect((await cluster.driver.leftovers()).filter(({ kind }) => kind === 'Role').map(({ location }) => location)).toEqual(['tenants']);
 
-      const { deployer } = cluster.edit(from('clusters', 'b'));
-      const plan = await deployer.plan();
+      const { driver } = cluster.edit(from('clusters', 'b'));
+      const plan = await driver.plan();
       expect(plan.outgoingNodes).toEqual([`${cluster.id}-a-x`]);
-      await expect(deployer.finish([])).rejects.toThrow('would now also delete the data disk db');
-      await deployer.finish(plan.losses);
-      expect(await deployer.unsettled!()).toEqual(['the pool b to be noticed by Cluster API']);
+      await expect(driver.finish([], cluster.inside)).rejects.toThrow('would now also delete the data disk db');
+      await driver.finish(plan.losses, cluster.inside);
+      expect(await driver.manager!.unsettled(cluster.inside)).toEqual(['the pool b to be noticed by Cluster API']);
       await server.get('machinedeployment', `${cluster.id}-a`);
       await rollOut('machinedeployment', 'b');
       const { metadata: labelled, spec: { template } } = cluster.project.object('MachineDeployment');
@@ -337,10 +343,10 @@ describe('with the CRDs', () => {
         { apiVersion: CLUSTER_API, kind: 'MachineSet', metadata: labelled, spec: { replicas: 1, template: { spec: { ...template.spec, version: 'v1.33.4' } } } },
         { apiVersion: CLUSTER_API, kind: 'Machine', metadata: labelled, spec: {}, status: { conditions } },
       );
-      expect(await deployer.unsettled!()).toEqual([expect.stringMatching(/^the pool b to roll out/), expect.stringContaining('the disruption budget db')]);
+      expect(await driver.manager!.unsettled(cluster.inside)).toEqual([expect.stringMatching(/^the pool b to roll out/), expect.stringContaining('the disruption budget db')]);
       await server.kubectl(['delete', 'machinesets,machines', '--all']);
-      expect(await deployer.unsettled!()).toEqual(['the pool a to be deleted']);
-      expect([await deployer.unsettled!(), await cluster.plan()]).toEqual([[], []]);
+      expect(await driver.manager!.unsettled(cluster.inside)).toEqual(['the pool a to be deleted']);
+      expect([await driver.manager!.unsettled(cluster.inside), await cluster.plan()]).toEqual([[], []]);
       expect((await server.get('roles', '--namespace=tenants')).items).toEqual([]);
     });
 
@@ -353,7 +359,7 @@ describe('with the CRDs', () => {
         const stringData = { token: (await server.kubectl(['create', 'token', `${external.id}-capk`, '--namespace=tenants'])).trim() };
         await server.kubectl(['patch', 'secret', `${external.id}-capk`, '--namespace=tenants', `--patch=${JSON.stringify({ stringData })}`]);
       })();
-      await Promise.all([external.deployer.finish([]), token]);
+      await Promise.all([external.finish(), token]);
       expect((await external.driver.checks()).find(({ name }) => name === 'external infra')?.detail).toMatch(/^it answers/);
       expect(await external.plan()).toEqual([]);
     });

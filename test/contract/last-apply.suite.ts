@@ -28,30 +28,30 @@ describe.each(['terraform', 'tofu'])('%s', tool => {
     const folder = temporaryFolder();
     fs.writeFileSync(path.join(folder, 'virsh'), '#!/bin/sh\n', { mode: 0o755 });
     Object.assign(process.env, QUIET, { TERRAFORM_BINARY_NAME: program, PATH: `${folder}:${process.env.PATH}` });
-    const deployer = openSession({ assets: project.assets }).driver.deployer!(undefined as never);
-    expect((await deployer.plan()).refusals).toEqual([]);
-    return deployer;
+    const driver = openSession({ assets: project.assets }).driver;
+    expect((await driver.plan()).refusals).toEqual([]);
+    return driver;
   }
 
   test('applies what was planned, and writes the outputs', async () => {
     synth({ mine: { input: 'a' }, kept: {} });
-    await (await planned()).finish([]);
+    await (await planned()).finish([], undefined as never);
     await terraform('apply', '-auto-approve', '-target=terraform_data.other__cluster_guard');
-    await (await planned()).finish([]);
+    await (await planned()).finish([], undefined as never);
     expect([await inputOf('mine'), await terraform('output', '-raw', 'a')]).toEqual(['a', '1']);
   });
 
   test('applies nothing if the plan has grown since it was approved', async () => {
     synth({ mine: { input: 'b' }, kept: {} });
-    const deployer = await planned();
+    const driver = await planned();
     await terraform('taint', 'terraform_data.kept');
-    await expect(deployer.finish([])).rejects.toThrow('This would now also change terraform_data.kept');
+    await expect(driver.finish([], undefined as never)).rejects.toThrow('This would now also change terraform_data.kept');
     expect(await inputOf('mine')).toBe('a');
   });
 
   test('is stopped by a guard of its own cluster', async () => {
     synth({ mine: { input: 'b' }, dev_one_at_a_time: { lifecycle: { precondition: inTurnOr('false') } } });
-    await expect((await planned()).finish([])).rejects.toThrow('A guard refuses.');
+    await expect((await planned()).finish([], undefined as never)).rejects.toThrow('A guard refuses.');
   });
 
   test('is not stopped by a removal that waits in the other cluster', async () => {
@@ -59,7 +59,7 @@ describe.each(['terraform', 'tofu'])('%s', tool => {
     await terraform('apply', '-auto-approve');
     const tombstone = { input: { removed: true }, lifecycle: { ignore_changes: ['input'], postcondition: inTurnOr('try(self.input.removed, false)') } };
     synth({ mine: { input: 'c' }, other_c_removed: tombstone }, [{ from: 'terraform_data.other_c_guard', to: 'terraform_data.other_c_removed' }]);
-    await (await planned()).finish([]);
+    await (await planned()).finish([], undefined as never);
     expect(await inputOf('mine')).toBe('c');
     await expect(terraform('plan')).rejects.toThrow('A guard refuses.');
   });

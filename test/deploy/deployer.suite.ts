@@ -10,6 +10,7 @@ import { localHost } from './host';
 import { openSession } from '../../lib/client/drivers';
 import { growFileSystems, guestDisks } from '../../lib/operations/observe/file-systems';
 import { applyPatch } from '../../lib/util/merge';
+import { LibvirtDriver } from '../../lib/platforms/libvirt/driver/driver';
 import { command } from '../support/command';
 import { attempt, eventually } from '../support/process';
 import { temporaryFolder } from '../support/synth';
@@ -23,11 +24,12 @@ afterEach(async () => {
   for (const infraId of ['dev', 'other']) await attempt(command('destroy', infraId, '--yes', '--uri', 'qemu:///system'), { cwd: temporaryFolder() });
 });
 
-/** A deployer for the last synth. */
+/** A driver for the last synth. */
 function open(deployment: Deployment) {
   Object.assign(process.env, deployment.env);
   const session = openSession({ assets: deployment.project.assets });
-  return { session, deployer: session.driver.deployer!(undefined as never), vms: session.description.vms };
+  const driver = session.driver as LibvirtDriver;
+  return { session, driver, machines: driver.machines, vms: session.description.vms };
 }
 
 async function smallCluster(infraId: string, subnet: number) {
@@ -42,26 +44,26 @@ test('new root disks keep the data disks, and a removed controller waits for its
     ...cluster, image: { os: 'debian-13', url }, controllers: { count, memory: '2Gi', overrides: { 'controller-0': { dataDisks: [{ name: 'db', size: '1Gi' }] } } },
   });
   synth(2, cluster.image.url);
-  await open(deployment).deployer.finish([]);
+  await open(deployment).driver.finish([]);
   const birthOf = (name: string) => fs.statSync(`/var/lib/libvirt/images/dev/dev-controller-0${name}.qcow2`).birthtimeMs;
   const before = ['', '.data.db'].map(birthOf);
   synth(1, await blankImage('new.qcow2'));
   // A blank VM would not answer a shutdown.
   await host.virsh('destroy', 'dev-controller-0');
-  const { deployer, vms } = open(deployment);
-  const plan = await deployer.plan();
+  const { driver, machines, vms } = open(deployment);
+  const plan = await driver.plan();
   expect(plan.vms.map(({ vm, edits }) => `${vm.name} ${vm.role} ${edits.map(({ action }) => action)}`))
     .toEqual(['controller-0 controller start,replace', 'controller-1 controller delete']);
-  expect([plan.losses, await deployer.canApply!(vms[0])]).toEqual([[], true]);
+  expect([plan.losses, await machines.canApply(vms[0])]).toEqual([[], true]);
 
-  await deployer.wipe(vms[0]);
-  await deployer.create(vms);
+  await machines.wipe(vms[0]);
+  await machines.create(vms);
   expect(['', '.data.db'].map((name, index) => birthOf(name) === before[index])).toEqual([false, true]);
   expect(await host.domains()).toEqual(['dev-controller-0', 'dev-controller-1']);
-  await deployer.remove(plan.vms[1].vm);
-  await deployer.purge!(plan.vms[1].vm, false);
+  await machines.remove(plan.vms[1].vm);
+  await machines.purge(plan.vms[1].vm, false);
   expect((await host.contents()).filter(name => name.includes('controller-1'))).toEqual([]);
-  await deployer.finish([]);
+  await driver.finish([]);
   const bases = (await host.contents()).filter(name => name.includes('-image.'));
   expect(bases).toHaveLength(1);
   expect(await host.virsh('vol-dumpxml', '--pool', 'dev', 'dev-controller-0.qcow2')).toContain(bases[0]);
@@ -81,7 +83,7 @@ test('OpenTofu: a remote backend holds the state, the user\'s resources are plan
     addCluster(applyPatch(other as any, { controllers: { cpus } }) as any, 'other');
   });
   synth('secret', 2);
-  const first = open(deployment).deployer;
+  const first = open(deployment).driver;
   const plan = await first.plan();
   expect([plan.isFirst, plan.objects.filter(({ isUsers }) => isUsers)]).toEqual([true, [{ action: 'create', name: 'terraform_data.mine', isUsers: true }]]);
   await first.finish([]);
@@ -91,7 +93,7 @@ test('OpenTofu: a remote backend holds the state, the user\'s resources are plan
   await deployment.apply();
   const runId = await host.virsh('domid', 'other-controller-0');
   synth('changed', 3);
-  const second = open(deployment).deployer;
+  const second = open(deployment).driver;
   expect(await second.plan()).toMatchObject({ vms: [], objects: [{ action: 'update', name: 'terraform_data.mine', detail: 'input' }] });
   await second.finish([]);
   expect([state.includes('changed'), await host.virsh('domid', 'other-controller-0')]).toEqual([true, runId]);
@@ -100,12 +102,12 @@ test('OpenTofu: a remote backend holds the state, the user\'s resources are plan
 test('what a killed Terraform has not recorded is made anew, and a lost state is refused', async () => {
   const deployment = new Deployment('terraform');
   deployment.project.synth(await smallCluster('dev', 77));
-  await open(deployment).deployer.finish([]);
+  await open(deployment).driver.finish([]);
   await deployment.terraform('state', 'rm', 'libvirt_domain.dev_controller-0_domain', 'libvirt_volume.dev_controller-0_seed');
-  const { deployer, vms } = open(deployment);
-  expect(await deployer.plan()).toMatchObject({ refusals: [], vms: [{ edits: [{ action: 'create' }] }] });
-  await deployer.create(vms);
-  expect(await open(deployment).deployer.plan()).toEqual({ isFirst: false, vms: [], objects: [], losses: [], refusals: [] });
+  const { driver, machines, vms } = open(deployment);
+  expect(await driver.plan()).toMatchObject({ refusals: [], vms: [{ edits: [{ action: 'create' }] }] });
+  await machines.create(vms);
+  expect(await open(deployment).driver.plan()).toEqual({ isFirst: false, vms: [], objects: [], losses: [], refusals: [] });
 
   const contents = await host.contents();
   fs.renameSync(deployment.stateFile, `${deployment.stateFile}.away`);
@@ -116,7 +118,7 @@ test('what a killed Terraform has not recorded is made anew, and a lost state is
 test('a second cluster of the same name needs a flag of its own', async () => {
   const [first, second] = [new Deployment('terraform'), new Deployment('terraform')];
   for (const [index, { project }] of [first, second].entries()) project.synth({ ...await smallCluster('', 77 + index), infraId: undefined });
-  await open(first).deployer.finish([]);
+  await open(first).driver.finish([]);
   const { code, said } = await second.start('deploy', '--yes', '--no-synth').ended;
   expect([code, said]).toEqual([1, expect.stringMatching(new RegExp(`exists already.*${first.project.record.infraId}.*--allow-namesake`))]);
   expect(await host.domains()).toHaveLength(1);
@@ -132,14 +134,14 @@ test('the root partition and the ext4 file systems of a real guest grow while it
     ...cluster, workerPools: { w: { image, cpus: 1, memory: '1Gi', diskSize, dataDisks: [{ name: 'db', size, mountPath: '/srv/db' }] } },
   });
   synth('4Gi', '1Gi');
-  await open(deployment).deployer.finish([]);
+  await open(deployment).driver.finish([]);
   synth('6Gi', '2Gi');
-  const { session, deployer, vms: [, vm] } = open(deployment);
+  const { session, machines, vms: [, vm] } = open(deployment);
   const shell = (script: string) => session.remote.call(vm, 'ask.sh', [['sh', '-c', script]]);
   await eventually('the data disk', () => shell('findmnt /srv/db && echo kept >/srv/db/file'), 280, 5000);
   const runId = await host.virsh('domid', vm.vmName);
   expect((await guestDisks(session, vm)).map(({ isGrowable }) => isGrowable)).toEqual([false, false]);
-  await deployer.grow(vm);
+  await machines.grow(vm);
   await growFileSystems(session, vm, ['diskSize', 'dataDisks.db'], 30);
   expect((await shell('df -BG --output=size / /srv/db; cat /srv/db/file')).trim().split(/\s+/).slice(1)).toEqual(['6G', '2G', 'kept']);
   expect((await guestDisks(session, vm)).map(({ isGrowable }) => isGrowable)).toEqual([false, false]);

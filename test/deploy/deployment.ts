@@ -121,8 +121,12 @@ export class Deployment {
   /** The platform's part of `node replace` and `node remove`. Blank VMs have no cluster to be taken out of. */
   client() {
     const session = openSession({ assets: this.project.assets });
-    const act = (verb: 'wipe' | 'retire') => async (name: string) => session.driver[verb](await session.vm(name));
-    return { wipe: act('wipe'), retire: act('retire') };
+    const act = (verb: 'wipe' | 'remove') => async (name: string) => {
+      const [machines, vm] = [session.requireMachines(), await session.vm(name)];
+      await machines[verb](vm);
+      return machines.stepsAfter(verb, vm);
+    };
+    return { wipe: act('wipe'), retire: act('remove') };
   }
 
   apply(...options: string[]) {

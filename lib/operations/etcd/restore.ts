@@ -105,7 +105,7 @@ export async function restoreSteps(
 
 /** Throws unless the file is a whole snapshot that this cluster can be restored from. */
 export async function checkRestorable(session: Session, file: SnapshotFile, name: string = `${file}`): Promise<void> {
-  session.refuseIfManaged(
+  session.requireMachines(
     'It would not know the Nodes in a snapshot, so restore with a backup tool inside the cluster.');
   const { infraId } = session.description;
   if (typeof file === 'string' && !fs.statSync(file, { throwIfNoEntry: false })?.isFile()) {

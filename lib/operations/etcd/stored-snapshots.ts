@@ -58,7 +58,7 @@ async function throughController<T>(session: Session, action: (vm: DescribedVm) 
 
 export async function listSnapshots(session: Session): Promise<SnapshotList> {
   const { ssh, remote, description } = session;
-  session.refuseIfManaged('Its controllers take no regular snapshots.');
+  session.requireMachines('Its controllers take no regular snapshots.');
   ssh.requireKeys();
   const onDisks = await mapFew(await session.controllers(), async vm => {
     const listing = await orError(remote.call(vm, 'stored.sh', [['list_stored']], LISTING));

@@ -44,7 +44,7 @@ export async function certificates(session: Session): Promise<CertificateStatus[
 
 /** Renews one controller's certificates at a time. The API server and etcd take new ones without a restart. */
 export async function renewCertificates(session: Session): Promise<NodeOutcome[]> {
-  session.refuseIfManaged('It replaces each controller before its certificates expire.');
+  session.requireMachines('It replaces each controller before its certificates expire.');
   const outcomes: NodeOutcome[] = [];
   const stepFor = (vm: DescribedVm): Step => ({
     title: `Renewing the certificates of ${vm.name}`,

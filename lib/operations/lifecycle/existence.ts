@@ -4,21 +4,17 @@ import { deleteAll, DestroyResult } from './destroy';
 import { clustersAt, leftoversAt, requireCluster } from './sites';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
-import { ExistingCluster, RemovableLeftover, Site } from '../session/site';
-
-function sitesOf({ driver }: Session): Site[] {
-  return driver.sites?.() ?? [];
-}
+import { ExistingCluster, RemovableLeftover } from '../session/site';
 
 export function listClusters(session: Session): Promise<ExistingCluster[]> {
-  return clustersAt(sitesOf(session));
+  return clustersAt(session.driver.sites());
 }
 
 /** Returns the function that lists what is left of the described cluster, or of another one that exists beside it. */
 export async function leftoverFinder(session: Session, infraId: string): Promise<() => Promise<RemovableLeftover[]>> {
   if (infraId === session.description.infraId) return () => session.driver.leftovers();
-  await requireCluster(sitesOf(session), infraId);
-  return () => leftoversAt(sitesOf(session), infraId);
+  await requireCluster(session.driver.sites(), infraId);
+  return () => leftoversAt(session.driver.sites(), infraId);
 }
 
 /** It needs no node, no secret and no lock, because it must work on a cluster that is broken. */

@@ -1,6 +1,6 @@
 /* Switches a whole cluster off and on. Nothing is drained, because there is nowhere for a pod to go. */
 
-import { Driver, LiveVm } from '../session/driver';
+import { LiveVm, Machines } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { ClusterLock } from '../session/lock';
 import { mapFew } from '../session/process';
@@ -32,10 +32,8 @@ export interface StartOptions {
   readonly timeoutSeconds?: number;
 }
 
-function switchesOf(session: Session): Required<Pick<Driver, 'stop' | 'start'>> {
-  const { driver } = session;
-  if (driver.stop && driver.start) return { stop: driver.stop.bind(driver), start: driver.start.bind(driver) };
-  throw new ClientError('Cluster API replaces machines that are off, so this cluster cannot be stopped', 'usage');
+function machinesOf(session: Session): Machines {
+  return session.requireMachines('It replaces machines that are off, so this cluster cannot be stopped.');
 }
 
 /** Throws unless every VM can be asked, because a part of a cluster must not be stopped without the rest. */
@@ -54,7 +52,7 @@ function requireAny(session: Session, vms: LiveVm[]): LiveVm[] {
 
 /** Throws what `stopVms` would throw before it changes anything, so that the command need not ask in vain. */
 export async function checkStoppable(session: Session): Promise<void> {
-  switchesOf(session);
+  machinesOf(session);
   await deployedVms(session);
 }
 
@@ -69,7 +67,7 @@ async function failureOf(vm: LiveVm, action: Promise<void>, verb: string): Promi
  * evict the pods of a worker that has been off for five minutes.
  */
 export async function stopVms(session: Session, { graceSeconds = GRACE_SECONDS }: StopOptions = {}): Promise<string[]> {
-  const { stop } = switchesOf(session);
+  const machines = machinesOf(session);
   const vms = await deployedVms(session);
   // The lock cannot outlast the controllers. It is taken only to find out that no other command is under way.
   if (vms.some(vm => vm.role === 'controller' && vm.state === 'running')) {
@@ -86,7 +84,8 @@ export async function stopVms(session: Session, { graceSeconds = GRACE_SECONDS }
   // A paused VM counts as stopped, and must be shut down all the same.
   for (let first = 0; first < vms.length; first += STOPPED_AT_ONCE) {
     const batch = vms.slice(first, first + STOPPED_AT_ONCE);
-    errors.push(...(await Promise.all(batch.map(vm => failureOf(vm, stop(vm, graceSeconds), 'stopped')))).flat());
+    const failures = batch.map(vm => failureOf(vm, machines.stop(vm, graceSeconds), 'stopped'));
+    errors.push(...(await Promise.all(failures)).flat());
   }
   if (errors.length > 0) throw new ClientError(errors.join('\n'));
   return names;
@@ -94,11 +93,11 @@ export async function stopVms(session: Session, { graceSeconds = GRACE_SECONDS }
 
 /** Starts every VM that can be started, and does not wait for the guests. Returns the names of those that were off. */
 export async function startVms(session: Session): Promise<string[]> {
-  const { start } = switchesOf(session);
+  const machines = machinesOf(session);
   const described = await session.driver.vms();
   const off = requireAny(session, described).filter(vm => vm.state !== 'running');
   if (off.length > 0) session.report(`Starting ${off.map(vm => vm.name).join(', ')}`);
-  const errors = (await mapFew(off, vm => failureOf(vm, start(vm), 'started'))).flat();
+  const errors = (await mapFew(off, vm => failureOf(vm, machines.start(vm), 'started'))).flat();
   const absent = described.filter(vm => vm.state === 'absent').map(vm => vm.name);
   if (absent.length > 0) {
     errors.push(`These have no VM: ${absent.join(', ')}. Run "${session.commandLine('deploy')}" to create them`);

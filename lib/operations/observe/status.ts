@@ -122,7 +122,7 @@ class Observer {
     for (const { name, isReady } of kubeNodes ?? []) if (!isReady) this.healthyWorkers.delete(name);
 
     const waitingFor = [
-      ...session.driver.missingVms?.(vms) ?? [],
+      ...session.driver.manager?.missingVms(vms) ?? [],
       ...nodes.filter(node => !node.isReady).map(node => node.name),
       ...kubeNodes ? [] : ['the API'],
     ];

@@ -9,7 +9,7 @@ import { controlPlaneOf, kubeNodeOf, NodeObject } from '../kube/control-plane';
 import { guestDisks } from '../observe/file-systems';
 import { lostVolumes } from '../observe/local-data';
 import { carriedSnapshot, hasDataOf } from '../rollout/carry-over';
-import { Deployer, InfraPlan, VmAction, VmChange, VmEdit } from '../session/deployer';
+import { InfraPlan, VmAction, VmChange, VmEdit } from '../session/deployer';
 import { LiveVm } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
@@ -144,9 +144,9 @@ function controllerRefusals({ description }: Session, { vms, isFirst }: InfraPla
 
 /** @param live the VMs as the platform has just reported them */
 export async function surveyDeploy(
-  session: Session, deployer: Deployer, live: readonly LiveVm[], { removedData }: DeployOptions,
+  session: Session, live: readonly LiveVm[], { removedData }: DeployOptions,
 ): Promise<DeploySurvey> {
-  const infra = await deployer.plan();
+  const infra = await session.driver.plan();
   const unrestored = await unrestoredSnapshot(session, infra.isFirst);
   const refusals = [...infra.refusals, ...controllerRefusals(session, infra)];
   if (infra.isFirst || refusals.length > 0) {

@@ -47,16 +47,15 @@ function differencesIn({ vms, objects, losses }: InfraPlan): Difference[] {
 }
 
 async function askPlatform(session: Session): Promise<Difference[]> {
-  const deployer = session.driver.deployer?.(controlPlaneOf(session));
-  if (!deployer) throw new ClientError('virt-cluster cannot deploy to this platform');
-  const plan = await deployer.plan();
+  const plan = await session.driver.plan();
   // A refusal can mean that Terraform's state or a permission is missing here, and then the rest of the plan is false.
   if (plan.refusals.length > 0) throw new ClientError(`a deploy would be refused: ${plan.refusals.join(' ')}`);
   const known = [...session.description.vms, ...plan.vms.map(({ vm }) => vm)].map(({ name }) => name);
   // The diff says already if the API does not answer.
   const stale = session.isManaged || plan.isFirst ? [] : await orError(staleNodes(session, known));
   const differences = differencesIn({ ...plan, vms: [...plan.vms, ...stale instanceof ClientError ? [] : stale] });
-  const unsettled = differences.length > 0 ? [] : await deployer.unsettled?.() ?? [];
+  const unsettled = differences.length > 0 ? []
+    : await session.driver.manager?.unsettled(controlPlaneOf(session)) ?? [];
   if (unsettled.length > 0) throw new ClientError(`it is still waiting for ${unsettled.join(', ')}`);
   return differences;
 }

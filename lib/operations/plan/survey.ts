@@ -188,7 +188,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   session.ssh.requireKeys();
   const desired = session.assets.desiredState();
   const isPartial = Boolean(options.nodes?.length);
-  if (isPartial) session.refuseIfManaged('They are not synced one by one, so leave out --node.');
+  if (isPartial) session.requireMachines('They are not synced one by one, so leave out --node.');
   const chosen = await Promise.all((options.nodes ?? []).map(async name => (await session.vm(name)).name));
   if (chosen.includes('bastion')) throw new ClientError('The bastion takes its settings at each start', 'usage');
   const vms = session.description.vms

@@ -2,7 +2,6 @@ import { carriedSnapshot, setSnapshotAside } from './carry-over';
 import { Job } from './job';
 import { deploySteps, hasChanges, undrainable } from './order';
 import { diff } from './sync';
-import { controlPlaneOf } from '../kube/control-plane';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { findLogins } from '../observe/logins';
 import { DeployOptions, DeployPlan, DeployResult } from '../plan/deploy-options';
@@ -52,8 +51,6 @@ async function planOf(job: Job, steps: Plan, warnings: string[]): Promise<Deploy
 
 export async function deploy(session: Session, options: DeployOptions): Promise<DeployResult> {
   const { driver } = session;
-  const deployer = driver.deployer?.(controlPlaneOf(session));
-  if (!deployer) throw new ClientError('virt-cluster cannot deploy to this platform', 'usage');
   session.ssh.requireKeys();
   // A failed check says more than the platform's own error, so it is thrown first.
   const [warnings, live] = await Promise.all([examine(session, options), orError(driver.vms())]);
@@ -66,7 +63,7 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
 
   let plan!: DeployPlan;
   await runSteps(session, 'deploy', async () => {
-    const job = { session, deployer, options, survey: await surveyDeploy(session, deployer, live, options) };
+    const job = { session, options, survey: await surveyDeploy(session, live, options) };
     const steps = deploySteps(job, isLocked);
     plan = await planOf(job, steps, warnings);
     await options.onPlan?.(plan);

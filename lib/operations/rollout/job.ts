@@ -2,13 +2,11 @@ import { lostVolumes } from '../observe/local-data';
 import { DeployOptions } from '../plan/deploy-options';
 import { DeploySurvey } from '../plan/deploy-survey';
 import { refuseLosses } from '../plan/losses';
-import { Deployer } from '../session/deployer';
 import { Session } from '../session/session';
 
 /** One run of "deploy". */
 export interface Job {
   readonly session: Session;
-  readonly deployer: Deployer;
   readonly options: DeployOptions;
   readonly survey: DeploySurvey;
 }

@@ -7,13 +7,14 @@ import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replac
 import { awaitNodesStep } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { checkRestorable } from '../etcd/restore';
-import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
+import { DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { askNode } from '../observe/health';
 import { lostVolumes } from '../observe/local-data';
 import { findLogins } from '../observe/logins';
 import { controllerLosses, LOSS_FLAGS, refuseLosses } from '../plan/losses';
-import { DataLoss, Deployer, LossKind } from '../session/deployer';
+import { DataLoss, LossKind } from '../session/deployer';
+import { MachineManager } from '../session/driver';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step } from '../session/steps';
@@ -47,17 +48,9 @@ async function approve(losses: readonly DataLoss[], { allowedLosses, onLosses }:
   if (losses.length > 0) await onLosses?.(losses);
 }
 
-/** Cluster API deletes the whole machine, and keeps etcd's data by itself. */
-async function replacementLosses(session: Session, vm: DescribedVm): Promise<DataLoss[]> {
-  const { name, role } = vm;
+async function replacementLosses(session: Session, { name, role }: DescribedVm): Promise<DataLoss[]> {
   if (role === 'bastion') return [];
-  if (session.isManaged) return [...await session.driver.lostDisks!(vm), ...await lostVolumes(session, [name], [])];
   return [...await lostVolumes(session, [], [name]), ...controllerLosses(session.description, [name])];
-}
-
-async function deployerFor(session: Session, vm: DescribedVm): Promise<Deployer | undefined> {
-  const deployer = session.isManaged ? undefined : session.driver.deployer?.(controlPlaneOf(session));
-  return await deployer?.canApply?.(vm) === false ? undefined : deployer;
 }
 
 async function drainAndLeave(session: Session, vm: DescribedVm, options: DrainOptions, leave: Plan): Promise<Plan> {
@@ -67,7 +60,7 @@ async function drainAndLeave(session: Session, vm: DescribedVm, options: DrainOp
 
 /** An earlier run may have wiped the only controller already. Its data is then in the snapshot and nowhere else. */
 async function replaceOrResume(
-  session: Session, deployer: Deployer, vm: DescribedVm, options: ReplaceOptions,
+  session: Session, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<Plan> {
   const carried = await isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
   if (carried && !await hasDataOf(session, carried)) {
@@ -77,44 +70,53 @@ async function replaceOrResume(
     const hasJoined = !(report instanceof ClientError) && report.phase === 'done';
     return [
       // The command may have been given again because the new disk does not boot.
-      ...hasJoined ? [] : [wipeStep(session, deployer, vm)],
-      { title: `Creating ${vm.name} again`, run: () => deployer.create([vm]) },
+      ...hasJoined ? [] : [wipeStep(session, vm)],
+      { title: `Creating ${vm.name} again`, run: () => session.requireMachines().create([vm]) },
       ...carryOverSteps(session, vm, options),
       awaitNodesStep(session, [vm], 'healthy', options),
     ];
   }
-  const steps = await replaceSteps(session, deployer, [vm], options);
+  const steps = await replaceSteps(session, [vm], options);
   await approve(await replacementLosses(session, vm), options);
   if (carried) setSnapshotAside(carried);
-  return [...prepareSteps(deployer, [vm]), ...steps];
+  return [...prepareSteps(session, [vm]), ...steps];
+}
+
+/** The manager drains the machine and looks after etcd itself, and deletes all of the machine's disks. */
+async function askForReplacement(
+  session: Session, manager: MachineManager, vm: DescribedVm, options: ReplaceOptions,
+): Promise<string[]> {
+  await runSteps(session, `node replace ${vm.name}`, async () => {
+    await approve([...await manager.lostDisks(vm), ...await lostVolumes(session, [vm.name], [])], options);
+    return [{ title: `Removing the VM of ${vm.name}`, run: () => manager.replace(vm) }];
+  }, REPAIR);
+  return ['# Cluster API now drains and replaces it. To follow that:', session.commandLine('wait')];
 }
 
 /** Returns what is left for the user to do. */
 export async function replaceNode(session: Session, name: string, options: ReplaceOptions): Promise<string[]> {
   const vm = await targetOf(session, 'replace', name);
-  const deployer = await deployerFor(session, vm);
-  if (!session.isManaged) await findLogins(session, [...new Set([...await session.controllers(), vm])]);
-  let nextSteps: string[] = [];
-  const wipe: Step = {
-    title: `Removing the VM of ${vm.name}`,
-    run: async () => nextSteps = await session.driver.wipe(vm),
-  };
-  const isOwnNode = !session.isManaged && vm.role !== 'bastion';
+  if (session.driver.manager) return askForReplacement(session, session.driver.manager, vm, options);
+  const machines = session.requireMachines();
+  const canApply = await machines.canApply(vm);
+  await findLogins(session, [...new Set([...await session.controllers(), vm])]);
+  const wipe: Step = { title: `Removing the VM of ${vm.name}`, run: () => machines.wipe(vm) };
+  const isNode = vm.role !== 'bastion';
   const wipeOnly = async (): Promise<Plan> => {
-    // Cluster API drains its machines and looks after etcd itself.
-    const steps = isOwnNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
+    const steps = isNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
     await approve(await replacementLosses(session, vm), options);
     return steps;
   };
   const plan = async (): Promise<Plan> => {
-    const steps = await (deployer ? replaceOrResume(session, deployer, vm, options) : wipeOnly());
+    const steps = await (canApply ? replaceOrResume(session, vm, options) : wipeOnly());
     // This also brings back a node that was removed and is still described.
-    if (isOwnNode) await readmit(session, [vm.name]);
+    if (isNode) await readmit(session, [vm.name]);
     return steps;
   };
   await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
-  if (isOwnNode && !deployer) session.report(oldDiskWarning(session, [vm.name]));
-  return nextSteps;
+  if (canApply) return [];
+  if (isNode) session.report(oldDiskWarning(session, [vm.name]));
+  return machines.stepsAfter('wipe', vm);
 }
 
 /** Tells the user how to take the node out of the description. */
@@ -128,27 +130,27 @@ function editFor({ description }: Session, { name, pool, role }: DescribedVm): s
 /** Returns what is left for the user to do. That is an edit for a node that is still described. */
 export async function removeNode(session: Session, name: string, options: RemoveOptions): Promise<string[]> {
   const vm = await targetOf(session, 'remove', name);
-  const deployer = await deployerFor(session, vm);
+  const machines = session.requireMachines();
+  const canApply = await machines.canApply(vm);
   const edit = editFor(session, vm);
   const isDescribed = edit.length > 0;
-  const canPurge = deployer?.purge !== undefined && !isDescribed;
+  const canPurge = canApply && !isDescribed;
   const allowedLosses = [...options.allowedLosses ?? [], ...options.deleteDataDisks ? ['data-disks' as const] : []];
   const withDataDisks = canPurge && allowedLosses.includes('data-disks');
   const disks: DataLoss = { kind: 'data-disks', node: vm.name, what: `any data disk of ${vm.name}` };
   let losses: DataLoss[] = [];
-  let nextSteps: string[] = [];
   const endVm: Step = {
     title: `Removing the VM of ${vm.name}`,
     async run() {
       // A root disk that stayed would come back as a node that the cluster has forgotten, if the edit is never made.
       // A wipe also leaves the data disks in order, if they are to stay.
-      if (!withDataDisks) await deployer?.wipe(vm);
-      nextSteps = await session.driver.retire(vm);
+      if (canApply && !withDataDisks) await machines.wipe(vm);
+      await machines.remove(vm);
     },
   };
   const purge: Step = {
     title: `Deleting what the platform has left of ${vm.name}`,
-    run: () => deployer!.purge!(vm, withDataDisks).then(() => nextSteps = []),
+    run: () => machines.purge(vm, withDataDisks),
   };
   const plan = async (): Promise<Plan> => {
     const steps = await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm));
@@ -157,7 +159,8 @@ export async function removeNode(session: Session, name: string, options: Remove
     return [...steps, ...canPurge ? [purge] : []];
   };
   await runSteps(session, `node remove ${vm.name}`, plan, REPAIR);
-  if (!deployer || !isDescribed) return [...edit, ...nextSteps];
+  if (!canApply) return [...edit, ...await machines.stepsAfter('remove', vm)];
+  if (!isDescribed) return [];
   // While a data disk is left, deploy takes the node for one that it deletes.
   const kinds = vm.dataDisks.length > 0 ? new Set([disks, ...losses].map(({ kind }) => kind)) : [];
   const flags = [...kinds].map(kind => ` --${LOSS_FLAGS[kind]}`).join('');

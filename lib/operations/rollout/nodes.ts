@@ -25,10 +25,10 @@ async function formerNode(session: Session, name: string): Promise<DescribedVm |
 /** The VM that the operation would act on. Throws if there is none, or if the operation is not for it. */
 export async function targetOf(session: Session, operation: NodeOperation, name: string): Promise<DescribedVm> {
   if (operation === 'restart') {
-    session.refuseIfManaged(`A machine that stops is replaced, so use "${session.commandLine('node replace NODE')}".`);
+    session.requireMachines(`A machine that stops is replaced, so use "${session.commandLine('node replace NODE')}".`);
   }
   if (operation !== 'remove') return session.vm(name);
-  session.refuseIfManaged(
+  session.requireMachines(
     'Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
   const described = await orError(session.vm(name));
   const vm = described instanceof ClientError ? await formerNode(session, name) : described;
@@ -95,7 +95,7 @@ export function restartStep(
 
 /** The steps that drain a node, restart it and wait for it. Throws if the cluster cannot do without it. */
 export async function restartSteps(session: Session, vm: DescribedVm, options: DrainOptions): Promise<Step[]> {
-  const restart = (): Promise<void> => session.driver.restart(vm);
+  const restart = (): Promise<void> => session.requireMachines().restart([vm], 'deployed');
   if (vm.role === 'bastion') return [{ title: `Restarting ${vm.name}`, run: restart }];
   // The cluster does without a VM that is off already, and may have no API until it is back.
   if (await isOff(session, vm.name)) {

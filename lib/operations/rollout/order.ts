@@ -70,27 +70,30 @@ function workOf({ session, survey }: Job): Work {
   return { wiped, created, deleted, replaced, restarted, started, undrained };
 }
 
-function growDisks({ deployer, survey }: Job): Plan {
+function growDisks({ session, survey }: Job): Plan {
   return needing(survey.vms, 'grow')
-    .map(vm => ({ title: `Growing the disks of ${vm.name}`, run: () => deployer.grow(vm) }));
+    .map(vm => ({ title: `Growing the disks of ${vm.name}`, run: () => session.requireMachines().grow(vm) }));
 }
 
 /** The bastion may be the only way to the nodes, so it comes before them. */
-function bastionSteps({ session, deployer }: Job, { created, replaced, restarted }: Work): Plan {
+function bastionSteps({ session }: Job, { created, replaced, restarted }: Work): Plan {
   const [isNew, isReplaced, isRestarted] = [created, replaced, restarted].map(vms => withRole(vms, 'bastion'));
   return [
-    ...isReplaced.map(vm => wipeStep(session, deployer, vm)),
+    ...isReplaced.map(vm => wipeStep(session, vm)),
     ...forAny([...isNew, ...isReplaced], () =>
-      ({ title: 'Creating the bastion', run: () => deployer.create([...isNew, ...isReplaced]) })),
-    ...forAny(isRestarted, () => ({ title: 'Restarting the bastion', run: () => deployer.restart(isRestarted) })),
+      ({ title: 'Creating the bastion', run: () => session.requireMachines().create([...isNew, ...isReplaced]) })),
+    ...forAny(isRestarted, () =>
+      ({ title: 'Restarting the bastion', run: () => session.requireMachines().restart(isRestarted, 'described') })),
   ];
 }
 
-function startSteps({ deployer }: Job, { started, undrained }: Work): Plan {
+function startSteps({ session }: Job, { started, undrained }: Work): Plan {
   return [
-    ...forAny(undrained, names =>
-      ({ title: `Starting ${names} with the new settings`, run: () => deployer.restart(undrained) })),
-    ...forAny(started, names => ({ title: `Starting ${names}`, run: () => deployer.create(started) })),
+    ...forAny(undrained, names => ({
+      title: `Starting ${names} with the new settings`,
+      run: () => session.requireMachines().restart(undrained, 'described'),
+    })),
+    ...forAny(started, names => ({ title: `Starting ${names}`, run: () => session.requireMachines().create(started) })),
   ];
 }
 
@@ -138,7 +141,7 @@ function awaitSettled({ session, options }: Job, vms: Vms): Step {
 
 /** New nodes come first, and no node goes down while one that is meant to be up is not healthy. */
 function nodeSteps(job: Job, work: Work): Plan {
-  const { session, deployer, options, survey } = job;
+  const { session, options, survey } = job;
   const described = nodesOf(session.description.vms);
   const [created, deleted, restarted, replaced] =
     [work.created, work.deleted, work.restarted, work.replaced].map(nodesOf);
@@ -151,28 +154,29 @@ function nodeSteps(job: Job, work: Work): Plan {
     ({ title, run: mayBeBooting ? () => readmit(session, namesIn(settled)).then(run) : run });
   const verbs = [...restarted.length > 0 ? ['restarting'] : [], ...replaced.length > 0 ? ['replacing'] : []];
   return [
-    ...work.wiped.map(vm => wipeStep(session, deployer, vm)),
-    ...forAny(created, names => ({ title: `Creating ${names}`, run: () => deployer.create(created) })),
+    ...work.wiped.map(vm => wipeStep(session, vm)),
+    ...forAny(created, names => ({ title: `Creating ${names}`, run: () => session.requireMachines().create(created) })),
     ...survey.unrestored ? carryOverSteps(session, described[0], options) : [],
     ...isDisruptive ? forAny(settled, () => admitting(awaitSettled(job, settled))) : [],
     ...!isDisruptive && mayBeBooting ? [admitting(awaitNodesStep(session, settled, 'joined', options))] : [],
     ...forAny(deleted, names => ({ title: `Draining and deleting ${names}`, steps: () => removalSteps(job, deleted) })),
     ...forAny(rolled, names =>
       ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, rolled) })),
-    ...withRole(work.deleted, 'bastion').map(vm => ({ title: 'Deleting the bastion', run: () => deployer.remove(vm) })),
+    ...withRole(work.deleted, 'bastion')
+      .map(vm => ({ title: 'Deleting the bastion', run: () => session.requireMachines().remove(vm) })),
   ];
 }
 
 function finishSteps(job: Job): Plan {
-  const { session, deployer, options, survey } = job;
+  const { session, options, survey } = job;
   const title = survey.isFirst ? 'Creating the cluster' : 'Applying the rest of the description to the platform';
   const finish = async (): Promise<void> => {
     await refuseLostVolumes(job, survey.outgoingNodes ?? [], []);
-    await deployer.finish(survey.losses);
+    await session.driver.finish(survey.losses, controlPlaneOf(session));
   };
   let told = '';
   const settle = async (): Promise<boolean> => {
-    const awaited = (await deployer.unsettled!()).join(', ');
+    const awaited = (await session.driver.manager!.unsettled(controlPlaneOf(session))).join(', ');
     if (!awaited) return true;
     if (awaited !== told) session.report(`Waiting for ${awaited}`);
     told = awaited;
@@ -183,7 +187,7 @@ function finishSteps(job: Job): Plan {
   const wait = { title: 'Waiting for the platform', run: () => until('the platform', seconds, settle) };
   return [
     ...survey.vms.length + survey.objects.length > 0 ? [{ title, run: finish }] : [],
-    ...deployer.unsettled ? [wait] : [],
+    ...session.driver.manager ? [wait] : [],
   ];
 }
 
@@ -235,7 +239,7 @@ export function deploySteps(job: Job, isLocked: boolean): Plan {
   }
   const work = workOf(job);
   const ofVms = session.isManaged ? [] : [
-    ...prepareSteps(job.deployer, work.replaced), ...growDisks(job), ...bastionSteps(job, work),
+    ...prepareSteps(session, work.replaced), ...growDisks(job), ...bastionSteps(job, work),
     ...startSteps(job, work), ...earlySyncSteps(job, work), ...nodeSteps(job, work),
   ];
   const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;

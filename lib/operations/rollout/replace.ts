@@ -5,7 +5,6 @@ import { awaitNodesStep, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning } from '../kube/removed-nodes';
-import { Deployer } from '../session/deployer';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
@@ -13,20 +12,21 @@ export async function isOnlyController(session: Session, { role }: DescribedVm):
   return role === 'controller' && (await session.controllers()).length === 1;
 }
 
-export function wipeStep(session: Session, deployer: Deployer, vm: DescribedVm): Step {
+export function wipeStep(session: Session, vm: DescribedVm): Step {
   return {
     title: `Deleting the VM and the root disk of ${vm.name}`,
     async run() {
-      await deployer.wipe(vm);
+      await session.requireMachines().wipe(vm);
       session.ssh.formerUsers.delete(vm.name);
-      if (vm.role !== 'bastion' && !session.isManaged) session.report(oldDiskWarning(session, [vm.name]));
+      if (vm.role !== 'bastion') session.report(oldDiskWarning(session, [vm.name]));
     },
   };
 }
 
-export function prepareSteps(deployer: Deployer, vms: readonly DescribedVm[]): Step[] {
+export function prepareSteps(session: Session, vms: readonly DescribedVm[]): Step[] {
   const title = `Making sure that the platform has the image of ${namesOf(vms)}`;
-  return deployer.prepare && vms.length > 0 ? [{ title, run: () => deployer.prepare!(vms) }] : [];
+  const { machines } = session.driver;
+  return machines?.prepare && vms.length > 0 ? [{ title, run: () => machines.prepare!(vms) }] : [];
 }
 
 /**
@@ -34,10 +34,10 @@ export function prepareSteps(deployer: Deployer, vms: readonly DescribedVm[]): S
  * Throws if the cluster cannot do without it.
  */
 export async function replaceSteps(
-  session: Session, deployer: Deployer, vms: readonly DescribedVm[], options: DrainOptions,
+  session: Session, vms: readonly DescribedVm[], options: DrainOptions,
 ): Promise<Plan> {
-  const wipe = (vm: DescribedVm): Step => wipeStep(session, deployer, vm);
-  const create: Step = { title: `Creating ${namesOf(vms)} again`, run: () => deployer.create(vms) };
+  const wipe = (vm: DescribedVm): Step => wipeStep(session, vm);
+  const create: Step = { title: `Creating ${namesOf(vms)} again`, run: () => session.requireMachines().create(vms) };
   const healthy = awaitNodesStep(session, vms, 'healthy', options);
   const [first] = vms;
   if (first.role === 'bastion') return [wipe(first), create];

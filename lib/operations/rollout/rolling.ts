@@ -29,7 +29,7 @@ export function turnsOf(vms: readonly DescribedVm[], broken: readonly string[] =
   return [...vms.filter(vm => !healthy.includes(vm)).map(vm => [vm]), ...turns];
 }
 
-async function restartSteps({ session, deployer, options, survey }: Job, vms: DescribedVm[]): Promise<Plan> {
+async function restartSteps({ session, options, survey }: Job, vms: DescribedVm[]): Promise<Plan> {
   if (vms[0].role === 'controller') await checkDispensable(session, vms[0], false);
   const nodes = namesIn(vms);
   const hasNewDisk = survey.vms.some(({ vm, edits }) =>
@@ -41,7 +41,7 @@ async function restartSteps({ session, deployer, options, survey }: Job, vms: De
   };
   return [
     drainTogetherStep(session, vms, options),
-    restartStep(session, vms, options, () => deployer.restart(vms)),
+    restartStep(session, vms, options, () => session.requireMachines().restart(vms, 'described')),
     ...hasNewDisk ? [mount] : [],
     ...vms.map(({ name }) => uncordonStep(session, name, options)),
   ];
@@ -58,13 +58,13 @@ function awaitPodNetwork({ session, options }: Job): Step {
 
 /** The steps for the nodes that need a restart or a new root disk. */
 export async function rollingSteps(job: Job, vms: readonly DescribedVm[]): Promise<Plan> {
-  const { session, deployer, options, survey } = job;
+  const { session, options, survey } = job;
   const faults = await mapFew(vms, vm => nodeFaults(session, vm));
   const broken = namesIn(vms.filter((_, index) => faults[index].length > 0));
   const replacedNames = namesIn(needing(survey.vms, 'replace'));
   const replace = async (replaced: DescribedVm[]): Promise<Plan> => {
     await refuseLostVolumes(job, [], namesIn(replaced));
-    return replaceSteps(session, deployer, replaced, options);
+    return replaceSteps(session, replaced, options);
   };
   return turnsOf(vms, broken).flatMap((turn, index) => {
     const replaced = turn.filter(({ name }) => replacedNames.includes(name));
@@ -81,10 +81,10 @@ export async function rollingSteps(job: Job, vms: readonly DescribedVm[]): Promi
 
 /** The steps for the nodes that are no longer described. */
 export async function removalSteps(job: Job, vms: readonly DescribedVm[]): Promise<Plan> {
-  const { session, deployer, options } = job;
+  const { session, options } = job;
   await refuseLostVolumes(job, namesIn(vms), []);
-  const leave = (vm: DescribedVm): Step[] =>
-    leaveForGoodSteps(session, vm, { title: `Deleting the VM of ${vm.name}`, run: () => deployer.remove(vm) });
+  const leave = (vm: DescribedVm): Step[] => leaveForGoodSteps(session, vm,
+    { title: `Deleting the VM of ${vm.name}`, run: () => session.requireMachines().remove(vm) });
   const removeController = (vm: DescribedVm): StepGroup => ({
     title: `Taking out the controller ${vm.name}`,
     async steps() {

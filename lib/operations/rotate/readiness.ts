@@ -3,17 +3,11 @@
 import { RotateOptions } from './options';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
-import { controlPlaneOf } from '../kube/control-plane';
 import { faultsOfNodes } from '../observe/health';
 import { ClusterDiff } from '../plan/difference';
 import { diff } from '../rollout/sync';
-import { Deployer } from '../session/deployer';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
-
-export function deployerOf(session: Session): Deployer {
-  return session.driver.deployer!(controlPlaneOf(session));
-}
 
 /** The revision of the keys that the last synth has used. */
 export function synthesizedRevision({ assets }: Session): string | undefined {
@@ -32,7 +26,7 @@ function requireEveryNode(session: Session, { skipped }: ClusterDiff): void {
 
 /** A rotation brings the cluster to its description, so it begins only if it would change nothing but keys. */
 export async function checkReadyToBegin(session: Session, { nodesOnly }: RotateOptions): Promise<void> {
-  const [found, platform] = await Promise.all([diff(session, {}), nodesOnly ? undefined : deployerOf(session).plan()]);
+  const [found, platform] = await Promise.all([diff(session, {}), nodesOnly ? undefined : session.driver.plan()]);
   requireEveryNode(session, found);
   const refusal = found.differences.find(({ cost }) => cost === 'refused');
   if (refusal) throw new ClientError(`${refusal.prop}: ${refusal.obstacle}`);

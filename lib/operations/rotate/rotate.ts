@@ -57,7 +57,7 @@ function rotationSteps(session: Session, options: RotateOptions, { scope, resume
 
 export async function rotate(session: Session, options: RotateOptions): Promise<RotatePlan> {
   const { scope = 'all', dryRun } = options;
-  session.refuseIfManaged('It cannot replace the keys of a running cluster, so move the workloads to a new one.');
+  session.requireMachines('It cannot replace the keys of a running cluster, so move the workloads to a new one.');
   let plan!: RotatePlan;
   try {
     rotatableSecrets(session.assets.folder);

@@ -6,7 +6,7 @@
 
 import { restartApiClients } from './api-clients';
 import { RotateOptions } from './options';
-import { checkRoundIsOnAllNodes, deployerOf, synthesizedRevision } from './readiness';
+import { checkRoundIsOnAllNodes, synthesizedRevision } from './readiness';
 import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
@@ -35,8 +35,7 @@ function synthStep(session: Session, revision: string, { synthesize = synthesize
 
 /** Gives the platform the new seeds and Secrets, so that a disk that is replaced at any moment gets keys that work. */
 async function platformSteps(session: Session, seconds: number): Promise<Plan> {
-  const deployer = deployerOf(session);
-  const { vms, objects, refusals, losses } = await deployer.plan();
+  const { vms, objects, refusals, losses } = await session.driver.plan();
   const bastions = needing(vms, 'restart').filter(({ role }) => role === 'bastion');
   const isKeysOnly = vms
     .every(({ vm, edits }) => bastions.includes(vm) || edits.every(edit => edit.action === 'update'));
@@ -45,10 +44,13 @@ async function platformSteps(session: Session, seconds: number): Promise<Plan> {
       + `Run "${session.commandLine('deploy')}", and then this again`, 'pending');
   }
   const restartBastion = async (): Promise<void> => {
-    await deployer.restart(bastions);
+    await session.requireMachines().restart(bastions, 'described');
     await until('the way through the bastion', seconds, () => controlPlaneOf(session).nodes());
   };
-  const finish = { title: 'Storing the new seeds on the platform', run: () => deployer.finish([]) };
+  const finish = {
+    title: 'Storing the new seeds on the platform',
+    run: () => session.driver.finish([], controlPlaneOf(session)),
+  };
   return [
     ...bastions.length > 0 ? [{ title: 'Restarting the bastion', run: restartBastion }] : [],
     ...vms.length + objects.length > 0 ? [finish] : [],

@@ -1,7 +1,4 @@
-/*
- * What "deploy" needs of a platform. The platform says what differs and changes the parts that it is asked to. The
- * order, the drains, etcd, the lock and the waits for health are the same everywhere, and are not its concern.
- */
+/* How a platform differs from the last synth, as plain data. */
 
 import { RunOptions } from './process';
 import { DescribedVm } from '../../description/cluster';
@@ -83,47 +80,4 @@ export interface InfraPlan {
 export interface ClusterAccess {
   /** Runs a step of the node script `operate`, such as `kubectl`, on the first controller that can. */
   kubectl(args: string[], options?: RunOptions): Promise<string>;
-}
-
-/**
- * Changes a platform, a part at a time. A deploy calls `plan`, then `create` for the new VMs, then `grow`, `restart`,
- * or `prepare`, `wipe` and `create` for the changed ones, then `remove` for the old ones, and `finish` at the end.
- *
- * Each method can be killed at any moment and called again, and none waits for a guest. Calls never overlap. A method
- * that is given VMs must not restart, replace or delete any other.
- */
-export interface Deployer {
-  /** Compares the last synth with what the platform has now. It changes nothing. */
-  plan(): Promise<InfraPlan>;
-  /**
-   * Creates these VMs and asks them to start, after applying the shared objects that they need. A VM that exists is
-   * only started, and a data disk that exists is kept. It deletes nothing.
-   */
-  create(vms: readonly DescribedVm[]): Promise<void>;
-  /** Gives the VM's disks their described sizes, without stopping it. The caller grows the file systems. */
-  grow(vm: DescribedVm): Promise<void>;
-  /** Gives these drained VMs their described settings. Returns when they have been stopped and asked to start. */
-  restart(vms: readonly DescribedVm[]): Promise<void>;
-  /** Fetches the images for these VMs' next root disks, so that one that cannot be had takes no node down. */
-  prepare?(vms: readonly DescribedVm[]): Promise<void>;
-  /** Deletes the VM and its root disk, and keeps its data disks for `create`. */
-  wipe(vm: DescribedVm): Promise<void>;
-  /** Ends a VM that is no longer described. Its disks, Services and Secrets go now, or at the latest in `finish`. */
-  remove(vm: DescribedVm): Promise<void>;
-  /**
-   * Applies all that is left of the last synth, the user's own objects included, and deletes what is no longer in it.
-   * It is the only call on a first deploy, and where Cluster API manages the machines.
-   *
-   * @param allowed the losses that the user has agreed to; it must throw before it deletes any other disk
-   */
-  finish(allowed: readonly DataLoss[]): Promise<void>;
-  /** What the platform is still doing by itself after `finish`, such as a rollout. Each completes "waiting for". */
-  unsettled?(): Promise<string[]>;
-  /**
-   * Whether `create` and `purge` would work for this VM from this machine. If not, "node replace" and "node remove"
-   * leave the last step to the user. Undefined means that they would.
-   */
-  canApply?(vm: DescribedVm): Promise<boolean>;
-  /** After `remove`, deletes what `finish` would delete of this VM, and touches nothing else. */
-  purge?(vm: DescribedVm, withDataDisks: boolean): Promise<void>;
 }

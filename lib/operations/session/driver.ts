@@ -1,6 +1,6 @@
 /* What the command needs of a platform. Each platform implements this in its own folder, below driver/. */
 import { Assets } from './assets';
-import { ClusterAccess, DataLoss, Deployer } from './deployer';
+import { ClusterAccess, DataLoss, InfraPlan } from './deployer';
 import { ClientOptions, Via } from './options';
 import { RemovableLeftover, Site, SiteOptions } from './site';
 import { DescribedVm } from '../../description/cluster';
@@ -44,54 +44,99 @@ export interface Endpoint {
   readonly note?: string;
 }
 
-/** How the command talks to a platform. It keeps no state, so every call asks the platform anew. */
+/**
+ * Changes the VMs of a platform on which the command manages them. The order, the drains, etcd, the lock and the waits
+ * for health are the same everywhere, and are not its concern.
+ *
+ * Each method can be killed at any moment and called again, and none waits for a guest to boot. A method that is given
+ * VMs must not restart, replace or delete any other.
+ */
+export interface Machines {
+  /**
+   * Whether this machine has what it takes to apply the VM's description, such as Terraform's state or the chart.
+   * Without that, only `stop`, `start`, `wipe`, `remove` and a restart with the deployed settings work.
+   */
+  canApply(vm: DescribedVm): Promise<boolean>;
+  /** Where it cannot, the lines with which the user finishes a `wipe` or a `remove` from another machine. */
+  stepsAfter(action: 'wipe' | 'remove', vm: DescribedVm): Promise<string[]>;
+  /** Fetches the images for these VMs' next root disks, so that one that cannot be had takes no node down. */
+  prepare?(vms: readonly DescribedVm[]): Promise<void>;
+  /**
+   * Creates these VMs and asks them to start, after applying the shared objects that they need. A VM that exists is
+   * only started, and a data disk that exists is kept. It deletes nothing.
+   */
+  create(vms: readonly DescribedVm[]): Promise<void>;
+  /** Gives the VM's disks their described sizes, without stopping it. The caller grows the file systems. */
+  grow(vm: DescribedVm): Promise<void>;
+  /** Returns when these drained VMs have been stopped, and asked to start with those settings. */
+  restart(vms: readonly DescribedVm[], settings: 'described' | 'deployed'): Promise<void>;
+  /** Deletes the VM and its root disk, and keeps its data disks for `create`. */
+  wipe(vm: DescribedVm): Promise<void>;
+  /** Ends the VM for good. Its disks, Services and Secrets go now, or at the latest in `purge` or `finish`. */
+  remove(vm: DescribedVm): Promise<void>;
+  /** After `remove`, deletes what `finish` would delete of this VM, and touches nothing else. */
+  purge(vm: DescribedVm, withDataDisks: boolean): Promise<void>;
+  /**
+   * Asks the VM's guest to shut down, and returns when the VM is off. A guest that takes longer than `graceSeconds`
+   * is switched off. The VM then stays off until `start`. It does nothing to a VM that is off already.
+   */
+  stop(vm: DescribedVm, graceSeconds: number): Promise<void>;
+  /** Asks for the VM to run. It does nothing to a VM that runs already. */
+  start(vm: DescribedVm): Promise<void>;
+}
+
+/** What creates, names, upgrades and replaces the machines in the command's place, as Cluster API does. */
+export interface MachineManager {
+  /** What it has yet to create. Each entry completes "waiting for". */
+  missingVms(existing: readonly LiveVm[]): string[];
+  /** What it is still doing after `finish`, such as a rollout. Each entry completes "waiting for". */
+  unsettled(cluster: ClusterAccess): Promise<string[]>;
+  /** The data disks that go with the machine. */
+  lostDisks(vm: DescribedVm): Promise<DataLoss[]>;
+  /** Asks it to drain the machine, and to put a new one in its place. */
+  replace(vm: DescribedVm): Promise<void>;
+}
+
+/**
+ * How the command talks to a platform. It has either `machines` or a `manager`. A deploy calls `plan`, changes the
+ * machines in turn, and calls `finish`. A driver serves one command, because it holds a deploy to its plan.
+ */
 export interface Driver {
-  /** Whether something else, such as Cluster API, creates, names and upgrades the machines. */
-  readonly isManaged: boolean;
+  readonly machines?: Machines;
+  readonly manager?: MachineManager;
   /** The addresses that move between VMs, and so are no VM's own. */
   readonly floatingAddresses: readonly string[];
-  /** The described VMs with their state. For a managed cluster, those that exist. */
+  /** The described VMs with their state. Under a manager, those that exist. */
   vms(): Promise<LiveVm[]>;
-  /** For a managed cluster, what has yet to be created. Each entry completes "waiting for". */
-  missingVms?(existing: readonly LiveVm[]): string[];
   /** Every address that the platform reports on one of the VM's networks, in the platform's order. */
   addresses(vm: DescribedVm, network: string): Promise<string[]>;
   /** The lines that make the cluster's names resolve on the user's machine, where the nodes have fixed addresses. */
   resolverLines?(): string[];
   route(vm: DescribedVm, via?: Via): Promise<Route>;
   endpoint(): Promise<Endpoint>;
-  /** Applies the last synth and returns a report, where the command can do that. */
-  apply?(): Promise<string>;
-  /** What changes the platform for one run of `deploy`. */
-  deployer?(cluster: ClusterAccess): Deployer;
-  /** Returns when the VM has been stopped and asked to start. */
-  restart(vm: DescribedVm): Promise<void>;
-  /** Deletes the VM and its root disk. Returns the steps with which the user creates them again. */
-  wipe(vm: DescribedVm): Promise<string[]>;
-  /** For a managed cluster, the data disks that `wipe` deletes with the machine. */
-  lostDisks?(vm: DescribedVm): Promise<DataLoss[]>;
-  /** Ends the VM for good. Returns the steps that follow when the user has taken it out of the description. */
-  retire(vm: DescribedVm): Promise<string[]>;
   /** What the VM has written to its console. */
   console(vm: DescribedVm): Promise<string>;
-  /** Lists them in the order in which they can be deleted. */
+  checks(): Promise<Check[]>;
+  /** Compares the last synth with what the platform has now. It changes nothing. */
+  plan(): Promise<InfraPlan>;
+  /**
+   * Applies all that is left of the last synth, the user's own objects included, and deletes what is no longer in it.
+   * It is the only change on a first deploy, and under a manager.
+   *
+   * @param allowed the losses that the user has agreed to; it must throw before it deletes any other disk
+   */
+  finish(allowed: readonly DataLoss[], cluster: ClusterAccess): Promise<void>;
+  /** Applies the last synth all at once and returns a report, where the command can do that. */
+  apply?(): Promise<string>;
+  /** Everything that carries the infra-id, in the order in which it can be deleted. */
   leftovers(): Promise<RemovableLeftover[]>;
   /** The hosts or the namespace that the description puts the VMs in, where other clusters may be too. */
-  sites?(): Site[];
-  /**
-   * Asks the VM's guest to shut down, and returns when the VM is off. A guest that takes longer than `graceSeconds`
-   * is switched off. The VM then stays off until `start`. It does nothing to a VM that is off already.
-   * A platform that cannot keep its VMs off leaves out both methods, and the commands then refuse.
-   */
-  stop?(vm: DescribedVm, graceSeconds: number): Promise<void>;
-  /** Asks for the VM to run, and does not wait for its guest. It does nothing to a VM that runs already. */
-  start?(vm: DescribedVm): Promise<void>;
+  sites(): Site[];
   /**
    * Makes the platform's own record of the deployment, such as Terraform's state, true after `destroy` has deleted
    * every leftover with this infra-id. Returns notes for the user.
    */
   forgetDeployment?(infraId: string): Promise<string[]>;
-  checks(): Promise<Check[]>;
   /** The Kubernetes objects that synth has written for the platform, for the images that they name. */
   infraObjects?(): object[];
 }

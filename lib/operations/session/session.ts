@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { Assets, findAssetFolder } from './assets';
-import { Driver, DriverContext } from './driver';
+import { Driver, DriverContext, Machines } from './driver';
 import { ClientError, ForeignNodeError, orError } from './errors';
 import { Nodes } from './nodes';
 import { ClientOptions } from './options';
@@ -23,6 +23,7 @@ export class Session {
   readonly answering: { controller?: string } = {};
   /** Tells the user of an operation's progress. */
   readonly report: (line: string) => void;
+  private readonly openDriver: () => Driver;
 
   /** @param remote takes the place of SSH */
   constructor(readonly options: ClientOptions, createDriver: (context: DriverContext) => Driver, remote?: Nodes) {
@@ -34,11 +35,12 @@ export class Session {
     this.report = options.onProgress ?? (() => {});
     // ssh runs the proxy in another folder, so its paths must be absolute.
     const kubeconfig = options.kubeconfig && path.resolve(options.kubeconfig);
-    this.driver = createDriver({
+    this.openDriver = () => createDriver({
       assets: this.assets,
       options: { ...options, kubeconfig },
       commandLine: words => this.commandLine(words),
     });
+    this.driver = this.openDriver();
     const proxyFlags = Object.entries({ assets: this.assets.folder, kubeconfig, context: options.context })
       .flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []);
     this.ssh = new Ssh(this.assets, this.driver, proxyFlags, options.via);
@@ -47,7 +49,12 @@ export class Session {
 
   /** Whether Cluster API manages the machines. */
   get isManaged(): boolean {
-    return this.driver.isManaged;
+    return !this.driver.machines;
+  }
+
+  /** The same session, with a driver that remembers no plan of an earlier command. */
+  forNextCommand(): Session {
+    return Object.assign(Object.create(Session.prototype), this, { driver: this.openDriver() });
   }
 
   /** The same session, for a cluster that is described without these VMs. */
@@ -94,8 +101,9 @@ export class Session {
     throw new ClientError(`The cluster has no node "${name}"; ${suggest(name, names)}`, 'usage');
   }
 
-  /** @param instead a sentence that says what to do on a managed cluster */
-  refuseIfManaged(instead: string): void {
-    if (this.isManaged) throw new ClientError(`Cluster API manages this cluster's machines. ${instead}`, 'usage');
+  /** @param instead a sentence that says what to do where Cluster API manages them */
+  requireMachines(instead: string = 'Change them in the description.'): Machines {
+    if (this.driver.machines) return this.driver.machines;
+    throw new ClientError(`Cluster API manages this cluster's machines. ${instead}`, 'usage');
   }
 }

@@ -35,7 +35,7 @@ export class PlatformTools {
       case 'shutdown': case 'destroy': return lab.kill([name]);
       case 'start': return lab.start([name]);
       case 'vol-delete': return lab.node(name).wipe();
-      case 'undefine': return '';
+      case 'undefine': case 'net-list': case 'pool-list': return '';
       default: throw new Error(`The lab's virsh has no ${action}`);
     }
   }

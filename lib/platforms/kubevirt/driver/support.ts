@@ -1,10 +1,10 @@
-import { ClusterApiDriver, KubeVirtDriver } from './driver';
+import { KubeVirtDriver } from './driver';
 import { Kubectl } from './kubectl';
 import { NamespaceSite } from './site';
 import { PlatformSupport, ProjectTemplate } from '../../../operations/session/driver';
 import { KubeVirtDescription } from '../description';
 
-const ON_CDK8S: Omit<ProjectTemplate, 'platformClass'> = {
+export const ON_CDK8S: Omit<ProjectTemplate, 'platformClass'> = {
   cdk: 'cdk8s',
   scopeClass: 'Chart',
   entryPoint: 'kubevirt',
@@ -22,9 +22,4 @@ export const KUBEVIRT: PlatformSupport<KubeVirtDescription> = {
   openSite: ({ namespace, kubeconfig, context, onProgress = () => {} }) => namespace === undefined
     ? undefined
     : new NamespaceSite(new Kubectl(namespace, kubeconfig, context), onProgress, true),
-};
-
-export const CLUSTER_API: PlatformSupport<KubeVirtDescription> = {
-  createDriver: (context, platform) => new ClusterApiDriver(context, platform),
-  template: { ...ON_CDK8S, platformClass: 'ClusterApiPlatform' },
 };

@@ -3,11 +3,6 @@
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from './kinds';
 import { Kubectl } from './kubectl';
 import { DescribedVm } from '../../../description/cluster';
-import { INFRA_ID_LABEL, NODE_LABEL } from '../../../description/labels';
-
-export function selectorOf(infraId: string, { name }: DescribedVm): string {
-  return `${INFRA_ID_LABEL}=${infraId},${NODE_LABEL}=${name}`;
-}
 
 export async function deleteVm(kubectl: Kubectl, { vmName }: DescribedVm): Promise<void> {
   for (const kind of [VM, INSTANCE]) await kubectl.delete(kind, vmName);
@@ -26,10 +21,4 @@ export async function wipeVm(kubectl: Kubectl, vm: DescribedVm): Promise<void> {
   await kubectl.delete(DATA_VOLUME, root, '--wait=false');
   await deleteVm(kubectl, vm);
   await deleteDisk(kubectl, root);
-}
-
-/** Deletes the VM with its root disk, its Services, its seed and, of the founder, its guard. */
-export async function retireVm(kubectl: Kubectl, infraId: string, vm: DescribedVm): Promise<void> {
-  await wipeVm(kubectl, vm);
-  await kubectl.run(['delete', 'services,secrets,configmaps', `--selector=${selectorOf(infraId, vm)}`]);
 }

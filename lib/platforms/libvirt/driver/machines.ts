@@ -1,26 +1,28 @@
-/* Deploys through Terraform, a part at a time. virsh does only what the provider cannot. */
+/* Changes the VMs through Terraform, a part at a time. virsh does only what the provider cannot. */
 
 import { growthsOf, growVolume, isGrowth, newRootEdits } from './disks';
 import { infraPlanOf, lossesIn, planOfBlank, unapprovedIn } from './infra-plan';
+import { shutDown, switchOn, wakeShared } from './power';
 import { isInLastSynth, readStack, Stack } from './stack';
 import { addressesInTheWay, harmlessStrays } from './strays';
 import { Diagnostic, Selection, Terraform, TerraformError, TerraformPlan } from './terraform';
-import { Virsh } from './virsh';
+import { unlessGone, Virsh } from './virsh';
 import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 import { requirePlanned } from '../../../operations/plan/losses';
-import { DataLoss, Deployer, InfraPlan } from '../../../operations/session/deployer';
-import { Driver } from '../../../operations/session/driver';
+import { DataLoss, InfraPlan } from '../../../operations/session/deployer';
+import { Driver, Machines } from '../../../operations/session/driver';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { mapFew } from '../../../operations/session/process';
+import { logicalId, rootVolume, SEED_EXTENSIONS, seedVolume } from '../names';
+import { terraformCommand } from '../terraform-program';
 
 /** How long a guest has to shut down before its VM is switched off. */
-export const SHUTDOWN_SECONDS = 90;
+const SHUTDOWN_SECONDS = 90;
 /** Strays come to light one layer of dependencies at a time: the pool, an image, the disks and the domains. */
 const MOST_ATTEMPTS = 5;
 
-/** What the deployer needs of the driver. */
-export interface Platform {
-  readonly driver: Pick<Required<Driver>, 'vms' | 'start' | 'stop' | 'wipe' | 'retire' | 'leftovers'>;
+/** What the machines need of their driver. */
+interface Platform extends Pick<Driver, 'vms' | 'leftovers'> {
   readonly description: ClusterDescription;
   readonly hosts: readonly Virsh[];
   hostOf(vm: DescribedVm): Virsh;
@@ -36,7 +38,7 @@ function isOfNewId({ summary, detail = '' }: Diagnostic): boolean {
   return summary.includes('inconsistent result') && /unexpected new value: \.id:/.test(detail.replace(/\s+/g, ' '));
 }
 
-export class LibvirtDeployer implements Deployer {
+export class LibvirtMachines implements Machines {
   /** The last plan, and the stack's text that it was made from. */
   private planned?: { readonly text: string; readonly found: TerraformPlan };
 
@@ -62,11 +64,11 @@ export class LibvirtDeployer implements Deployer {
     }
     if (found instanceof ClientError) throw found;
     this.planned = { text, found };
-    return infraPlanOf(description, stack, found, await this.platform.driver.vms());
+    return infraPlanOf(description, stack, found, await this.platform.vms());
   }
 
   async create(vms: readonly DescribedVm[]): Promise<void> {
-    const [stack, live] = await Promise.all([this.stack(), this.platform.driver.vms()]);
+    const [stack, live] = await Promise.all([this.stack(), this.platform.vms()]);
     const exists = ({ name }: DescribedVm): boolean =>
       stack.deployed.has(stack.address('libvirt_domain', `${name}_domain`))
       && live.some(vm => vm.name === name && vm.state !== 'absent');
@@ -74,7 +76,7 @@ export class LibvirtDeployer implements Deployer {
     // The guard of a data disk that is kept would refuse a size that it has not grown to.
     for (const vm of missing.filter(one => growthsOf(stack, one).length > 0)) await this.grow(vm);
     if (missing.length > 0) await this.applyDomains(stack, missing);
-    await mapFew(vms, vm => this.platform.driver.start(vm));
+    await mapFew(vms, vm => this.start(vm));
   }
 
   async grow(vm: DescribedVm): Promise<void> {
@@ -87,14 +89,33 @@ export class LibvirtDeployer implements Deployer {
     if (guards.length > 0) await this.applyPart(stack, { ...this.limited(stack, guards), replace: guards });
   }
 
-  /** The provider would give a guest only 30 s to shut down, and reports a start that fails as a mere warning. */
-  async restart(vms: readonly DescribedVm[]): Promise<void> {
-    const stack = await this.stack();
-    await mapFew(vms, vm => this.platform.driver.stop(vm, SHUTDOWN_SECONDS));
-    const failure = await orError(this.applyDomains(stack, vms));
+  /**
+   * Switches the VMs off and on, because a reboot keeps QEMU's process, and with it the old seed. The provider would
+   * give a guest only 30 s to shut down, and reports a start that fails as a mere warning.
+   */
+  async restart(vms: readonly DescribedVm[], settings: 'described' | 'deployed'): Promise<void> {
+    const stack = settings === 'described' ? await this.stack() : undefined;
+    for (const vm of stack ? [] : vms) {
+      const virsh = this.platform.hostOf(vm);
+      if ((await virsh.states()).has(vm.vmName)) continue;
+      throw new ClientError(`${virsh.name} has no VM ${vm.vmName}. Deploy first`);
+    }
+    await mapFew(vms, vm => this.stop(vm, SHUTDOWN_SECONDS));
+    const failure = stack && await orError(this.applyDomains(stack, vms));
     // After a failure the VMs run as they did before, if they can.
-    await mapFew(vms, vm => failure ? orError(this.platform.driver.start(vm)) : this.platform.driver.start(vm));
+    await mapFew(vms, vm => failure ? orError(this.start(vm)) : this.start(vm));
     if (failure) throw failure;
+  }
+
+  async stop(vm: DescribedVm, graceSeconds: number): Promise<void> {
+    const virsh = await this.actualHostOf(vm);
+    if (!virsh || await shutDown(virsh, vm.vmName, graceSeconds)) return;
+    this.platform.report(`${vm.name} did not shut down within ${graceSeconds} s, so its VM was switched off`);
+  }
+
+  async start(vm: DescribedVm): Promise<void> {
+    await wakeShared(this.platform.hostOf(vm), this.platform.description.infraId);
+    await switchOn(this.platform.hostOf(vm), vm.vmName);
   }
 
   async prepare(vms: readonly DescribedVm[]): Promise<void> {
@@ -103,14 +124,42 @@ export class LibvirtDeployer implements Deployer {
     if (missing.length > 0) await this.applyPart(stack, this.limited(stack, missing));
   }
 
-  /** A data disk that is kept needs a clean shutdown, also one that is no longer described. */
+  /**
+   * With its root disk missing, the node's guard lets Terraform create it again. The seed is deleted too, because
+   * Terraform would leave it behind if the node came back on another host.
+   */
   async wipe(vm: DescribedVm): Promise<void> {
-    if ((await this.stack()).dataDisksOf(vm.name).length > 0) await this.platform.driver.stop(vm, SHUTDOWN_SECONDS);
-    await this.platform.driver.wipe(vm);
+    const stack = await (this.planned ? this.stack() : orError(this.stack()));
+    const dataDisks = stack instanceof ClientError || stack.isBlank ? vm.dataDisks : stack.dataDisksOf(vm.name);
+    // A data disk that is kept needs a clean shutdown, also one that is no longer described.
+    if (dataDisks.length > 0) await this.stop(vm, SHUTDOWN_SECONDS);
+    const virsh = await this.actualHostOf(vm) ?? this.platform.hostOf(vm);
+    const pool = virsh.host.storagePool ?? this.platform.description.infraId;
+    const seeds = Object.values(SEED_EXTENSIONS).map(extension => seedVolume(vm.vmName, extension));
+    const doomed = [rootVolume(vm.vmName), ...seeds];
+    if ((await virsh.states()).has(vm.vmName)) await virsh.deleteDomain(vm.vmName);
+    for (const volume of (await unlessGone(virsh.volumes(pool)) ?? []).filter(name => doomed.includes(name))) {
+      await virsh.run('vol-delete', '--pool', pool, '--vol', volume);
+    }
   }
 
+  /** The VM's disks are left to Terraform, whose guards ask before a data disk is deleted. */
   async remove(vm: DescribedVm): Promise<void> {
-    await this.platform.driver.retire(vm);
+    await (await this.actualHostOf(vm))?.deleteDomain(vm.vmName);
+  }
+
+  async stepsAfter(action: 'wipe' | 'remove', vm: DescribedVm): Promise<string[]> {
+    const idOf = (part: string): string => logicalId(this.platform.description.name, `${vm.name}_${part}`);
+    const apply = (...options: string[]): string => terraformCommand(this.terraform.folder, 'apply', ...options);
+    if (action === 'wipe') {
+      return ['# Synthesize, and create it again:', apply(`-target=libvirt_domain.${idOf('domain')}`)];
+    }
+    const guards = [
+      ...vm.role === 'controller' ? ['removed'] : [],
+      ...vm.dataDisks.map(({ name }) => `data_${name}_removed`),
+    ];
+    const confirmations = guards.map(guard => `-replace=terraform_data.${idOf(guard)}`);
+    return ['# Then synthesize, and delete its disks:', apply(...confirmations)];
   }
 
   /** All that had to go in turn is done by now, so the guards get no sign to let this apply pass. */
@@ -167,6 +216,14 @@ export class LibvirtDeployer implements Deployer {
     throw new ClientError('The stack has been synthesized again since the plan was made. Deploy again', 'pending');
   }
 
+  /** The host that has the VM's domain. That is not the described one if the VM has since been placed elsewhere. */
+  private async actualHostOf(vm: DescribedVm): Promise<Virsh | undefined> {
+    for (const virsh of new Set([this.platform.hostOf(vm), ...this.platform.hosts])) {
+      if ((await virsh.states()).has(vm.vmName)) return virsh;
+    }
+    return undefined;
+  }
+
   private limited(stack: Stack, targets: readonly string[]): Selection {
     return { targets: targets.length > 0 ? [...new Set([...targets, ...stack.pendingMoves])] : [], isInTurn: true };
   }
@@ -200,7 +257,7 @@ export class LibvirtDeployer implements Deployer {
   private async deleteStrays(addresses: readonly string[]): Promise<boolean> {
     if (addresses.length === 0) return false;
     const { hosts, description: { infraId } } = this.platform;
-    const [stack, found] = await Promise.all([this.stack(), this.platform.driver.leftovers()]);
+    const [stack, found] = await Promise.all([this.stack(), this.platform.leftovers()]);
     const strays = await mapFew(addresses, address => harmlessStrays(stack, { hosts, found }, infraId, address));
     if (strays.some(({ length }) => length === 0)) return false;
     for (const stray of strays.flat()) {

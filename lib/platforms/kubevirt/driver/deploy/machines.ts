@@ -1,21 +1,22 @@
-/* The part of "deploy" on the plain KubeVirt platform. */
+/* Compares the VMs of the plain KubeVirt platform with the chart, and changes them. */
 
 import { growDisk, obstacleToGrowth } from './claims';
 import { Target } from './target';
 import { nodeOf, Vm, VmState } from './vm-state';
 import { ClusterDescription, DescribedVm } from '../../../../description/cluster';
-import { COMPONENT_LABEL, INFRA_ID_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
+import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
 import { requirePlanned } from '../../../../operations/plan/losses';
-import {
-  ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange, VmChange,
-} from '../../../../operations/session/deployer';
+import { ClusterAccess, DataLoss, InfraPlan, ObjectChange, VmChange } from '../../../../operations/session/deployer';
+import { DriverContext, Machines } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { mapFew } from '../../../../operations/session/process';
+import { shellQuote } from '../../../../util/shell';
 import { Guard } from '../apply';
 import { Disk, isNodesDisk, withDeployedDisks } from '../disks';
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from '../kinds';
-import { KubeObject, titleOf } from '../kubectl';
-import { deleteDisk, deleteVm, retireVm, wipeVm } from '../vm-deletion';
+import { Kubectl, KubeObject, titleOf } from '../kubectl';
+import { startVm, stopVm } from '../power';
+import { deleteDisk, deleteVm, wipeVm } from '../vm-deletion';
 
 function isMachine(object: KubeObject): boolean {
   return object.kind === 'VirtualMachine' && nodeOf(object) !== undefined || isNodesDisk(object);
@@ -35,15 +36,18 @@ function lossesOf(state: VmState): DataLoss[] {
  * A running VM gets its new spec only at its turn, when its node is drained. So an edit reaches one node before the
  * others even if a VM restarts by itself, and what is left to do can be read from the VMs.
  */
-export class KubeVirtDeployer implements Deployer {
+export class KubeVirtMachines implements Machines {
+  private readonly description: ClusterDescription;
   private opened?: Target;
 
   /** @param openTarget reads the chart, which a machine that only has the asset folder lacks */
   constructor(
+    private readonly context: DriverContext,
+    private readonly kubectl: Kubectl,
     private readonly openTarget: () => Target,
-    private readonly description: ClusterDescription,
-    private readonly cluster: ClusterAccess,
-  ) {}
+  ) {
+    this.description = context.assets.description;
+  }
 
   async plan(): Promise<InfraPlan> {
     const { target } = this;
@@ -81,23 +85,46 @@ export class KubeVirtDeployer implements Deployer {
 
   async grow(vm: DescribedVm): Promise<void> {
     const [state] = this.statesOf([vm], await this.machines());
-    for (const disk of state.disksToGrow) await growDisk(this.target.kubectl, disk, state.isRunning);
+    for (const disk of state.disksToGrow) await growDisk(this.kubectl, disk, state.isRunning);
   }
 
-  async restart(vms: readonly DescribedVm[]): Promise<void> {
-    await this.target.apply(this.objectsFor(vms, await this.machines()));
-    await mapFew(vms, ({ vmName }) => this.target.kubectl.delete(INSTANCE, vmName));
+  /** Deletes the instances. Each VM then makes a new one, with every edit that was waiting for a restart. */
+  async restart(vms: readonly DescribedVm[], settings: 'described' | 'deployed'): Promise<void> {
+    if (settings === 'described') await this.target.apply(this.objectsFor(vms, await this.machines()));
+    await mapFew(vms, async vm => {
+      await this.kubectl.delete(INSTANCE, vm.vmName);
+      await this.start(vm);
+    });
+  }
+
+  stop(vm: DescribedVm, graceSeconds: number): Promise<void> {
+    return stopVm(this.kubectl, vm.vmName, graceSeconds);
+  }
+
+  start(vm: DescribedVm): Promise<void> {
+    return startVm(this.kubectl, vm.vmName);
   }
 
   wipe(vm: DescribedVm): Promise<void> {
-    return wipeVm(this.target.kubectl, vm);
+    return wipeVm(this.kubectl, vm);
   }
 
-  remove(vm: DescribedVm): Promise<void> {
-    return retireVm(this.target.kubectl, this.description.infraId, vm);
+  /** Deletes the VM with its root disk, its Services, its seed and, of the founder, its guard. */
+  async remove(vm: DescribedVm): Promise<void> {
+    await this.wipe(vm);
+    await this.kubectl.run(['delete', 'services,secrets,configmaps', `--selector=${this.selectorOf(vm)}`]);
   }
 
-  async finish(allowed: readonly DataLoss[]): Promise<void> {
+  async stepsAfter(action: 'wipe' | 'remove', vm: DescribedVm): Promise<string[]> {
+    const apply = this.context.commandLine('apply');
+    if (action === 'wipe') return ['# Synthesize, and create it again, unless your GitOps tool does:', apply];
+    const hasDataDisks = (await this.kubectl.list(DATA_VOLUME, `--selector=${this.selectorOf(vm)}`)).length > 0;
+    const deletion = this.kubectlLine(`delete datavolumes -l ${this.selectorOf(vm)}`);
+    const ofDisks = hasDataDisks ? ['# Its data disks are kept. To delete them:', deletion] : [];
+    return ['# Then synthesize, and:', apply, ...ofDisks];
+  }
+
+  async finish(allowed: readonly DataLoss[], cluster: ClusterAccess): Promise<void> {
     const { target, description } = this;
     const live = await target.live();
     const [described, former] = [this.statesOf(description.vms, live), this.formerStates(live)];
@@ -109,7 +136,7 @@ export class KubeVirtDeployer implements Deployer {
     for (const guard of this.outdatedGuards(live)) await target.kubectl.deleteObject(guard);
     await this.bringUp(description.vms, live, target.objects.filter(isFoundersGuard));
     const isFormed = described.some(state => state.vm.role === 'controller' && state.isInstalled);
-    await target.remove(target.surplus(live), isFormed ? this.cluster : undefined);
+    await target.remove(target.surplus(live), isFormed ? cluster : undefined);
   }
 
   /** It can if the chart is at hand, and the server accepts the VM's objects from this user. */
@@ -121,17 +148,29 @@ export class KubeVirtDeployer implements Deployer {
   async purge(vm: DescribedVm, withDataDisks: boolean): Promise<void> {
     if (!withDataDisks) return;
     const [{ dataDisks }] = this.statesOf([vm], await this.machines());
-    for (const { name } of dataDisks) await deleteDisk(this.target.kubectl, name);
+    for (const { name } of dataDisks) await deleteDisk(this.kubectl, name);
   }
 
   private get target(): Target {
     return this.opened ??= this.openTarget();
   }
 
+  private selectorOf({ name }: DescribedVm): string {
+    return `${INFRA_ID_LABEL}=${this.description.infraId},${NODE_LABEL}=${name}`;
+  }
+
+  /** A command line for the user to run against the cluster's namespace. */
+  private kubectlLine(words: string): string {
+    const { kubeconfig, context } = this.context.options;
+    const flags = Object.entries({ kubeconfig, context })
+      .flatMap(([flag, value]) => value ? [`--${flag} ${shellQuote(value)}`] : []);
+    return ['kubectl', ...flags, '-n', this.kubectl.namespace, words].join(' ');
+  }
+
   /** The VMs, their instances and their disks, which are quicker to list than everything. */
   private machines(): Promise<KubeObject[]> {
     const kinds = [VM, INSTANCE, DATA_VOLUME, CLAIM];
-    return this.target.kubectl.list(kinds.join(), `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
+    return this.kubectl.list(kinds.join(), `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
   }
 
   /** The guard of another founder. A deploy itself sees to it that a controller stays, and moves the guard last. */
@@ -160,7 +199,7 @@ export class KubeVirtDeployer implements Deployer {
   private async growthRefusals(states: VmState[]): Promise<string[]> {
     const growing = states.flatMap(state => state.disksToGrow.map(disk => ({ state, disk })));
     const refusals = await mapFew(growing, async ({ state, disk }) => {
-      const obstacle = await obstacleToGrowth(this.target.kubectl, disk);
+      const obstacle = await obstacleToGrowth(this.kubectl, disk);
       const other = disk === state.root ? `, or run "virt-cluster node replace ${state.vm.name}" for a new disk` : '';
       return obstacle ? [`${state.propOf(disk)} of ${state.vm.name} cannot grow: ${obstacle}. `
         + `Set it back, or have the storage class allow volume expansion${other}.`] : [];
@@ -190,7 +229,7 @@ export class KubeVirtDeployer implements Deployer {
    * one with a mistyped image. Returns whether there was anything.
    */
   private async clearWay(state: VmState): Promise<boolean> {
-    const { kubectl } = this.target;
+    const { kubectl } = this;
     const { vm, root, live } = state;
     const isRootGoing = !state.isInstalled && Boolean(live ?? root.live ?? root.claim)
       && await this.isDoomed(root.name);
@@ -204,7 +243,7 @@ export class KubeVirtDeployer implements Deployer {
 
   /** Whether the disk is gone or on its way. It is asked for by name, because a list by label can miss it. */
   private async isDoomed(name: string): Promise<boolean> {
-    const { kubectl } = this.target;
+    const { kubectl } = this;
     const found = await Promise.all([DATA_VOLUME, CLAIM].map(kind => kubectl.get(kind, name)));
     const { live, mayHoldData } = new Disk(name, [], found.filter(object => object !== undefined));
     return live ? live.metadata.deletionTimestamp !== undefined : !mayHoldData;

@@ -1,24 +1,29 @@
-/* The part of "deploy" under Cluster API, which creates, drains and replaces the machines itself. */
-
 import { createCapkAccess } from './capk-access';
 import { isPool, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
+import { DescribedVm } from '../../../description/cluster';
 import { requirePlanned } from '../../../operations/plan/losses';
-import { ClusterAccess, DataLoss, Deployer, InfraPlan, ObjectChange } from '../../../operations/session/deployer';
+import { ClusterAccess, DataLoss, InfraPlan, ObjectChange } from '../../../operations/session/deployer';
+import { LiveVm, MachineManager } from '../../../operations/session/driver';
+import { ClientError } from '../../../operations/session/errors';
+import { readCharts } from '../../kubevirt/driver/chart';
 import { Target } from '../../kubevirt/driver/deploy/target';
+import { InfraClusterDriver, withState } from '../../kubevirt/driver/infra-cluster';
+import { MACHINE } from '../../kubevirt/driver/kinds';
 import { KubeObject } from '../../kubevirt/driver/kubectl';
+import { existingVm } from '../../kubevirt/driver/power';
 
-export interface MachineVm extends KubeObject {
+interface MachineVm extends KubeObject {
   spec: { template: { spec: { domain: { devices: { disks?: { name: string; serial?: string }[] } } } } };
 }
 
 /** The charts with their API servers. They are one and the same unless the infra cluster is an external one. */
-export interface ClusterApiTargets {
+interface Sides {
   readonly infra: Target;
   readonly management: Target;
 }
 
 /** A data disk belongs to its machine, and goes with it. */
-export function dataDisksOf(vm: MachineVm, node: string, owner: string): DataLoss[] {
+function dataDisksOf(vm: MachineVm, node: string, owner: string): DataLoss[] {
   return (vm.spec.template.spec.domain.devices.disks ?? []).filter(({ name }) => name.startsWith('data-'))
     .map(({ serial }) => ({ kind: 'data-disks', node, what: `the data disk ${serial} of ${owner}` }));
 }
@@ -36,28 +41,38 @@ function fateOfMachines(live: Pool, stored: Pool): string | undefined {
   return fewer > 0 ? `Cluster API removes ${fewer} of its machines` : undefined;
 }
 
-/** The plan lists no VMs, so no deploy asks for a change to one. */
-function leftToClusterApi(): never {
-  throw new Error('Cluster API manages the machines');
-}
-
-export class ClusterApiDeployer implements Deployer {
-  readonly create: Deployer['create'] = leftToClusterApi;
-  readonly grow: Deployer['grow'] = leftToClusterApi;
-  readonly restart: Deployer['restart'] = leftToClusterApi;
-  readonly wipe: Deployer['wipe'] = leftToClusterApi;
-  readonly remove: Deployer['remove'] = leftToClusterApi;
-  private readonly targets: Target[];
+/** The platform on which Cluster API creates, names, drains and replaces the VMs. */
+export class ClusterApiDriver extends InfraClusterDriver implements MachineManager {
+  readonly manager: MachineManager = this;
+  private opened?: Sides;
   private isApplied: boolean = false;
 
-  /** @param externalInfraSecret the Secret with which CAPK reaches an external infra cluster */
-  constructor(
-    private readonly sides: ClusterApiTargets,
-    private readonly infraId: string,
-    private readonly cluster: ClusterAccess,
-    private readonly externalInfraSecret?: string,
-  ) {
-    this.targets = [...new Set([sides.infra, sides.management])];
+  /** Each VM that exists is described like the first one of its pool. */
+  async vms(): Promise<LiveVm[]> {
+    return (await this.vmObjects()).flatMap(object => {
+      const { name } = object.metadata;
+      const model = this.description.vms.find(vm => vm.pool === poolOf(object));
+      return model ? [withState({ ...model, name, vmName: name }, object)] : [];
+    });
+  }
+
+  missingVms(existing: readonly LiveVm[]): string[] {
+    return Object.entries(this.platform.leastMachines ?? {})
+      .filter(([pool, least]) => existing.filter(vm => vm.pool === pool).length < least)
+      .map(([pool]) => `Cluster API to create the machines of ${pool}`);
+  }
+
+  async lostDisks({ name, vmName }: DescribedVm): Promise<DataLoss[]> {
+    return dataDisksOf(await existingVm(this.kubectl, vmName) as KubeObject as MachineVm, name, name);
+  }
+
+  /** Asks for a remediation. Unlike a deletion, that lets Cluster API refuse where etcd would lose its quorum. */
+  async replace(vm: DescribedVm): Promise<void> {
+    const machines = await this.management.list<{ spec: { infrastructureRef: { name: string } } }>(MACHINE);
+    // The KubeVirt provider names a VM after its KubevirtMachine.
+    const name = machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName)?.metadata.name;
+    if (!name) throw new ClientError(`No Machine has the VM ${vm.vmName}`);
+    await this.management.run(['annotate', '--overwrite', MACHINE, name, 'cluster.x-k8s.io/remediate-machine=']);
   }
 
   async plan(): Promise<InfraPlan> {
@@ -80,8 +95,8 @@ export class ClusterApiDeployer implements Deployer {
       shrinkingPools.push(...surplus.filter(isPool).map(poolOf));
     }
     if (await this.lacksAccess()) {
-      const detail = `a kubeconfig for the infra cluster's account ${this.infraId}-capk`;
-      objects.push({ action: 'create', name: `Secret ${this.externalInfraSecret}`, detail });
+      const detail = `a kubeconfig for the infra cluster's account ${this.description.infraId}-capk`;
+      objects.push({ action: 'create', name: `Secret ${this.platform.externalInfraSecret}`, detail });
     }
     const outgoing = vms.filter(vm => shrinkingPools.includes(poolOf(vm)));
     const outgoingNodes = outgoing.map(({ metadata }) => metadata.name);
@@ -93,16 +108,17 @@ export class ClusterApiDeployer implements Deployer {
     requirePlanned((await this.plan()).losses, allowed);
     if (infra !== management) await infra.apply(infra.objects);
     if (await this.lacksAccess()) {
-      await createCapkAccess(infra.kubectl, management.kubectl, this.infraId, this.externalInfraSecret!);
+      await createCapkAccess(
+        this.kubectl, this.management, this.description.infraId, this.platform.externalInfraSecret!);
     }
     await management.apply(management.objects);
     this.isApplied = true;
   }
 
   /** Old pools go when the described ones are ready, and the rest when no old machine can need it any more. */
-  async unsettled(): Promise<string[]> {
+  async unsettled(cluster: ClusterAccess): Promise<string[]> {
     const { management } = this.sides;
-    const rollout = await rolloutOf(management.kubectl, this.infraId);
+    const rollout = await rolloutOf(management.kubectl, this.description.infraId);
     const ofDescribed = management.objects.filter(isPool).flatMap(pool => rollout.get(poolOf(pool)!) ?? []);
     if (ofDescribed.length > 0 || !this.isApplied) return ofDescribed;
 
@@ -114,12 +130,26 @@ export class ClusterApiDeployer implements Deployer {
       const details = oldPools.flatMap(pool => pool.metadata.deletionTimestamp ? rollout.get(poolOf(pool)!) ?? [] : []);
       return details.length > 0 ? details : oldPools.map(pool => `the pool ${poolOf(pool)} to be deleted`);
     }
-    for (const target of this.targets) await target.remove(target.surplus(await target.live()), this.cluster);
+    for (const target of this.targets) await target.remove(target.surplus(await target.live()), cluster);
     return [];
   }
 
+  /** The charts are read only when they are needed, because a machine that only has the asset folder lacks them. */
+  private get sides(): Sides {
+    if (this.opened) return this.opened;
+    const charts = readCharts(this.context, this.platform);
+    const infra = this.targetOf(this.kubectl, charts.infra, charts.management);
+    const isExternal = this.management !== this.kubectl;
+    const management = isExternal ? this.targetOf(this.management, charts.management, charts.infra) : infra;
+    return this.opened = { infra, management };
+  }
+
+  private get targets(): Target[] {
+    return [...new Set([this.sides.infra, this.sides.management])];
+  }
+
   private async lacksAccess(): Promise<boolean> {
-    const secret = this.externalInfraSecret;
-    return secret !== undefined && !await this.sides.management.kubectl.get('secret', secret);
+    const secret = this.platform.externalInfraSecret;
+    return secret !== undefined && !await this.management.get('secret', secret);
   }
 }

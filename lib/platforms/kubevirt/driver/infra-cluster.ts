@@ -1,0 +1,169 @@
+import { isOfCluster, readCharts } from './chart';
+import { Target } from './deploy/target';
+import { kubeVirtChecks } from './doctor';
+import { Inventory, Report } from './inventory';
+import { INSTANCE, KUBEVIRT_CLUSTER, VM } from './kinds';
+import { Kubectl, KubeObject } from './kubectl';
+import { deployedNamespace, leftoversIn } from './leftovers';
+import { portForward } from './port-forward';
+import { stateOf, VmObject } from './power';
+import { NamespaceSite } from './site';
+import { ClusterDescription, DescribedVm } from '../../../description/cluster';
+import { INFRA_ID_LABEL } from '../../../description/labels';
+import { SSH_PORT } from '../../../description/ports';
+import { ClusterAccess, DataLoss, InfraPlan } from '../../../operations/session/deployer';
+import { Check, Driver, DriverContext, Endpoint, LiveVm, Route } from '../../../operations/session/driver';
+import { ClientError } from '../../../operations/session/errors';
+import { Via } from '../../../operations/session/options';
+import { Site } from '../../../operations/session/site';
+import { KubeVirtDescription } from '../description';
+
+interface Instance {
+  spec: { networks?: { name: string }[] };
+  status?: { interfaces?: { name?: string; ipAddress?: string; ipAddresses?: string[] }[] };
+}
+
+interface Service {
+  spec: { type: string; clusterIP: string; ports: { port: number }[] };
+  status?: { loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] } };
+}
+
+function loadBalancerAddress(service?: Service): string | undefined {
+  const [{ ip, hostname } = {}] = service?.status?.loadBalancer?.ingress ?? [];
+  return ip ?? hostname;
+}
+
+export function withState(vm: DescribedVm, object?: VmObject): LiveVm {
+  return { ...vm, detail: object?.status?.printableStatus, state: stateOf(object) };
+}
+
+/** What the two platforms on KubeVirt have in common. It talks to the infra cluster through kubectl. */
+export abstract class InfraClusterDriver implements Driver {
+  readonly floatingAddresses = [];
+  protected readonly description: ClusterDescription;
+  protected readonly kubectl: Kubectl;
+  /** The cluster that has Cluster API's objects. It is the infra cluster, unless that is an external one. */
+  protected readonly management: Kubectl;
+  private readonly report: Report;
+
+  constructor(protected readonly context: DriverContext, protected readonly platform: KubeVirtDescription) {
+    const { assets, options } = context;
+    this.description = assets.description;
+    this.report = options.onProgress ?? (() => {});
+    this.kubectl = new Kubectl(platform.namespace, options.kubeconfig, options.context);
+    this.management = platform.externalInfraSecret
+      ? new Kubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext)
+      : this.kubectl;
+  }
+
+  abstract vms(): Promise<LiveVm[]>;
+  abstract plan(): Promise<InfraPlan>;
+  abstract finish(allowed: readonly DataLoss[], cluster: ClusterAccess): Promise<void>;
+
+  /** Interfaces are matched by the network's name, because their order varies and the guest reports its pods' too. */
+  async addresses(vm: DescribedVm, network: string): Promise<string[]> {
+    const instance = await this.kubectl.get<Instance>(INSTANCE, vm.vmName);
+    const networks = instance?.spec.networks?.map(({ name }) => name);
+    if (networks && !networks.includes(network)) {
+      throw new ClientError(`${vm.name} has no network "${network}"; use one of: ${networks.join(', ')}`, 'usage');
+    }
+    return (instance?.status?.interfaces ?? [])
+      .filter(({ name }) => name === network)
+      .flatMap(({ ipAddress = '', ipAddresses = [] }) => [ipAddress, ...ipAddresses]);
+  }
+
+  /** A Service for SSH is used once its load balancer has an address. Until then the way is port forwarding. */
+  async route(vm: DescribedVm, via?: Via): Promise<Route> {
+    const { ssh, nodesDomain } = this.platform;
+    const isBehindBastion = ssh === 'bastion' && vm.role !== 'bastion';
+    if (via === 'host' || (via === 'bastion' && !isBehindBastion)) {
+      throw new ClientError(`This cluster cannot be reached via ${via}`, 'usage');
+    }
+    const throughBastion: Route = { via: 'bastion', host: `${vm.name}.${nodesDomain}` };
+    const forwarded: Route = { via: 'port-forward', open: () => portForward(this.kubectl, vm.vmName, SSH_PORT) };
+    if (via === 'bastion') return throughBastion;
+    if (via === 'port-forward') return forwarded;
+    if (isBehindBastion && !via) {
+      return await this.sshServiceAddress(`${this.description.infraId}-bastion`) ? throughBastion : forwarded;
+    }
+
+    const host = ssh && !isBehindBastion ? await this.sshServiceAddress(vm.vmName) : undefined;
+    if (host) return { via: 'direct', host, port: SSH_PORT };
+    if (!via) return forwarded;
+    const [podAddress] = (await this.addresses(vm, 'default')).filter(Boolean);
+    if (!podAddress) throw new ClientError(`${vm.name} has no address yet`, 'pending');
+    return { via, host: podAddress, port: SSH_PORT };
+  }
+
+  async endpoint(): Promise<Endpoint> {
+    const { endpoint } = this.description;
+    if (endpoint.isGiven) return endpoint;
+    const { apiService } = this.platform;
+    const service = await this.kubectl.get<Service>('service', apiService);
+    if (!service) {
+      throw new ClientError(`The Service ${apiService} does not exist yet. Deploy the cluster first`, 'pending');
+    }
+    const host = loadBalancerAddress(service);
+    if (host) return { host, port: endpoint.port };
+    const subject = service.spec.type === 'LoadBalancer' ? 'The load balancer has no address yet, so this' : 'This';
+    const note = `${subject} is the Service's ClusterIP, which works inside the infra cluster. `
+      + `From outside, use "${this.context.commandLine('tunnel')}".`;
+    return { host: service.spec.clusterIP, port: service.spec.ports[0].port, note };
+  }
+
+  async console(vm: DescribedVm): Promise<string> {
+    const instance = await this.kubectl.get<{ metadata: { uid: string } }>(INSTANCE, vm.vmName);
+    if (!instance) throw new ClientError(`${vm.name} is not running`, 'pending');
+    const launcherPod = `--selector=kubevirt.io/created-by=${instance.metadata.uid}`;
+    return this.kubectl.run(['logs', launcherPod, '--container=guest-console-log', '--tail=-1']);
+  }
+
+  async leftovers(): ReturnType<Driver['leftovers']> {
+    const { management, kubectl, platform: { firstNamespace } } = this;
+    const { infraId } = this.description;
+    const moved = firstNamespace && firstNamespace !== management.namespace
+      ? await deployedNamespace(management.inNamespace(firstNamespace), infraId, this.context.assets)
+      : undefined;
+    const inventories = [
+      ...moved && moved !== management.namespace ? [this.inventoryOf(management, moved)] : [],
+      ...[...new Set([management, kubectl])].map(side => this.inventoryOf(side)),
+    ];
+    return (await Promise.all(inventories.map(one => leftoversIn(one, infraId, this.otherNamespaces)))).flat();
+  }
+
+  sites(): Site[] {
+    return [new NamespaceSite(this.kubectl, this.report)];
+  }
+
+  infraObjects(): object[] {
+    const { infra, management } = readCharts(this.context, this.platform);
+    return [...infra, ...management].filter(object => isOfCluster(object, this.description.infraId));
+  }
+
+  checks(): Promise<Check[]> {
+    return kubeVirtChecks(this.kubectl, this.management, this.context, this.platform);
+  }
+
+  /** @param elsewhere the cluster's objects for its other API server */
+  protected targetOf(side: Kubectl, objects: KubeObject[], elsewhere?: KubeObject[]): Target {
+    return new Target(this.inventoryOf(side), this.description.infraId, objects, this.otherNamespaces, elsewhere);
+  }
+
+  protected vmObjects(): Promise<VmObject[]> {
+    return this.kubectl.list<VmObject>(VM, `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
+  }
+
+  /** Where the description puts objects outside the cluster's namespace. */
+  private get otherNamespaces(): string[] {
+    const { firstNamespace, needs } = this.platform;
+    return [...firstNamespace ? [firstNamespace] : [], ...needs?.imageNamespaces ?? []];
+  }
+
+  private inventoryOf(side: Kubectl, namespace: string = side.namespace): Inventory {
+    return new Inventory(side.inNamespace(namespace), [side === this.kubectl ? VM : KUBEVIRT_CLUSTER], this.report);
+  }
+
+  private async sshServiceAddress(vmName: string): Promise<string | undefined> {
+    return loadBalancerAddress(await this.kubectl.get<Service>('service', `${vmName}-ssh`));
+  }
+}
