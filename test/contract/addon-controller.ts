@@ -64,7 +64,7 @@ export class AddonController {
     const live = await LiveObjects.read(controlPlane, addonReferences(contents));
     const folder = this.node.path('/etc/virt-cluster/addons');
     const earlier = fs.existsSync(folder) ? fs.readdirSync(folder).map(name => fs.readFileSync(path.join(folder, name), 'utf8')) : [];
-    return compareAddons(controlPlane, contents, live, earlier, { removedData, isManaged: session.isManaged });
+    return compareAddons(controlPlane, contents, live, earlier, { removedData, isAppliedByPlatform: session.driver.appliesAddons });
   }
 
   /** Each difference as one line. */
@@ -90,7 +90,7 @@ export class AddonController {
       run('chroot', [this.node.path(''), ...command], { ...options, env: { TMPDIR: '/tmp', HOME: '/root' } });
     return {
       assets: new Assets(this.project.assets),
-      isManaged: this.project.platform === 'cluster-api',
+      driver: { appliesAddons: this.project.platform === 'cluster-api' },
       controllers: async () => [{ name: 'controller-0' }],
       answering: {},
       remote: {

@@ -34,7 +34,7 @@ async function compare(addons: Addons, options: Partial<AddonOptions> = {}) {
   const contents = await readAddons(controlPlane, Object.entries(addons).map(([name, items]) =>
     ({ name, prop: 'addons', file: items.map(item => JSON.stringify(item)).join('\n---\n') })));
   const live = await LiveObjects.read(controlPlane, addonReferences(contents));
-  return compareAddons(controlPlane, contents, live, [], { isManaged: false, ...options });
+  return compareAddons(controlPlane, contents, live, [], options);
 }
 
 async function follow(addons: Addons, options?: Partial<AddonOptions>) {

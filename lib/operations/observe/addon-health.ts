@@ -156,7 +156,7 @@ export class AddonWatch {
 
   private ofAbsentAddon({ isFirstBoot }: View): Verdict {
     if (isFirstBoot) return { state: 'waiting', reason: NOT_YET };
-    return this.session.isManaged
+    return this.session.driver.appliesAddons
       ? { state: 'waiting', reason: 'Cluster API has not applied it yet; see the ClusterResourceSet\'s conditions' }
       : { state: 'absent', reason: 'sync installs it' };
   }

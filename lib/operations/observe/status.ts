@@ -108,9 +108,9 @@ class Observer {
     const { session, controlPlane } = this;
     session.ssh.requireKeys();
     const live = await orError(session.driver.vms());
-    if (live instanceof ClientError && session.isManaged) throw live;
+    if (live instanceof ClientError && session.ownVms.length === 0) throw live;
     const vms = live instanceof ClientError
-      ? session.description.vms.map((vm): LiveVm => ({ ...vm, state: 'unknown' }))
+      ? session.ownVms.map((vm): LiveVm => ({ ...vm, state: 'unknown' }))
       : live;
     const asked = await mapFew(vms.filter(vm => vm.role !== 'bastion'), vm => this.ask(vm));
     if (live instanceof ClientError) checkPlatformError(live, asked);

@@ -208,7 +208,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
     return { desired, nodes: compareNodes(session, desired, found), skipped, isPartial };
   }
   const { objects, kubeProxyPods } = apiOrError;
-  const addonOptions = { removedData: options.removedData, isManaged: session.isManaged };
+  const addonOptions = { removedData: options.removedData, isAppliedByPlatform: session.driver.appliesAddons };
   const running = vms.map(({ name }) => name)
     .filter(name => skipped.every(node => node.name !== name || node.reason === NOT_JOINED));
   const [addons, facts, readmissions] = await Promise.all([
@@ -218,8 +218,7 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   ]);
   const shared = facts && compareShared(facts, objects, kubeProxyPods);
   const nodes = compareNodes(session, desired, found, apiOrError);
-  const ofMachines =
-    await mapFew(session.isManaged ? await session.nodes() : [], vm => compareMachineKeys(session, vm));
+  const ofMachines = await mapFew(await session.managedVms(), vm => compareMachineKeys(session, vm));
   const machines = ofMachines.filter(result => 'edits' in result);
   skipped.push(...ofMachines.filter(result => 'reason' in result));
   return { desired, nodes, machines, skipped, addons, shared, readmissions, isPartial };

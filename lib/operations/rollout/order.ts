@@ -142,7 +142,7 @@ function awaitSettled({ session, options }: Job, vms: Vms): Step {
 /** New nodes come first, and no node goes down while one that is meant to be up is not healthy. */
 function nodeSteps(job: Job, work: Work): Plan {
   const { session, options, survey } = job;
-  const described = nodesOf(session.description.vms);
+  const described = nodesOf(session.ownVms);
   const [created, deleted, restarted, replaced] =
     [work.created, work.deleted, work.restarted, work.replaced].map(nodesOf);
   const settled = except(described, restarted, replaced);
@@ -158,7 +158,8 @@ function nodeSteps(job: Job, work: Work): Plan {
     ...forAny(created, names => ({ title: `Creating ${names}`, run: () => session.requireMachines().create(created) })),
     ...survey.unrestored ? carryOverSteps(session, described[0], options) : [],
     ...isDisruptive ? forAny(settled, () => admitting(awaitSettled(job, settled))) : [],
-    ...!isDisruptive && mayBeBooting ? [admitting(awaitNodesStep(session, settled, 'joined', options))] : [],
+    ...!isDisruptive && mayBeBooting
+      ? forAny(settled, () => admitting(awaitNodesStep(session, settled, 'joined', options))) : [],
     ...forAny(deleted, names => ({ title: `Draining and deleting ${names}`, steps: () => removalSteps(job, deleted) })),
     ...forAny(rolled, names =>
       ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, rolled) })),
@@ -238,13 +239,13 @@ export function deploySteps(job: Job, isLocked: boolean): Plan {
     return [...growDisks(job), ...finishSteps(job), ...restore, healthy, compare, ...fileSystemSteps(job)];
   }
   const work = workOf(job);
-  const ofVms = session.isManaged ? [] : [
+  const ofVms = [
     ...prepareSteps(session, work.replaced), ...growDisks(job), ...bastionSteps(job, work),
     ...startSteps(job, work), ...earlySyncSteps(job, work), ...nodeSteps(job, work),
   ];
   const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;
   // Cluster API may still be creating the first machines, and the sync needs their API.
-  const isForming = session.isManaged && survey.nodes.skipped.some(({ name }) => name === 'cluster');
+  const isForming = session.driver.manager && survey.nodes.skipped.some(({ name }) => name === 'cluster');
   return [
     ...ofVms,
     ...finishSteps(job),

@@ -104,6 +104,8 @@ export interface MachineManager {
 export interface Driver {
   readonly machines?: Machines;
   readonly manager?: MachineManager;
+  /** Whether the platform applies the addons too, under a field manager of its own. */
+  readonly appliesAddons?: boolean;
   /** The addresses that move between VMs, and so are no VM's own. */
   readonly floatingAddresses: readonly string[];
   /** The described VMs with their state. Under a manager, those that exist. */

@@ -47,6 +47,22 @@ export class Session {
     this.remote = remote ?? this.ssh;
   }
 
+  /** The VMs that the command creates and changes itself. Under a manager the described ones are only models. */
+  get ownVms(): readonly DescribedVm[] {
+    return this.driver.machines ? this.description.vms : [];
+  }
+
+  /** Those of these VMs that are among `ownVms`. */
+  own<T extends DescribedVm>(vms: readonly T[]): T[] {
+    const names = new Set(this.ownVms.map(({ name }) => name));
+    return vms.filter(({ name }) => names.has(name));
+  }
+
+  /** The VMs that the platform's manager has created, and which only the platform can name. */
+  async managedVms(): Promise<readonly DescribedVm[]> {
+    return this.driver.manager ? this.driver.vms() : [];
+  }
+
   /** Whether Cluster API manages the machines. */
   get isManaged(): boolean {
     return !this.driver.machines;
@@ -71,9 +87,9 @@ export class Session {
     return ['virt-cluster', words, ...this.assets.flags(), ...flags].join(' ');
   }
 
-  /** Every VM, the bastion included. Only for a managed cluster must the platform be asked. */
+  /** Every VM, the bastion included. */
   async vms(): Promise<readonly DescribedVm[]> {
-    return this.isManaged ? this.driver.vms() : this.description.vms;
+    return [...this.ownVms, ...await this.managedVms()];
   }
 
   async nodes(): Promise<DescribedVm[]> {

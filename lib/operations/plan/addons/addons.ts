@@ -28,7 +28,7 @@ const FLANNEL: Reference = { ...INVENTORY, metadata: { name: 'flannel', namespac
 
 export interface AddonOptions extends Pick<DiffOptions, 'removedData'> {
   /** Cluster API applies the addons too, under a field manager of its own. */
-  readonly isManaged: boolean;
+  readonly isAppliedByPlatform?: boolean;
 }
 
 /** An addon that differs. */
@@ -131,7 +131,7 @@ export async function compareAddons(
   controlPlane: ControlPlane, contents: AddonContents, live: LiveObjects, earlier: string[], options: AddonOptions,
 ): Promise<AddonsChange> {
   const { described, releases, records } = contents;
-  const { removedData, isManaged } = options;
+  const { removedData, isAppliedByPlatform = false } = options;
   const [charts, manifests] = [described.filter(one => one.isChart), described.filter(one => !one.isChart)];
   const ofManifests = manifests.flatMap(({ objects }) => objects);
   const present = [...referencesOf(ofManifests), ...charts.flatMap(({ release }) => release ? deletable(release) : [])];
@@ -144,7 +144,7 @@ export async function compareAddons(
   ]);
 
   const owners = new Ownership(contents, live);
-  const loose = former.all.filter(object => owners.isLoose(object, isManaged));
+  const loose = former.all.filter(object => owners.isLoose(object, isAppliedByPlatform));
   const unwanted = loose.filter(object => !owners.isWanted(object));
   const arriving = loose.filter(object => owners.wanting(object).some(({ isChart }) => isChart));
   const removedReleases = owners.removedReleases();
@@ -158,7 +158,7 @@ export async function compareAddons(
     const own = compared.filter(object => object.content === content);
     const losses = [...scalingLosses(content, live, removedData), ...removals.ofRecreated(recreatedIn(content))];
     const edits = editsOf(content, own, [...owners.conflictsOf(content), ...losses]);
-    editsByAddon.set(content, isManaged ? edits.map(refusingLoss) : edits);
+    editsByAddon.set(content, isAppliedByPlatform ? edits.map(refusingLoss) : edits);
     const isFree = (object: LiveObject): boolean => owners.wanting(object).every(other => other === content);
     return edits.every(({ obstacle }) => obstacle) ? [] : [{
       ...content,
@@ -181,7 +181,7 @@ export async function compareAddons(
   return {
     edits: [
       // Cluster API has a guard of its own for that.
-      ...isManaged ? [] : refuseOtherPodNetwork(ofManifests, live, known),
+      ...isAppliedByPlatform ? [] : refuseOtherPodNetwork(ofManifests, live, known),
       ...[...manifests, ...charts].flatMap(content => editsByAddon.get(content)!),
       ...removals.ofChartObjects(dropped),
       ...removedReleases.flatMap(one => removals.ofRelease(one)),

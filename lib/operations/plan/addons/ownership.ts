@@ -43,13 +43,13 @@ export class Ownership {
    * Whether an object that an addon once had is still ours, and in no release. Somebody else may have created one of
    * the same name since. An object that is only a name has no manager at all.
    */
-  isLoose(object: LiveObject, isManaged: boolean): boolean {
+  isLoose(object: LiveObject, isAppliedByPlatform: boolean): boolean {
     const { uid, deletionTimestamp, annotations, managedFields = [] } = object.metadata;
     // Helm forgets the objects of an install that has failed. A user may have told it to keep one.
     const isOwn = managedFields.some(({ manager }) => manager === FIELD_MANAGER)
       || (this.contents.releases.some(release => ownsObject(release, object))
         ? !annotations?.[RESOURCE_POLICY]
-        : isManaged || managedFields.length === 0);
+        : isAppliedByPlatform || managedFields.length === 0);
     return isOwn && !deletionTimestamp && !this.foreignOwner(object)
       && this.inReleases.every(({ metadata }) => metadata.uid !== uid);
   }

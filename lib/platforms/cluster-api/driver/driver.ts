@@ -44,6 +44,7 @@ function fateOfMachines(live: Pool, stored: Pool): string | undefined {
 /** The platform on which Cluster API creates, names, drains and replaces the VMs. */
 export class ClusterApiDriver extends InfraClusterDriver implements MachineManager {
   readonly manager: MachineManager = this;
+  readonly appliesAddons = true;
   private opened?: Sides;
   private isApplied: boolean = false;
 
