@@ -8,6 +8,7 @@ import { API_VERSIONS, valueAt } from '../../cluster/input/patches';
 import { Flag } from '../../cluster/patches/flags';
 import { podLimit, usesNodeRanges } from '../../cluster/patches/pod-ranges';
 import { etcdMinor } from '../../cluster/patches/resolve';
+import { skipPeerCheckIn } from '../../cluster/patches/tables/etcd';
 import { NodeSpec, taintList } from '../../cluster/pools';
 import { ClusterSpec } from '../../cluster/spec';
 import { labelList } from '../../description/labels';
@@ -64,11 +65,10 @@ export function imageRepository(spec: ClusterSpec): string {
  * and come from, addresses that are in no certificate.
  */
 function etcdBehindService({ spec, controllers }: BootContext): JsonObject {
-  const prefix = etcdMinor(spec.patches, controllers[0].kubernetesVersion) === 5 ? 'experimental-' : '';
   const extraArgs = flags({
     'listen-client-urls': `https://0.0.0.0:${ETCD_CLIENT_PORT}`,
     'listen-peer-urls': `https://0.0.0.0:${ETCD_PEER_PORT}`,
-    [`${prefix}peer-skip-client-san-verification`]: 'true',
+    [skipPeerCheckIn(etcdMinor(spec.patches, controllers[0].kubernetesVersion))]: 'true',
   });
   return { etcd: { local: { extraArgs } } };
 }

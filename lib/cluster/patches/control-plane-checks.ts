@@ -7,6 +7,7 @@ import { checkKubeProxy } from './kube-proxy-checks';
 import { checkPodRanges, usesNodeRanges } from './pod-ranges';
 import { CONTROLLERS } from './required-entries';
 import { secondsOf } from './values';
+import { SKIP_PEER_CHECK, skipPeerCheckIn } from './tables/etcd';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../../description/ports';
 import { Cidr } from '../../util/cidr';
@@ -115,10 +116,7 @@ function checkEtcd(flags: Flags, nodes: NodeSpec[], wiring: ControlPlaneWiring, 
     'config-file': '',
     'enable-grpc-gateway': 'true',
     'listen-client-http-urls': '',
-    ...wiring.isBehindServices && nodes.length > 1 && {
-      'peer-skip-client-san-verification': 'true',
-      'experimental-peer-skip-client-san-verification': 'true',
-    },
+    ...wiring.isBehindServices && nodes.length > 1 && { [SKIP_PEER_CHECK]: 'true', [skipPeerCheckIn(5)]: 'true' },
   });
   allowOnly(flags, 'each start would drop the other members; use "virt-cluster etcd restore"',
     { 'force-new-cluster': 'false' });

@@ -17,14 +17,6 @@ kubeadm_settings() {
   admin_kubectl get configmap kubeadm-config --namespace kube-system "$@"
 }
 
-# Drops "experimental-" from an etcd flag. etcd 3.5 knows only the old name, 3.6 both, and 3.7 only the new one.
-rename_etcd_flag() {
-  local old=experimental-peer-skip-client-san-verification
-  if grep -qE 'image: .*:v?3\.5\.' "$KUBERNETES/manifests/etcd.yaml"; then return; fi
-  sed "s/$old/${old#experimental-}/" "$INIT_CONFIG" | replace_file "$INIT_CONFIG" 0600
-  kubeadm_settings --output yaml | sed "s/$old/${old#experimental-}/" | admin_kubectl replace --filename - >/dev/null
-}
-
 # Prints the preflight checks that the description told kubeadm to ignore when the node joined.
 ignored_checks() {
   awk '/ignorePreflightErrors:/ { inside = 1; next }
@@ -40,7 +32,6 @@ upgrade_with_kubeadm() {
   download_once install_kubeadm
   ignored=$(ignored_checks)
   if is_controller; then
-    rename_etcd_flag
     running=$(kubeadm_settings --output 'jsonpath={.data.ClusterConfiguration}' | sed -n 's/^kubernetesVersion: v//p')
     [[ $running == "$1" ]] || command=(apply "v$1" --yes)
     dns=$(admin_kubectl get deployment --namespace kube-system --selector k8s-app=kube-dns --output name)

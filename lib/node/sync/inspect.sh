@@ -115,9 +115,6 @@ report_rendered() {
   fact version kubeadm "${version#v}"
   if [[ -s $STATE/stable-address ]]; then address=$(<"$STATE/stable-address"); fi
   configuration=${configuration//__ADVERTISED_ADDRESS__/$address}
-  if grep -qsE 'image: .*:v?3\.5\.' "$MANIFESTS/etcd.yaml"; then
-    configuration=${configuration//name: peer-skip-client-san/name: experimental-peer-skip-client-san}
-  fi
   SCRATCH=$(mktemp --directory /run/virt-cluster-inspect.XXXXXX)
   trap 'rm -rf "$SCRATCH"' EXIT
   mkdir "$SCRATCH/rendered"

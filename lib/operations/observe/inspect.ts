@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { withoutUnknownFields } from './unknown-fields';
+import { SKIP_PEER_CHECK, skipPeerCheckIn } from '../../cluster/patches/tables/etcd';
 import { DescribedVm } from '../../description/cluster';
 import { entriesOf, Entry, FileEntry } from '../../description/desired-state';
 import { ADDONS_FOLDER } from '../../description/node-paths';
@@ -50,6 +51,12 @@ export function call(name: string, words: readonly string[]): string {
   return `${[name, ...words.map(shellQuote)].join(' ')}\n`;
 }
 
+/** kubeadm's configuration as the node's etcd can take it. Before an upgrade, that is older than the described one. */
+export function forRunningEtcd(configuration: string, facts?: NodeFacts): string {
+  const minor = /image: .*:v?3\.(\d+)\./.exec(facts?.get('text', '/etc/kubernetes/manifests/etcd.yaml') ?? '')?.[1];
+  return configuration.replaceAll(`name: ${SKIP_PEER_CHECK}`, `name: ${skipPeerCheckIn(Number(minor))}`);
+}
+
 /** @param withShared has a controller render the settings that all nodes share too */
 export async function inspectNode(
   session: Session, vm: DescribedVm, entries: readonly Entry[], withShared: boolean = false,
@@ -64,11 +71,13 @@ export async function inspectNode(
     ['report_addons', ...addons.map(({ content }) => checksumOf(content))],
     ['report_disks', ...entriesOf(entries, 'mount').map(({ disk, folder }) => `${disk}:${folder}`)],
   ];
-  const inspectWith = async (documents: JsonObject[]): Promise<NodeFacts> => {
-    const rendering = ['report_rendered', toYaml(...documents), scope];
+  const inspectWith = async (documents: JsonObject[], earlier?: NodeFacts): Promise<NodeFacts> => {
+    const configuration = forRunningEtcd(toYaml(...documents), earlier);
+    const rendering = ['report_rendered', configuration, scope];
     const facts = new NodeFacts(await session.remote.call(vm, 'inspect.sh', [...calls, rendering]));
     const known = withoutUnknownFields(documents, facts.get('node', 'kubeadm-error'));
-    return known ? inspectWith(known) : facts;
+    const mustRepeat = known || forRunningEtcd(configuration, facts) !== configuration;
+    return mustRepeat ? inspectWith(known ?? documents, facts) : facts;
   };
   const facts = await inspectWith(entriesOf(entries, 'kubeadm').map(({ document }) => document));
   const differs = ({ path, content }: FileEntry): boolean =>

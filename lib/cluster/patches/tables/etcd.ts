@@ -5,6 +5,14 @@ import { catalog, Row, ValueType, words } from '../catalog';
 import { Program } from '../flags';
 import { choice, count, duration, int64, string, trueOrFalse, wholeNumber } from '../values';
 
+/** The flag with which etcd accepts a peer from an address that is in no certificate. */
+export const SKIP_PEER_CHECK = 'peer-skip-client-san-verification';
+
+/** What this minor version of etcd calls that flag. */
+export function skipPeerCheckIn(etcdMinor: number): string {
+  return etcdMinor === 5 ? `experimental-${SKIP_PEER_CHECK}` : SKIP_PEER_CHECK;
+}
+
 /** etcd 3.6 has these flags both with and without "experimental-", 3.5 only with it, and 3.7 only without. */
 function graduated(type: ValueType, names: string): Row {
   return [type, words(names).map(name => `experimental-${name}@-6 ${name}@6-`).join(' ')];
@@ -43,7 +51,7 @@ export const ETCD: Program = {
     [choice('basic extensive'), 'metrics'],
     [choice('TLS1.2 TLS1.3'), 'tls-max-version tls-min-version'],
     [cipherSuites, 'cipher-suites'],
-    graduated(trueOrFalse, 'enable-distributed-tracing memory-mlock peer-skip-client-san-verification'),
+    graduated(trueOrFalse, `enable-distributed-tracing memory-mlock ${SKIP_PEER_CHECK}`),
     graduated(duration, `
       compact-hash-check-time compaction-sleep-interval corrupt-check-time downgrade-check-time warning-apply-duration
       watch-progress-notify-interval`),

@@ -7,7 +7,7 @@ import { ADVERTISED_ADDRESS, CONFIG, STATE } from '../../../description/node-pat
 import { redact } from '../../../util/redact';
 import { toYaml } from '../../../util/yaml';
 import { changedFields, documentsOf, FieldChange, flagsOf, shown } from '../../kube/fields';
-import { NodeFacts } from '../../observe/inspect';
+import { forRunningEtcd, NodeFacts } from '../../observe/inspect';
 import { Edit } from '../difference';
 
 export const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
@@ -109,11 +109,9 @@ function compareWorkingCopies(entries: readonly Entry[], facts: NodeFacts): Edit
   const sources = entriesOf(entries, 'file').filter(({ path }) => path.startsWith(`${CONFIG}/kubeadm-`));
   return sources.flatMap(({ path: source, content: described, mode, prop }) => {
     const path = source.replace(CONFIG, STATE);
-    const hasOldEtcdFlag = facts.get('rendered', 'kubeadm.yaml')!.includes('experimental-peer-skip');
-    const content = described
+    const content = forRunningEtcd(described, facts)
       .replace(ADVERTISED_ADDRESS, address)
-      .replace(/^kubernetesVersion: .*/m, `kubernetesVersion: v${facts.get('version', 'kubeadm')}`)
-      .replace(/name: (?=peer-skip-client-san)/, hasOldEtcdFlag ? '$&experimental-' : '$&');
+      .replace(/^kubernetesVersion: .*/m, `kubernetesVersion: v${facts.get('version', 'kubeadm')}`);
     if (facts.get('text', path) === content) return [];
     const values = { from: 'other content', to: 'the described content' };
     return [{ prop, subject: path, ...values, actions: [], isQuiet: true, write: { path, content, mode } }];

@@ -45,7 +45,7 @@ function withNeededFields(stored: unknown, described: unknown): JsonObject {
 }
 
 /** The flags of one program depend on each other. So if any cannot stay, it gets all the described ones at once. */
-function forControlPlane(stored: JsonObject, described: JsonObject, target: Target): JsonObject {
+export function forControlPlane(stored: JsonObject, described: JsonObject, target: Target): JsonObject {
   const canStay = (part: string): boolean => {
     const [present, wanted] = [stored, described].map(each => valueAt(each, `${part}.extraArgs`) as Flag[] ?? []);
     const isKept = (flag: Flag): boolean => wanted.some(other => isDeepStrictEqual(other, flag));
