@@ -28,7 +28,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   process.exit(EXIT.failed);
 });
 
-runCommandLine(COMMANDS, process.argv.slice(2)).then(code => process.exitCode = code, (error: NodeJS.ErrnoException) => {
+const args = process.argv.slice(2);
+runCommandLine(COMMANDS, args).then(code => process.exitCode = code, (error: NodeJS.ErrnoException) => {
   // What the file system refuses is no bug, and needs no stack.
   note(error instanceof ClientError || error.syscall ? error.message : error.stack ?? String(error));
   process.exitCode = error instanceof ClientError ? EXIT[error.kind] : EXIT.failed;

@@ -1,9 +1,9 @@
 import { createHash, createPublicKey, KeyObject, sign } from 'node:crypto';
-import { AsnConvert, OctetString } from '@peculiar/asn1-schema';
-import * as x509 from '@peculiar/asn1-x509';
+import type * as Schema from '@peculiar/asn1-schema';
+import type * as X509 from '@peculiar/asn1-x509';
 import { pem } from '../util/encoding';
 
-const SHA256_WITH_RSA = new x509.AlgorithmIdentifier({ algorithm: '1.2.840.113549.1.1.11', parameters: null });
+const SHA256_WITH_RSA = '1.2.840.113549.1.1.11';
 const COMMON_NAME = '2.5.4.3';
 const ORGANIZATION = '2.5.4.10';
 const LIFETIME_YEARS = 20;
@@ -22,15 +22,23 @@ export interface LeafRequest extends Subject {
   readonly validity?: { readonly notBefore: Date; readonly notAfter: Date };
 }
 
-function distinguishedName({ commonName, organizations = [] }: Subject): x509.Name {
-  const part = (type: string, utf8String: string): x509.RelativeDistinguishedName => {
+/** These take a third of the command's start to load, and `proxy`, which starts for every connection, needs neither. */
+function asn1(): typeof Schema & { x509: typeof X509 } {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return { ...require('@peculiar/asn1-schema'), x509: require('@peculiar/asn1-x509') };
+}
+
+function distinguishedName({ commonName, organizations = [] }: Subject): X509.Name {
+  const { x509 } = asn1();
+  const part = (type: string, utf8String: string): X509.RelativeDistinguishedName => {
     const value = new x509.AttributeValue({ utf8String });
     return new x509.RelativeDistinguishedName([new x509.AttributeTypeAndValue({ type, value })]);
   };
   return new x509.Name([...organizations.map(name => part(ORGANIZATION, name)), part(COMMON_NAME, commonName)]);
 }
 
-function extension(extnID: string, critical: boolean, value: object): x509.Extension {
+function extension(extnID: string, critical: boolean, value: object): X509.Extension {
+  const { AsnConvert, OctetString, x509 } = asn1();
   return new x509.Extension({ extnID, critical, extnValue: new OctetString(AsnConvert.serialize(value)) });
 }
 
@@ -48,13 +56,14 @@ function fingerprint(publicKey: Buffer, length: number): Buffer {
  */
 export class CertificateAuthority {
   private readonly keyId: Buffer;
-  private clientExtensions?: x509.Extension[];
+  private clientExtensions?: X509.Extension[];
 
   constructor(private readonly commonName: string, private readonly key: KeyObject, private readonly createdAt: Date) {
     this.keyId = fingerprint(publicKeyDer(key), 20);
   }
 
   selfSign(): string {
+    const { x509 } = asn1();
     const { digitalSignature, keyEncipherment, keyCertSign } = x509.KeyUsageFlags;
     return this.sign({ commonName: this.commonName }, this.key, [
       extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(digitalSignature + keyEncipherment + keyCertSign)),
@@ -64,6 +73,7 @@ export class CertificateAuthority {
   }
 
   issue(request: LeafRequest, key: KeyObject): string {
+    const { x509 } = asn1();
     const { serverName } = request;
     if (!serverName) {
       this.clientExtensions ??= this.leafExtensions(x509.id_kp_clientAuth);
@@ -74,7 +84,8 @@ export class CertificateAuthority {
     return this.sign(request, key, [...extensions, extension(x509.id_ce_subjectAltName, false, names)]);
   }
 
-  private leafExtensions(usage: string): x509.Extension[] {
+  private leafExtensions(usage: string): X509.Extension[] {
+    const { x509 } = asn1();
     const keyIdentifier = new x509.KeyIdentifier(this.keyId);
     return [
       extension(x509.id_ce_keyUsage, true, new x509.KeyUsage(x509.KeyUsageFlags.digitalSignature)),
@@ -84,16 +95,18 @@ export class CertificateAuthority {
     ];
   }
 
-  private sign(subject: LeafRequest, key: KeyObject, extensions: x509.Extension[]): string {
+  private sign(subject: LeafRequest, key: KeyObject, extensions: X509.Extension[]): string {
+    const { AsnConvert, x509 } = asn1();
     const publicKey = publicKeyDer(key);
     const notBefore = new Date(this.createdAt.getTime() - BACKDATE_MS);
     const notAfter = new Date(this.createdAt);
     notAfter.setUTCFullYear(notAfter.getUTCFullYear() + LIFETIME_YEARS);
+    const signatureAlgorithm = new x509.AlgorithmIdentifier({ algorithm: SHA256_WITH_RSA, parameters: null });
     const tbsCertificate = new x509.TBSCertificate({
       version: x509.Version.v3,
       // The leading 1 keeps the serial positive and minimally encoded.
       serialNumber: Uint8Array.from([1, ...fingerprint(publicKey, 15)]).buffer,
-      signature: SHA256_WITH_RSA,
+      signature: signatureAlgorithm,
       issuer: distinguishedName({ commonName: this.commonName }),
       validity: new x509.Validity(subject.validity ?? { notBefore, notAfter }),
       subject: distinguishedName(subject),
@@ -102,7 +115,7 @@ export class CertificateAuthority {
     });
     const signature = sign('sha256', Buffer.from(AsnConvert.serialize(tbsCertificate)), this.key);
     const signatureValue = Uint8Array.from(signature).buffer;
-    const certificate = new x509.Certificate({ tbsCertificate, signatureAlgorithm: SHA256_WITH_RSA, signatureValue });
+    const certificate = new x509.Certificate({ tbsCertificate, signatureAlgorithm, signatureValue });
     return pem('CERTIFICATE', Buffer.from(AsnConvert.serialize(certificate)));
   }
 }
