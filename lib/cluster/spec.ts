@@ -19,6 +19,7 @@ import { EtcdSnapshotOptions } from './props/snapshots';
 import { AddonSpec } from '../description/addons';
 import { oldestContainerd } from '../description/releases';
 import { Cidr } from '../util/cidr';
+import { isAtLeast } from '../util/version';
 
 const DEFAULT_SNAPSHOTS = { intervalMinutes: 360, keep: 8 };
 
@@ -145,7 +146,7 @@ export function checkComponents({ components }: ClusterSpec, kubernetesMinor: nu
   };
   for (const name of ['containerd', 'flannel'] as const) {
     const version = components[name];
-    if (!version || version.localeCompare(oldest[name], 'en', { numeric: true }) >= 0) continue;
+    if (!version || isAtLeast(version, oldest[name])) continue;
     props.at('components').at(name).refuse(version, `this cluster needs ${oldest[name]} or later`);
   }
 }

@@ -1,4 +1,5 @@
 import { Reader, text } from './input/readers';
+import { minorOf } from '../util/version';
 
 /** What differs between the Kubernetes releases that this library supports. */
 export interface Release {
@@ -32,7 +33,7 @@ export const EXAMPLE_VERSION: string = RELEASES[36].example;
 
 /** A release that is newer than the library is treated like the newest one that it knows. */
 export function versionOf(full: string): KubernetesVersion {
-  const minor = Number(full.split('.')[1]);
+  const minor = minorOf(full);
   return { full, minor, release: RELEASES[Math.min(minor, NEWEST_MINOR)] };
 }
 

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { Address4, Address6 } from 'ip-address';
 
 export type Family = 4 | 6;
@@ -9,6 +10,13 @@ export const FAMILIES = {
 
 export function familyOf(notation: string): Family {
   return notation.includes(':') ? 6 : 4;
+}
+
+/** The length of a prefix that is given as a number or as a mask such as 255.255.0.0. */
+export function prefixLength(suffix: string): number {
+  if (isIP(suffix) !== 4) return /^\d+$/.test(suffix) ? Number(suffix) : NaN;
+  const bits = suffix.split('.').map(part => Number(part).toString(2).padStart(8, '0')).join('');
+  return /^(1*)0*$/.exec(bits)?.[1].length ?? NaN;
 }
 
 /** An IPv4 or IPv6 range. */

@@ -45,7 +45,10 @@ test('only a cluster of the same name with another infra-id is a namesake', asyn
   standIns({
     virsh: `case $4 in
       net-list) printf '%s\\n' default ${infraIds.join(' ')} ;;
-      net-dumpxml) [[ $6 == default ]] || echo "<virt-cluster:cluster xmlns:virt-cluster=\\"x\\" infra-id=\\"$6\\"/>" ;;
+      net-dumpxml)
+        mark="<virt-cluster:cluster xmlns:virt-cluster='x' infra-id='$6'/>"
+        [[ $6 != default ]] || mark="<!-- \${mark/default/dev-c3d4f} -->"
+        echo "<network><metadata>$mark</metadata></network>" ;;
     esac`,
   });
   const session = openSession({ assets: project.assets });

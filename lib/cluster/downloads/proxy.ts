@@ -5,7 +5,7 @@
 
 import { isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
-import { Cidr } from '../../util/cidr';
+import { Cidr, prefixLength } from '../../util/cidr';
 
 export const EVERY_HOST = '*';
 
@@ -14,13 +14,6 @@ export function proxyAddress(given: string): string {
   const { protocol, username, password, hostname, port } = new URL(given);
   const login = username || password ? `${username}${password && `:${password}`}@` : '';
   return `${protocol}//${login}${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
-}
-
-/** The length of a prefix that is given as a number or as a mask such as 255.255.0.0. */
-function prefixLength(suffix: string): number {
-  if (isIP(suffix) !== 4) return /^\d+$/.test(suffix) ? Number(suffix) : NaN;
-  const bits = suffix.split('.').map(part => Number(part).toString(2).padStart(8, '0')).join('');
-  return /^(1*)0*$/.exec(bits)?.[1].length ?? NaN;
 }
 
 function ranges(address: string, length: number): string[] | undefined {

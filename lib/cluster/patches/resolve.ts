@@ -6,6 +6,7 @@ import { withMounts } from './mounts';
 import { withRequiredEntries } from './required-entries';
 import { DOCUMENTS } from './tables/documents';
 import { JsonObject } from '../../util/json';
+import { minorOf, versionIn } from '../../util/version';
 import { Field } from '../input/faults';
 import { fieldAt, PatchSet, valueAt } from '../input/patches';
 import { PlatformTraits } from '../platform';
@@ -27,7 +28,7 @@ const NOT_REMOVABLE: Record<string, string[]> = {
 /** etcd's minor version, such as 6 for etcd 3.6: that of a patched image tag, or else the one that kubeadm runs. */
 export function etcdMinor(patches: PatchSet, version: KubernetesVersion): number {
   const tag = valueAt(patches.kubeadm?.cluster ?? {}, 'etcd.local.imageTag');
-  return Number(/\d+\.(\d+)/.exec(String(tag))?.[1] ?? version.release.etcd.split('.')[1]);
+  return minorOf(versionIn(String(tag)) ?? version.release.etcd);
 }
 
 export function targetOf(patches: PatchSet, version: KubernetesVersion): Target {

@@ -4,6 +4,7 @@ import { fetchText } from './publishers';
 import { DescribedDownloads, Download, ReleaseInUse } from '../../description/downloads';
 import { releaseFiles } from '../../description/releases';
 import { JsonObject } from '../../util/json';
+import { minorOf } from '../../util/version';
 import { ClientError, orError } from '../session/errors';
 import { run } from '../session/process';
 
@@ -48,7 +49,7 @@ async function tagsInSource(version: string): Promise<Tags> {
   const url = `${SOURCE}/v${version}/cmd/kubeadm/app/constants/constants.go`;
   const source = await orError(fetchText(url));
   const tags = source instanceof ClientError ? undefined : tagsIn(source, {
-    etcd: new RegExp(`SupportedEtcdVersion += map[^}]*\\b${version.split('.')[1]}: +"([^"]+)"`),
+    etcd: new RegExp(`SupportedEtcdVersion += map[^}]*\\b${minorOf(version)}: +"([^"]+)"`),
     coredns: /\bCoreDNSVersion += "([^"]+)"/,
     pause: /\bPauseVersion += "([^"]+)"/,
   });

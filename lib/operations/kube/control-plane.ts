@@ -1,5 +1,6 @@
 import { DescribedVm } from '../../description/cluster';
 import { LABEL_DOMAIN } from '../../description/labels';
+import { versionIn } from '../../util/version';
 import { ClientError, failedWebhook, ForeignNodeError, isIncurable, lastLine, orError } from '../session/errors';
 import { Call, CallOptions, SSH_FAILED } from '../session/nodes';
 import { ExitError } from '../session/process';
@@ -60,16 +61,11 @@ export interface NodeObject {
   status: { conditions?: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string; bootID: string } };
 }
 
-/** Turns a version as Kubernetes reports it, such as `v1.34.3+build`, into `1.34.3`. */
-export function plainVersion(reported: string): string {
-  return reported.replace(/^v|[-+].*/g, '');
-}
-
 export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status }: NodeObject): KubeNode {
   return {
     name,
     isReady: status.conditions?.some(condition => condition.type === 'Ready' && condition.status === 'True') ?? false,
-    version: plainVersion(status.nodeInfo.kubeletVersion),
+    version: versionIn(status.nodeInfo.kubeletVersion) ?? '',
     bootId: status.nodeInfo.bootID,
     isCordoned: spec.unschedulable ?? false,
     isDrainedByClient: DRAINED in annotations,

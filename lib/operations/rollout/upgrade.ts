@@ -1,8 +1,9 @@
 import { drainStep, uncordonStep } from './drain';
 import { KUBELET_SKEW } from '../../cluster/versions';
 import { DescribedVm } from '../../description/cluster';
+import { compareVersions, minorOf, versionIn } from '../../util/version';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, controlPlaneOf, DrainOptions, KubeNode, plainVersion, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
 import {
   controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy,
 } from '../observe/health';
@@ -28,14 +29,6 @@ interface UpgradeStep {
 /** A Node, with the version of its API server if it has one that answers. */
 export interface RunningNode extends KubeNode {
   readonly serverVersion?: string;
-}
-
-function minorOf(version: string): number {
-  return Number(version.split('.')[1]);
-}
-
-function compareVersions(a: string, b: string): number {
-  return a.localeCompare(b, 'en', { numeric: true });
 }
 
 /** Lists the nodes to upgrade, controllers first. Throws for what Kubernetes' rules on version skew forbid. */
@@ -70,7 +63,7 @@ async function serverVersionOf({ remote, description }: Session, controller: Des
   const call = ['admin_kubectl', ...ownServer, 'get', '--raw', '/version'];
   const answer = await orError(remote.call(controller, 'kubectl.sh', [call]));
   const reported = answer instanceof ClientError ? undefined : /"gitVersion": *"([^"]+)"/.exec(answer)?.[1];
-  return reported && plainVersion(reported);
+  return versionIn(reported);
 }
 
 async function runningNodes(session: Session): Promise<RunningNode[]> {

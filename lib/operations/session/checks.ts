@@ -2,6 +2,7 @@
 import { Check } from './driver';
 import { ClientError, orError } from './errors';
 import { run } from './process';
+import { isAtLeast, versionIn } from '../../util/version';
 
 /** Runs one check. `find` returns what it has found, and throws a `ClientError` that says what is wrong. */
 export async function check(
@@ -20,18 +21,12 @@ export function insist(condition: unknown, otherwise: string): asserts condition
   if (!condition) throw new ClientError(otherwise);
 }
 
-/** Returns the program's name and version. Throws if it is older than `least`. */
-export async function toolVersion(
-  program: string,
-  args: string[],
-  least?: [major: number, minor: number],
-): Promise<string> {
-  const [version = 'an unknown version', major, minor] = /(\d+)\.(\d+)(\.\d+)?/.exec(await run(program, args)) ?? [];
-  if (least) {
-    const lead = Number(major) - least[0] || Number(minor) - least[1];
-    insist(lead >= 0, `${program} ${version} is older than ${least.join('.')}`);
-  }
-  return `${program} ${version}`;
+/** Returns the program's name and version. Throws if it is older than `oldest`. */
+export async function toolVersion(program: string, args: string[], oldest?: string): Promise<string> {
+  const version = versionIn(await run(program, args));
+  const found = `${program} ${version ?? 'an unknown version'}`;
+  insist(!oldest || isAtLeast(version, oldest), `${found} is older than ${oldest}`);
+  return found;
 }
 
 export function checkSsh(): Promise<Check> {

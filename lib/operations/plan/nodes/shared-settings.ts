@@ -7,6 +7,7 @@ import { imageNamed } from './containerd';
 import { documentOfKind, isBetweenReleases } from './kubeadm';
 import { NodeChange } from './node-change';
 import { LABEL_DOMAIN } from '../../../description/labels';
+import { compareVersions } from '../../../util/version';
 import { toYaml } from '../../../util/yaml';
 import { changedFields, documentsOf, FieldChange } from '../../kube/fields';
 import { LiveObject, LiveObjects, nameOf, Reference, systemObject } from '../../kube/objects';
@@ -139,7 +140,7 @@ export function compareStoredRelease(facts: NodeFacts, live: LiveObjects): Share
   const isComparable = from && !facts.get('node', 'kubeadm-error') && !isBetweenReleases(facts);
   if (!isComparable || from === to) return [];
   const edit = { prop: 'kubernetesVersion', subject: 'release of kubeadm\'s objects', from, to };
-  if (from.localeCompare(to, 'en', { numeric: true }) > 0) {
+  if (compareVersions(from, to) > 0) {
     return [{ ...edit, actions: [], obstacle: `The cluster's data is of a newer release. Deploy it with ${from}.` }];
   }
   const addons = Object.keys(WORKLOADS).filter(name => wantedImage(name, facts) && isKubeadms(name, live));

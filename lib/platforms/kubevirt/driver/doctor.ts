@@ -21,7 +21,7 @@ const CLUSTER_API_VERSIONS = [
 
 function checkKubectl(): Promise<Check> {
   const args = ['version', '--client', '--output=json'];
-  return check('kubectl', 'Install kubectl, 1.27 or later', () => toolVersion('kubectl', args, [1, 27]));
+  return check('kubectl', 'Install kubectl, 1.27 or later', () => toolVersion('kubectl', args, '1.27'));
 }
 
 function checkConnection(infra: Kubectl): Promise<Check> {

@@ -1,22 +1,25 @@
 /* The checks of "virt-cluster doctor". Each `find` function returns what it found, and throws if that will not do. */
 
 import fs from 'node:fs';
+import { isIPv4 } from 'node:net';
 import os from 'node:os';
 import path from 'node:path';
+import { Document } from '@xmldom/xmldom';
 import { Virsh } from './virsh';
 import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 import { check, checkSsh, insist, toolVersion } from '../../../operations/session/checks';
 import { Check } from '../../../operations/session/driver';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { ExitError, mapFew } from '../../../operations/session/process';
-import { Cidr } from '../../../util/cidr';
+import { Cidr, prefixLength } from '../../../util/cidr';
 import { shellQuote } from '../../../util/shell';
 import { LibvirtDescription } from '../description';
 import { terraformProgram } from '../terraform-program';
 import { providerSocket } from '../uri';
+import { elementsIn } from './xml';
 
 /** The guards need plantimestamp() and check blocks. */
-const OLDEST_TERRAFORM: [number, number] = [1, 5];
+const OLDEST_TERRAFORM = '1.5';
 
 interface HostCheck {
   readonly name: string;
@@ -95,20 +98,19 @@ async function findActive(virsh: Virsh, kind: 'pool' | 'net', name: string): Pro
 }
 
 /** The first IPv4 range in a network's XML, which gives either a prefix or a netmask. */
-function rangeIn(xml: string): Cidr | undefined {
-  const match = /<ip [^>]*address='([\d.]+)'[^>]*?(?:prefix='(\d+)'|netmask='([\d.]+)')/.exec(xml);
-  if (!match) return undefined;
-  const [, address, prefix, netmask] = match;
-  const onesIn = (mask: string): number =>
-    mask.split('.').map(part => Number(part).toString(2)).join('').replaceAll('0', '').length;
-  return new Cidr(`${address}/${prefix ?? onesIn(netmask)}`);
+function rangeIn(xml: Document): Cidr | undefined {
+  return elementsIn(xml, 'ip').flatMap(ip => {
+    const address = ip.getAttribute('address') ?? '';
+    const length = ip.getAttribute('prefix') ?? ip.getAttribute('netmask');
+    return isIPv4(address) && length ? [new Cidr(`${address}/${prefixLength(length)}`)] : [];
+  })[0];
 }
 
 async function findSubnetFree(virsh: Virsh, { network }: LibvirtDescription): Promise<string> {
   const range = new Cidr(network.cidr);
   const names = await virsh.names('net-list');
   for (const name of names.filter(other => other !== network.name)) {
-    const taken = rangeIn(await virsh.run('net-dumpxml', '--network', name));
+    const taken = rangeIn(await virsh.xml('net-dumpxml', '--network', name));
     insist(!taken || !range.overlaps(taken), `${range} overlaps the libvirt network ${name}`);
   }
   // Once the network is deployed, its own bridge has the range.

@@ -1,7 +1,9 @@
 /* Reads what a libvirt host has, and which cluster has marked it. It changes nothing. */
 
 import path from 'node:path';
+import { Document } from '@xmldom/xmldom';
 import { unlessGone, Virsh } from './virsh';
+import { elementsIn, textIn } from './xml';
 import { mapFew } from '../../../operations/session/process';
 
 /** A domain or a network. */
@@ -31,8 +33,9 @@ export interface Inventory {
   readonly pools: Pool[];
 }
 
-function infraIdIn(xml: string): string | undefined {
-  return /<virt-cluster:cluster [^>]*\binfra-id="([a-z0-9-]+)"/.exec(xml)?.[1];
+function infraIdIn(xml: Document): string | undefined {
+  const infraId = elementsIn(xml, 'virt-cluster:cluster')[0]?.getAttribute('infra-id');
+  return infraId && /^[a-z0-9-]+$/.test(infraId) ? infraId : undefined;
 }
 
 /** Leaves out what another program deletes in the meantime. */
@@ -43,8 +46,9 @@ async function readEach<T extends object>(names: string[], read: (name: string) 
 async function domainsOn(virsh: Virsh, prefix: string): Promise<Domain[]> {
   const [names, states] = await Promise.all([virsh.names('list'), virsh.states()]);
   return readEach(names.filter(name => name.startsWith(prefix)), async name => {
-    const xml = await virsh.run('dumpxml', '--domain', name);
-    const diskFolders = [...xml.matchAll(/<source file='([^']*)'/g)].map(([, file]) => path.posix.dirname(file));
+    const xml = await virsh.xml('dumpxml', '--domain', name);
+    const files = elementsIn(xml, 'source').flatMap(source => source.getAttribute('file') ?? []);
+    const diskFolders = files.map(file => path.posix.dirname(file));
     return { name, infraId: infraIdIn(xml), isRunning: states.get(name) === 'running', diskFolders };
   });
 }
@@ -52,14 +56,14 @@ async function domainsOn(virsh: Virsh, prefix: string): Promise<Domain[]> {
 async function networksOn(virsh: Virsh, prefix: string): Promise<Marked[]> {
   const names = (await virsh.names('net-list')).filter(name => name.startsWith(prefix));
   return readEach(names, async name =>
-    ({ name, infraId: infraIdIn(await virsh.run('net-dumpxml', '--network', name)) }));
+    ({ name, infraId: infraIdIn(await virsh.xml('net-dumpxml', '--network', name)) }));
 }
 
 async function poolsOn(virsh: Virsh): Promise<Pool[]> {
   return readEach(await virsh.names('pool-list'), async name => {
     const [xml, isActive] =
-      await Promise.all([virsh.run('pool-dumpxml', '--pool', name), virsh.isActive('pool', name)]);
-    const folder = /<path>(.*?)\/?<\/path>/.exec(xml)?.[1] ?? '';
+      await Promise.all([virsh.xml('pool-dumpxml', '--pool', name), virsh.isActive('pool', name)]);
+    const folder = textIn(xml, 'target', 'path').replace(/\/$/, '');
     return { name, folder, isActive, volumes: isActive ? await virsh.volumes(name) : [] };
   });
 }

@@ -1,5 +1,6 @@
 /* Finds all that one host has of a cluster, and the way to delete each part. */
 
+import path from 'node:path';
 import { Inventory, inventoryOf, looksLikeOwnPool, Pool } from './inventory';
 import { unlessGone, Virsh } from './virsh';
 import { nameInInfraId } from '../../../identity/infra-id';
@@ -8,6 +9,7 @@ import { mapFew } from '../../../operations/session/process';
 import { RemovableLeftover } from '../../../operations/session/site';
 import { shellQuote } from '../../../util/shell';
 import { infraIdOfImage, ownerOfVolume, rootVolume } from '../names';
+import { textIn } from './xml';
 
 export interface LeftoverSearch {
   readonly infraId: string;
@@ -75,8 +77,8 @@ async function volumesIn(virsh: Virsh, pool: Pool, isOwn: boolean): Promise<Volu
 async function ownersByImage(virsh: Virsh, volumes: Volume[], infraId: string): Promise<string[]> {
   const roots = volumes.filter(({ name }) => name === rootVolume(ownerOfVolume(name)!));
   return (await mapFew(roots, async ({ pool, name }) => {
-    const xml = await unlessGone(virsh.run('vol-dumpxml', '--pool', pool, '--vol', name)) ?? '';
-    const base = /<backingStore>\s*<path>[^<]*\/([^<]*)</.exec(xml)?.[1] ?? '';
+    const xml = await unlessGone(virsh.xml('vol-dumpxml', '--pool', pool, '--vol', name));
+    const base = path.posix.basename(textIn(xml, 'backingStore', 'path'));
     return infraIdOfImage(base) === infraId ? [ownerOfVolume(name)!] : [];
   })).flat();
 }

@@ -7,6 +7,7 @@ import { mapFew } from '../../../operations/session/process';
 import { ExistingCluster, RemovableLeftover, Site, SiteOptions } from '../../../operations/session/site';
 import { infraIdOfImage } from '../names';
 import { uriFault } from '../uri';
+import { textIn } from './xml';
 
 /** The infra-ids that anything on the host carries. A deploy that failed early may have left only an empty pool. */
 function infraIdsIn({ domains, networks, pools }: Inventory): string[] {
@@ -56,8 +57,8 @@ export class LibvirtSite implements Site {
   private async createdAt({ pools }: Inventory, infraId: string): Promise<string | undefined> {
     const images = pools.flatMap(({ name: pool, volumes }) =>
       volumes.filter(name => infraIdOfImage(name) === infraId).map(name => ['--pool', pool, '--vol', name]));
-    const definitions = await mapFew(images, image => unlessGone(this.virsh.run('vol-dumpxml', ...image)));
-    const seconds = definitions.flatMap(xml => /<mtime>(\d+)/.exec(xml ?? '')?.[1] ?? []).map(Number);
+    const definitions = await mapFew(images, image => unlessGone(this.virsh.xml('vol-dumpxml', ...image)));
+    const seconds = definitions.map(xml => parseInt(textIn(xml, 'mtime'))).filter(Number.isFinite);
     return seconds.length > 0 ? new Date(Math.min(...seconds) * 1000).toISOString().replace('.000', '') : undefined;
   }
 }

@@ -1,3 +1,5 @@
+import { Document } from '@xmldom/xmldom';
+import { parseXml } from './xml';
 import { ExitError, run } from '../../../operations/session/process';
 import { shellQuote } from '../../../util/shell';
 import { LibvirtHostDescription } from '../description';
@@ -47,6 +49,11 @@ export class Virsh {
   onHost(...command: string[]): Promise<string> {
     if (this.isLocal) return run(command[0], command.slice(1));
     return run('ssh', ['-o', 'BatchMode=yes', ...this.jump, command.map(shellQuote).join(' ')]);
+  }
+
+  /** Runs a command such as `dumpxml`. */
+  async xml(...args: string[]): Promise<Document> {
+    return parseXml(await this.run(...args));
   }
 
   async isActive(kind: 'pool' | 'net', name: string): Promise<boolean> {

@@ -4,11 +4,12 @@ import { requireApis } from './access';
 import { check } from '../../../../operations/session/checks';
 import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
+import { isAtLeast, versionIn } from '../../../../util/version';
 import { KubeVirtNeeds } from '../../needs';
 import { Kubectl } from '../kubectl';
 
-/** The oldest minor release of KubeVirt 1 that the library supports. */
-const OLDEST_KUBEVIRT_MINOR = 6;
+/** The oldest release that the library supports. */
+const OLDEST_KUBEVIRT = '1.6';
 /** The first CDI whose DataVolumes have `source.registry.platform`. */
 const OLDEST_CDI = '1.63';
 /** The first whose DataVolumes have `source.http.checksum`. */
@@ -21,13 +22,9 @@ export interface Installation {
   status?: { operatorVersion?: string; observedKubeVirtVersion?: string; defaultArchitecture?: string };
 }
 
-/** The minor release of KubeVirt 1: below 0 for an older major release, and undefined if the status does not say. */
-function minorOf({ status = {} }: Installation): number | undefined {
+function versionOf({ status }: Installation): string | undefined {
   // Where KubeVirt is installed by digest, the observed version is that digest.
-  const versions = [status.observedKubeVirtVersion, status.operatorVersion];
-  const [, major, minor] = versions.map(version => /^v?(\d+)\.(\d+)/.exec(version ?? '')).find(Boolean) ?? [];
-  if (!major) return undefined;
-  return major === '1' ? Number(minor) : (Number(major) - 1) * Infinity;
+  return versionIn(status?.observedKubeVirtVersion) ?? versionIn(status?.operatorVersion);
 }
 
 interface Gate {
@@ -39,15 +36,15 @@ interface Gate {
   readonly isOn: boolean;
 }
 
-function gatesOf(installation: Installation, minor: number, { features, architectures }: KubeVirtNeeds): Gate[] {
+function gatesOf(installation: Installation, version: string, { features, architectures }: KubeVirtNeeds): Gate[] {
   const configured = installation.spec?.configuration?.developerConfiguration;
   const isListed = (name: string): boolean => configured?.featureGates?.includes(name) ?? false;
   const declarative = 'DeclarativeHotplugVolumes';
-  const isHotplugDefault = minor >= 9 && !configured?.disabledFeatureGates?.includes(declarative);
+  const isHotplugDefault = isAtLeast(version, '1.9') && !configured?.disabledFeatureGates?.includes(declarative);
   const ownArchitecture = installation.status?.defaultArchitecture;
   return [
     {
-      name: minor >= 9 ? declarative : 'HotplugVolumes',
+      name: isAtLeast(version, '1.9') ? declarative : 'HotplugVolumes',
       neededBy: 'csi',
       isNeeded: features.includes('volumeHotplug'),
       isOn: isHotplugDefault || isListed(declarative) || isListed('HotplugVolumes'),
@@ -56,7 +53,7 @@ function gatesOf(installation: Installation, minor: number, { features, architec
       name: 'ExpandDisks',
       neededBy: 'csi.volumeExpansion',
       isNeeded: features.includes('volumeExpansion'),
-      isOn: minor >= 9 || isListed('ExpandDisks'),
+      isOn: isAtLeast(version, '1.9') || isListed('ExpandDisks'),
     },
     {
       name: 'HostDevices',
@@ -68,7 +65,7 @@ function gatesOf(installation: Installation, minor: number, { features, architec
       name: 'MultiArchitecture',
       neededBy: 'image.architecture',
       isNeeded: architectures.some(architecture => ownArchitecture && architecture !== ownArchitecture),
-      isOn: minor >= 8 || isListed('MultiArchitecture'),
+      isOn: isAtLeast(version, '1.8') || isListed('MultiArchitecture'),
     },
   ];
 }
@@ -92,17 +89,17 @@ function checkGates(gates: Gate[]): Check {
 /** Judges KubeVirt's version and its feature gates. */
 export function judgeInstallation(installation: Installation | undefined, needs?: KubeVirtNeeds): Check[] {
   const name = 'KubeVirt';
-  const oldest = `1.${OLDEST_KUBEVIRT_MINOR}`;
-  const minor = installation && minorOf(installation);
-  if (!installation || minor === undefined) {
+  const oldest = OLDEST_KUBEVIRT;
+  const version = installation && versionOf(installation);
+  if (!installation || !version) {
     const fix = `Ask the infra cluster's admin whether it is ${oldest} or later, and about its feature gates`;
     return [{ name, result: 'warning', detail: 'it is installed, but no KubeVirt object tells its version', fix }];
   }
   const detail = installation.status?.operatorVersion ?? installation.status?.observedKubeVirtVersion ?? '';
-  const version: Check = minor >= OLDEST_KUBEVIRT_MINOR
+  const age: Check = isAtLeast(version, oldest)
     ? { name, result: 'ok', detail }
     : { name, result: 'failed', detail: `${detail} is older than ${oldest}`, fix: `Upgrade it to ${oldest} or later` };
-  return needs ? [version, checkGates(gatesOf(installation, minor, needs))] : [version];
+  return needs ? [age, checkGates(gatesOf(installation, version, needs))] : [age];
 }
 
 export async function kubeVirtVersionChecks(kubectl: Kubectl, needs?: KubeVirtNeeds): Promise<Check[]> {
