@@ -69,6 +69,7 @@ const project = new typescript.TypeScriptProject({
     passWithNoTests: false,
     jestConfig: {
       collectCoverage: false,
+      testResultsProcessor: '<rootDir>/test/tools/keep-results.ts',
       testEnvironment: '<rootDir>/test/support/environment.ts',
       moduleNameMapper: Object.fromEntries(Object.entries(SELF).map(([name, file]) => [`^${name}$`, `<rootDir>/${file}`])),
     },
@@ -108,6 +109,7 @@ project.tasks.tryFind('test:update')!.reset('jest --updateSnapshot', { receiveAr
 for (const suite of ['contract', 'lab', 'deploy', 'controllers', 'tutorials']) project.package.setScript(`test:${suite}`, `bash test/${suite}/run.sh`);
 project.package.setScript('test:kubevirt', 'bash test/real-kubevirt/run.sh');
 project.package.setScript('test:package', 'jest --ci --runInBand --verbose --testTimeout 600000 --testMatch \'<rootDir>/test/package/*.suite.ts\' --no-watchman');
+project.package.setScript('test:all', 'tsx test/tools/all.ts');
 project.package.setScript('bench', 'bash test/bench/run.sh');
 project.addTask('docs', {
   description: 'Write the types of the patches from their tables, and the reference from the props',

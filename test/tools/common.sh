@@ -8,6 +8,7 @@ export DEBIAN_FRONTEND=noninteractive
 
 lacks() {
   echo "NOT RUN: this suite needs $*" >&2
+  if [[ ${VIRT_CLUSTER_RESULTS:-} ]]; then echo "it needs $*" >"$VIRT_CLUSTER_RESULTS/lacks"; fi
   exit 1
 }
 
