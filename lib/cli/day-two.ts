@@ -2,10 +2,10 @@ import fs from 'node:fs';
 import { runApp, SYNTH_OPTION } from './app';
 import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
 import { table } from './table';
-import { ClusterClient, DataLoss, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
-import { LOSS_FLAGS } from '../operations/plan/losses';
+import { ClusterClient, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
+import { showAndAsk } from './plan';
+import { LOSS_FLAGS } from '../operations/plan/gate';
 import { NodeOperation } from '../operations/rollout/nodes';
-import { printable } from '../util/redact';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;
 export const DRAIN_OPTIONS = {
@@ -48,15 +48,12 @@ function nodeCommand({ operation, summary, consequence, outcome = 'back', option
     summary,
     options: { ...DRAIN_OPTIONS, ...own, ...followsApp && SYNTH_OPTION },
     async run(call) {
-      const onLosses = (losses: readonly DataLoss[]): Promise<void> => {
-        note(['Data that is destroyed:', ...losses.map(({ what }) => `  ! ${printable(what)}`)].join('\n'));
-        return call.confirm('This data cannot be brought back.');
-      };
-      const options = { ...drainOptions(call), allowedLosses: allowedLosses(call), onLosses };
+      const drain = drainOptions(call);
       if (followsApp) await runApp(call);
       const { cluster, args: [node] } = call;
-      await cluster.checkNode(operation, node);
-      await call.confirm(`This drains ${node} of ${cluster.description.infraId}, and ${consequence}.`);
+      const onPlan =
+        showAndAsk(call, { consequence: `This drains ${node} of ${cluster.description.infraId}, and ${consequence}.` });
+      const options = { ...drain, allowedLosses: allowedLosses(call), onPlan };
       const steps = await act(cluster, node, options);
       if (steps?.length) printNextSteps(steps);
       else print(`${node} is ${outcome}.`);

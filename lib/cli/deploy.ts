@@ -1,66 +1,10 @@
 import { runApp, SYNTH_OPTION } from './app';
 import { ALL_OPTION, forEachCluster } from './clusters';
-import { Call, Command, EXIT, JSON_OPTION, note } from './command';
+import { Call, Command, EXIT, JSON_OPTION } from './command';
 import { allowedLosses, DRAIN_OPTIONS, drainOptions, LOSS_OPTIONS } from './day-two';
-import { diffText, REMOVED_DATA_OPTION } from './sync';
-import { ClusterDiff, DeployOptions, DeployPlan, DeployResult, ObjectChange, VmAction, VmEdit } from '../client';
-import { namesOf } from '../operations/rollout/waits';
-import { printable } from '../util/redact';
-
-const SIGNS = { create: '+', update: '~', replace: '±', delete: '-' };
-const VERBS: Record<VmAction, string> = {
-  create: '+ create',
-  start: '> start',
-  update: '~ update',
-  grow: '~ grow',
-  restart: '~ restart',
-  replace: '± replace',
-  delete: '- delete',
-};
-
-function isEmpty({ differences, skipped }: ClusterDiff): boolean {
-  return differences.length + skipped.length === 0;
-}
-
-function editText({ prop, from, to }: VmEdit): string {
-  const values = from === undefined && to === undefined ? '' : ` ${from ?? 'none'} -> ${to ?? 'none'}`;
-  return prop ? `: ${prop}${values}` : '';
-}
-
-/** The VMs that have an edit in common stand in one line. */
-function vmLines({ vms }: DeployPlan): string[] {
-  const groups = new Map<string, { edit: VmEdit; names: { name: string }[] }>();
-  for (const { name, edits } of vms) {
-    for (const edit of edits) {
-      const key = edit.action + editText(edit);
-      groups.set(key, { edit, names: [...groups.get(key)?.names ?? [], { name }] });
-    }
-  }
-  // Every node that loses its root disk is named, however many there are.
-  const listed = ({ action }: VmEdit, names: { name: string }[]): string =>
-    ['delete', 'replace'].includes(action) ? names.map(({ name }) => name).join(', ') : namesOf(names);
-  return [...groups.values()].map(({ edit, names }) => `${VERBS[edit.action]} ${listed(edit, names)}${editText(edit)}`);
-}
-
-function objectLine({ action, name, detail }: ObjectChange): string {
-  return `${SIGNS[action]} ${action} ${name}${detail ? `: ${detail}` : ''}`;
-}
-
-export function planText(plan: DeployPlan): string {
-  const { objects, nodes, losses, warnings, steps, hasChanges } = plan;
-  const sections: [heading: string, lines: readonly string[]][] = [
-    ['VMs', vmLines(plan)],
-    ['On the platform', objects.filter(({ isUsers }) => !isUsers).map(objectLine)],
-    ['Your own resources', objects.filter(({ isUsers }) => isUsers).map(objectLine)],
-    ['On the nodes and in the cluster', isEmpty(nodes) ? [] : diffText(nodes).split('\n')],
-    ['Data that is destroyed', losses.map(({ what }) => `! ${what}`)],
-    ['Warnings', warnings],
-    ['Steps', hasChanges ? steps.map((title, index) => `${index + 1}. ${title}`) : []],
-  ];
-  const lines = sections.filter(([, { length }]) => length > 0)
-    .flatMap(([heading, own]) => [`${heading}:`, ...own.map(line => `  ${printable(line)}`)]);
-  return [...lines, ...hasChanges || plan.refusals.length > 0 ? [] : ['There is nothing to change.']].join('\n');
-}
+import { REMOVED_DATA_OPTION } from './sync';
+import { ChangePlan, DeployOptions, DeployResult } from '../client';
+import { isEmpty, planText, showAndAsk } from './plan';
 
 function optionsOf(call: Call): DeployOptions {
   const isAsked = !call.has('yes') && Boolean(process.stdin.isTTY);
@@ -79,7 +23,7 @@ function closingText({ cluster, synthesized }: Call, { remaining, endpoint }: De
   const equal = synthesized ? 'up and as described' : 'up, and matches the last synth';
   const state = isEmpty(remaining) ? equal : 'up, but the above still differs';
   return [
-    ...isEmpty(remaining) ? [] : [diffText(remaining)],
+    ...isEmpty(remaining) ? [] : [planText(remaining)],
     `The cluster ${cluster.description.name} is ${state}. Its API is at https://${endpoint!.host}:${endpoint!.port}.`,
     ...endpoint!.note ? [endpoint!.note] : [],
     'To use it:',
@@ -90,12 +34,10 @@ function closingText({ cluster, synthesized }: Call, { remaining, endpoint }: De
 
 async function deployCluster(call: Call): Promise<number> {
   const { cluster } = call;
-  const onPlan = async (plan: DeployPlan): Promise<void> => {
-    if (call.has('dry-run')) return;
-    note(planText(plan));
-    if (plan.refusals.length > 0 && call.has('json')) call.answer({ plan, remaining: plan.nodes }, () => '');
-    if (plan.refusals.length > 0 || !plan.hasChanges) return;
-    await call.confirm(`This makes these changes to ${cluster.description.infraId}.`);
+  const onPlan = async (plan: ChangePlan): Promise<void> => {
+    await showAndAsk(call, { isFull: true })(plan);
+    // The refusal ends the deploy, and whoever reads JSON still needs the reasons.
+    if (plan.refusals.length > 0 && call.has('json') && !call.has('dry-run')) call.answer({ plan }, () => '');
   };
   const result = await cluster.deploy({ ...optionsOf(call), onPlan });
   const { plan, remaining } = result;

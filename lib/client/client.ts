@@ -16,13 +16,14 @@ import { bootstrapLog, logBundle } from '../operations/observe/logs';
 import { clusterStatus, ClusterStatus, waitForCluster } from '../operations/observe/status';
 import { DeployOptions, DeployResult } from '../operations/plan/deploy-options';
 import { ClusterDiff } from '../operations/plan/difference';
+import { ChangePlan, PlanOptions } from '../operations/plan/gate';
 import { withPlatform } from '../operations/plan/platform-diff';
 import { DiffOptions, SyncOptions, SyncResult } from '../operations/plan/sync-options';
 import { deploy } from '../operations/rollout/deploy';
 import { removeNode, RemoveOptions, replaceNode, ReplaceOptions } from '../operations/rollout/node-commands';
-import { NodeOperation, restartNode, targetOf } from '../operations/rollout/nodes';
+import { restartNode } from '../operations/rollout/nodes';
 import { diff, sync } from '../operations/rollout/sync';
-import { RotateOptions, RotatePlan } from '../operations/rotate/options';
+import { RotateOptions } from '../operations/rotate/options';
 import { rotate } from '../operations/rotate/rotate';
 import { ownAddresses } from '../operations/session/addresses';
 import { Check, Leftover } from '../operations/session/driver';
@@ -158,7 +159,7 @@ export class ClusterClient {
   }
 
   /** Drains the node, switches its VM off and on, and waits until it is healthy. */
-  restartNode(node: string, options: DrainOptions = {}): Promise<void> {
+  restartNode(node: string, options: DrainOptions & PlanOptions = {}): Promise<void> {
     return restartNode(this.session, node, options);
   }
 
@@ -215,7 +216,7 @@ export class ClusterClient {
    * Replaces the cluster's keys, and rewrites `identity.json` and `secrets.json`. After an interruption, the same
    * call finishes that rotation. Returns the plan that it has followed.
    */
-  rotate(options: RotateOptions = {}): Promise<RotatePlan> {
+  rotate(options: RotateOptions = {}): Promise<ChangePlan> {
     return rotate(this.session, options);
   }
 
@@ -295,11 +296,6 @@ export class ClusterClient {
     if (driver.resolverLines) return driver.resolverLines();
     throw new ClientError('On this platform the nodes have no fixed addresses. '
       + `"${this.commandLine('ssh-config')}" makes their names work for SSH`, 'usage');
-  }
-
-  /** @internal Throws what the operation would throw for its argument, so that the command need not ask in vain. */
-  async checkNode(operation: NodeOperation, node: string): Promise<void> {
-    await targetOf(this.session, operation, node);
   }
 
   /** @internal Throws what `restore` would throw for this file. */

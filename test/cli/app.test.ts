@@ -25,8 +25,8 @@ function edited() {
 
 test.each([[['diff']], [['sync', '--dry-run']]])('%j follows an edit of the app, and shows the VMs', async args => {
   const { root } = edited();
-  expect((await virtCluster(root, [...args, '--no-synth'])).stdout).toContain('VMs on controller-0 (costs a new VM)');
-  expect((await virtCluster(root, args)).stdout).toContain('VMs on controller-0, added-0 (costs a new VM)');
+  expect((await virtCluster(root, [...args, '--no-synth'])).stdout).toContain('VMs:\n  + create controller-0\n');
+  expect((await virtCluster(root, args)).stdout).toContain('VMs:\n  + create controller-0, added-0\n');
 });
 
 test('--assets runs the app of the folder\'s own project, and a folder with no app is used as it is', async () => {

@@ -46,7 +46,7 @@ test.each([
   [['ip', 'db-1; reboot'], 2, 'The cluster has no node "db-1; reboot"'],
   [['ip', 'db-0', '--family', '5'], 2, '--family is one of 4, 6'],
   [['wait', '--timeout', 'soon'], 2, '--timeout is a time such as'],
-  [['node', 'replace', 'db-0'], 2, 'There is no terminal to ask on, so give --yes'],
+  [['etcd', 'snapshot', 'package.json'], 2, 'There is no terminal to ask on, so give --yes'],
   [['node', 'replace', 'db-9'], 2, 'The cluster has no node "db-9"'],
   [['etcd', 'restore', 'package.json'], 1, 'package.json is not a snapshot of etcd'],
   [['--assets', 'nowhere', 'describe'], 2, 'is not an asset folder'],

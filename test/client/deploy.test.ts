@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { planText } from '../../lib/cli/deploy';
+import { planText } from '../../lib/cli/plan';
 import { openSession } from '../../lib/client/drivers';
 import { selectorText } from '../../lib/operations/kube/budgets';
 import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
+import { platformChanges } from '../../lib/operations/plan/platform-changes';
 import { deploySteps } from '../../lib/operations/rollout/order';
 import { turnsOf } from '../../lib/operations/rollout/rolling';
 import { VmAction } from '../../lib/operations/session/deployer';
@@ -84,8 +85,8 @@ test('a budget\'s selector is written as kubectl reads it', () => {
 });
 
 test('a plan names every node that loses its disk, however many there are', () => {
-  const planned = vms.map(({ name }) => ({ name, edits: [{ action: 'replace' as const, prop: 'cloudInit' }] }));
-  const text = planText({ hasChanges: true, vms: planned, objects: [], nodes: NO_DIFFERENCE, losses: [], refusals: [], warnings: [], steps: [] });
+  const changes = vms.map(vm => ({ vm, edits: [{ action: 'replace' as const, prop: 'cloudInit' }] }));
+  const text = planText({ differences: platformChanges({ vms: changes, objects: [], losses: [] }), skipped: [] });
   expect(text).toContain(`replace ${vms.map(({ name }) => name).join(', ')}: cloudInit`);
 });
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { standIns } from './programs';
 import { synthesized } from '../support/synth';
-import { ClusterClient, DataLoss, LossKind } from 'cdk-virt-cluster/client';
+import { ChangePlan, ClusterClient, LossKind } from 'cdk-virt-cluster/client';
 
 jest.setTimeout(30_000);
 
@@ -66,7 +66,7 @@ test.each<[string, object]>([
   ['the hostPath of a pod that waits for it', pod('/data', { place: { nodeSelector: { 'kubernetes.io/hostname': 'w-0' } } })],
 ])('a node with %s is neither replaced nor removed without the flag', async (_, item) => {
   const changes = cluster([item]);
-  const refusal = /^This would destroy .*w-0.* shop\/(db|app)\. To allow that, give --delete-local-volumes\.$/;
+  const refusal = /^Nothing was changed.\nThis would destroy .*w-0.* shop\/(db|app)\. To allow that, give --delete-local-volumes\.$/;
   await expect(client.replaceNode('w-0', { allowedLosses: ['data-disks', 'controller-disk'] })).rejects.toThrow(refusal);
   await expect(client.removeNode('w-0', { deleteDataDisks: true })).rejects.toThrow(refusal);
   expect(changes()).toEqual([]);
@@ -87,9 +87,23 @@ test.each([
 ])('%s: refused, and named when the flag allows it', async (_, cases, named) => {
   const changes = cluster([volume({ hostPath: { path: '/srv/db/a' } })], cases);
   await expect(client.replaceNode('w-0')).rejects.toThrow(named);
-  const onLosses = jest.fn((losses: readonly DataLoss[]) => expect([losses[0].what, changes()]).toEqual([expect.stringContaining(named), []]));
-  await client.replaceNode('w-0', { allowedLosses: ['local-volumes'], onLosses });
-  expect([onLosses.mock.calls.length, changes()]).toEqual([1, expect.arrayContaining(['undefine'])]);
+  const expected = [{ action: 'replace', nodes: ['w-0'] }, { destroys: 'local-volumes', subject: expect.stringContaining(named) }];
+  const onPlan = jest.fn((plan: ChangePlan) => expect([plan.differences, changes()]).toMatchObject([expected, []]));
+  await client.replaceNode('w-0', { allowedLosses: ['local-volumes'], onPlan });
+  expect([onPlan.mock.calls.length, changes()]).toEqual([1, expect.arrayContaining(['undefine'])]);
+});
+
+test.each(['restartNode', 'replaceNode', 'removeNode'] as const)('%s changes nothing if onPlan throws', async method => {
+  const changes = cluster([]);
+  const onPlan = ({ steps }: ChangePlan) => Promise.reject(new Error(steps.join()));
+  await expect(client[method]('w-0', { onPlan })).rejects.toThrow('Draining w-0');
+  expect(changes()).toEqual([]);
+});
+
+test('a volume that comes while the user is asked needs its flag too', async () => {
+  cluster([]);
+  const onPlan = () => void cluster([volume(HOST_PATH)]);
+  await expect(client.replaceNode('w-0', { onPlan })).rejects.toThrow('give --delete-local-volumes');
 });
 
 test('the only controller is replaced only with its flag', async () => {

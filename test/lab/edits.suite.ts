@@ -48,10 +48,10 @@ test('kubevirt: diff, sync and status do not vouch for an app that was edited', 
       expect(await run(...args)).toMatchObject({ code: 0, stdout: expect.stringContaining('the last synth') });
     }
     for (const args of [['diff'], ['sync', '--yes']]) {
-      expect(await run(...args)).toMatchObject({ code: 3, stdout: expect.stringMatching(/^VMs on controller-0 .*restart.*\n.*memory: 4Gi -> 5Gi/) });
+      expect(await run(...args)).toMatchObject({ code: 3, stdout: expect.stringMatching(/^VMs:\n  ~ restart controller-0: memory 4Gi -> 5Gi/) });
     }
     lab.writeApp({ controllers: { nodeLabels: { tier: 'web' } } });
-    expect(await run('sync', '--yes')).toMatchObject({ code: 0, stdout: expect.stringContaining('costs an apply') });
+    expect(await run('sync', '--yes')).toMatchObject({ code: 0, stdout: expect.stringContaining('~ update') });
     expect((await lab.client.get('node', 'controller-0')).metadata.labels.tier).toBe('web');
   } finally {
     await infra.stop();

@@ -1,8 +1,10 @@
 /* Finds all that a deploy has to do, by asking the platform and the cluster. It changes nothing. */
 
 import { DeployOptions } from './deploy-options';
-import { ClusterDiff, Difference } from './difference';
+import { ClusterDiff, costOf, Difference } from './difference';
+import { refusalsOf } from './gate';
 import { controllerLosses } from './losses';
+import { platformChanges } from './platform-changes';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { controlPlaneOf, kubeNodeOf, NodeObject } from '../kube/control-plane';
@@ -172,11 +174,21 @@ export async function surveyDeploy(
   const isNode = (name: string): boolean => !vms.some(({ vm }) => vm.name === name && vm.role === 'bastion');
   // Until the restore the cluster does not know its volumes. Each step that destroys some asks again after that.
   const volumes = unrestored ? [] : await lostVolumes(running, deleted.filter(isNode), replaced.filter(isNode));
-  const refused = found.differences.filter(({ cost }) => cost === 'refused');
   return {
     ...{ ...infra, vms, growable, unjoined, unrestored },
     nodes: besidesVms({ ...found, skipped }, vms),
     losses: [...infra.losses, ...volumes, ...controllerLosses(description, replaced, unrestored)],
-    refusals: [...new Set(refused.map(({ prop, obstacle }) => `${prop}: ${obstacle}`))],
+    refusals: refusalsOf(found.differences),
   };
+}
+
+/** All that the deploy changes, on the platform first. */
+export function deployChanges(survey: DeploySurvey): Difference[] {
+  const nodes = namesIn(survey.growable);
+  const growth = { prop: 'disks', subject: 'file systems', nodes, from: 'smaller than their disks', to: 'grown' };
+  return [
+    ...platformChanges(survey),
+    ...survey.nodes.differences,
+    ...nodes.length > 0 ? [{ ...growth, cost: costOf([]) }] : [],
+  ];
 }

@@ -1,6 +1,7 @@
 import { Action } from '../../description/desired-state';
+import { LossKind, VmAction } from '../session/deployer';
 
-/** One thing in which the cluster differs from its description. */
+/** One thing in which the cluster differs from what is wanted, and so one change of a plan. */
 export interface Difference {
   /** The prop that sets it, such as `patches.kubelet`. For the library's own files it is `cdk-virt-cluster`. */
   readonly prop: string;
@@ -16,8 +17,14 @@ export interface Difference {
   readonly cost: string;
   /** Why `sync` leaves it as it is, and what to do instead. Undefined where `sync` makes the change. */
   readonly obstacle?: string;
-  /** Whether it is about a VM or another object of the platform, which only `deploy` changes. */
+  /** What the change leaves as it was, or breaks, so that the user has to see to it. */
+  readonly caveat?: string;
+  /** Whether it is about a VM or another object of the platform, which `sync` does not change. */
   readonly isOnPlatform?: boolean;
+  /** What the platform does to the VMs, or to the object. */
+  readonly action?: VmAction;
+  /** The kind of data that the change destroys, which `allowedLosses` must allow. The subject names the data. */
+  readonly destroys?: LossKind;
 }
 
 /** Something that could not be compared or changed. */
@@ -39,7 +46,7 @@ export interface ClusterDiff {
 }
 
 /** A difference on one node or in the cluster, with what removes it. */
-export interface Edit extends Pick<Difference, 'prop' | 'subject' | 'from' | 'to' | 'obstacle'> {
+export interface Edit extends Pick<Difference, 'prop' | 'subject' | 'from' | 'to' | 'obstacle' | 'caveat'> {
   readonly actions: readonly Action[];
   /** It follows from another edit, so it is shown only where it stands alone. */
   readonly isQuiet?: boolean;
@@ -82,24 +89,21 @@ export function visible(edits: readonly Edit[]): readonly Edit[] {
   return loud.length > 0 ? loud : edits;
 }
 
-/** Tells differences apart, whichever nodes have them. */
-export function keyOf({ prop, subject, from, to, cost, obstacle }: Difference): string {
-  return JSON.stringify([prop, subject, from, to, cost, obstacle]);
-}
-
-/**
- * Joins the edits that several nodes have in common.
- * @param groups the edits of each node, and with no node those of the whole cluster
- */
-export function differencesOf(groups: { node?: string; edits: readonly Edit[] }[]): Difference[] {
+/** Joins the differences that several nodes have in common. */
+export function joinNodes(differences: readonly Difference[]): Difference[] {
   const found = new Map<string, Difference>();
-  for (const { node, edits } of groups) {
-    for (const { prop, subject, from, to, actions, obstacle } of edits) {
-      const difference: Difference = { prop, subject, nodes: [], from, to, cost: costOf(actions), obstacle };
-      const key = keyOf(difference);
-      const { nodes } = found.get(key) ?? found.set(key, difference).get(key)!;
-      if (node && nodes.at(-1) !== node) nodes.push(node);
-    }
+  for (const difference of differences) {
+    const key = JSON.stringify({ ...difference, nodes: undefined });
+    const { nodes } = found.get(key) ?? found.set(key, { ...difference, nodes: [] }).get(key)!;
+    nodes.push(...difference.nodes.filter(node => nodes.at(-1) !== node));
   }
   return [...found.values()];
+}
+
+/** @param groups the edits of each node, and with no node those of the whole cluster */
+export function differencesOf(groups: { node?: string; edits: readonly Edit[] }[]): Difference[] {
+  return joinNodes(groups.flatMap(({ node, edits }) => edits.map(({ prop, subject, from, to, actions, ...edit }) => {
+    const { obstacle, caveat } = edit;
+    return { prop, subject, nodes: node ? [node] : [], from, to, cost: costOf(actions), obstacle, caveat };
+  })));
 }

@@ -1,16 +1,9 @@
-/* The gate that every command passes before it destroys data. */
+/* The losses that neither the platform nor the cluster reports. */
 
 import { ClusterDescription } from '../../description/cluster';
 import { typedPath } from '../../util/paths';
-import { DataLoss, LossKind } from '../session/deployer';
+import { DataLoss } from '../session/deployer';
 import { ClientError } from '../session/errors';
-
-/** The command's flag that allows each kind of loss. */
-export const LOSS_FLAGS: Record<LossKind, string> = {
-  'data-disks': 'delete-data-disks',
-  'local-volumes': 'delete-local-volumes',
-  'controller-disk': 'replace-only-controller',
-};
 
 /** @param unrestored the snapshot of an unfinished replacement, which is about to be restored */
 export function controllerLosses(
@@ -26,20 +19,6 @@ export function controllerLosses(
   if (controllers.length > 1 || !replaced.includes(node)) return [];
   const what = `the disk of ${node}, the only controller (etcd is carried over in a snapshot, and every pod restarts)`;
   return [{ kind: 'controller-disk', node, what }];
-}
-
-/** A sentence for each kind of loss that has not been allowed. */
-export function refusedLosses(losses: readonly DataLoss[], allowed: readonly LossKind[] = []): string[] {
-  return [...new Set(losses.map(({ kind }) => kind))].filter(kind => !allowed.includes(kind)).map(kind => {
-    const lost = losses.filter(loss => loss.kind === kind).map(({ what }) => what);
-    return `This would destroy ${lost.join('; ')}. To allow that, give --${LOSS_FLAGS[kind]}.`;
-  });
-}
-
-/** Throws unless the kind of each loss has been allowed. */
-export function refuseLosses(losses: readonly DataLoss[], allowed?: readonly LossKind[]): void {
-  const refusals = refusedLosses(losses, allowed);
-  if (refusals.length > 0) throw new ClientError(refusals.join('\n'));
 }
 
 /** Throws if a platform is about to delete a disk that the plan did not list. */

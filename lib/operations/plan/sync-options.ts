@@ -1,4 +1,5 @@
 import { ClusterDiff } from './difference';
+import { PlanOptions } from './gate';
 import { DrainOptions } from '../kube/control-plane';
 
 /** What to compare. */
@@ -30,19 +31,12 @@ export interface DiffOptions {
 }
 
 /** How to bring a cluster to its description. */
-export interface SyncOptions extends DiffOptions, DrainOptions {
+export interface SyncOptions extends DiffOptions, DrainOptions, PlanOptions {
   /**
    * Only lists the steps.
    * @default false
    */
   readonly dryRun?: boolean;
-
-  /**
-   * A result of `diff` that somebody has agreed to. If the cluster has come to differ in any further way since, as
-   * after a teammate's sync, nothing is changed.
-   * @default - whatever differs is changed
-   */
-  readonly approved?: ClusterDiff;
 }
 
 /** What a sync has done. */

@@ -1,12 +1,12 @@
 import { carriedSnapshot, setSnapshotAside } from './carry-over';
 import { Job } from './job';
-import { deploySteps, hasChanges, undrainable } from './order';
+import { deploySteps, undrainable } from './order';
 import { diff } from './sync';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { findLogins } from '../observe/logins';
-import { DeployOptions, DeployPlan, DeployResult } from '../plan/deploy-options';
-import { surveyDeploy } from '../plan/deploy-survey';
-import { refusedLosses } from '../plan/losses';
+import { DeployOptions, DeployResult } from '../plan/deploy-options';
+import { deployChanges, surveyDeploy } from '../plan/deploy-survey';
+import { approve, ChangePlan, Proposal } from '../plan/gate';
 import { Check } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
@@ -31,21 +31,19 @@ async function findNamesake({ session, survey }: Job): Promise<string[]> {
   return found.length > 0 ? [namesakeWarning(session, found)] : [];
 }
 
-async function planOf(job: Job, steps: Plan, warnings: string[]): Promise<DeployPlan> {
-  const { options, survey: { vms, objects, nodes, losses, refusals } } = job;
+async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Proposal> {
+  const { options, survey } = job;
   const namesake = await findNamesake(job);
   return {
-    ...{ objects, nodes, losses },
-    hasChanges: hasChanges(job),
-    vms: vms.map(({ vm, edits }) => ({ name: vm.name, edits })),
+    ...survey.nodes,
+    differences: deployChanges(survey),
     refusals: [
-      ...refusals,
+      ...survey.refusals,
       ...await undrainable(job),
-      ...refusedLosses(losses, options.allowedLosses),
       ...options.allowNamesake ? [] : namesake.map(text => `${text} To create this one too, give --allow-namesake.`),
     ],
     warnings: [...warnings, ...options.allowNamesake ? namesake : []],
-    steps: refusals.length > 0 ? [] : steps.map(({ title }) => title),
+    steps: survey.refusals.length > 0 ? [] : steps,
   };
 }
 
@@ -61,21 +59,21 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   await session.refuseForeign(running.filter(({ role }) => role === 'controller'));
   if (!session.isManaged) await findLogins(session, running);
 
-  let plan!: DeployPlan;
+  let plan!: ChangePlan;
   await runSteps(session, 'deploy', async () => {
     const job = { session, options, survey: await surveyDeploy(session, live, options) };
     const steps = deploySteps(job, isLocked);
-    plan = await planOf(job, steps, warnings);
-    await options.onPlan?.(plan);
+    plan = await approve(await proposalOf(job, steps, warnings), options);
     if (options.dryRun) return [];
-    if (plan.refusals.length > 0) throw new ClientError(['Nothing was changed.', ...plan.refusals].join('\n'));
     const carried = carriedSnapshot(session);
     if (carried && !job.survey.unrestored) setSnapshotAside(carried);
     return steps;
   }, { dryRun: options.dryRun, isLockOptional: true, isUnlocked: !isLocked });
-  if (options.dryRun) return { plan, remaining: plan.nodes };
+  const { differences, skipped, scope } = plan;
+  if (options.dryRun) return { plan, remaining: { differences, skipped, scope } };
 
-  const isUntouched = !plan.hasChanges && plan.nodes.skipped.length === 0;
-  const remaining = isUntouched ? plan.nodes : await diff(session, { removedData: options.removedData });
+  const isUntouched = !plan.hasChanges && skipped.length === 0;
+  const { removedData } = options;
+  const remaining = isUntouched ? { differences, skipped, scope } : await diff(session, { removedData });
   return { plan, remaining, endpoint: await driver.endpoint() };
 }

@@ -1,7 +1,7 @@
 import { lostVolumes } from '../observe/local-data';
 import { DeployOptions } from '../plan/deploy-options';
 import { DeploySurvey } from '../plan/deploy-survey';
-import { refuseLosses } from '../plan/losses';
+import { refuseLosses } from '../plan/gate';
 import { Session } from '../session/session';
 
 /** One run of "deploy". */

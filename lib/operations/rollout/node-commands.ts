@@ -12,27 +12,16 @@ import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { askNode } from '../observe/health';
 import { lostVolumes } from '../observe/local-data';
 import { findLogins } from '../observe/logins';
-import { controllerLosses, LOSS_FLAGS, refuseLosses } from '../plan/losses';
-import { DataLoss, LossKind } from '../session/deployer';
+import { approveForVm, LOSS_FLAGS, LossOptions } from '../plan/gate';
+import { controllerLosses } from '../plan/losses';
+import { DataLoss } from '../session/deployer';
 import { MachineManager } from '../session/driver';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step } from '../session/steps';
 
 /** How to destroy a node's root disk. */
-export interface ReplaceOptions extends DrainOptions {
-  /**
-   * The kinds of data that may be destroyed. If the node has any other, nothing is changed.
-   * @default - none
-   */
-  readonly allowedLosses?: readonly LossKind[];
-
-  /**
-   * Is called with the allowed losses, if there are any, before anything is changed. It can stop that by throwing.
-   * @default - the data is destroyed
-   */
-  readonly onLosses?: (losses: readonly DataLoss[]) => void | Promise<void>;
-}
+export interface ReplaceOptions extends DrainOptions, LossOptions {}
 
 /** How to take a node out of the cluster. */
 export interface RemoveOptions extends ReplaceOptions {
@@ -41,11 +30,6 @@ export interface RemoveOptions extends ReplaceOptions {
    * @default false
    */
   readonly deleteDataDisks?: boolean;
-}
-
-async function approve(losses: readonly DataLoss[], { allowedLosses, onLosses }: ReplaceOptions): Promise<void> {
-  refuseLosses(losses, allowedLosses);
-  if (losses.length > 0) await onLosses?.(losses);
 }
 
 async function replacementLosses(session: Session, { name, role }: DescribedVm): Promise<DataLoss[]> {
@@ -65,31 +49,34 @@ async function replaceOrResume(
   const carried = await isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
   if (carried && !await hasDataOf(session, carried)) {
     await checkRestorable(session, carried);
-    await approve(controllerLosses(session.description, [], carried), options);
     const report = await askNode(session, vm);
     const hasJoined = !(report instanceof ClientError) && report.phase === 'done';
-    return [
+    const steps = [
       // The command may have been given again because the new disk does not boot.
       ...hasJoined ? [] : [wipeStep(session, vm)],
       { title: `Creating ${vm.name} again`, run: () => session.requireMachines().create([vm]) },
       ...carryOverSteps(session, vm, options),
       awaitNodesStep(session, [vm], 'healthy', options),
     ];
+    const losses = controllerLosses(session.description, [], carried);
+    return approveForVm(vm, 'replace', options, async () => ({ steps, losses }));
   }
-  const steps = await replaceSteps(session, [vm], options);
-  await approve(await replacementLosses(session, vm), options);
+  const steps = await approveForVm(vm, 'replace', options, async () => ({
+    steps: [...prepareSteps(session, [vm]), ...await replaceSteps(session, [vm], options)],
+    losses: await replacementLosses(session, vm),
+  }));
   if (carried) setSnapshotAside(carried);
-  return [...prepareSteps(session, [vm]), ...steps];
+  return steps;
 }
 
 /** The manager drains the machine and looks after etcd itself, and deletes all of the machine's disks. */
 async function askForReplacement(
   session: Session, manager: MachineManager, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<string[]> {
-  await runSteps(session, `node replace ${vm.name}`, async () => {
-    await approve([...await manager.lostDisks(vm), ...await lostVolumes(session, [vm.name], [])], options);
-    return [{ title: `Removing the VM of ${vm.name}`, run: () => manager.replace(vm) }];
-  }, REPAIR);
+  await runSteps(session, `node replace ${vm.name}`, () => approveForVm(vm, 'replace', options, async () => ({
+    steps: [{ title: `Removing the VM of ${vm.name}`, run: () => manager.replace(vm) }],
+    losses: [...await manager.lostDisks(vm), ...await lostVolumes(session, [vm.name], [])],
+  })), REPAIR);
   return ['# Cluster API now drains and replaces it. To follow that:', session.commandLine('wait')];
 }
 
@@ -102,11 +89,10 @@ export async function replaceNode(session: Session, name: string, options: Repla
   await findLogins(session, [...new Set([...await session.controllers(), vm])]);
   const wipe: Step = { title: `Removing the VM of ${vm.name}`, run: () => machines.wipe(vm) };
   const isNode = vm.role !== 'bastion';
-  const wipeOnly = async (): Promise<Plan> => {
-    const steps = isNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe];
-    await approve(await replacementLosses(session, vm), options);
-    return steps;
-  };
+  const wipeOnly = (): Promise<Plan> => approveForVm(vm, 'replace', options, async () => ({
+    steps: isNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe],
+    losses: await replacementLosses(session, vm),
+  }));
   const plan = async (): Promise<Plan> => {
     const steps = await (canApply ? replaceOrResume(session, vm, options) : wipeOnly());
     // This also brings back a node that was removed and is still described.
@@ -152,12 +138,11 @@ export async function removeNode(session: Session, name: string, options: Remove
     title: `Deleting what the platform has left of ${vm.name}`,
     run: () => machines.purge(vm, withDataDisks),
   };
-  const plan = async (): Promise<Plan> => {
+  const plan = (): Promise<Plan> => approveForVm(vm, 'delete', { ...options, allowedLosses }, async () => {
     const steps = await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm));
     losses = [...withDataDisks ? [disks] : [], ...await lostVolumes(session, [vm.name], [])];
-    await approve(losses, { ...options, allowedLosses });
-    return [...steps, ...canPurge ? [purge] : []];
-  };
+    return { steps: [...steps, ...canPurge ? [purge] : []], losses };
+  });
   await runSteps(session, `node remove ${vm.name}`, plan, REPAIR);
   if (!canApply) return [...edit, ...await machines.stepsAfter('remove', vm)];
   if (!isDescribed) return [];

@@ -3,11 +3,12 @@ import { DescribedVm } from '../../description/cluster';
 import { controlPlaneOf, DrainOptions, EtcdMember, STEP_SECONDS } from '../kube/control-plane';
 import { oldDiskWarning, shutOutStep } from '../kube/removed-nodes';
 import { nodeFaults, untilHealthy } from '../observe/health';
+import { approveForVm, PlanOptions } from '../plan/gate';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
-import { runSteps, Step } from '../session/steps';
+import { Plan, runSteps, Step } from '../session/steps';
 
 /** These operations repair clusters, so a lock that no controller can give must not stop them. */
 export const REPAIR = { isLockOptional: true };
@@ -112,9 +113,11 @@ export async function restartSteps(session: Session, vm: DescribedVm, options: D
   ];
 }
 
-export async function restartNode(session: Session, name: string, options: DrainOptions): Promise<void> {
+export async function restartNode(session: Session, name: string, options: DrainOptions & PlanOptions): Promise<void> {
   const vm = await targetOf(session, 'restart', name);
-  await runSteps(session, `node restart ${vm.name}`, () => restartSteps(session, vm, options), REPAIR);
+  const plan = (): Promise<Plan> =>
+    approveForVm(vm, 'restart', options, async () => ({ steps: await restartSteps(session, vm, options) }));
+  await runSteps(session, `node restart ${vm.name}`, plan, REPAIR);
 }
 
 function leaveEtcdStep(session: Session, { name }: DescribedVm): Step {

@@ -11,12 +11,12 @@ import { upgradeSteps } from './upgrade';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { clusterFaults, untilHealthy } from '../observe/health';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
-import { ClusterDiff, Difference, keyOf, Skipped } from '../plan/difference';
+import { ClusterDiff, Skipped } from '../plan/difference';
+import { approve, PlanOptions, Proposal, refusalsOf } from '../plan/gate';
 import { beforeUpgrade } from '../plan/nodes/before-upgrade';
 import { machineKeySteps } from '../plan/nodes/machine-keys';
-import { diffOf, NodeSurvey, Survey, takeSurvey } from '../plan/survey';
+import { diffOf, NodeSurvey, takeSurvey } from '../plan/survey';
 import { DiffOptions, SyncOptions, SyncResult } from '../plan/sync-options';
-import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step, StepGroup } from '../session/steps';
 
@@ -33,27 +33,12 @@ export async function diff(session: Session, options: DiffOptions): Promise<Clus
   }
 }
 
-function refuseImpossible({ differences }: ClusterDiff): void {
-  const refusals = differences.filter(({ cost }) => cost === 'refused')
-    .map(({ prop, obstacle }) => `${prop}: ${obstacle}`);
-  if (refusals.length > 0) throw new ClientError(['Nothing was changed.', ...new Set(refusals)].join('\n'));
-}
-
-function refuseUnapproved({ differences }: ClusterDiff, approved: ClusterDiff): void {
-  const keysOf = (difference: Difference): string[] => ['', ...difference.nodes].map(node => node + keyOf(difference));
-  const known = new Set(approved.differences.flatMap(keysOf));
-  const further = differences.find(difference => keysOf(difference).some(key => !known.has(key)));
-  if (!further) return;
-  throw new ClientError(`The cluster has changed since the list was shown: ${further.subject} (${further.prop}) `
-    + 'differs too. Nothing was changed; run it again to see the new list', 'pending');
-}
-
 /** Lets the changes end that a killed command has left on nodes. Until then their files say nothing certain. */
-async function settleOpenChanges(session: Session, { nodes, desired }: Survey): Promise<boolean> {
-  const open = nodes.filter(({ facts }) => facts.hasOpenChange);
-  for (const { vm } of open) session.report(`Waiting for the change that an earlier command has left on ${vm.name}`);
-  await Promise.all(open.map(({ vm }) => settleChange(session, vm, desired.isSlow)));
-  return open.length > 0;
+function settleSteps({ session, survey: { nodes, desired } }: SyncContext): Step[] {
+  return nodes.filter(({ facts }) => facts.hasOpenChange).map(({ vm }) => ({
+    title: `Waiting for the change that an earlier command has left on ${vm.name}`,
+    run: () => settleChange(session, vm, desired.isSlow),
+  }));
 }
 
 /** The restart checks etcd's quorum when its steps are listed, so they are listed only when it is the node's turn. */
@@ -100,15 +85,14 @@ function toUpgrade(context: SyncContext): NodeSurvey[] {
 }
 
 /** A drain that fails would leave the cluster half changed, and an upgrade of the control plane cannot be undone. */
-async function refuseUndrainable(context: SyncContext): Promise<void> {
+function undrainable(context: SyncContext): Promise<string[]> {
   const { session, options, survey } = context;
   const drained = [
     ...survey.nodes.filter(node => needsDrain(node) && !heldBack(context).includes(node)),
     ...toUpgrade(context).filter(({ vm, node }) => node?.version !== vm.kubernetesVersion),
     ...withOldMtu(context),
   ];
-  const reasons = await drainRefusals(session, drained.map(({ vm }) => vm.name), options);
-  if (reasons.length > 0) throw new ClientError(['Nothing was changed.', ...reasons].join('\n'));
+  return drainRefusals(session, drained.map(({ vm }) => vm.name), options);
 }
 
 /** @param look looks at the cluster again after an upgrade; without it, no upgrade is planned */
@@ -150,12 +134,20 @@ function resultOf(context: SyncContext, steps: string[]): SyncResult {
   return { steps, remaining: { ...found, skipped: [...found.skipped, ...held] } };
 }
 
+/** The steps are listed only for changes that may be made, because the listing can itself wait for the API. */
+async function proposalOf(context: SyncContext, listSteps: () => Promise<Plan>): Promise<Proposal> {
+  const found = diffOf(context.survey);
+  if (refusalsOf(found.differences).length > 0) return { ...found, steps: [] };
+  const refusals = await undrainable(context);
+  return { ...found, refusals, steps: refusals.length > 0 ? [] : await listSteps() };
+}
+
 /** Lists the steps of a sync, for a caller that holds the lock. `onSurvey` is told of each look at the cluster. */
 export async function syncPlan(
   session: Session,
   // A deploy skips the final wait while the addons' pods may still lack the nodes that they are meant for.
   options: SyncOptions & { readonly skipsFinalWait?: boolean },
-  onSurvey?: (context: SyncContext) => void,
+  { onPlan, onSurvey }: PlanOptions & { readonly onSurvey?: (context: SyncContext) => void } = {},
 ): Promise<Plan> {
   const look = async (): Promise<SyncContext> => {
     const context = { session, options, survey: await takeSurvey(session, options) };
@@ -163,12 +155,16 @@ export async function syncPlan(
     return context;
   };
   let first = await look();
-  if (options.approved) refuseUnapproved(diffOf(first.survey), options.approved);
-  refuseImpossible(diffOf(first.survey));
-  if (!options.dryRun && await settleOpenChanges(session, first.survey)) first = await look();
-  await refuseUndrainable(first);
   const { skipsFinalWait = false } = options;
-  const steps = await stepsFor(first, skipsFinalWait, look);
+  const settling = options.dryRun ? [] : settleSteps(first);
+  if (settling.length > 0) {
+    await approve({ ...diffOf(first.survey), steps: settling }, { onPlan });
+    for (const { title } of settling) session.report(title);
+    await Promise.all(settling.map(({ run }) => run()));
+    first = await look();
+  }
+  const { steps, ...proposal } = await proposalOf(first, () => stepsFor(first, skipsFinalWait, look));
+  await approve({ ...proposal, steps }, settling.length > 0 ? {} : { onPlan });
   let followUp: Plan = [];
   // A new file can be a patch that kubeadm reads, and a new proxy can bring a manifest within reach.
   const secondRound: StepGroup = {
@@ -187,7 +183,7 @@ export async function syncPlan(
 export async function sync(session: Session, options: SyncOptions): Promise<SyncResult> {
   if (options.waitSeconds) await diff(session, options);
   let latest!: SyncContext;
-  const plan = (): Promise<Plan> => syncPlan(session, options, context => latest = context);
+  const plan = (): Promise<Plan> => syncPlan(session, options, { ...options, onSurvey: found => latest = found });
   const steps = await runSteps(session, 'sync', plan, { dryRun: options.dryRun });
   return resultOf(latest, steps);
 }

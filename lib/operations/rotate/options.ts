@@ -1,19 +1,8 @@
 import { RotationScope } from '../../identity/format';
-
-/** What a rotation is about to do. */
-export interface RotatePlan {
-  /** Which keys it replaces. */
-  readonly scope: RotationScope;
-  /** The round, from 1 to 3, in which an earlier run was interrupted. Undefined for a new rotation. */
-  readonly resumesAtRound?: number;
-  /** The workloads that have rights in the API. They get a rolling restart, because they read the CA only once. */
-  readonly restartedWorkloads: string[];
-  /** The pods that have rights in the API and that nothing replaces. They lose the API until somebody restarts them. */
-  readonly podsToRestart: string[];
-}
+import { PlanOptions } from '../plan/gate';
 
 /** How to replace a cluster's keys. */
-export interface RotateOptions {
+export interface RotateOptions extends PlanOptions {
   /**
    * Which keys to replace.
    * @default 'all'
@@ -49,10 +38,4 @@ export interface RotateOptions {
    * @default synthesizeProject
    */
   readonly synthesize?: () => Promise<unknown>;
-
-  /**
-   * Gets the plan before anything is changed. To change nothing, throw.
-   * @default - the plan is carried out
-   */
-  readonly onPlan?: (plan: RotatePlan) => Promise<void> | void;
 }

@@ -1,13 +1,12 @@
-import { findApiClients } from './api-clients';
-import { RotateOptions, RotatePlan } from './options';
+import { rotationChanges, rotationWarnings } from './changes';
+import { RotateOptions } from './options';
 import { checkReadyToBegin } from './readiness';
 import { roundSteps } from './rounds';
 import { IdentityError } from '../../identity/errors';
 import { Rotation, RotationScope, SECRETS_FILE } from '../../identity/format';
 import { readRecord } from '../../identity/load';
 import { beginRotation, endRound, rotatableSecrets } from '../../identity/rotation';
-import { controlPlaneOf } from '../kube/control-plane';
-import { workloadName } from '../kube/workloads';
+import { approve, ChangePlan } from '../plan/gate';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps } from '../session/steps';
@@ -29,17 +28,7 @@ function checkRequest(session: Session, { scope = 'all', nodesOnly }: RotateOpti
   }
 }
 
-async function planOf(session: Session, scope: RotationScope, underWay?: Rotation): Promise<RotatePlan> {
-  const clients = scope === 'all' ? await findApiClients(controlPlaneOf(session)) : undefined;
-  return {
-    scope,
-    resumesAtRound: underWay?.round,
-    restartedWorkloads: [...clients?.workloads.keys() ?? []].map(workloadName),
-    podsToRestart: clients?.otherPods.map(workloadName) ?? [],
-  };
-}
-
-function rotationSteps(session: Session, options: RotateOptions, { scope, resumesAtRound }: RotatePlan): Plan {
+function rotationSteps(session: Session, options: RotateOptions, scope: RotationScope, underWay?: Rotation): Plan {
   const { folder } = session.assets;
   const begin = async (): Promise<void> => {
     beginRotation(folder, scope);
@@ -52,22 +41,23 @@ function rotationSteps(session: Session, options: RotateOptions, { scope, resume
       { title: `Round ${index + 1} is finished`, run: async () => endRound(folder) },
     ],
   }));
-  return resumesAtRound ? rounds.slice(resumesAtRound - 1) : [{ title: 'Making the new keys', run: begin }, ...rounds];
+  return underWay ? rounds.slice(underWay.round - 1) : [{ title: 'Making the new keys', run: begin }, ...rounds];
 }
 
-export async function rotate(session: Session, options: RotateOptions): Promise<RotatePlan> {
+export async function rotate(session: Session, options: RotateOptions): Promise<ChangePlan> {
   const { scope = 'all', dryRun } = options;
   session.requireMachines('It cannot replace the keys of a running cluster, so move the workloads to a new one.');
-  let plan!: RotatePlan;
+  let plan!: ChangePlan;
   try {
     rotatableSecrets(session.assets.folder);
     await runSteps(session, rotateWords(scope), async () => {
       const underWay = readRecord(session.assets.folder).rotation;
       checkRequest(session, options, underWay);
       if (!underWay) await checkReadyToBegin(session, options);
-      plan = await planOf(session, scope, underWay);
-      await options.onPlan?.(plan);
-      return rotationSteps(session, options, plan);
+      const steps = rotationSteps(session, options, scope, underWay);
+      const differences = await rotationChanges(session, scope);
+      plan = await approve({ differences, warnings: rotationWarnings(scope, underWay), steps }, options);
+      return steps;
     }, { dryRun });
   } catch (error) {
     throw error instanceof IdentityError ? new ClientError(error.message) : error;
