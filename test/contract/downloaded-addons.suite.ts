@@ -503,6 +503,17 @@ test('a chart waits for a webhook, is taken up again after a killed Helm, and th
   expect([await exists('configmap', 'guarded-hook'), await controller.status()]).toEqual([true, { guarded: 'ready' }]);
 });
 
+test('a revision that another controller has left pending is waited for, until it counts as abandoned', async () => {
+  const labels = { 'owner': 'helm', 'name': 'guarded', 'version': '1', 'status': 'pending-install', 'cdk-virt-cluster.io/installer': 'controller-1' };
+  const metadata = { name: 'sh.helm.release.v1.guarded.v1', namespace: 'default', labels };
+  await server.create({ apiVersion: 'v1', kind: 'Secret', type: 'helm.sh/release.v1', metadata });
+  const controller = await controllerWith(chart('guarded', '1.0.0'));
+  expect(await controller.firstBootRound()).toBe('guarded: another operation on the release is in progress, on controller-1');
+
+  fs.appendFileSync(controller.node.path('/opt/virt-cluster/lib/helm.sh'), 'ABANDONED_SECONDS=-1\n');
+  expect([await controller.firstBootRound(), await controller.status()]).toEqual([undefined, { guarded: 'ready' }]);
+});
+
 test('a controller of Cluster API installs what the ClusterResourceSet\'s Secrets ask for', async () => {
   const managed = stored('cluster-api');
   const large = [1, 2].map(number => core('ConfigMap', `large-${number}`, { data: { text: 'words '.repeat(100_000) } }));

@@ -165,12 +165,6 @@ existing_objects() {
   not_yet "${reason#[Ee]rror: }"
 }
 
-# live_revisions NAME NAMESPACE: prints nothing if there is no such Helm release.
-live_revisions() {
-  with_reason addon_kubectl get secrets --namespace "$2" --output name \
-    --selector "owner=helm,name=$1,status notin (superseded,uninstalled)"
-}
-
 # refuse_objects_of_releases FILE: a manifest must not write what Helm writes too. They may share a Namespace.
 refuse_objects_of_releases() {
   local objects release place kind namespace name found

@@ -72,14 +72,31 @@ pull_chart() (
   mkdir "$WORK/chart" && "pull_from_$source" --version "$(addon_setting version)" --destination "$WORK/chart" >/dev/null
 )
 
-# revisions_of NAME: prints the release's revisions, the newest first, as: number status digest installer time.
+# list_revisions [SELECTOR KUBECTL_OPTION...]: prints Helm's revisions, the newest first, with "-" for what one lacks:
+# number status digest installer Secret namespace/name. A table is asked for, because each Secret holds a whole chart.
+list_revisions() {
+  local table
+  table=$(with_reason addon_kubectl get secrets --all-namespaces --selector "owner=helm${1:+,$1}" "${@:2}" \
+    --show-labels --no-headers) || return
+  awk -v digest="$DIGEST_LABEL" -v installer="$INSTALLER_LABEL" '
+    function label(key) {
+      return match("," $NF, "," key "=[^,]+") ? substr($NF, RSTART + length(key) + 1, RLENGTH - length(key) - 2) : "-"
+    }
+    $3 == "helm.sh/release.v1" {
+      print label("version"), label("status"), label(digest), label(installer), $2, $1 "/" label("name")
+    }
+  ' <<<"$table" | sort -rn
+}
+
+# revisions_of NAME [NAMESPACE [SELECTOR]]
 revisions_of() {
-  local label columns='' list
-  for label in version status "$DIGEST_LABEL" "$INSTALLER_LABEL"; do
-    columns+="L:.metadata.labels.${label//./\\.},"
-  done
-  list=$(with_reason addon_kubectl get secrets --selector "owner=helm,name=$1" --no-headers \
-    --output "custom-columns=${columns}T:.metadata.creationTimestamp") && sort -rn <<<"$list"
+  # shellcheck disable=SC2153 # with_addon sets NAMESPACE
+  list_revisions "name=$1${3:+,$3}" --field-selector "metadata.namespace=${2:-$NAMESPACE}"
+}
+
+# live_revisions NAME NAMESPACE: prints nothing if there is no such Helm release.
+live_revisions() {
+  revisions_of "$1" "$2" 'status notin (superseded,uninstalled)'
 }
 
 # is_as_described REVISIONS: whether the newest is deployed as $ADDON describes it, perhaps by another controller.
@@ -90,19 +107,25 @@ is_as_described() {
 }
 
 forget_revision() {
-  with_reason addon_kubectl delete secret "sh.helm.release.v1.$1.v$2" --ignore-not-found >/dev/null
+  with_reason addon_kubectl delete secret "$1" --ignore-not-found >/dev/null
+}
+
+is_abandoned() {
+  local time
+  time=$(addon_kubectl get secret "$1" --output 'jsonpath={.metadata.creationTimestamp}') &&
+    (($(date +%s) - $(date -d "$time" +%s) > ABANDONED_SECONDS))
 }
 
 # settled_revisions NAME: like revisions_of, but fails while another Helm works on the release. A Helm that was killed
 # leaves its revision pending, which would block every later change, so such a revision is deleted.
 settled_revisions() {
-  local revisions number status installer time
+  local revisions status installer secret
   revisions=$(revisions_of "$1") || return
-  read -r number status _ installer time <<<"$revisions"
+  read -r _ status _ installer secret _ <<<"$revisions"
   if [[ $status == pending-* || $status == uninstalling ]]; then
-    [[ $installer == "${HOSTNAME%%.*}" ]] || (($(date +%s) - $(date -d "$time" +%s) > ABANDONED_SECONDS)) ||
+    [[ $installer == "${HOSTNAME%%.*}" ]] || is_abandoned "$secret" ||
       not_yet "another operation on the release is in progress, on $installer" || return
-    forget_revision "$1" "$number" && revisions=$(tail -n +2 <<<"$revisions") || return
+    forget_revision "$secret" && revisions=$(tail -n +2 <<<"$revisions") || return
   fi
   echo "$revisions"
 }
@@ -122,7 +145,6 @@ keep_data() {
   local number objects line version kind
   number=$(awk '$2 == "deployed" { print $1; exit }' <<<"$2")
   [[ $number ]] || return 0
-  # shellcheck disable=SC2153 # with_addon sets NAMESPACE
   with_reason helm get manifest "$1" --namespace "$NAMESPACE" --revision "$number" >"$WORK/deployed.yaml" &&
     objects=$(existing_objects "$WORK/deployed.yaml") || return
   while read -r line; do
@@ -198,14 +220,14 @@ END
 # apply_release NAME HOOK_SECONDS REVISIONS [UID...]: installs or upgrades, and may take over the objects with these
 # UIDs. It waits for the chart's hooks and for no other pod.
 apply_release() {
-  local revisions=$3 number action=(upgrade --reset-values --history-max 10)
+  local revisions=$3 secret action=(upgrade --reset-values --history-max 10)
   if [[ -z $revisions ]]; then
     # Of two controllers that get here together, Helm lets only one go on.
     action=(install)
   elif ! grep -qE ' (deployed|superseded) ' <<<"$revisions" || [[ ${revisions%%$'\n'*} == *' uninstalled '* ]]; then
     # An upgrade would skip the hooks of an install that has never succeeded, so that install is repeated instead.
     action=(install --replace)
-    while read -r number _; do forget_revision "$1" "$number" || return; done < <(tail -n +2 <<<"$revisions")
+    while read -r _ _ _ _ secret _; do forget_revision "$secret" || return; done < <(tail -n +2 <<<"$revisions")
   fi
   # If the chart cannot be rendered, the real run says why.
   render_chart "$1" "$revisions" >"$WORK/rendered.yaml" 2>/dev/null || true

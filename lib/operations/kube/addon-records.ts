@@ -4,7 +4,6 @@ import { ControlPlane } from './control-plane';
 import { LiveObject, Reference, RELEASE_ANNOTATIONS } from './objects';
 import { ADDON_LABEL, addonSecret, REQUEST_KEY } from '../../description/addon-file';
 import { DesiredAddon } from '../../description/desired-state';
-import { LABEL_DOMAIN } from '../../description/labels';
 import { shortDigest } from '../../util/digest';
 import { base64 } from '../../util/encoding';
 
@@ -25,7 +24,8 @@ export interface AddonRecord {
 export interface Revision {
   readonly name: string;
   readonly namespace: string;
-  readonly number: number;
+  /** The name of its Secret. */
+  readonly secret: string;
   readonly status: string;
   /** Undefined if the release is no addon's. */
   readonly digest?: string;
@@ -68,16 +68,13 @@ export function failureOf({ file }: DesiredAddon, record?: AddonRecord): string 
   return record?.failure && record.tried === shortDigest(file) ? record.failure : undefined;
 }
 
-/** The revisions of all releases, the newest first. A table is asked for, because each Secret holds a whole chart. */
+/** The revisions of all releases, the newest first. */
 export async function listRevisions(controlPlane: ControlPlane): Promise<Revision[]> {
-  const table = await controlPlane
-    .kubectl(['get', 'secrets', '--all-namespaces', '--selector=owner=helm', '--show-labels', '--no-headers']);
-  return table.split('\n').filter(line => line.includes(' helm.sh/release.v1 ')).map(line => {
-    const columns = line.trim().split(/\s+/);
-    const labels = Object.fromEntries(columns.at(-1)!.split(',').map(label => label.split('=')));
-    const { name, status, version, [`${LABEL_DOMAIN}/digest`]: digest } = labels;
-    return { name, namespace: columns[0], number: Number(version), status, digest };
-  }).sort((a, b) => b.number - a.number);
+  const lines = await controlPlane.call('addon.sh', ['with_addon', '/dev/null', 'list_revisions'], { timeoutSeconds: 30 });
+  return lines.split('\n').filter(Boolean).map(line => {
+    const [, status, digest, , secret, namespace, name] = line.split(/[ /]/);
+    return { name, namespace, secret, status, digest: digest === '-' ? undefined : digest };
+  });
 }
 
 /** The newest revision of each release that is not uninstalled. */

@@ -96,7 +96,7 @@ export class ControlPlane {
 
   /** Calls a function of a script on the first controller that can. */
   call(script: string, call: Call, options?: CallOptions): Promise<string> {
-    const asksApi = call[0] === 'admin_kubectl';
+    const asksApi = ['admin_kubectl', 'with_addon'].includes(call[0]);
     return this.onAnyController(controller => this.session.remote.call(controller, script, [call], options), asksApi);
   }
 

@@ -29,8 +29,8 @@ export interface Release extends Revision {
   readonly objects: WrittenObject[];
 }
 
-function secretOf({ name, namespace, number }: Revision): Reference {
-  return { apiVersion: 'v1', kind: 'Secret', metadata: { name: `sh.helm.release.v1.${name}.v${number}`, namespace } };
+function secretOf({ secret, namespace }: Revision): Reference {
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name: secret, namespace } };
 }
 
 function decode(secret: LiveObject): StoredRevision {
