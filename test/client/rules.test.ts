@@ -9,6 +9,7 @@ import { planUpgrade } from '../../lib/operations/rollout/upgrade';
 import { proxyCommand } from '../../lib/operations/session/ssh';
 import { redact } from '../../lib/util/redact';
 import { SEED } from '../support/arbitraries';
+import { shell } from '../support/process';
 import { temporaryFolder } from '../support/synth';
 
 /** A letter for each member: healthy, down or a learner. The first is the one in question. */
@@ -79,6 +80,16 @@ test('a ProxyCommand is quoted for whatever reads it', () => {
   expect(proxyCommand(words, 'win32'))
     .toBe(String.raw`"C:\Program Files\node.exe" proxy "--assets=C:\100%% Ann's\\" "--context=a\"b"`);
   expect(proxyCommand(['/my node', 'proxy', '--assets=/100%'], 'linux')).toBe('\'/my node\' proxy --assets=/100%%');
+});
+
+test('the command and a controller, which each check snapshots without the other, agree on which are whole', async () => {
+  const [file, script] = [path.join(temporaryFolder(), 'snapshot'), path.join(__dirname, '../../lib/node/lib/snapshots.sh')];
+  const whole = Buffer.concat([Buffer.from('data'), createHash('sha256').update('data').digest()]);
+  for (const content of [whole, whole.subarray(0, -1), whole.subarray(1), Buffer.alloc(0)]) {
+    fs.writeFileSync(file, content);
+    const onNode = await shell('STATE=; . "$1"; snapshot_is_whole "$2" && echo true || echo false', script, file);
+    expect([await isWholeSnapshot(file), JSON.parse(onNode)]).toEqual([content === whole, content === whole]);
+  }
 });
 
 test('a snapshot is known by its hash and its cluster\'s CA, wherever the chunks of the file end', async () => {
