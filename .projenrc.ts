@@ -115,7 +115,7 @@ project.addTask('docs', {
   description: 'Write the types of the patches from their tables, and the reference from the props',
   steps: ['patch-types', 'reference'].map(tool => ({ exec: `tsx test/tools/${tool}.ts` })),
 });
-const PATCH_TYPES = 'lib/cluster/patches/types/generated.ts';
+const PATCH_TYPES = 'lib/cluster/props/patches/generated.ts';
 project.annotateGenerated(`/${PATCH_TYPES}`);
 project.eslint!.addIgnorePattern(PATCH_TYPES);
 project.addTask('typecheck', { description: 'Check the types of the library and the examples', exec: 'tsc --project examples' });

@@ -7,12 +7,12 @@ export type {
   ChartFeatureOptions, Features, IngressControllerFeatureOptions, LoadBalancerFeatureOptions, LoadBalancerRange,
   NetworkPolicyFeatureOptions, StorageFeatureOptions,
 } from './cluster/props/features';
-export * from './cluster/patches/types';
-export type { Platform } from './cluster/platform';
+export * from './cluster/props/patches';
+export type { Platform } from './cluster/props/platform';
 export type {
   Architecture, DataDisk, ImageOptions, NodeFile, NodeOptions, OperatingSystem, Patch, PoolProps, Taint,
 } from './cluster/props/pools';
-export type { ClusterNode, NodeRole } from './cluster/pools';
+export type { ClusterNode, NodeRole } from './cluster/spec/pools';
 export type {
   ApiEndpoint, ClusterProps, CniOptions, Components, IngressOptions, KubeadmPatches,
   Mirrors, Patches, ProxyOptions,

@@ -7,7 +7,7 @@ import { identityOf, loginFiles, VmSetup } from './model/vm-setup';
 import { BootContext } from './model/wiring';
 import { forwards } from './settings/forwards';
 import { downloadVariables } from './settings/node-data';
-import { VmSpec } from '../cluster/pools';
+import { VmSpec } from '../cluster/spec/pools';
 import { Credentials } from '../identity/credentials';
 
 /** What a platform gives the bastion, the VM through which SSH reaches the nodes. */

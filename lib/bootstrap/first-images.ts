@@ -3,8 +3,8 @@ import { BootContext } from './model/wiring';
 import { floatingAddresses, KUBE_VIP_IMAGE, usesKubeVip } from './settings/floating';
 import { imageRepository } from './settings/kubeadm';
 import { hasKubeProxy } from '../cluster/patches/has-kube-proxy';
-import { NodeSpec } from '../cluster/pools';
 import { NodeFile } from '../cluster/props/pools';
+import { NodeSpec } from '../cluster/spec/pools';
 import { FIRST_IMAGES_FILE } from '../description/node-paths';
 
 /** Lists the images that this node is certain to run. On a controller, kubeadm's own list has kube-proxy's. */

@@ -17,8 +17,8 @@ import { equivalentInitDocuments, initConfiguration, joinConfiguration } from '.
 import { markEntries } from './settings/marks';
 import { downloadSettings, nodeVariables } from './settings/node-data';
 import { valueAt } from '../cluster/input/patches';
-import { NodeSpec } from '../cluster/pools';
 import { NodeFile } from '../cluster/props/pools';
+import { NodeSpec } from '../cluster/spec/pools';
 import { Action, entriesOf, Entry, FileEntry, KEYS_VARIABLE } from '../description/desired-state';
 import { FILE_LIST } from '../description/node-paths';
 import { FIRST_BOOT_FILE, firstBootRecord } from '../description/spellings';

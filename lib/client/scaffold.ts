@@ -3,7 +3,7 @@ import path from 'node:path';
 import { PLATFORMS } from './drivers';
 import { clusterName } from '../cluster/input/names';
 import { accepts } from '../cluster/input/readers';
-import { EXAMPLE_VERSION } from '../cluster/versions';
+import { EXAMPLE_VERSION } from '../cluster/upstream/versions';
 import { PlatformDescriptions } from '../description/cluster';
 import { ProjectTemplate } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';

@@ -1,5 +1,4 @@
 import { Construct } from 'constructs';
-import { Defaults, UsedDefaults } from './defaults';
 import { withSecurityPatches } from './hardening';
 import { cluster as clusterProps } from './input/cluster';
 import { Field, throwIfFaulty } from './input/faults';
@@ -8,12 +7,13 @@ import { pool as poolProps, poolName } from './input/pool';
 import { screened } from './input/screen';
 import { openIdentity } from './open-identity';
 import { resolvePatches } from './patches/resolve';
-import { Platform } from './platform';
-import { Pool, PoolContext, resolveControllers, resolveWorkers } from './pools';
 import { ClusterProps } from './props/cluster';
+import { Platform } from './props/platform';
 import { PoolProps } from './props/pools';
 import { checkComponents, ClusterSpec, resolveSpec } from './spec';
-import { EXAMPLE_VERSION, versionOf } from './versions';
+import { Defaults, UsedDefaults } from './spec/defaults';
+import { Pool, PoolContext, resolveControllers, resolveWorkers } from './spec/pools';
+import { EXAMPLE_VERSION, versionOf } from './upstream/versions';
 import { sortedKeys } from '../util/json';
 
 /** A cluster's props, checked and with every default filled in. */

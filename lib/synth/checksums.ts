@@ -3,7 +3,7 @@ import { bootContextOf } from './desired-cluster';
 import { knownDownloads } from './downloads';
 import { IdentityPlan } from './identity-plan';
 import { clusterAddons } from '../bootstrap/addons/addons';
-import { checksumKeyOf } from '../cluster/downloads/checksums';
+import { checksumKeyOf } from '../cluster/spec/checksums';
 import { isInline } from '../description/addons';
 import { programOf } from '../description/releases';
 

@@ -1,7 +1,7 @@
 import { IdentityPlan } from './identity-plan';
 import { valueAt } from '../cluster/input/patches';
-import { NodeSpec, VmSpec } from '../cluster/pools';
 import { ClusterSpec, takesIngress } from '../cluster/spec';
+import { NodeSpec, VmSpec } from '../cluster/spec/pools';
 import { ClusterDescription, DescribedVm, DESCRIPTION_VERSION } from '../description/cluster';
 
 type NodeOrBastion = VmSpec & Partial<Pick<NodeSpec, 'kubernetesVersion' | 'maxUnavailable'>>;

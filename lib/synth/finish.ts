@@ -10,7 +10,7 @@ import { checkAddonPods } from '../cluster/hardening/pod-security';
 import { throwIfFaulty } from '../cluster/input/faults';
 import { appHasAnySecrets } from '../cluster/open-identity';
 import { CheckedCluster } from '../cluster/read-cluster';
-import { NEWEST_MINOR } from '../cluster/versions';
+import { NEWEST_MINOR } from '../cluster/upstream/versions';
 import { warn, warningsIn } from '../cluster/warnings';
 import { isRunByDeploy, tellCommandOf } from '../util/deploying';
 import { projectRoot, typedPath } from '../util/paths';

@@ -1,9 +1,9 @@
 import { ClusterPlan, PlannedNodes, PlatformStages } from './platform-stages';
+import { checkControlPlane } from '../cluster/checks/control-plane';
 import { checkPools } from '../cluster/checks/pools';
-import { checkIssuerRoute } from '../cluster/downloads/proxy-route';
-import { checkControlPlane } from '../cluster/patches/control-plane-checks';
-import { Pool } from '../cluster/pools';
+import { checkIssuerRoute } from '../cluster/proxy-route';
 import { CheckedCluster } from '../cluster/read-cluster';
+import { Pool } from '../cluster/spec/pools';
 import { chooseFounder } from '../identity/allocations';
 
 /** A cluster with everything decided that must stay the same from one synth to the next. */

@@ -1,5 +1,5 @@
 import { Construct } from 'constructs';
-import { ClusterNode, NodeRole } from '../cluster/pools';
+import { ClusterNode, NodeRole } from '../cluster/spec/pools';
 
 /**
  * One node of a cluster. Its default child is its VM: a `VirtualMachine` on KubeVirt, and a `libvirt_domain` on

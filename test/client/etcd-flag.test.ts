@@ -1,5 +1,5 @@
 import { targetOf } from '../../lib/cluster/patches/resolve';
-import { versionOf } from '../../lib/cluster/versions';
+import { versionOf } from '../../lib/cluster/upstream/versions';
 import { DescribedVm } from '../../lib/description/cluster';
 import { inspectNode } from '../../lib/operations/observe/inspect';
 import { forControlPlane } from '../../lib/operations/plan/nodes/upgrade-settings';

@@ -306,7 +306,7 @@ test('the types for the editor are what "npm run docs" writes from the tables', 
 
 test('the compiler takes any object as a patch, and checks the values of one that asks for it', () => {
   const file = path.join(__dirname, 'patches.typed.ts');
-  const code = `import { KubeletPatch } from '../../lib/cluster/patches/types';
+  const code = `import { KubeletPatch } from '../../lib/cluster/props/patches';
     import { Patch } from '../../lib/cluster/props/pools';
     import { Patches } from '../../lib/cluster/props/cluster';
     declare const fromJson: Record<string, unknown>;

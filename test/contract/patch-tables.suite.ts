@@ -12,7 +12,7 @@ import { DOCUMENTS } from '../../lib/cluster/patches/tables/documents';
 import { ETCD } from '../../lib/cluster/patches/tables/etcd';
 import { featureGates, kubeadmGates } from '../../lib/cluster/patches/tables/gates';
 import { KUBELET } from '../../lib/cluster/patches/tables/kubelet';
-import { versionOf } from '../../lib/cluster/versions';
+import { versionOf } from '../../lib/cluster/upstream/versions';
 import { toYaml } from '../../lib/util/yaml';
 import { attempt, run } from '../support/process';
 import { temporaryFolder, yamlDocuments } from '../support/synth';

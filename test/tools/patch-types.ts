@@ -4,12 +4,12 @@ import path from 'node:path';
 import { ValueType } from '../../lib/cluster/patches/catalog';
 import { DOCUMENTS } from '../../lib/cluster/patches/tables/documents';
 
-export const PATCH_TYPES = path.join(__dirname, '../../lib/cluster/patches/types/generated.ts');
+export const PATCH_TYPES = path.join(__dirname, '../../lib/cluster/props/patches/generated.ts');
 const WIDTH = 120;
 
-const HEAD = `/* "npm run docs" writes this file from ../tables. List a new interface in index.ts. */
+const HEAD = `/* "npm run docs" writes this file from ../../patches/tables. List a new interface in index.ts. */
 
-import { Taint } from '../../props/pools';
+import { Taint } from '../pools';
 
 /**
  * A patch may have fields that its type does not list, because Kubernetes adds fields. Synth checks every patch against

@@ -1,8 +1,8 @@
 /* Turns an addon into the file that a controller installs it from, with the cluster's mirrors and logins in it. */
 
-import { checksumKeyOf } from '../../cluster/downloads/checksums';
-import { DOCKER_HUB, endpointsOf, RegistryEndpoint, registryName } from '../../cluster/downloads/registries';
 import { ClusterSpec } from '../../cluster/spec';
+import { checksumKeyOf } from '../../cluster/spec/checksums';
+import { DOCKER_HUB, endpointsOf, RegistryEndpoint, registryName } from '../../cluster/upstream/registries';
 import { addonFileText, Setting } from '../../description/addon-file';
 import { AddonSpec, HelmAddon, isInline } from '../../description/addons';
 import { PUBLISHERS } from '../../description/releases';

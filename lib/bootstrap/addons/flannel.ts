@@ -1,6 +1,6 @@
-import { OverlaySpec } from '../../cluster/features';
-import { HostAndPort } from '../../cluster/platform';
+import { HostAndPort } from '../../cluster/props/platform';
 import { ClusterSpec } from '../../cluster/spec';
+import { OverlaySpec } from '../../cluster/spec/features';
 import { FLANNEL_HEALTH_PORT, VXLAN_OVERHEAD } from '../../description/ports';
 import { fromField, grant, rule, serviceAccount } from '../model/objects';
 

@@ -1,9 +1,9 @@
 import { publicFile } from './files';
 import { Nic } from './nics';
 import { nodeSource } from './scripts';
-import { VmSpec } from '../../cluster/pools';
 import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
+import { VmSpec } from '../../cluster/spec/pools';
 import { Entry } from '../../description/desired-state';
 import { AUTHORIZED_KEYS_FOLDER } from '../../description/node-paths';
 import { Credentials } from '../../identity/credentials';

@@ -1,7 +1,7 @@
 import { Nic } from './nics';
-import { HostAndPort } from '../../cluster/platform';
-import { NodeSpec, Pool } from '../../cluster/pools';
+import { HostAndPort } from '../../cluster/props/platform';
 import { ClusterSpec } from '../../cluster/spec';
+import { NodeSpec, Pool } from '../../cluster/spec/pools';
 import { Cidr } from '../../util/cidr';
 
 /** An address that a group of nodes pass among themselves. */

@@ -1,7 +1,7 @@
 /* Fits the user's cloud-config to what the node needs. cluster/input/cloud-init.ts refuses what cannot be fitted. */
 
-import { defaultUserOf, usersOf } from '../../cluster/cloud-init-users';
 import { NodeFile } from '../../cluster/props/pools';
+import { defaultUserOf, usersOf } from '../../cluster/upstream/cloud-init-users';
 import { SCRIPTS } from '../../description/node-paths';
 import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../../util/json';
 import { toYaml } from '../../util/yaml';

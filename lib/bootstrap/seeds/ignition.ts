@@ -1,6 +1,6 @@
-import { Image } from '../../cluster/images';
 import { valueAt } from '../../cluster/input/patches';
 import { Architecture, NodeFile } from '../../cluster/props/pools';
+import { Image } from '../../cluster/upstream/images';
 import { entriesOf } from '../../description/desired-state';
 import { STATE } from '../../description/node-paths';
 import { base64 } from '../../util/encoding';

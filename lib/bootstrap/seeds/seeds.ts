@@ -1,6 +1,6 @@
 import { cloudInitSeed, CloudInitSeed } from './cloud-init';
 import { ignitionSeed, IgnitionSeed } from './ignition';
-import { VmSpec } from '../../cluster/pools';
+import { VmSpec } from '../../cluster/spec/pools';
 import { VmSetup } from '../model/vm-setup';
 
 /** A VM's boot data. */

@@ -1,12 +1,12 @@
 import { stringify } from 'smol-toml';
 import { imageRepository } from './kubeadm';
 import { HOSTS_FOLDER, registryFiles, registryLogins } from './registry-hosts';
-import {
-  CNI_PROGRAMS, CRI, CRI_IMAGES, CRI_RUNTIME, Format, patchInFormat, RUNC_SHIM, settingAt,
-} from '../../cluster/downloads/containerd-formats';
 import { usesOlderRegistrySettings } from '../../cluster/input/containerd';
 import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
+import {
+  CNI_PROGRAMS, CRI, CRI_IMAGES, CRI_RUNTIME, Format, patchInFormat, RUNC_SHIM, settingAt,
+} from '../../cluster/upstream/containerd-formats';
 import { CONFIG, PAUSE_IMAGE } from '../../description/node-paths';
 import { JsonObject } from '../../util/json';
 import { applyPatch } from '../../util/merge';

@@ -1,6 +1,6 @@
-import { NodeSpec } from '../../cluster/pools';
 import { NodeFile } from '../../cluster/props/pools';
 import { takesIngress } from '../../cluster/spec';
+import { NodeSpec } from '../../cluster/spec/pools';
 import { keysAnnotation } from '../../description/labels';
 import { CONFIG } from '../../description/node-paths';
 import { Credentials } from '../../identity/credentials';

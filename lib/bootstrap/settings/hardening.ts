@@ -1,9 +1,9 @@
 /* The files that `hardening`, `auditLog` and `oidc` put on a node. */
 
 import { apiServerFiles } from '../../cluster/hardening';
-import { NodeSpec } from '../../cluster/pools';
 import { NodeFile } from '../../cluster/props/pools';
 import { ClusterSpec } from '../../cluster/spec';
+import { NodeSpec } from '../../cluster/spec/pools';
 import { UNITS } from '../../description/node-paths';
 import { scriptFiles } from '../model/scripts';
 

@@ -1,7 +1,7 @@
 /* A node's keys and certificates, and what it must do when a rotation replaces them. */
 
-import { NodeSpec } from '../../cluster/pools';
 import { NodeFile } from '../../cluster/props/pools';
+import { NodeSpec } from '../../cluster/spec/pools';
 import { Action, CONTROL_PLANE_PODS, CopyEntry } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
 import { CONFIG, KUBERNETES_PKI } from '../../description/node-paths';

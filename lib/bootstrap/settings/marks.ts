@@ -4,7 +4,7 @@ import { labelsOf } from './role-labels';
 import { valueAt } from '../../cluster/input/patches';
 import { commaList, Flag } from '../../cluster/patches/flags';
 import { extended } from '../../cluster/patches/required-entries';
-import { NodeSpec, taintList } from '../../cluster/pools';
+import { NodeSpec, taintList } from '../../cluster/spec/pools';
 import { Entry } from '../../description/desired-state';
 import { labelList } from '../../description/labels';
 import { JsonObject } from '../../util/json';

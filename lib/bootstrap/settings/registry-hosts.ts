@@ -1,10 +1,10 @@
 /* What containerd needs for `registries`: a folder with a hosts.toml for each of them, and the logins. */
 
 import { stringify } from 'smol-toml';
+import { NodeFile } from '../../cluster/props/pools';
 import {
   ANY_REGISTRY, DOCKER_HUB, endpointsOf, mirrorsOf, originOf, Registries, RegistryEndpoint, registryName,
-} from '../../cluster/downloads/registries';
-import { NodeFile } from '../../cluster/props/pools';
+} from '../../cluster/upstream/registries';
 import { base64 } from '../../util/encoding';
 import { JsonObject } from '../../util/json';
 

@@ -4,7 +4,7 @@
  */
 
 import { ROLE_LABEL_PREFIX } from '../../cluster/input/pool';
-import { NodeSpec, Pool } from '../../cluster/pools';
+import { NodeSpec, Pool } from '../../cluster/spec/pools';
 import { OWN_MARKS_ANNOTATION } from '../../description/desired-state';
 
 /** Splits a node's labels into those that its kubelet registers with, and those that a controller must set. */

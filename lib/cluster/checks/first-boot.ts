@@ -1,7 +1,7 @@
 import { checkCloudInit } from '../input/cloud-init';
 import { checkFiles } from '../input/file-paths';
 import { checkIgnition } from '../input/ignition';
-import { Pool } from '../pools';
+import { Pool } from '../spec/pools';
 
 /** Checks a pool's files, cloud-config and Ignition against the system of each of its nodes. */
 export function checkFirstBoot({ nodes, template, input }: Pool): void {

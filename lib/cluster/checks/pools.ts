@@ -1,12 +1,12 @@
 import { checkFirstBoot } from './first-boot';
+import { checkKubelets } from './kubelet';
 import { Field } from '../input/faults';
 import { MOST_NODES } from '../input/pool';
-import { checkKubelets } from '../patches/kubelet-checks';
 import { givesNodesRanges, nodePrefix } from '../patches/pod-ranges';
-import { CONTROLLER_POOL, Pool } from '../pools';
 import { CheckedCluster } from '../read-cluster';
 import { ClusterSpec } from '../spec';
-import { KUBELET_SKEW } from '../versions';
+import { CONTROLLER_POOL, Pool } from '../spec/pools';
+import { KUBELET_SKEW } from '../upstream/versions';
 
 /** Names of other things in the cluster's domain, or on its platform. */
 const RESERVED_NAMES = ['api', 'apps', 'bastion', 'ingress', 'localhost', 'nodes'];

@@ -12,7 +12,7 @@ import { JsonObject, objectsIn } from '../../util/json';
 import { Field } from '../input/faults';
 import { fieldAt, valueAt } from '../input/patches';
 import { Flags } from '../patches/flags';
-import { PlatformTraits } from '../platform';
+import { PlatformTraits } from '../props/platform';
 import { NodeFile } from '../props/pools';
 import { ClusterSpec } from '../spec';
 

@@ -7,7 +7,7 @@ import { MANAGED, patchExcept } from './patches';
 import { Reader, refine } from './readers';
 import { contentAt, runnable } from './scripts';
 import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../../util/json';
-import { defaultUserOf, usersOf } from '../cloud-init-users';
+import { defaultUserOf, usersOf } from '../upstream/cloud-init-users';
 
 const KEYS: Keys = {
   ...all('anything', `allow_public_ssh_keys ansible apk_repos apt apt_pipelining apt_reboot_if_required apt_update

@@ -3,9 +3,10 @@ import { cidrPair } from './addresses';
 import { certificates } from './certificates';
 import { checksums } from './checksums';
 import { cni } from './cni';
-import { components } from './components';
+import { components, kubernetesVersion } from './components';
 import { mirrors, proxy } from './downloads';
 import { features } from './features';
+import { image } from './image';
 import { certificateName, clusterName, domain, host, name } from './names';
 import { patches } from './patches';
 import { pool, poolName } from './pool';
@@ -19,10 +20,8 @@ import { sshAuthorizedKeys } from './ssh-keys';
 import { TAKEN_PORTS } from '../../description/ports';
 import { Identity } from '../../identity/identity';
 import { isPlainObject } from '../../util/json';
-import { image } from '../images';
-import { Platform } from '../platform';
 import { ApiEndpoint, ClusterProps, IngressOptions } from '../props/cluster';
-import { kubernetesVersion } from '../versions';
+import { Platform } from '../props/platform';
 
 // These two readers do not use instanceof, because a project can hold two copies of this package.
 const platform: Reader<Platform> = (value, field) => isPlainObject((value as Platform | null)?.stages)

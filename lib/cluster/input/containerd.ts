@@ -6,8 +6,8 @@ import { jsonObject, Reader, refine } from './readers';
 import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
 import {
   configInFormat, CRI, CRI_PLUGINS, CRI_RUNTIME, criPath, fullPluginName, isBlank, settingAt, settingsOf, startsWith,
-} from '../downloads/containerd-formats';
-import { Registries } from '../downloads/registries';
+} from '../upstream/containerd-formats';
+import { Registries } from '../upstream/registries';
 
 const SOCKET = '/run/containerd/containerd.sock';
 

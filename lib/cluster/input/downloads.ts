@@ -1,7 +1,7 @@
 import { Field } from './faults';
 import { list, object, Output, Reader, record, refine, Shape, text } from './readers';
-import { exceptionsIn } from '../downloads/proxy';
 import { Mirrors, ProxyOptions } from '../props/cluster';
+import { exceptionsIn } from '../upstream/proxy';
 
 /** Encodes a user and password that were typed as they are. They reach up to the last "@". */
 function withEncodedLogin(url: string): string {

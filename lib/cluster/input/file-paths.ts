@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { Field } from './faults';
 import { JsonObject } from '../../util/json';
-import { Image } from '../images';
 import { NodeFile, OperatingSystem } from '../props/pools';
+import { Image } from '../upstream/images';
 
 /** The part of a node's spec that decides what its first boot can do. */
 export interface BootingNode {

@@ -1,12 +1,12 @@
 /* Reads the manifest of an inline addon. */
 
 import { Field } from './faults';
+import { objectFaults } from './object-faults';
 import { jsonObject, list, Reader, refine, secret, text } from './readers';
 import { plainLines } from '../../util/encoding';
 import { isPlainObject, JsonObject, objectsIn, sortedKeys } from '../../util/json';
 import { readYaml, YamlFault } from '../../util/read-yaml';
 import { toYaml } from '../../util/yaml';
-import { objectFaults } from '../manifests/object-faults';
 
 const MOST_FAULTS_SHOWN = 10;
 

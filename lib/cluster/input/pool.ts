@@ -1,7 +1,9 @@
 import path from 'node:path';
 import { cloudInit } from './cloud-init';
+import { kubernetesVersion } from './components';
 import { hidesNodeFiles, obstacleOfAnyNode } from './file-paths';
 import { ignition } from './ignition';
+import { image } from './image';
 import { isWithinDomain, labelValue, name, qualifiedName } from './names';
 import {
   integer, list, matching, object, oneOf, Output, Reader, record, refine, requiredObject, secret, Shape, text, unique,
@@ -9,9 +11,7 @@ import {
 import { contentAt } from './scripts';
 import { size } from './sizes';
 import { isPlainObject } from '../../util/json';
-import { image } from '../images';
 import { DataDisk, NodeFile, NodeOptions, PoolProps, Taint } from '../props/pools';
-import { kubernetesVersion } from '../versions';
 
 export const MOST_NODES = 4000;
 export const ROLE_LABEL_PREFIX = 'node-role.kubernetes.io/';

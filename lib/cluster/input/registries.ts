@@ -2,8 +2,8 @@ import { certificateBundle } from './certificates';
 import { registryMirror } from './downloads';
 import { Field } from './faults';
 import { boolean, list, object, Output, Reader, record, refine, secret, Shape, text } from './readers';
-import { ANY_REGISTRY, Registries, registryName, RegistrySpec } from '../downloads/registries';
 import { RegistryOptions } from '../props/registries';
+import { ANY_REGISTRY, Registries, registryName, RegistrySpec } from '../upstream/registries';
 
 /** A host and its port, with what people copy along with them: a scheme, and the root of the API. */
 const REGISTRY_KEY = /^(?:(https?):\/\/)?((?:[a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::\d+)?)(?:\/v[12])?\/?$/;

@@ -4,7 +4,7 @@ import { PROGRAMS } from './tables/kubeadm';
 import { FIELD_OF_FLAG, KUBELET } from './tables/kubelet';
 import { JsonObject, JsonValue } from '../../util/json';
 import { Field } from '../input/faults';
-import { NodeSpec } from '../pools';
+import { NodeSpec } from '../spec/pools';
 
 /** The kubelet's unit reads further flags from this file, so with it a pool or a node can have its own. */
 export const FLAGS_FILE = '/etc/default/kubelet';

@@ -8,7 +8,7 @@ import { KUBERNETES_PKI } from '../../description/node-paths';
 import { shortDigest } from '../../util/digest';
 import { JsonObject } from '../../util/json';
 import { Field } from '../input/faults';
-import { NodeSpec } from '../pools';
+import { NodeSpec } from '../spec/pools';
 
 type Volume = { name: string; hostPath: string; mountPath: string; readOnly?: boolean; pathType?: string };
 

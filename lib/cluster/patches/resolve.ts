@@ -9,10 +9,10 @@ import { JsonObject } from '../../util/json';
 import { minorOf, versionIn } from '../../util/version';
 import { Field } from '../input/faults';
 import { fieldAt, PatchSet, valueAt } from '../input/patches';
-import { PlatformTraits } from '../platform';
-import { Pool } from '../pools';
+import { PlatformTraits } from '../props/platform';
 import { ClusterSpec } from '../spec';
-import { KubernetesVersion, NEWEST_MINOR } from '../versions';
+import { Pool } from '../spec/pools';
+import { KubernetesVersion, NEWEST_MINOR } from '../upstream/versions';
 
 /** A null at one of these paths would remove settings that the nodes depend on. An empty key in YAML gives one. */
 const NOT_REMOVABLE: Record<string, string[]> = {

@@ -2,8 +2,8 @@ import { Addon } from './addons';
 import { Features } from './features';
 import {
   KubeadmClusterPatch, KubeadmInitPatch, KubeadmNodePatch, KubeletPatch, KubeProxyPatch,
-} from '../patches/types';
-import { Platform } from '../platform';
+} from './patches';
+import { Platform } from './platform';
 import { ImageOptions, Patch, PoolProps } from './pools';
 import { RegistryOptions } from './registries';
 import { AuditLogOptions, OidcOptions } from './security';

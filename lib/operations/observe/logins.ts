@@ -1,4 +1,4 @@
-import { ACCOUNTS } from '../../cluster/images';
+import { ACCOUNTS } from '../../cluster/upstream/images';
 import { DescribedVm } from '../../description/cluster';
 import { ClientError, orError } from '../session/errors';
 import { mapFew } from '../session/process';

@@ -1,5 +1,5 @@
 import { drainStep, uncordonStep } from './drain';
-import { KUBELET_SKEW } from '../../cluster/versions';
+import { KUBELET_SKEW } from '../../cluster/upstream/versions';
 import { DescribedVm } from '../../description/cluster';
 import { compareVersions, minorOf, versionIn } from '../../util/version';
 import { saveSnapshot } from '../etcd/save';

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { chartAddon } from './presets';
-import { ChartPreset, OverlaySpec } from '../../../cluster/features';
+import { ChartPreset, OverlaySpec } from '../../../cluster/spec/features';
 import { AddonSpec } from '../../../description/addons';
 import { JsonObject } from '../../../util/json';
 import { toYaml } from '../../../util/yaml';

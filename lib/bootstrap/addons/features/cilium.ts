@@ -1,5 +1,5 @@
 import { chartAddon } from './presets';
-import { ChartPreset, OverlaySpec } from '../../../cluster/features';
+import { ChartPreset, OverlaySpec } from '../../../cluster/spec/features';
 import { AddonSpec } from '../../../description/addons';
 import { VXLAN_OVERHEAD } from '../../../description/ports';
 import { BootContext } from '../../model/wiring';

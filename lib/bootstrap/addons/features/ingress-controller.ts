@@ -1,5 +1,5 @@
 import { chartAddon, CONTROL_PLANE, ON_EVERY_NODE } from './presets';
-import { CONTROLLER_POOL } from '../../../cluster/pools';
+import { CONTROLLER_POOL } from '../../../cluster/spec/pools';
 import { AddonSpec } from '../../../description/addons';
 import { JsonObject } from '../../../util/json';
 import { BootContext } from '../../model/wiring';

@@ -1,6 +1,6 @@
 /* What the presets share. A preset is an addon that the library describes, and that its publisher's files fill. */
 
-import { ChartPreset } from '../../../cluster/features';
+import { ChartPreset } from '../../../cluster/spec/features';
 import { HelmAddon } from '../../../description/addons';
 import { isPlainObject, JsonObject } from '../../../util/json';
 import { toYaml } from '../../../util/yaml';

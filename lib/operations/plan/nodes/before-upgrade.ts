@@ -9,7 +9,7 @@ import { accepts } from './upgrade-settings';
 import { flagsOf } from '../../../cluster/patches/flags';
 import { targetOf } from '../../../cluster/patches/resolve';
 import { KUBELET } from '../../../cluster/patches/tables/kubelet';
-import { versionOf } from '../../../cluster/versions';
+import { versionOf } from '../../../cluster/upstream/versions';
 import { CONTROL_PLANE_PODS } from '../../../description/desired-state';
 import { FILE_LIST } from '../../../description/node-paths';
 import { nodeFaults } from '../../observe/health';

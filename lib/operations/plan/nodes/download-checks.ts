@@ -2,7 +2,7 @@
 
 import { CONTAINERD_SETTINGS, settingsIn } from './containerd';
 import { plain, variablesOn } from './variables';
-import { serverOf } from '../../../cluster/downloads/registries';
+import { serverOf } from '../../../cluster/upstream/registries';
 import { entriesOf, Entry } from '../../../description/desired-state';
 import { PUBLISHERS } from '../../../description/releases';
 import { base64 } from '../../../util/encoding';

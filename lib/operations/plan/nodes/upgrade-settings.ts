@@ -12,7 +12,7 @@ import { Flag } from '../../../cluster/patches/flags';
 import { targetOf } from '../../../cluster/patches/resolve';
 import { featureGates } from '../../../cluster/patches/tables/gates';
 import { clusterConfiguration } from '../../../cluster/patches/tables/kubeadm';
-import { versionOf } from '../../../cluster/versions';
+import { versionOf } from '../../../cluster/upstream/versions';
 import { DescribedVm } from '../../../description/cluster';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../../description/desired-state';
 import { JsonObject, JsonValue } from '../../../util/json';

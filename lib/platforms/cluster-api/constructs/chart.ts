@@ -13,7 +13,7 @@ import {
 } from './objects';
 import { ClusterApiPlan } from './plan';
 import { managedBootContext } from '../../../bootstrap/model/wiring';
-import { NodeSpec } from '../../../cluster/pools';
+import { NodeSpec } from '../../../cluster/spec/pools';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { NodePlan, PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';
 import { shortDigest } from '../../../util/digest';

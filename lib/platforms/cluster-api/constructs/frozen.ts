@@ -1,5 +1,5 @@
 import { ClusterApiPlan } from './plan';
-import { frozenSettings } from '../../../cluster/frozen';
+import { frozenSettings } from '../../../cluster/spec/frozen';
 import { digest } from '../../../util/digest';
 
 /** Too short to help in guessing a password in the value, and long enough to notice a change. */

@@ -3,11 +3,11 @@
 import { ClusterApiInput, MachineInput } from './input';
 import { networkdFile, PRIMARY_NIC } from '../../../bootstrap/model/nics';
 import { grant, KubernetesObject, rule, serviceAccount } from '../../../bootstrap/model/objects';
-import { mirrorUrls } from '../../../cluster/downloads/registries';
 import { valueAt } from '../../../cluster/input/patches';
-import { NodeSpec } from '../../../cluster/pools';
 import { NodeFile } from '../../../cluster/props/pools';
 import { ClusterSpec } from '../../../cluster/spec';
+import { NodeSpec } from '../../../cluster/spec/pools';
+import { mirrorUrls } from '../../../cluster/upstream/registries';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { JsonObject } from '../../../util/json';
 import { cloneSourceOf } from '../../kubevirt/constructs/disks';

@@ -3,10 +3,10 @@
 import { checkCluster, checkImageChecksum, checkPool } from './checks';
 import { ClusterApiInput, MachineInput } from './input';
 import { poolHostKeyName } from '../../../bootstrap/machine-setup';
-import { Defaults } from '../../../cluster/defaults';
-import { Layers } from '../../../cluster/layers';
-import { Pool } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
+import { Defaults } from '../../../cluster/spec/defaults';
+import { Layers } from '../../../cluster/spec/layers';
+import { Pool } from '../../../cluster/spec/pools';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { ClusterPlan, PlannedNodes } from '../../../synth/platform-stages';
 import { hasDefaultStorageClass, withFeatures } from '../../kubevirt/constructs/features';

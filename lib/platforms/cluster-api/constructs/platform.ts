@@ -3,7 +3,7 @@ import { clusterApiProps } from './input';
 import { ClusterApiPlan, planCluster, planNodes } from './plan';
 import { ClusterApiPlatformProps } from './props';
 import { screened } from '../../../cluster/input/screen';
-import { Platform, PlatformTraits } from '../../../cluster/platform';
+import { Platform, PlatformTraits } from '../../../cluster/props/platform';
 import { PlatformStages } from '../../../synth/platform-stages';
 import { KUBEVIRT_TRAITS } from '../../kubevirt/constructs/traits';
 

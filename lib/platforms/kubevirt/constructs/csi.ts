@@ -2,7 +2,7 @@ import { Container, InfraComponent, SOCKET_FOLDER, TENANT_KUBECONFIG } from './i
 import { CsiOptions, CsiStorageClass } from './props';
 import { Labels, Tenant } from './tenant';
 import { fromField, grant, rule, serviceAccount } from '../../../bootstrap/model/objects';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { COMPONENT_LABEL, labelList } from '../../../description/labels';
 
 const DRIVER = 'csi.kubevirt.io';

@@ -1,10 +1,11 @@
 import { Construct } from 'constructs';
 import { TenantInput, VmInput } from './input';
 import { Tenant } from './tenant';
-import { Image, refuseSmallDisk } from '../../../cluster/images';
 import { quantity } from '../../../cluster/input/sizes';
-import { VmSpec } from '../../../cluster/pools';
 import { ClusterSpec } from '../../../cluster/spec';
+import { refuseSmallDisk } from '../../../cluster/spec/image';
+import { VmSpec } from '../../../cluster/spec/pools';
+import { Image } from '../../../cluster/upstream/images';
 import { COMPONENT_LABEL } from '../../../description/labels';
 import { shortDigest } from '../../../util/digest';
 import { JsonObject } from '../../../util/json';

@@ -1,7 +1,7 @@
 import { Construct } from 'constructs';
 import { Tenant } from './tenant';
-import { remedyFor } from '../../../cluster/frozen';
 import { CheckedCluster } from '../../../cluster/read-cluster';
+import { remedyFor } from '../../../cluster/spec/frozen';
 import { COMPONENT_LABEL, LABEL_DOMAIN, NODE_LABEL } from '../../../description/labels';
 import { fingerprintOf } from '../../../identity/cluster-identity';
 

@@ -9,13 +9,13 @@ import { checkPolicyOptions } from './policies';
 import { checkSecretOptions } from './secrets';
 import { Tenant } from './tenant';
 import { checkVm } from './virtual-machine';
-import { Defaults } from '../../../cluster/defaults';
 import { refuseOverlap } from '../../../cluster/input/addresses';
 import { domain } from '../../../cluster/input/names';
 import { accepts } from '../../../cluster/input/readers';
-import { Layers } from '../../../cluster/layers';
-import { NodeSpec } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
+import { Defaults } from '../../../cluster/spec/defaults';
+import { Layers } from '../../../cluster/spec/layers';
+import { NodeSpec } from '../../../cluster/spec/pools';
 import { VXLAN_OVERHEAD } from '../../../description/ports';
 
 /** The usual ports of VXLAN and Geneve. An infra cluster's own overlay may swallow packets to them. */

@@ -8,7 +8,7 @@ import { VmInput } from './input';
 import { vmNeeds, VmWithOptions } from './needs';
 import { disruptionBudget, Exposure, networkPolicies } from './policies';
 import { Secrets } from './secrets';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { keysRevisionOf } from '../../../identity/format';
 import { KubeVirtDescription } from '../description';
 

@@ -1,7 +1,7 @@
 import { csiStorageClasses } from './csi';
 import { Disks, isInRegistry } from './disks';
 import { TenantInput, VmInput } from './input';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { InfraFeature, KubeVirtNeeds } from '../needs';
 
 export interface VmWithOptions {

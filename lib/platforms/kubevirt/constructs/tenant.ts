@@ -4,7 +4,7 @@ import { MetadataOptions } from './vm-props';
 import { KubernetesObject } from '../../../bootstrap/model/objects';
 import { Field } from '../../../cluster/input/faults';
 import { dnsLabel } from '../../../cluster/input/names';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../description/labels';
 
 export type Labels = Record<string, string>;

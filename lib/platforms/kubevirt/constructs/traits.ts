@@ -1,5 +1,5 @@
-import { CLOUD_IMAGES, flatcarImage } from '../../../cluster/images';
-import { PlatformTraits } from '../../../cluster/platform';
+import { PlatformTraits } from '../../../cluster/props/platform';
+import { CLOUD_IMAGES, flatcarImage } from '../../../cluster/upstream/images';
 
 /** What the two platforms that run on KubeVirt have in common. */
 export const KUBEVIRT_TRAITS: Omit<PlatformTraits, 'managesMachines'> = {

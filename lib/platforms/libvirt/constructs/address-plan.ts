@@ -1,10 +1,10 @@
 import { ipv6Cidr, NetworkInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../../bootstrap/model/nics';
-import { Defaults } from '../../../cluster/defaults';
 import { cidr as readCidr } from '../../../cluster/input/addresses';
 import { Field } from '../../../cluster/input/faults';
 import { accepts } from '../../../cluster/input/readers';
 import { ClusterSpec } from '../../../cluster/spec';
+import { Defaults } from '../../../cluster/spec/defaults';
 import { Cidr } from '../../../util/cidr';
 import { digest, pickBelow } from '../../../util/digest';
 

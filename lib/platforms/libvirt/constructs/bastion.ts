@@ -2,9 +2,9 @@ import { AddressPlan } from './address-plan';
 import { Host } from './hosts';
 import { LibvirtInput } from './input';
 import { PRIMARY_NIC } from '../../../bootstrap/model/nics';
-import { Defaults } from '../../../cluster/defaults';
-import { resolveBastion } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
+import { Defaults } from '../../../cluster/spec/defaults';
+import { resolveBastion } from '../../../cluster/spec/pools';
 import { BastionPlan } from '../../../synth/platform-stages';
 
 type BastionInput = NonNullable<LibvirtInput['bastion']>;

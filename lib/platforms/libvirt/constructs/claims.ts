@@ -9,10 +9,10 @@ import { DomainInput } from './input';
 import { holds, rangeField } from './load-balancer';
 import { refuseOverlap } from '../../../cluster/input/addresses';
 import { Field } from '../../../cluster/input/faults';
-import { Layers } from '../../../cluster/layers';
 import { Neighbours } from '../../../cluster/neighbours';
-import { NodeSpec } from '../../../cluster/pools';
 import { LoadBalancerRange } from '../../../cluster/props/features';
+import { Layers } from '../../../cluster/spec/layers';
+import { NodeSpec } from '../../../cluster/spec/pools';
 
 /** What a cluster takes for itself on its hosts and their LAN. */
 export interface Claim {

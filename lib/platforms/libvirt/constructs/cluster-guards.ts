@@ -8,7 +8,7 @@ import { Host, idSuffixOf, subjectOf } from './hosts';
 import { frozenNetwork } from './network';
 import { LibvirtPlan } from './plan';
 import { Module, Resource } from './terraform';
-import { frozenSettings, remedyFor } from '../../../cluster/frozen';
+import { frozenSettings, remedyFor } from '../../../cluster/spec/frozen';
 import { fingerprintOf } from '../../../identity/cluster-identity';
 
 const NAMES_SCOPE = 'virt_cluster_names';

@@ -8,7 +8,7 @@
 
 import { TerraformCondition } from 'cdktf';
 import { literal, Module, quoted, Resource } from './terraform';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { IN_TURN_VARIABLE } from '../names';
 
 const PLAN_TIME = '${plantimestamp()}';

@@ -1,8 +1,8 @@
 import { AddressPlan } from './address-plan';
 import { DomainInput, LibvirtInput } from './input';
 import { Field } from '../../../cluster/input/faults';
-import { Layers } from '../../../cluster/layers';
-import { NodeSpec, Pool } from '../../../cluster/pools';
+import { Layers } from '../../../cluster/spec/layers';
+import { NodeSpec, Pool } from '../../../cluster/spec/pools';
 import { Allocations } from '../../../identity/format';
 import { suggest } from '../../../util/suggest';
 

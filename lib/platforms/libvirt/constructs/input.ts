@@ -4,8 +4,8 @@ import {
   AddressRange, BastionOptions, DomainOptions, LibvirtHost, LibvirtNetworkOptions, LibvirtPlatformProps,
   NodeOptions, StorageOptions, UefiOptions,
 } from './props';
-import { image } from '../../../cluster/images';
 import { address, address4, cidr, interfaceAddress } from '../../../cluster/input/addresses';
+import { image } from '../../../cluster/input/image';
 import { name } from '../../../cluster/input/names';
 import { MANAGED, patchExcept } from '../../../cluster/input/patches';
 import {

@@ -14,7 +14,7 @@ import { addSyncOnDeploy } from './sync';
 import { Module, Resource } from './terraform';
 import { quantity } from '../../../cluster/input/sizes';
 import { TEXT_TOKENS } from '../../../cluster/input/tokens';
-import { VmSpec } from '../../../cluster/pools';
+import { VmSpec } from '../../../cluster/spec/pools';
 import { warn, warningsIn } from '../../../cluster/warnings';
 import { Allocations, RECORD_FILE } from '../../../identity/format';
 import { PlatformObjects, PlatformOutput, PoolScopes, WholeCluster } from '../../../synth/platform-stages';

@@ -8,11 +8,11 @@ import { assignSlotsAround, checkFixedAddresses, fixedAddresses, fixedMacs } fro
 import { checkHostName, Host, placeNodes, resolveHosts } from './hosts';
 import { DomainInput, LibvirtInput } from './input';
 import { planLoadBalancer, poolRanges, refuseNodesIn } from './load-balancer';
-import { Defaults } from '../../../cluster/defaults';
-import { Layers } from '../../../cluster/layers';
-import { NodeSpec, Pool } from '../../../cluster/pools';
 import { CheckedCluster } from '../../../cluster/read-cluster';
 import { takesIngress } from '../../../cluster/spec';
+import { Defaults } from '../../../cluster/spec/defaults';
+import { Layers } from '../../../cluster/spec/layers';
+import { NodeSpec, Pool } from '../../../cluster/spec/pools';
 import { DEFAULT_API_PORT } from '../../../description/ports';
 import { slotClashes } from '../../../identity/allocations';
 import { Allocations, RECORD_FILE } from '../../../identity/format';

@@ -2,9 +2,9 @@ import { libvirtProps } from './input';
 import { LibvirtObjects } from './objects';
 import { LibvirtNode, LibvirtPlan, planCluster, planNodes } from './plan';
 import { LibvirtPlatformProps } from './props';
-import { CLOUD_IMAGES, flatcarImage, machineName, PublishedImages } from '../../../cluster/images';
 import { screened } from '../../../cluster/input/screen';
-import { Platform, PlatformTraits } from '../../../cluster/platform';
+import { Platform, PlatformTraits, PublishedImages } from '../../../cluster/props/platform';
+import { CLOUD_IMAGES, flatcarImage, machineName } from '../../../cluster/upstream/images';
 import { PlatformStages } from '../../../synth/platform-stages';
 
 const IMAGES: PublishedImages = {

@@ -4,7 +4,7 @@ import { Host, idSuffixOf, subjectOf } from './hosts';
 import { seedExtension, Sources } from './sources';
 import { literal, Module, quoted, Resource } from './terraform';
 import { quantity } from '../../../cluster/input/sizes';
-import { DataDiskSpec, VmSpec } from '../../../cluster/pools';
+import { DataDiskSpec, VmSpec } from '../../../cluster/spec/pools';
 import { shortDigest } from '../../../util/digest';
 import { shellQuote } from '../../../util/shell';
 import { dataVolume, imageVolume, rootVolume, seedVolume } from '../names';

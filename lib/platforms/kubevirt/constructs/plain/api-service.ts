@@ -2,13 +2,13 @@ import { isIPv4 } from 'node:net';
 import { Construct } from 'constructs';
 import { KubeVirtInput } from './input';
 import { KubernetesObject } from '../../../../bootstrap/model/objects';
-import { Defaults } from '../../../../cluster/defaults';
 import { Field } from '../../../../cluster/input/faults';
 import { valueAt } from '../../../../cluster/input/patches';
-import { HostAndPort } from '../../../../cluster/platform';
-import { NodeSpec } from '../../../../cluster/pools';
+import { HostAndPort } from '../../../../cluster/props/platform';
 import { CheckedCluster } from '../../../../cluster/read-cluster';
 import { ClusterSpec } from '../../../../cluster/spec';
+import { Defaults } from '../../../../cluster/spec/defaults';
+import { NodeSpec } from '../../../../cluster/spec/pools';
 import { warn } from '../../../../cluster/warnings';
 import {
   DEFAULT_API_PORT, ETCD_CLIENT_PORT, ETCD_PEER_PORT, HANDSHAKE_PORT, NODE_PORTS,

@@ -1,7 +1,7 @@
 import { ApiServiceOptions, KubeVirtPlatformProps, KubeVirtVmOptions, MultusNetwork, SshOptions } from './props';
-import { image } from '../../../../cluster/images';
 import { interfaceAddress } from '../../../../cluster/input/addresses';
 import { freePort } from '../../../../cluster/input/cluster';
+import { image } from '../../../../cluster/input/image';
 import { dnsLabel, name } from '../../../../cluster/input/names';
 import {
   list, matching, object, oneOf, Output, port, record, refine, Shape, text, unique, requiredObject,

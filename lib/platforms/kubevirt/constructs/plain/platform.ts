@@ -3,7 +3,7 @@ import { KubeVirtObjects } from './objects';
 import { KubeVirtNode, KubeVirtPlan, planCluster, planNodes } from './plan';
 import { KubeVirtPlatformProps } from './props';
 import { screened } from '../../../../cluster/input/screen';
-import { Platform, PlatformTraits } from '../../../../cluster/platform';
+import { Platform, PlatformTraits } from '../../../../cluster/props/platform';
 import { PlatformStages } from '../../../../synth/platform-stages';
 import { KUBEVIRT_TRAITS } from '../traits';
 

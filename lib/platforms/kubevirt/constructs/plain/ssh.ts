@@ -1,7 +1,7 @@
 import { KubeVirtInput, PlainVmInput } from './input';
 import { KubernetesObject } from '../../../../bootstrap/model/objects';
 import { Field } from '../../../../cluster/input/faults';
-import { VmSpec } from '../../../../cluster/pools';
+import { VmSpec } from '../../../../cluster/spec/pools';
 import { SSH_PORT } from '../../../../description/ports';
 import { ServiceInput } from '../input';
 import { serviceObject, tcpPort, withType } from '../services';

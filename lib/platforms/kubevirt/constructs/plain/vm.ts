@@ -2,7 +2,7 @@ import { PlainVmInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../../../bootstrap/model/nics';
 import { VmSetup } from '../../../../bootstrap/model/vm-setup';
 import { renderSeed } from '../../../../bootstrap/seeds/seeds';
-import { VmSpec } from '../../../../cluster/pools';
+import { VmSpec } from '../../../../cluster/spec/pools';
 import { KUBELET_PORT } from '../../../../description/ports';
 import { digest, stableUuid } from '../../../../util/digest';
 import { gzip } from '../../../../util/gzip';

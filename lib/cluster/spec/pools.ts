@@ -1,14 +1,16 @@
 import { Defaults, UsedDefaults } from './defaults';
-import { Image, ImageInput, refuseSmallDisk, resolveImage } from './images';
-import { Field } from './input/faults';
-import { NodeInput, PoolInput } from './input/pool';
-import { quantity } from './input/sizes';
-import { PlatformTraits } from './platform';
-import { NodeFile, Taint } from './props/pools';
-import { KubernetesVersion } from './versions';
-import { ClusterIdentity } from '../identity/cluster-identity';
-import { JsonObject, sortedKeys } from '../util/json';
-import { suggest } from '../util/suggest';
+import { refuseSmallDisk, resolveImage } from './image';
+import { ClusterIdentity } from '../../identity/cluster-identity';
+import { JsonObject, sortedKeys } from '../../util/json';
+import { suggest } from '../../util/suggest';
+import { Field } from '../input/faults';
+import { ImageInput } from '../input/image';
+import { NodeInput, PoolInput } from '../input/pool';
+import { quantity } from '../input/sizes';
+import { PlatformTraits } from '../props/platform';
+import { NodeFile, Taint } from '../props/pools';
+import { Image } from '../upstream/images';
+import { KubernetesVersion } from '../upstream/versions';
 
 /** What a node does. */
 export type NodeRole = 'controller' | 'worker';

@@ -1,14 +1,14 @@
 /* Settles `features` and `cni`. `bootstrap/features` makes "presets" of them: addons that the library describes. */
 
 import { Defaults } from './defaults';
-import { ClusterInput } from './input/cluster';
-import { release } from './input/components';
-import { Field } from './input/faults';
-import { PatchSet } from './input/patches';
-import { accepts } from './input/readers';
-import { PlatformTraits } from './platform';
-import { LoadBalancerRange } from './props/features';
-import { JsonObject } from '../util/json';
+import { JsonObject } from '../../util/json';
+import { ClusterInput } from '../input/cluster';
+import { release } from '../input/components';
+import { Field } from '../input/faults';
+import { PatchSet } from '../input/patches';
+import { accepts } from '../input/readers';
+import { LoadBalancerRange } from '../props/features';
+import { PlatformTraits } from '../props/platform';
 
 /** What a preset installs in a cluster that has recorded no version for it. */
 const DEFAULT_VERSIONS = {

@@ -1,20 +1,20 @@
 /* Refuses the flags and fields that would break the control plane, or something of the library's that relies on it. */
 
-import { checkAccess } from './access-checks';
-import { Flags } from './flags';
-import { hasKubeProxy } from './has-kube-proxy';
-import { checkKubeProxy } from './kube-proxy-checks';
-import { checkPodRanges, usesNodeRanges } from './pod-ranges';
-import { CONTROLLERS } from './required-entries';
-import { secondsOf } from './values';
-import { SKIP_PEER_CHECK, skipPeerCheckIn } from './tables/etcd';
+import { checkAccess } from './access';
+import { checkKubeProxy } from './kube-proxy';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { ETCD_CLIENT_PORT, ETCD_PEER_PORT } from '../../description/ports';
 import { Cidr } from '../../util/cidr';
 import { JsonObject } from '../../util/json';
 import { fieldAt, MANAGED, valueAt } from '../input/patches';
-import { NodeSpec } from '../pools';
+import { Flags } from '../patches/flags';
+import { hasKubeProxy } from '../patches/has-kube-proxy';
+import { checkPodRanges, usesNodeRanges } from '../patches/pod-ranges';
+import { CONTROLLERS } from '../patches/required-entries';
+import { SKIP_PEER_CHECK, skipPeerCheckIn } from '../patches/tables/etcd';
+import { secondsOf } from '../patches/values';
 import { CheckedCluster } from '../read-cluster';
+import { NodeSpec } from '../spec/pools';
 
 /** What the platform has decided for the controllers. */
 export interface ControlPlaneWiring {

@@ -1,7 +1,7 @@
-import { Field } from './input/faults';
 import { Pool, VmSpec } from './pools';
-import { isPlainObject } from '../util/json';
-import { suggest } from '../util/suggest';
+import { isPlainObject } from '../../util/json';
+import { suggest } from '../../util/suggest';
+import { Field } from '../input/faults';
 
 type Layered<T> = T & { readonly pools?: Record<string, T>; readonly nodes?: Record<string, T> };
 

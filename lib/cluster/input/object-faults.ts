@@ -3,11 +3,11 @@
  * because an addon may give just some fields of an object that exists. No message shows a value, which could be secret.
  */
 
-import { isBuiltIn, kindFault } from './kinds';
+import { dnsLabel, labelValue, qualifiedName } from './names';
+import { accepts } from './readers';
 import { isPlainObject } from '../../util/json';
 import { suggest } from '../../util/suggest';
-import { dnsLabel, labelValue, qualifiedName } from '../input/names';
-import { accepts } from '../input/readers';
+import { isBuiltIn, kindFault } from '../upstream/kinds';
 
 type Json = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 /* cloud-init takes its accounts in several forms. These functions read them as it does. */
 
-import { isPlainObject, JsonObject, JsonValue } from '../util/json';
+import { isPlainObject, JsonObject, JsonValue } from '../../util/json';
 
 /** The entries of `users`, each with its name. The name "default" stands for the image's user. */
 export function usersOf({ users }: JsonObject): JsonObject[] {

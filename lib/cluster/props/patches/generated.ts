@@ -1,6 +1,6 @@
-/* "npm run docs" writes this file from ../tables. List a new interface in index.ts. */
+/* "npm run docs" writes this file from ../../patches/tables. List a new interface in index.ts. */
 
-import { Taint } from '../../props/pools';
+import { Taint } from '../pools';
 
 /**
  * A patch may have fields that its type does not list, because Kubernetes adds fields. Synth checks every patch against

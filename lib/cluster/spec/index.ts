@@ -1,25 +1,25 @@
 import { Defaults } from './defaults';
-import { Registries } from './downloads/registries';
 import {
   checkFeatures, FeatureSpec, OverlaySpec, resolveFeatures, resolveOverlay, withFeaturePatches,
 } from './features';
-import { refuseOverlap } from './input/addresses';
-import { ClusterInput, ranges } from './input/cluster';
-import { checkContainerd } from './input/containerd';
-import { Proxy } from './input/downloads';
-import { Field } from './input/faults';
-import { domain } from './input/names';
-import { PatchSet } from './input/patches';
-import { accepts } from './input/readers';
-import { PlatformTraits } from './platform';
 import { VmSpec } from './pools';
-import { ApiEndpoint, Components, Mirrors } from './props/cluster';
-import { AuditLogOptions, OidcOptions } from './props/security';
-import { EtcdSnapshotOptions } from './props/snapshots';
-import { AddonSpec } from '../description/addons';
-import { oldestContainerd } from '../description/releases';
-import { Cidr } from '../util/cidr';
-import { isAtLeast } from '../util/version';
+import { AddonSpec } from '../../description/addons';
+import { oldestContainerd } from '../../description/releases';
+import { Cidr } from '../../util/cidr';
+import { isAtLeast } from '../../util/version';
+import { refuseOverlap } from '../input/addresses';
+import { ClusterInput, ranges } from '../input/cluster';
+import { checkContainerd } from '../input/containerd';
+import { Proxy } from '../input/downloads';
+import { Field } from '../input/faults';
+import { domain } from '../input/names';
+import { PatchSet } from '../input/patches';
+import { accepts } from '../input/readers';
+import { ApiEndpoint, Components, Mirrors } from '../props/cluster';
+import { PlatformTraits } from '../props/platform';
+import { AuditLogOptions, OidcOptions } from '../props/security';
+import { EtcdSnapshotOptions } from '../props/snapshots';
+import { Registries } from '../upstream/registries';
 
 const DEFAULT_SNAPSHOTS = { intervalMinutes: 360, keep: 8 };
 

@@ -1,4 +1,4 @@
-import { ClusterSpec } from './spec';
+import { ClusterSpec } from '.';
 
 /** What to do when a guard refuses a change of this prop. */
 export function remedyFor(prop: string): string {

@@ -1,5 +1,5 @@
-import { secondsOf } from './values';
 import { fieldAt, MANAGED, valueAt } from '../input/patches';
+import { secondsOf } from '../patches/values';
 import { CheckedCluster } from '../read-cluster';
 
 const KUBECONFIG = '/var/lib/kube-proxy/kubeconfig.conf';

@@ -1,12 +1,12 @@
 /* Decides which connections of a node go through the cluster's proxy. */
 
 import { isIP } from 'node:net';
-import { addressesInRanges, EVERY_HOST, exceptionsIn, proxyAddress } from './proxy';
-import { Cidr } from '../../util/cidr';
-import { JsonObject, objectsIn } from '../../util/json';
-import { valueAt } from '../input/patches';
-import { CheckedCluster } from '../read-cluster';
-import { ClusterSpec } from '../spec';
+import { addressesInRanges, EVERY_HOST, exceptionsIn, proxyAddress } from './upstream/proxy';
+import { Cidr } from '../util/cidr';
+import { JsonObject, objectsIn } from '../util/json';
+import { valueAt } from './input/patches';
+import { CheckedCluster } from './read-cluster';
+import { ClusterSpec } from './spec';
 
 /** The addresses that the platform has chosen for the cluster. */
 export interface OwnAddresses {

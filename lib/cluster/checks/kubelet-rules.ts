@@ -1,10 +1,10 @@
 /* The combinations of settings with which the kubelet refuses to start. */
 
-import { KubeletSettings } from './kubelet-settings';
-import { secondsOf } from './values';
 import { amountOf } from '../../util/quantity';
 import { quantity } from '../input/sizes';
-import { NodeSpec } from '../pools';
+import { KubeletSettings } from '../patches/kubelet-settings';
+import { secondsOf } from '../patches/values';
+import { NodeSpec } from '../spec/pools';
 
 const MEBIBYTE = 1024 * 1024;
 

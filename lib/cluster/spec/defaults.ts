@@ -1,6 +1,6 @@
-import { ClusterIdentity } from '../identity/cluster-identity';
-import { IdentityError } from '../identity/errors';
-import { Allocations, RECORD_FILE, RecordedValue } from '../identity/format';
+import { ClusterIdentity } from '../../identity/cluster-identity';
+import { IdentityError } from '../../identity/errors';
+import { Allocations, RECORD_FILE, RecordedValue } from '../../identity/format';
 
 /** The defaults that one part of a cluster relies on, by their key in `identity.json`. */
 export type UsedDefaults = Allocations['defaults'];

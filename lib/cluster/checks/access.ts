@@ -1,14 +1,14 @@
 /* Checks the flags that decide who may use the API, and the files that they name. */
 
 import { X509Certificate } from 'node:crypto';
-import { Flags } from './flags';
-import { contentOf } from './mounts';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { trustedCertificates } from '../../identity/format';
 import { plainLines } from '../../util/encoding';
 import { JsonObject, objectsIn } from '../../util/json';
 import { readYaml, YamlFault } from '../../util/read-yaml';
 import { valueAt } from '../input/patches';
+import { Flags } from '../patches/flags';
+import { contentOf } from '../patches/mounts';
 import { CheckedCluster } from '../read-cluster';
 
 type Components = Record<'apiServer' | 'controllerManager' | 'scheduler', Flags>;

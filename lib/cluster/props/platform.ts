@@ -1,4 +1,4 @@
-import { PublishedImages } from './images';
+import { Architecture, OperatingSystem } from './pools';
 
 /** Where a cluster's VMs run. Use one of the library's own: this is not an extension point. */
 export interface Platform {
@@ -14,6 +14,12 @@ export interface Platform {
    */
   readonly stages: object;
 }
+
+/** The URL of a publisher's image, or why there is none. The reason ends the sentence "url is required, because". */
+export type PublishedImage = { readonly url: string } | { readonly missingBecause: string };
+
+/** The image that each system's publisher offers for one platform. */
+export type PublishedImages = Record<OperatingSystem, (architecture: Architecture) => PublishedImage>;
 
 /**
  * What reading the props must know of a platform. The default ranges and the port differ between platforms, so that a

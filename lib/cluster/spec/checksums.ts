@@ -1,10 +1,10 @@
 /* What the keys of the prop `checksums` stand for. */
 
+import { ClusterSpec } from '.';
 import { HelmAddon, UrlAddon } from '../../description/addons';
 import { programOf } from '../../description/releases';
 import { withoutLogin } from '../../util/redact';
 import { Architecture } from '../props/pools';
-import { ClusterSpec } from '../spec';
 
 /** The pins of programs as a node reads them: the hash, a colon, and the path, which is the same on every mirror. */
 export function programChecksums({ checksums }: ClusterSpec, architecture: Architecture): string[] {

@@ -1,27 +1,27 @@
 /* Checks what each node's kubelet would run with against that node, and against what the library relies on. */
 
-import { holdsOwnCa, NEEDS_OWN_CA } from './access-checks';
-import { Target } from './catalog';
-import { Flags } from './flags';
+import { holdsOwnCa, NEEDS_OWN_CA } from './access';
 import { checkKubeletRules } from './kubelet-rules';
-import { FLAGS_FILE, flagsInFile, KubeletSettings } from './kubelet-settings';
-import { givesNodesRanges, nodePrefix, podLimit, usesNodeRanges } from './pod-ranges';
-import { targetOf } from './resolve';
-import { objectOf } from './structures';
-import { joinConfiguration } from './tables/kubeadm';
-import { kubeletConfiguration } from './tables/kubelet';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { KUBELET_PORT, TAKEN_PORTS } from '../../description/ports';
 import { JsonObject } from '../../util/json';
-import { cgroupDriverOf } from '../downloads/containerd-formats';
 import { warnOfKubeletExceptions } from '../hardening/exceptions';
 import { swapKeyOf } from '../input/cloud-init';
 import { Field } from '../input/faults';
 import { labelValue } from '../input/names';
 import { fieldAt, MANAGED, valueAt } from '../input/patches';
 import { nodeLabelKey, ROLE_LABEL_PREFIX } from '../input/pool';
-import { NodeSpec, Pool } from '../pools';
+import { Target } from '../patches/catalog';
+import { Flags } from '../patches/flags';
+import { FLAGS_FILE, flagsInFile, KubeletSettings } from '../patches/kubelet-settings';
+import { givesNodesRanges, nodePrefix, podLimit, usesNodeRanges } from '../patches/pod-ranges';
+import { targetOf } from '../patches/resolve';
+import { objectOf } from '../patches/structures';
+import { joinConfiguration } from '../patches/tables/kubeadm';
+import { kubeletConfiguration } from '../patches/tables/kubelet';
 import { CheckedCluster } from '../read-cluster';
+import { NodeSpec, Pool } from '../spec/pools';
+import { cgroupDriverOf } from '../upstream/containerd-formats';
 
 const CONTAINERD_SOCKET = /^(unix:\/\/)?(\/var)?\/run\/containerd\/containerd\.sock$/;
 const ONLY_CONTAINERD = 'the nodes run containerd, so leave it out';

@@ -1,0 +1,51 @@
+/* The operating systems that a node can run, and their publishers' images. */
+
+import { PublishedImage, PublishedImages } from '../props/platform';
+import { Architecture, OperatingSystem } from '../props/pools';
+
+/** The systems whose one cloud image boots on every platform. */
+export const CLOUD_IMAGES = {
+  'debian-13': architecture => ({
+    url: `https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-${architecture}.qcow2`,
+  }),
+  'ubuntu-24.04': architecture => ({
+    url: `https://cloud-images.ubuntu.com/releases/24.04/release/ubuntu-24.04-server-cloudimg-${architecture}.img`,
+  }),
+} satisfies Partial<PublishedImages>;
+
+/** @param file the end of the file's name, which Flatcar chooses by hypervisor */
+export function flatcarImage(architecture: Architecture, file: string): PublishedImage {
+  return { url: `https://stable.release.flatcar-linux.net/${architecture}-usr/4593.2.5/flatcar_production_${file}` };
+}
+
+interface System {
+  /** The account that gets the SSH keys. */
+  readonly user: string;
+  readonly provisioner: 'cloud-init' | 'ignition';
+  /** The virtual size of the publisher's image, rounded up. */
+  readonly sizeMiB: number;
+}
+
+export const SYSTEMS: Record<OperatingSystem, System> = {
+  'debian-13': { user: 'debian', provisioner: 'cloud-init', sizeMiB: 4 * 1024 },
+  'ubuntu-24.04': { user: 'ubuntu', provisioner: 'cloud-init', sizeMiB: 4 * 1024 },
+  'flatcar': { user: 'core', provisioner: 'ignition', sizeMiB: 13 * 1024 },
+  'fedora-coreos': { user: 'core', provisioner: 'ignition', sizeMiB: 10 * 1024 },
+};
+
+/** The accounts that the systems have. */
+export const ACCOUNTS: readonly string[] = Object.values(SYSTEMS).map(({ user }) => user);
+
+export interface Image extends System {
+  readonly os: OperatingSystem;
+  readonly architecture: Architecture;
+  readonly url: string;
+  readonly sha256?: string;
+  /** Whether it is the publisher's image. Only then is `sizeMiB` known, and not just usual for the system. */
+  readonly isPublishers: boolean;
+}
+
+/** The architecture as `uname -m` and QEMU name it. */
+export function machineName(architecture: Architecture): string {
+  return architecture === 'arm64' ? 'aarch64' : 'x86_64';
+}
