@@ -1,6 +1,9 @@
 import { Action } from '../../description/desired-state';
 import { LossKind, VmAction } from '../session/deployer';
 
+/** The obstacle of a difference that no command can remove. */
+export const FROZEN = 'This cannot change in a running cluster. Set it back, or build a new cluster.';
+
 /** One thing in which the cluster differs from what is wanted, and so one change of a plan. */
 export interface Difference {
   /** The prop that sets it, such as `patches.kubelet`. For the library's own files it is `cdk-virt-cluster`. */

@@ -5,7 +5,7 @@
 
 import { ComparedObject, compareObjects } from './compare-objects';
 import { AddonContent, AddonContents, objectsInFile } from './contents';
-import { Edit } from '../difference';
+import { Edit, FROZEN } from '../difference';
 import { HeldData } from './held-data';
 import { formerJobs, STARTED_JOBS } from './jobs';
 import { DiffOptions } from '../sync-options';
@@ -18,7 +18,6 @@ import { ControlPlane } from '../../kube/control-plane';
 import {
   applyObjects, LiveObject, LiveObjects, nameOf, Reference, referencesOf, referenceTo, systemObject, WrittenObject,
 } from '../../kube/objects';
-import { FROZEN } from '../nodes/variables';
 
 export { type AddonContents, readAddons } from './contents';
 

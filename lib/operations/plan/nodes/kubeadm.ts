@@ -1,14 +1,13 @@
 /* Compares what kubeadm once generated on a node with what it makes of the desired configuration now. */
 
 import { STATIC_PODS } from './files';
-import { FROZEN } from './variables';
 import { Action, CONTROL_PLANE_PODS, ControlPlanePod, entriesOf, Entry } from '../../../description/desired-state';
 import { ADVERTISED_ADDRESS, CONFIG, STATE } from '../../../description/node-paths';
 import { redact } from '../../../util/redact';
 import { toYaml } from '../../../util/yaml';
 import { changedFields, documentsOf, FieldChange, flagsOf, shown } from '../../kube/fields';
 import { forRunningEtcd, NodeFacts } from '../../observe/inspect';
-import { Edit } from '../difference';
+import { Edit, FROZEN } from '../difference';
 
 export const KUBELET_SETTINGS = '/var/lib/kubelet/config.yaml';
 export const KUBELET_FLAGS = '/var/lib/kubelet/kubeadm-flags.env';

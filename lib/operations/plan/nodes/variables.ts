@@ -5,9 +5,7 @@ import { IDENTITY, LIBRARY } from '../../../description/file-effects';
 import { VARIABLES_FILE } from '../../../description/node-paths';
 import { shownServers } from '../../kube/fields';
 import { NodeFacts } from '../../observe/inspect';
-import { Edit } from '../difference';
-
-export const FROZEN = 'This cannot change in a running cluster. Set it back, or build a new cluster.';
+import { Edit, FROZEN } from '../difference';
 
 /** The variables of the node's `node.env`, with their quotes. */
 export function variablesOn(facts: NodeFacts): Map<string, string> {
