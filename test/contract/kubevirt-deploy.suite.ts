@@ -319,6 +319,20 @@ describe('with the CRDs', () => {
       await server.kubectl(['patch', kind, metadata.name, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status })}`]);
     }
 
+    test('the plan that brings a data disk says that it goes with a machine that has stopped', async () => {
+      const fresh = new Deployment('cluster-api');
+      const detail = async (cpus: number, ...names: string[]) => {
+        const { objects } = await fresh.edit({ workerPools: { w: { cpus, dataDisks: names.map(name => ({ name, size: '1Gi' })) } } }).driver.plan();
+        return objects.find(({ name }) => name.startsWith('MachineDeployment'))!.detail;
+      };
+      const warning = 'is deleted with each machine, also when Cluster API replaces one whose VM has stopped';
+      expect(await detail(2, 'db')).toBe(`the data disk db ${warning}`);
+      await fresh.finish();
+      expect(await detail(4, 'db')).toBe('Cluster API replaces its machines in turn');
+      expect(await detail(2, 'db', 'logs')).toBe(`Cluster API replaces its machines in turn; the data disk logs ${warning}`);
+      await fresh.destroy();
+    });
+
     test('a renamed pool goes when the new one is ready, and its templates and its Role after it', async () => {
       await cluster.edit(from('tenants', 'a')).finish();
       await rollOut('kubeadmcontrolplane', 'controllers');

@@ -16,16 +16,39 @@ interface MachineVm extends KubeObject {
   spec: { template: { spec: { domain: { devices: { disks?: { name: string; serial?: string }[] } } } } };
 }
 
+interface MachineTemplate extends KubeObject {
+  spec: { template: { spec: { virtualMachineTemplate: MachineVm } } };
+}
+
 /** The charts with their API servers. They are one and the same unless the infra cluster is an external one. */
 interface Sides {
   readonly infra: Target;
   readonly management: Target;
 }
 
+function dataDiskNames({ spec }: MachineVm): string[] {
+  const { disks = [] } = spec.template.spec.domain.devices;
+  return disks.filter(({ name }) => name.startsWith('data-')).map(({ serial }) => serial!);
+}
+
 /** A data disk belongs to its machine, and goes with it. */
 function dataDisksOf(vm: MachineVm, node: string, owner: string): DataLoss[] {
-  return (vm.spec.template.spec.domain.devices.disks ?? []).filter(({ name }) => name.startsWith('data-'))
-    .map(({ serial }) => ({ kind: 'data-disks', node, what: `the data disk ${serial} of ${owner}` }));
+  return dataDiskNames(vm).map(name => ({ kind: 'data-disks', node, what: `the data disk ${name} of ${owner}` }));
+}
+
+/** @param objects those among which the pool's template is */
+function dataDisksOfPool({ spec: { template, machineTemplate } }: Pool, objects: KubeObject[]): string[] {
+  const name = (template ?? machineTemplate)?.spec?.infrastructureRef?.name;
+  const found = objects.find(({ kind, metadata }) => kind === 'KubevirtMachineTemplate' && metadata.name === name);
+  return found ? dataDiskNames((found as MachineTemplate).spec.template.spec.virtualMachineTemplate) : [];
+}
+
+/** No deploy can ask before Cluster API replaces a machine by itself, so the plan that adds such a disk says it. */
+function warningOfNewDisks(wanted: string[], deployed: string[]): string | undefined {
+  const added = wanted.filter(name => !deployed.includes(name));
+  if (added.length === 0) return undefined;
+  const subject = added.length === 1 ? `the data disk ${added[0]} is` : `the data disks ${added.join(', ')} are`;
+  return `${subject} deleted with each machine, also when Cluster API replaces one whose VM has stopped`;
 }
 
 function lossesOf(outgoing: MachineVm[]): DataLoss[] {
@@ -87,8 +110,12 @@ export class ClusterApiDriver extends InfraClusterDriver implements MachineManag
       const comparison = await target.compare(target.objects, live);
       refusals.push(...comparison.refusals);
       for (const change of comparison.changed) {
-        const fate = change.live && isPool(change.live) && fateOfMachines(change.live, change.object as Pool);
-        objects.push({ ...target.describeChange(change), ...fate && { detail: fate } });
+        const [pool, before] = [change.object, change.live].map(one => one && isPool(one) ? one : undefined);
+        const fate = pool && before && fateOfMachines(before, pool);
+        const warning = pool
+          && warningOfNewDisks(dataDisksOfPool(pool, target.objects), before ? dataDisksOfPool(before, live) : []);
+        const detail = [fate, warning].filter(Boolean).join('; ');
+        objects.push({ ...target.describeChange(change), ...detail && { detail } });
         if (fate) shrinkingPools.push(poolOf(change.object));
       }
       const surplus = target.surplus(live);

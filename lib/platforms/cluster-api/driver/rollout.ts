@@ -18,8 +18,8 @@ export interface Pool extends KubeObject {
     replicas?: number;
     version?: string;
     kubeadmConfigSpec?: object;
-    machineTemplate?: { spec?: { infrastructureRef?: object } };
-    template?: { spec: { version?: string; bootstrap?: object; infrastructureRef?: object } };
+    machineTemplate?: { spec?: { infrastructureRef?: { name: string } } };
+    template?: { spec: { version?: string; bootstrap?: object; infrastructureRef?: { name: string } } };
   };
   status?: {
     observedGeneration?: number;
