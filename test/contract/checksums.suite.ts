@@ -40,6 +40,17 @@ describe('a node', () => {
     expect(await install(node, 'kubectl')).toMatchObject({ code: 0 });
   });
 
+  test('installs runc and the CNI plugins by the checksum files that their publishers put beside them', async () => {
+    const node = await DebianNode.create();
+    const [runc, plugins] = ['/mirror/opencontainers/runc/releases/download/v1.4.3', 'cni-plugins-linux-amd64-v1.9.1.tgz'];
+    node.write(`${runc}/runc.amd64`, 'runc');
+    node.write(`${runc}/runc.sha256sum`, `${sha256('other')}  runc.arm64\n${sha256('runc')}  runc.amd64\n`);
+    for (const name of ['bridge', 'loopback']) node.write(`/tmp/${name}`, name);
+    await node.publish('.', `containernetworking/plugins/releases/download/v1.9.1/${plugins}`, `${plugins}.sha256`);
+    await node.call('GITHUB_MIRROR=file:///mirror; download_once download_runc; download_once download_cni_plugins');
+    expect(['/opt/bin/runc', '/opt/cni/bin/bridge', '/opt/cni/bin/loopback'].map(file => node.read(file))).toEqual(['runc', 'bridge', 'loopback']);
+  });
+
   test('holds the file of every other program against its own pin', async () => {
     const github = (repository: string, version: string, file: string) => `https://github.com/${repository}/releases/download/v${version}/${file}`;
     const downloads = {
