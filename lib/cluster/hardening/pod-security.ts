@@ -13,7 +13,7 @@ import { NodeFile } from '../props/pools';
 import { ClusterSpec } from '../spec';
 
 export const ADMISSION_FILE = `${API_SERVER_FILES}/admission.yaml`;
-const ENFORCE_LABEL = 'pod-security.kubernetes.io/enforce';
+export const ENFORCE_LABEL = 'pod-security.kubernetes.io/enforce';
 
 /** The capabilities that "baseline" lets a container add. */
 const HARMLESS_CAPABILITIES = `AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID
@@ -39,7 +39,7 @@ export function admissionFile(spec: ClusterSpec): NodeFile {
 }
 
 /** The first of the common privileges that the pod asks for and "baseline" refuses. */
-function privilegeOf(pod: JsonObject): string | undefined {
+export function privilegeOf(pod: JsonObject): string | undefined {
   const containers = [pod.containers, pod.initContainers].flatMap(objectsIn);
   const added = containers.flatMap(container => valueAt(container, 'securityContext.capabilities.add') ?? []);
   const privileges = {

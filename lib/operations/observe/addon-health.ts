@@ -1,6 +1,7 @@
 /* Finds out how each described addon is doing. */
 
 import fs from 'node:fs';
+import { describes, readReleases } from './releases';
 import { AddonSettings, settingsOf } from '../../description/addon-file';
 import { DESIRED_STATE_FILE, DesiredAddon } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
@@ -13,7 +14,6 @@ import { ControlPlane } from '../kube/control-plane';
 import { autoscaledAmong, isStopped } from '../kube/field-owners';
 import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf } from '../kube/objects';
 import { describeFault, shortfallOf, Workload, workloadName } from '../kube/workloads';
-import { describes, readReleases } from '../plan/addons/releases';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 

@@ -8,16 +8,14 @@ import { FIRST_BOOT_FILE } from '../../description/spellings';
 import { JsonObject } from '../../util/json';
 import { shellQuote } from '../../util/shell';
 import { toYaml } from '../../util/yaml';
-import { Edit } from '../plan/difference';
-import { compareFirstBoot } from '../plan/nodes/first-boot';
 import { Session } from '../session/session';
 
 type FactKind = 'node' | 'version' | 'managed' | 'sum' | 'mode' | 'text' | 'disk' | 'original' | 'rendered';
 
 /** What `inspect.sh` found on a node. */
 export class NodeFacts {
-  /** What follows if its record of the first boot is not the described one. */
-  firstBoot: Edit[] = [];
+  /** Its record of the first boot, and the seed that it has last booted from, if that record is not as described. */
+  firstBoot?: { readonly stored: string; readonly userData: string };
   private readonly byKind: Map<string, Map<string, string>> = new Map();
 
   constructor(output: string) {
@@ -34,6 +32,10 @@ export class NodeFacts {
 
   names(kind: FactKind): string[] {
     return [...this.byKind.get(kind)?.keys() ?? []];
+  }
+
+  get hasJoined(): boolean {
+    return this.get('node', 'joined') !== undefined;
   }
 
   /** Whether a command has left a change that is neither confirmed nor undone. */
@@ -82,6 +84,10 @@ export async function inspectNode(
   const facts = await inspectWith(entriesOf(entries, 'kubeadm').map(({ document }) => document));
   const differs = ({ path, content }: FileEntry): boolean =>
     path === FIRST_BOOT_FILE && facts.get('sum', path) !== checksumOf(content);
-  if (facts.get('node', 'joined') && files.some(differs)) facts.firstBoot = await compareFirstBoot(session, vm, files);
+  if (facts.hasJoined && files.some(differs)) {
+    const answer = await session.remote.call(vm, 'ask.sh', [['report_first_boot', FIRST_BOOT_FILE]]);
+    const [stored, userData] = answer.split('\0');
+    facts.firstBoot = { stored, userData };
+  }
   return facts;
 }

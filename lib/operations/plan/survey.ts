@@ -1,37 +1,33 @@
-/* Looks at the nodes and the cluster, all at once, and compares them with the desired state. It changes nothing. */
+/* Compares what was observed of the nodes and the cluster with the desired state. It changes nothing. */
 
 import { AddonContents, addonReferences, AddonsChange, compareAddons, readAddons } from './addons/addons';
 import { ClusterDiff, differencesOf, Edit, Skipped, visible } from './difference';
+import { compareFirstBoot } from './nodes/first-boot';
 import { apiServerVersion } from './nodes/kubeadm';
-import { checksumOf, inspectNode, NodeFacts } from '../observe/inspect';
+import { checksumOf, NodeFacts } from '../observe/inspect';
 import { compareMachineKeys, MachineKeys } from './nodes/machine-keys';
 import { compareMarks, MarkedNode } from './nodes/marks';
 import { compareNode, NodeChange } from './nodes/node-change';
 import { compareShared, outdatedKubeProxies, SHARED_OBJECTS, SharedChange, SharedEdit } from './nodes/shared-settings';
+import { podSecurityCaveat, turnsOnPodSecurity } from './pod-security';
 import { DiffOptions } from './sync-options';
 import { DescribedVm } from '../../description/cluster';
-import { DesiredState, Entry } from '../../description/desired-state';
+import { DesiredState } from '../../description/desired-state';
 import { LIBRARY } from '../../description/file-effects';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { ControlPlane, controlPlaneOf, KubeNode, kubeNodeOf, NodeObject } from '../kube/control-plane';
-import { LiveObject, LiveObjects } from '../kube/objects';
-import { readmission, shutOutAmong } from '../kube/removed-nodes';
+import { LiveObjects } from '../kube/objects';
+import { readmission } from '../kube/removed-nodes';
+import { InspectedNode, Observation, observeCluster, ObservedApi } from '../observe/cluster';
 import { planUpgrade, RunningNode } from '../rollout/upgrade';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 
-export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 const VXLAN_OVERHEAD = 50;
 const NOT_JOINED = 'it has not joined yet';
 const MANAGED_SCOPE = 'Cluster API manages the machines, so inside the cluster only the addons and the SSH keys are '
   + 'compared. All else rolls out with the machines when you apply.';
-
-interface InspectedNode {
-  readonly vm: DescribedVm;
-  readonly entries: readonly Entry[];
-  readonly facts: NodeFacts;
-}
 
 export interface NodeSurvey extends InspectedNode {
   /** Undefined if the API does not answer, or has no such Node. */
@@ -54,6 +50,8 @@ export interface Survey {
   /** Under Cluster API, these stand in place of the nodes. */
   readonly machines?: MachineKeys[];
   readonly skipped: Skipped[];
+  /** What all this was made from. */
+  readonly observed: Observation;
   /** Undefined if the API does not answer. */
   readonly addons?: AddonsChange;
   readonly shared?: SharedChange;
@@ -63,35 +61,17 @@ export interface Survey {
   readonly isPartial: boolean;
 }
 
-interface ApiView {
-  readonly nodes: Map<string, NodeObject & MarkedNode>;
+interface ApiView extends ObservedApi {
   readonly addons: AddonContents;
   readonly objects: LiveObjects;
-  readonly kubeProxyPods: LiveObject[];
 }
 
-export function listKubeProxyPods(controlPlane: ControlPlane): Promise<LiveObject[]> {
-  return controlPlane.list('pods', ...KUBE_PROXY_PODS);
-}
-
-async function readApi(controlPlane: ControlPlane, desired: DesiredState): Promise<ApiView> {
-  const hasNodes = desired.nodes.size > 0;
+/** Which objects are read depends on what the addons are to have. */
+async function readObjects(
+  controlPlane: ControlPlane, desired: DesiredState,
+): Promise<Omit<ApiView, keyof ObservedApi>> {
   const addons = await readAddons(controlPlane, desired.addons);
-  const [nodes, objects, kubeProxyPods] = await Promise.all([
-    hasNodes ? controlPlane.list<NodeObject & MarkedNode>('nodes') : [],
-    LiveObjects.read(controlPlane, [...SHARED_OBJECTS, ...addonReferences(addons)]),
-    hasNodes ? listKubeProxyPods(controlPlane) : [],
-  ]);
-  return { nodes: new Map(nodes.map(node => [node.metadata.name, node] as const)), addons, objects, kubeProxyPods };
-}
-
-async function inspect(
-  session: Session, vm: DescribedVm, entries: readonly Entry[], withShared: boolean,
-): Promise<InspectedNode | Skipped> {
-  const facts = await orError(inspectNode(session, vm, entries, withShared));
-  if (facts instanceof ClientError && isIncurable(facts)) throw facts;
-  if (facts instanceof ClientError) return { name: vm.name, reason: `it does not answer (${lastLine(facts.message)})` };
-  return facts.get('node', 'joined') ? { vm, entries, facts } : { name: vm.name, reason: NOT_JOINED };
+  return { addons, objects: await LiveObjects.read(controlPlane, [...SHARED_OBJECTS, ...addonReferences(addons)]) };
 }
 
 /** By node. A release that Kubernetes forbids is refused on every node that runs another. */
@@ -144,23 +124,29 @@ function compareNodes(session: Session, desired: DesiredState, found: InspectedN
     to: 'the present ones',
     actions: ['restart-kube-proxy'],
   };
-  return found.map(({ vm, entries, facts }) => ({
-    ...{ vm, entries, facts },
-    node: nodeOf(vm),
-    change: compareNode(vm, entries, facts),
-    marks: api?.nodes.has(vm.name) ? compareMarks(entries, api.nodes.get(vm.name)!, facts).edits : [],
-    unfinished: unfinishedWork(facts, nodeOf(vm)),
-    upgrade: releases.get(vm.name) ?? [],
-    podMtu: comparePodMtu(session, desired, facts),
-    kubeProxy: outdated.has(vm.name) ? [restartKubeProxy] : [],
-  }));
+  return found.map(inspected => {
+    const { vm, entries, facts } = inspected;
+    const change = compareNode(vm, entries, facts);
+    const marked = api?.nodes.get(vm.name) as NodeObject & MarkedNode | undefined;
+    return {
+      ...inspected,
+      node: nodeOf(vm),
+      change: { ...change, edits: [...change.edits, ...compareFirstBoot(session, inspected)] },
+      marks: marked ? compareMarks(entries, marked, facts).edits : [],
+      unfinished: unfinishedWork(facts, nodeOf(vm)),
+      upgrade: releases.get(vm.name) ?? [],
+      podMtu: comparePodMtu(session, desired, facts),
+      kubeProxy: outdated.has(vm.name) ? [restartKubeProxy] : [],
+    };
+  });
 }
 
-/** The first controller was asked for the shared settings with the rest. If it is off, another is asked now. */
-async function sharedFacts(session: Session, found: InspectedNode[]): Promise<NodeFacts | undefined> {
-  const controller = found.find(({ vm }) => vm.role === 'controller');
-  if (!controller || controller.facts.get('rendered', 'kubeadm.out') !== undefined) return controller?.facts;
-  return inspectNode(session, controller.vm, controller.entries, true);
+async function withPodSecurity(controlPlane: ControlPlane, nodes: NodeSurvey[]): Promise<NodeSurvey[]> {
+  const first = nodes.find(({ change }) => change.edits.some(turnsOnPodSecurity));
+  if (!first) return nodes;
+  const caveat = await podSecurityCaveat(controlPlane, first.entries);
+  const noted = (edit: Edit): Edit => turnsOnPodSecurity(edit) ? { ...edit, caveat } : edit;
+  return nodes.map(node => ({ ...node, change: { ...node.change, edits: node.change.edits.map(noted) } }));
 }
 
 /** A node sends only the addons' files that are not among the desired ones. The others are known by their checksums. */
@@ -172,16 +158,15 @@ function addonsOnDisks({ addons }: DesiredState, found: InspectedNode[]): string
   return [...new Set(texts)];
 }
 
-async function compareRemoved(controlPlane: ControlPlane, api: ApiView, running: string[]): Promise<SharedEdit[]> {
-  const shutOut = await shutOutAmong(controlPlane, running.filter(name => !api.nodes.has(name)));
-  return shutOut.map(name => ({
+function readmissionOf(name: string): SharedEdit {
+  return {
     prop: 'names',
     subject: `node ${name}`,
     from: 'removed, and forbidden to register',
     to: 'allowed, with its old disk too',
     actions: [],
     kubectl: readmission([name]),
-  }));
+  };
 }
 
 export async function takeSurvey(session: Session, options: DiffOptions): Promise<Survey> {
@@ -191,37 +176,34 @@ export async function takeSurvey(session: Session, options: DiffOptions): Promis
   if (isPartial) session.requireMachines('They are not synced one by one, so leave out --node.');
   const chosen = await Promise.all((options.nodes ?? []).map(async name => (await session.vm(name)).name));
   if (chosen.includes('bastion')) throw new ClientError('The bastion takes its settings at each start', 'usage');
-  const vms = session.description.vms
-    .filter(({ name }) => desired.nodes.has(name) && (!isPartial || chosen.includes(name)));
 
   const controlPlane = controlPlaneOf(session);
-  const [results, apiOrError] = await Promise.all([
-    mapFew(vms, vm => inspect(session, vm, desired.nodes.get(vm.name)!, vm === vms[0] && !isPartial)),
-    orError(readApi(controlPlane, desired)),
-  ]);
-  const found = results.filter(result => 'facts' in result);
-  const skipped = results.filter(result => 'reason' in result);
-  if (apiOrError instanceof ClientError) {
-    if (isIncurable(apiOrError)) throw apiOrError;
-    const cause = apiOrError.kind === 'pending' ? 'does not answer' : 'answers with an error';
-    skipped.push({ name: 'cluster', reason: `the API ${cause} (${lastLine(apiOrError.message)})` });
-    return { desired, nodes: compareNodes(session, desired, found), skipped, isPartial };
+  const [observed, read] =
+    await Promise.all([observeCluster(session, desired, chosen), orError(readObjects(controlPlane, desired))]);
+  const found = observed.nodes.filter(({ facts }) => facts.hasJoined);
+  const skipped = [
+    ...observed.silent
+      .map(({ vm, error }) => ({ name: vm.name, reason: `it does not answer (${lastLine(error.message)})` })),
+    ...observed.nodes.filter(({ facts }) => !facts.hasJoined).map(({ vm }) => ({ name: vm.name, reason: NOT_JOINED })),
+  ];
+  const api = read instanceof ClientError ? read
+    : observed.api instanceof ClientError ? observed.api : { ...read, ...observed.api };
+  if (api instanceof ClientError) {
+    if (isIncurable(api)) throw api;
+    const cause = api.kind === 'pending' ? 'does not answer' : 'answers with an error';
+    skipped.push({ name: 'cluster', reason: `the API ${cause} (${lastLine(api.message)})` });
+    return { desired, observed, nodes: compareNodes(session, desired, found), skipped, isPartial };
   }
-  const { objects, kubeProxyPods } = apiOrError;
   const addonOptions = { removedData: options.removedData, isAppliedByPlatform: session.driver.appliesAddons };
-  const running = vms.map(({ name }) => name)
-    .filter(name => skipped.every(node => node.name !== name || node.reason === NOT_JOINED));
-  const [addons, facts, readmissions] = await Promise.all([
-    compareAddons(controlPlane, apiOrError.addons, objects, addonsOnDisks(desired, found), addonOptions),
-    isPartial ? undefined : sharedFacts(session, found),
-    compareRemoved(controlPlane, apiOrError, running),
-  ]);
-  const shared = facts && compareShared(facts, objects, kubeProxyPods);
-  const nodes = compareNodes(session, desired, found, apiOrError);
+  const addons =
+    await compareAddons(controlPlane, api.addons, api.objects, addonsOnDisks(desired, found), addonOptions);
+  const shared = observed.shared && compareShared(observed.shared, api.objects, api.kubeProxyPods);
+  const readmissions = observed.shutOut.map(readmissionOf);
+  const nodes = await withPodSecurity(controlPlane, compareNodes(session, desired, found, api));
   const ofMachines = await mapFew(await session.managedVms(), vm => compareMachineKeys(session, vm));
   const machines = ofMachines.filter(result => 'edits' in result);
   skipped.push(...ofMachines.filter(result => 'reason' in result));
-  return { desired, nodes, machines, skipped, addons, shared, readmissions, isPartial };
+  return { desired, observed, nodes, machines, skipped, addons, shared, readmissions, isPartial };
 }
 
 export function editsOf({ change, marks, unfinished, upgrade, podMtu, kubeProxy }: NodeSurvey): Edit[] {
@@ -243,3 +225,5 @@ export function diffOf(survey: Survey): ClusterDiff {
   const differences = differencesOf(shownGroups);
   return { differences, skipped, scope: desired.nodes.size === 0 ? MANAGED_SCOPE : undefined };
 }
+
+export { KUBE_PROXY_PODS, listKubeProxyPods } from '../observe/cluster';

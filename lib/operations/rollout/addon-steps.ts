@@ -11,11 +11,12 @@ import {
   RESOURCE_POLICY,
 } from '../kube/objects';
 import { AddonWatch } from '../observe/addon-health';
+import { Release } from '../observe/releases';
 import { downloadObjects, runAddonStep, runObjectsStep } from '../plan/addons/addon-node';
 import { AddonsChange, AddonWork, recordInventory } from '../plan/addons/addons';
 import { isData } from '../plan/addons/held-data';
 import { forgetJobs } from '../plan/addons/jobs';
-import { deletable, Release } from '../plan/addons/releases';
+import { deletable } from '../plan/addons/releases';
 import { ClientError, orError } from '../session/errors';
 import { until } from '../session/process';
 import { Step } from '../session/steps';

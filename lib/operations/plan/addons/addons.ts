@@ -10,7 +10,7 @@ import { HeldData } from './held-data';
 import { formerJobs, STARTED_JOBS } from './jobs';
 import { DiffOptions } from '../sync-options';
 import { Ownership } from './ownership';
-import { compareRelease, deletable, Release } from './releases';
+import { compareRelease, deletable } from './releases';
 import { Removals, RemovedData, scalingLoss } from './removals';
 import { settingsOf } from '../../../description/addon-file';
 import { failureOf } from '../../kube/addon-records';
@@ -18,6 +18,7 @@ import { ControlPlane } from '../../kube/control-plane';
 import {
   applyObjects, LiveObject, LiveObjects, nameOf, Reference, referencesOf, referenceTo, systemObject, WrittenObject,
 } from '../../kube/objects';
+import { Release } from '../../observe/releases';
 
 export { type AddonContents, readAddons } from './contents';
 

@@ -2,7 +2,7 @@
 
 import { downloadObjects, renderObjects } from './addon-node';
 import { dueJobsAmong } from './jobs';
-import { describes, isAsDescribed, readReleases, Release } from './releases';
+import { isAsDescribed } from './releases';
 import { settingsOf } from '../../../description/addon-file';
 import { DesiredAddon } from '../../../description/desired-state';
 import { printable, redact } from '../../../util/redact';
@@ -11,6 +11,7 @@ import {
 } from '../../kube/addon-records';
 import { ControlPlane } from '../../kube/control-plane';
 import { objectsIn, WrittenObject } from '../../kube/objects';
+import { describes, readReleases, Release } from '../../observe/releases';
 import { ClientError, orError } from '../../session/errors';
 import { mapFew } from '../../session/process';
 

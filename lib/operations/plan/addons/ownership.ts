@@ -1,11 +1,12 @@
 /* Which addon each object belongs to. A chart shares none of its objects, but an object may move between addons. */
 
 import { AddonContent, AddonContents } from './contents';
-import { deletable, formerReleases, Release } from './releases';
+import { deletable, formerReleases } from './releases';
 import { ownsObject, Revision } from '../../kube/addon-records';
 import {
   FIELD_MANAGER, LiveObject, LiveObjects, nameOf, Reference, referencesOf, RESOURCE_POLICY,
 } from '../../kube/objects';
+import { Release } from '../../observe/releases';
 import { Edit } from '../difference';
 
 export interface RemovedRelease {

@@ -10,6 +10,8 @@ import { Edit } from '../difference';
 export const STATIC_PODS = '/etc/kubernetes/manifests';
 const ORIGINAL_IS_LOST = 'left as it is, because the system needs one and the node has no copy of its own '
   + '("virt-cluster node replace" brings that back)';
+const SYSCTL_STAYS = 'The kernel keeps the values that this file has set until the next boot, unless another file sets '
+  + 'them. To be rid of them now, run "virt-cluster node restart" for each of these nodes.';
 
 /** A difference in one of these also shows in another file or in an object, where it says more. */
 function isSource(path: string): boolean {
@@ -58,7 +60,8 @@ export function compareFile(file: FileEntry, facts: NodeFacts): Edit[] {
     const from = facts.get('mode', path);
     return from === mode ? [] : [{ ...common, subject: `mode of ${path}`, from, to: mode, actions: [] }];
   }
-  if (onChange.includes('new-disk')) return facts.firstBoot;
+  // This is the record of the first boot, which first-boot.ts compares.
+  if (onChange.includes('new-disk')) return [];
   return contentChanges(file, facts).map(change => ({ ...common, ...change, actions: onChange }));
 }
 
@@ -105,7 +108,9 @@ function removedFiles(files: FileEntry[], facts: NodeFacts): Edit[] {
     const from = (prop === 'registries' && serversIn(facts.get('text', path))) || 'a file';
     if (!original) return [{ prop, subject: path, from, to: ORIGINAL_IS_LOST, actions: [] }];
     const to = original.copy ? 'the system\'s own file' : undefined;
-    return [{ prop, subject: path, from, to, actions: actionsForPath(path), remove: path, isQuiet: isSource(path) }];
+    const actions = actionsForPath(path);
+    const caveat = actions.includes('reload-sysctl') ? SYSCTL_STAYS : undefined;
+    return [{ prop, subject: path, from, to, actions, caveat, remove: path, isQuiet: isSource(path) }];
   });
 }
 

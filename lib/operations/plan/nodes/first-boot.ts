@@ -4,14 +4,14 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { DescribedVm } from '../../../description/cluster';
-import { FileEntry } from '../../../description/desired-state';
+import { entriesOf, FileEntry } from '../../../description/desired-state';
 import { LIBRARY, propForPath } from '../../../description/file-effects';
 import { FILE_LIST } from '../../../description/node-paths';
 import { FIRST_BOOT_FILE, firstBootRecord, FirstBootSpelling, SPELLINGS_FILE } from '../../../description/spellings';
 import { JsonObject, JsonValue, objectsIn, reorderings } from '../../../util/json';
 import { applyPatch } from '../../../util/merge';
 import { documentsOf, hidden } from '../../kube/fields';
+import { InspectedNode } from '../../observe/cluster';
 import { ClientError } from '../../session/errors';
 import { Session } from '../../session/session';
 import { Edit } from '../difference';
@@ -69,10 +69,11 @@ function verdictOf(spelling: FirstBootSpelling, files: FileEntry[], stored: stri
   return verdict === 'same' || isRecordOf(spelling.given, stored) ? 'same' : 'edited';
 }
 
-/** For a node whose record is not the described one. */
-export async function compareFirstBoot(session: Session, vm: DescribedVm, files: FileEntry[]): Promise<Edit[]> {
+export function compareFirstBoot(session: Session, { vm, entries, facts }: InspectedNode): Edit[] {
+  if (!facts.firstBoot) return [];
+  const { stored, userData } = facts.firstBoot;
+  const files = entriesOf(entries, 'file');
   const { path, content, mode, prop, onChange } = files.find(file => file.path === FIRST_BOOT_FILE)!;
-  const [stored, userData] = (await session.remote.call(vm, 'ask.sh', [['report_first_boot', path]])).split('\0');
   const spelling = session.assets.spellings().firstBoot[vm.name] ?? (content === firstBootRecord() && { given: {} });
   if (!spelling) throw new ClientError(`${SPELLINGS_FILE} lacks ${vm.name}. Synthesize again`, 'usage');
   const verdict = verdictOf(spelling, files, stored, userData);
