@@ -10,13 +10,13 @@ import { APPLIED, NEVER_APPLIED } from '../support/manifests';
 import { kubernetesProgram } from '../support/tools';
 
 const server = new ApiServer();
-/** A local kubectl takes the place of a controller's. */
+/** A local kubectl takes the place of a controller's. This cluster has no Helm release. */
 const controlPlane = new ControlPlane({
   controllers: async () => [{ name: 'controller-0' }],
   answering: {},
   remote: {
-    call: (_vm: unknown, _script: string, [[, ...args]]: string[][], options: RunOptions) =>
-      run(kubernetesProgram('kubectl'), args, { ...options, env: server.env }),
+    call: async (_vm: unknown, _script: string, [[, ...args]]: string[][], options: RunOptions) =>
+      args.includes('list_revisions') ? '' : run(kubernetesProgram('kubectl'), args, { ...options, env: server.env }),
   },
 } as unknown as Session);
 

@@ -70,7 +70,8 @@ export function failureOf({ file }: DesiredAddon, record?: AddonRecord): string 
 
 /** The revisions of all releases, the newest first. */
 export async function listRevisions(controlPlane: ControlPlane): Promise<Revision[]> {
-  const lines = await controlPlane.call('addon.sh', ['with_addon', '/dev/null', 'list_revisions'], { timeoutSeconds: 30 });
+  const call = ['with_addon', '/dev/null', 'list_revisions'];
+  const lines = await controlPlane.call('addon.sh', call, { timeoutSeconds: 30 });
   return lines.split('\n').filter(Boolean).map(line => {
     const [, status, digest, , secret, namespace, name] = line.split(/[ /]/);
     return { name, namespace, secret, status, digest: digest === '-' ? undefined : digest };
