@@ -29,7 +29,7 @@ test('every shell snippet parses', () => {
 
 test('the manual gives virt-cluster only commands and options that it has, in snippets and in its text', async () => {
   const helpOf = (words: string) => run(command(...words.split(' '), '--help'));
-  const commands = [...(await run(command('--help'))).matchAll(/^ {2}([a-z-]+(?: [a-z]+)?)/gm)].map(([, words]) => words);
+  const commands = [...(await run(command('--help'))).matchAll(/^ {2}([a-z][a-z-]*(?: [a-z]+)?)/gm)].map(([, words]) => words);
   const calls = PAGES.flatMap(page => fs.readFileSync(path.join(ROOT, page), 'utf8').match(/(?<=(npx |`)virt-cluster )[^`'>|;\n]+/g) ?? [])
     .filter(call => !call.startsWith('COMMAND'))
     .map(call => ({

@@ -2,8 +2,8 @@ import { flannelImages } from './addons/flannel';
 import { BootContext } from './model/wiring';
 import { floatingAddresses, KUBE_VIP_IMAGE, usesKubeVip } from './settings/floating';
 import { imageRepository } from './settings/kubeadm';
-import { hasKubeProxy } from '../cluster/patches/has-kube-proxy';
 import { NodeFile } from '../cluster/props/pools';
+import { hasKubeProxy } from '../cluster/spec/kubeadm-addons';
 import { NodeSpec } from '../cluster/spec/pools';
 import { FIRST_IMAGES_FILE } from '../description/node-paths';
 

@@ -9,6 +9,9 @@ export const NODE_LABEL = `${LABEL_DOMAIN}/node`;
 /** What an object is for: `node`, `bastion`, `guard`, `image`, `volume` and so on. */
 export const COMPONENT_LABEL = `${LABEL_DOMAIN}/component`;
 
+/** kubeadm gives every controller this label, and a taint with this key. */
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
+
 /** Writes labels as `a=1,b=2`, the form that flags and selectors take. */
 export function labelList(labels: Record<string, string>): string {
   return Object.entries(labels).map(pair => pair.join('=')).join(',');

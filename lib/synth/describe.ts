@@ -1,6 +1,6 @@
 import { IdentityPlan } from './identity-plan';
-import { valueAt } from '../cluster/input/patches';
 import { ClusterSpec, takesIngress } from '../cluster/spec';
+import { hasCoreDns } from '../cluster/spec/kubeadm-addons';
 import { NodeSpec, VmSpec } from '../cluster/spec/pools';
 import { ClusterDescription, DescribedVm, DESCRIPTION_VERSION } from '../description/cluster';
 
@@ -20,13 +20,6 @@ function describeVm(spec: ClusterSpec, vm: NodeOrBastion, fromPlatform?: Partial
   };
 }
 
-/** Whether kubeadm installs CoreDNS. A patch can turn that off in two ways. */
-function installsDns({ patches: { kubeadm } }: ClusterSpec): boolean {
-  const skippedPhases = [valueAt(kubeadm?.init ?? {}, 'skipPhases')].flat();
-  const isSkipped = skippedPhases.includes('addon') || skippedPhases.includes('addon/coredns');
-  return !isSkipped && valueAt(kubeadm?.cluster ?? {}, 'dns.disabled') !== true;
-}
-
 /** The content of `cluster.json`. */
 export function describeCluster(plan: IdentityPlan, platform: ClusterDescription['platform']): ClusterDescription {
   const { cluster: { spec }, platform: { clientEndpoint, wiring, bastion } } = plan;
@@ -38,7 +31,7 @@ export function describeCluster(plan: IdentityPlan, platform: ClusterDescription
     podCidrs: spec.podCidrs.map(String),
     serviceCidrs: spec.serviceCidrs.map(String),
     hasFlannel: spec.flannel !== undefined,
-    hasDns: installsDns(spec),
+    hasDns: hasCoreDns(spec),
     hasSnapshotBucket: spec.etcdSnapshots.s3 && true,
     vms: [
       ...plan.nodes.map(node => describeVm(spec, node.spec, node.described)),

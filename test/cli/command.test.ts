@@ -17,12 +17,12 @@ function virtCluster(args: string[], cwd = project.root) {
   return attempt(command(...args), { cwd, env: { PATH: temporaryFolder() } });
 }
 
-test('--help lists every command, and loads no CDK', async () => {
+test('--help lists every command, and loads neither a CDK nor the ASN.1 libraries', async () => {
   const [node, main] = command();
   const script = 'process.on("exit", () => console.error(Object.keys(require.cache).join())); process.argv = ["", "", "--help"]; require(process.env.MAIN)';
   const { code, stdout, stderr } = await attempt([node, '-e', script], { env: { MAIN: main } });
   expect([code, stderr]).toEqual([0, expect.stringContaining('cli/main.js')]);
-  expect(stderr).not.toMatch(/node_modules\/(cdk|constructs)/);
+  expect(stderr).not.toMatch(/node_modules\/(cdk|constructs|@peculiar)/);
   const manual = fs.readFileSync(path.join(__dirname, '../../docs/command.md'), 'utf8');
   const commands = [...stdout.matchAll(/^ {2}([a-z][a-z-]*(?: [a-z]+)?)/gm)].map(([, name]) => name);
   expect(commands).toEqual(expect.arrayContaining(['init', 'node restart', 'leftovers']));

@@ -3,7 +3,7 @@ import { withOwnMarks } from './marks';
 import { labelsOf } from './role-labels';
 import { trustsExtraCas } from '../../cluster/hardening/oidc';
 import { API_VERSIONS, valueAt } from '../../cluster/input/patches';
-import { Flag } from '../../cluster/patches/flags';
+import { Flag, flagList } from '../../cluster/patches/flags';
 import { podLimit, usesNodeRanges } from '../../cluster/patches/pod-ranges';
 import { etcdMinor } from '../../cluster/patches/resolve';
 import { skipPeerCheckIn } from '../../cluster/patches/tables/etcd';
@@ -24,20 +24,16 @@ const DEFAULT_MAX_PODS = 110;
 /** The default folder for volume plugins is below /usr, which is read-only on Flatcar and Fedora CoreOS. */
 const VOLUME_PLUGIN_DIR = '/var/lib/kubelet/volumeplugins';
 
-function flags(values: Record<string, string>): JsonObject[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value }));
-}
-
 // The SLOW_ settings are for emulated VMs, where everything takes many times as long.
 const SLOW_LEASES = {
-  extraArgs: flags({
+  extraArgs: flagList({
     'leader-elect-lease-duration': '120s',
     'leader-elect-renew-deadline': '100s',
     'leader-elect-retry-period': '10s',
   }),
 };
 const SLOW_CLUSTER: JsonObject = {
-  etcd: { local: { extraArgs: flags({ 'heartbeat-interval': '1000', 'election-timeout': '10000' }) } },
+  etcd: { local: { extraArgs: flagList({ 'heartbeat-interval': '1000', 'election-timeout': '10000' }) } },
   controllerManager: SLOW_LEASES,
   scheduler: SLOW_LEASES,
 };
@@ -52,7 +48,7 @@ const SLOW_NODE: JsonObject = {
 };
 
 const SIGNING_APART: JsonObject = {
-  controllerManager: { extraArgs: flags({ 'cluster-signing-cert-file': SIGNING_CERTIFICATE }) },
+  controllerManager: { extraArgs: flagList({ 'cluster-signing-cert-file': SIGNING_CERTIFICATE }) },
 };
 
 export function imageRepository(spec: ClusterSpec): string {
@@ -65,7 +61,7 @@ export function imageRepository(spec: ClusterSpec): string {
  * and come from, addresses that are in no certificate.
  */
 function etcdBehindService({ spec, controllers }: BootContext): JsonObject {
-  const extraArgs = flags({
+  const extraArgs = flagList({
     'listen-client-urls': `https://0.0.0.0:${ETCD_CLIENT_PORT}`,
     'listen-peer-urls': `https://0.0.0.0:${ETCD_PEER_PORT}`,
     [skipPeerCheckIn(etcdMinor(spec.patches, controllers[0].kubernetesVersion))]: 'true',
@@ -76,7 +72,7 @@ function etcdBehindService({ spec, controllers }: BootContext): JsonObject {
 /** The API server's variables for reaching the OIDC issuer. */
 function issuerVariables({ spec, wiring }: BootContext): JsonObject[] {
   const route = issuerRoute(spec, wiring);
-  return flags({
+  return flagList({
     ...route && { HTTPS_PROXY: route.url, NO_PROXY: route.exceptions.join(',') },
     // The flag oidc-ca-file would take the place of the system's CAs.
     ...trustsExtraCas(spec) && { SSL_CERT_DIR: `/etc/ssl/certs:${API_SERVER_FILES}` },
@@ -92,12 +88,14 @@ export function controlPlaneSettings(context: BootContext): JsonObject {
   return {
     apiServer: {
       certSANs: [...new Set(apiNames)],
-      extraArgs: flags({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
+      extraArgs: flagList({ 'encryption-provider-config': `${KUBERNETES_PKI}/${ENCRYPTION_FILE}` }),
       ...extraEnvs.length > 0 && { extraEnvs },
     },
     controllerManager: {
       // At the default rate, creating its ServiceAccounts takes seconds, and no kubelet gets a certificate meanwhile.
-      extraArgs: flags({ 'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR, 'kube-api-qps': '100', 'kube-api-burst': '200' }),
+      extraArgs: flagList({
+        'flex-volume-plugin-dir': VOLUME_PLUGIN_DIR, 'kube-api-qps': '100', 'kube-api-burst': '200',
+      }),
     },
   };
 }
@@ -130,7 +128,7 @@ export function nodeRegistration(node: NodeSpec): JsonObject {
   const labels = labelList(labelsOf(node).own);
   // kubeadm taints a controller only at the end of its join, long after it is Ready, so the kubelet does it too.
   const taints = node.role === 'controller' && taintList(node);
-  const kubeletExtraArgs = flags({
+  const kubeletExtraArgs = flagList({
     ...labels && { 'node-labels': labels },
     ...taints && { 'register-with-taints': taints },
   });
@@ -226,7 +224,7 @@ export function equivalentInitDocuments(context: BootContext, node: NodeSpec): J
     ?.some(({ name }) => name === 'register-with-taints');
   const taints = node.role === 'worker' && !isGiven && taintList(node).replaceAll('=:', ':');
   const added: JsonObject = taints
-    ? { nodeRegistration: { kubeletExtraArgs: flags({ 'register-with-taints': taints }) } }
+    ? { nodeRegistration: { kubeletExtraArgs: flagList({ 'register-with-taints': taints }) } }
     : {};
   return [applyPatch(withoutOwn, { nodeRegistration: registration, patches }, added), ...shared];
 }

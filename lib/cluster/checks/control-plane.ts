@@ -8,12 +8,12 @@ import { Cidr } from '../../util/cidr';
 import { JsonObject } from '../../util/json';
 import { fieldAt, MANAGED, valueAt } from '../input/patches';
 import { Flags } from '../patches/flags';
-import { hasKubeProxy } from '../patches/has-kube-proxy';
 import { checkPodRanges, usesNodeRanges } from '../patches/pod-ranges';
 import { CONTROLLERS } from '../patches/required-entries';
 import { SKIP_PEER_CHECK, skipPeerCheckIn } from '../patches/tables/etcd';
 import { secondsOf } from '../patches/values';
 import { CheckedCluster } from '../read-cluster';
+import { hasKubeProxy } from '../spec/kubeadm-addons';
 import { NodeSpec } from '../spec/pools';
 
 /** What the platform has decided for the controllers. */

@@ -1,7 +1,8 @@
-import { defaultFlags, PropFlag } from './flags';
+import { PropFlag } from './flags';
 import { API_SERVER_FILES, AUDIT_LOG } from '../../description/node-paths';
 import { toYaml } from '../../util/yaml';
 import { Field } from '../input/faults';
+import { flagList } from '../patches/flags';
 import { NodeFile } from '../props/pools';
 import { AuditLogOptions, AuditRule } from '../props/security';
 
@@ -42,7 +43,7 @@ export function auditFlags(options: AuditLogOptions, field: Field): PropFlag[] {
   const ifGiven = (option: keyof AuditLogOptions): Field | undefined =>
     option in options ? field.at(option) : undefined;
   return [
-    ...defaultFlags({ 'audit-log-path': AUDIT_LOG }),
+    ...flagList({ 'audit-log-path': AUDIT_LOG }),
     { name: 'audit-policy-file', value: POLICY_FILE, option: ifGiven('rules') },
     ...AUDIT_LIMITS.map(({ option, flag, fallback }) =>
       ({ name: flag, value: String(options[option] ?? fallback), option: ifGiven(option) })),

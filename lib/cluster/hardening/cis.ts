@@ -1,11 +1,11 @@
 /* What `hardening: 'cis'` adds to kubeadm's own settings. The numbers are those of the CIS benchmark 1.12. */
 
-import { defaultFlags, withFlags } from './flags';
+import { withFlags } from './flags';
 import { ADMISSION_FILE } from './pod-security';
 import { KUBERNETES_PKI } from '../../description/node-paths';
 import { JsonObject } from '../../util/json';
 import { Field } from '../input/faults';
-import { Flags } from '../patches/flags';
+import { flagList, Flags } from '../patches/flags';
 import { extended } from '../patches/required-entries';
 
 /** 1.2.29 and 4.2.12. TLS 1.3 has suites of its own, which are always on. */
@@ -39,6 +39,6 @@ export function hardenedControlPlane(patch: JsonObject, kubelet: JsonObject, fie
     scheduler: { profiling: 'false' },
   };
   const flagged = Object.entries(flags)
-    .reduce((before, [component, values]) => withFlags(before, component, defaultFlags(values), field), patch);
+    .reduce((before, [component, values]) => withFlags(before, component, flagList(values), field), patch);
   return withAdmissionPlugin(flagged, field);
 }

@@ -12,10 +12,6 @@ export interface PropFlag {
   readonly option?: Field;
 }
 
-export function defaultFlags(values: Record<string, string>): PropFlag[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value }));
-}
-
 /** Appends to a list of one component. Unlike `applyPatch`, it keeps the patch's nulls. */
 export function appended(patch: JsonObject, component: string, key: string, entries: JsonObject[]): JsonObject {
   if (entries.length === 0) return patch;

@@ -1,5 +1,5 @@
 import { chartOptions } from './features';
-import { integer, object, oneOf, Output, port, refine, Shape } from './readers';
+import { integer, object, oneOf, port, refine, Shape } from './readers';
 import { isPlainObject } from '../../util/json';
 import { CniOptions } from '../props/cluster';
 
@@ -11,8 +11,6 @@ const options = object({
   mtu: integer(576, 65000),
   ...chartOptions('1.20.0'),
 } satisfies Shape<CniOptions>);
-
-export type CniInput = Output<typeof options>;
 
 /** The prop is either the options or just the plugin's name. */
 const optionsOrPlugin: typeof options = (value, field) =>

@@ -1,6 +1,6 @@
 import { address4 } from './addresses';
 import { release } from './components';
-import { jsonObject, matching, object, Output, requiredObject, secret, Shape, switchable } from './readers';
+import { jsonObject, matching, object, requiredObject, secret, Shape, switchable } from './readers';
 import {
   ChartFeatureOptions, Features, IngressControllerFeatureOptions, LoadBalancerFeatureOptions, LoadBalancerRange,
   NetworkPolicyFeatureOptions, StorageFeatureOptions,
@@ -25,5 +25,3 @@ export const features = object({
     gatewayApiVersion: release('1.5.1'),
   } satisfies Shape<IngressControllerFeatureOptions>)),
 } satisfies Shape<Features>);
-
-export type FeaturesInput = Output<typeof features>;

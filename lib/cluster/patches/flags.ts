@@ -8,6 +8,10 @@ import { Field } from '../input/faults';
 
 export type Flag = { name: string; value: string };
 
+export function flagList(values: Record<string, string>): Flag[] {
+  return Object.entries(values).map(([name, value]) => ({ name, value }));
+}
+
 export interface Program {
   readonly name: string;
   readonly flags: Catalog;

@@ -1,5 +1,6 @@
 import { Defaults, UsedDefaults } from './defaults';
 import { refuseSmallDisk, resolveImage } from './image';
+import { CONTROL_PLANE_LABEL } from '../../description/labels';
 import { ClusterIdentity } from '../../identity/cluster-identity';
 import { JsonObject, sortedKeys } from '../../util/json';
 import { suggest } from '../../util/suggest';
@@ -94,7 +95,7 @@ export interface PoolContext {
 }
 
 export const CONTROLLER_POOL = 'controllers';
-const CONTROL_PLANE_TAINT: Taint = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
+const CONTROL_PLANE_TAINT: Taint = { key: CONTROL_PLANE_LABEL, effect: 'NoSchedule' };
 /** What kubeadm insists on, with room for what the guest's kernel keeps. */
 const CONTROLLER_MINIMUM = { cpus: 2, memoryMiB: 2048 };
 

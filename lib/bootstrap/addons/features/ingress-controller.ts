@@ -1,6 +1,7 @@
-import { chartAddon, CONTROL_PLANE, ON_EVERY_NODE } from './presets';
+import { chartAddon, ON_EVERY_NODE } from './presets';
 import { CONTROLLER_POOL } from '../../../cluster/spec/pools';
 import { AddonSpec } from '../../../description/addons';
+import { CONTROL_PLANE_LABEL } from '../../../description/labels';
 import { JsonObject } from '../../../util/json';
 import { BootContext } from '../../model/wiring';
 
@@ -9,7 +10,8 @@ const GATEWAY_API_RELEASES = 'https://github.com/kubernetes-sigs/gateway-api/rel
 
 /** Nodes have no label for their pool, so Traefik runs on all nodes that have the role of the ingress's pool. */
 function onNodesOfRole(pool?: string): JsonObject {
-  const matchExpressions = [{ key: CONTROL_PLANE, operator: pool === CONTROLLER_POOL ? 'Exists' : 'DoesNotExist' }];
+  const operator = pool === CONTROLLER_POOL ? 'Exists' : 'DoesNotExist';
+  const matchExpressions = [{ key: CONTROL_PLANE_LABEL, operator }];
   const nodeSelectorTerms = [{ matchExpressions }];
   return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
 }

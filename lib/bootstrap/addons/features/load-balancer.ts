@@ -1,5 +1,6 @@
-import { chartAddon, CONTROL_PLANE, ON_CONTROLLERS_TOO, ON_EVERY_NODE, PRESET_NAMESPACE } from './presets';
+import { chartAddon, ON_CONTROLLERS_TOO, ON_EVERY_NODE, PRESET_NAMESPACE } from './presets';
 import { AddonSpec } from '../../../description/addons';
+import { CONTROL_PLANE_LABEL } from '../../../description/labels';
 import { toYaml } from '../../../util/yaml';
 import { BootContext } from '../../model/wiring';
 
@@ -14,7 +15,8 @@ export function loadBalancerAddons({ spec, wiring, controllers }: BootContext): 
     { ...common, kind: 'L2Advertisement', spec: { ipAddressPools: [common.metadata.name] } },
   );
   // kubeadm labels controllers as not for load balancers. Where they run workloads, there may be no other node.
-  const controllersRunWorkloads = controllers.some(({ taints }) => taints.every(({ key }) => key !== CONTROL_PLANE));
+  const controllersRunWorkloads =
+    controllers.some(({ taints }) => taints.every(({ key }) => key !== CONTROL_PLANE_LABEL));
   return [
     chartAddon(CHART, preset, {
       controller: { tolerations: ON_CONTROLLERS_TOO },

@@ -2,16 +2,15 @@
 
 import { ChartPreset } from '../../../cluster/spec/features';
 import { HelmAddon } from '../../../description/addons';
+import { CONTROL_PLANE_LABEL } from '../../../description/labels';
 import { isPlainObject, JsonObject } from '../../../util/json';
 import { toYaml } from '../../../util/yaml';
 
 /** This namespace exists already, admits privileged pods, and is not left behind when a feature is turned off. */
 export const PRESET_NAMESPACE = 'kube-system';
 
-export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
-
 /** Lets a pod run on a controller, so that it also has a place in a cluster whose workers are tainted or missing. */
-export const ON_CONTROLLERS_TOO = [{ key: CONTROL_PLANE, operator: 'Exists', effect: 'NoSchedule' }];
+export const ON_CONTROLLERS_TOO = [{ key: CONTROL_PLANE_LABEL, operator: 'Exists', effect: 'NoSchedule' }];
 
 export const ON_EVERY_NODE = [{ operator: 'Exists' }];
 

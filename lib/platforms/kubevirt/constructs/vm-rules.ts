@@ -1,7 +1,7 @@
 /* What KubeVirt's webhooks ask of a VM beyond its schema, and what its controller needs to make a pod, as of v1.9. */
 
 import { valueAt } from '../../../cluster/input/patches';
-import { isPlainObject, JsonObject, JsonValue } from '../../../util/json';
+import { isPlainObject, JsonObject, JsonValue, objectsIn } from '../../../util/json';
 import { amountOf } from '../../../util/quantity';
 
 /** A rule in words, and whether the VM keeps it. */
@@ -22,8 +22,7 @@ function objectAt(from: JsonObject, path: string): JsonObject {
 }
 
 function objectsAt(from: JsonObject, path: string): JsonObject[] {
-  const value = valueAt(from, path);
-  return Array.isArray(value) ? value.filter(isPlainObject) as JsonObject[] : [];
+  return objectsIn(valueAt(from, path));
 }
 
 function hasEntriesAt(from: JsonObject, path: string): boolean {

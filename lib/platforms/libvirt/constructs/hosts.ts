@@ -5,23 +5,13 @@ import { Layers } from '../../../cluster/spec/layers';
 import { NodeSpec, Pool } from '../../../cluster/spec/pools';
 import { Allocations } from '../../../identity/format';
 import { suggest } from '../../../util/suggest';
+import { LibvirtHostDescription } from '../description';
 
 /** The default `storageFolder`. AppArmor and SELinux let QEMU use the files below it. */
 const POOLS_FOLDER = '/var/lib/libvirt/images';
 
 /** A libvirt host, with the platform's defaults filled in. */
-export interface Host {
-  /** Its name in `hosts`. Undefined for the single host at the platform's `uri`. */
-  readonly name?: string;
-  readonly uri: string;
-  /** The bridge that the nodes are plugged into. Undefined if they are on a libvirt network. */
-  readonly bridge?: string;
-  /** An existing storage pool. Undefined if the cluster creates its own. */
-  readonly storagePool?: string;
-  readonly storageFolder: string;
-  /** An existing storage pool for the data disks. Undefined if they are beside the root disks. */
-  readonly dataStoragePool?: string;
-}
+export type Host = LibvirtHostDescription;
 
 type GivenHost = Partial<Host> & Pick<Host, 'uri'>;
 
