@@ -152,7 +152,7 @@ const ALLOWED_IMPORTS: Record<string, string[]> = {
   'platforms/cluster-api/constructs': CDK8S,
   'platforms/libvirt/constructs': [...SYNTH, 'cdktf'],
   'operations': [...COMMAND, 'cluster'],
-  'platforms/kubevirt/driver': [...COMMAND, 'platforms/cluster-api/driver'],
+  'platforms/kubevirt/driver': COMMAND,
   'platforms/cluster-api/driver': [...COMMAND, 'platforms/kubevirt/driver'],
   'platforms/libvirt/driver': COMMAND,
   'client': [...COMMAND, 'cluster', ...DRIVERS],
