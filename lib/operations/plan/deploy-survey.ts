@@ -104,6 +104,8 @@ function besidesVms(found: ClusterDiff, changes: readonly VmChange[]): ClusterDi
 
 /** Nodes that have outlived their VMs, after an interrupted deploy or a deletion on the platform. */
 export async function staleNodes(session: Session, known: readonly string[]): Promise<VmChange[]> {
+  // A manager deletes the Nodes of its machines itself.
+  if (session.driver.manager) return [];
   const { slots } = session.assets.json<IdentityRecord>(RECORD_FILE);
   const controlPlane = controlPlaneOf(session);
   // Any other Node may be a machine that the user has joined by hand.
@@ -124,7 +126,7 @@ async function orNone<T>(promise: Promise<T[]>): Promise<T[]> {
 }
 
 async function growableNodes(session: Session): Promise<DescribedVm[]> {
-  const nodes = await session.nodes();
+  const nodes = session.ownVms.filter(({ role }) => role !== 'bastion');
   const disks = await mapFew(nodes, vm => orNone(guestDisks(session, vm)));
   return nodes.filter((_, index) => disks[index].some(({ isGrowable }) => isGrowable));
 }
@@ -156,15 +158,15 @@ export async function surveyDeploy(
     return { ...infra, losses, refusals, unrestored, nodes: NO_DIFFERENCE, growable: [], unjoined: [] };
   }
 
-  const { isManaged, description } = session;
+  const { description } = session;
   const created = namesIn(needing(infra.vms, 'create'));
-  const off = isManaged ? [] : live.filter(vm => vm.state !== 'running' && !created.includes(vm.name));
+  const off = session.own(live).filter(vm => vm.state !== 'running' && !created.includes(vm.name));
   const running = session.without([...created, ...namesIn(off)]);
   const hasController = running.description.vms.some(({ role }) => role === 'controller');
   const [found, stale, growable] = await Promise.all([
     hasController ? diff(running, { removedData }) : NO_CONTROLLER,
-    isManaged ? [] : orNone(staleNodes(running, namesIn([...description.vms, ...needing(infra.vms, 'delete')]))),
-    isManaged ? [] : growableNodes(running),
+    orNone(staleNodes(running, namesIn([...description.vms, ...needing(infra.vms, 'delete')]))),
+    growableNodes(running),
   ]);
   const unjoined = await unjoinedNodes(running, found);
   const vms = merged([...infra.vms, ...firstBootChanges(session, found), ...retryChanges(unjoined, infra), ...stale]);

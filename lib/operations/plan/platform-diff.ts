@@ -14,7 +14,7 @@ async function askPlatform(session: Session): Promise<Difference[]> {
   if (plan.refusals.length > 0) throw new ClientError(`a deploy would be refused: ${plan.refusals.join(' ')}`);
   const known = [...session.description.vms, ...plan.vms.map(({ vm }) => vm)].map(({ name }) => name);
   // The diff says already if the API does not answer.
-  const stale = session.isManaged || plan.isFirst ? [] : await orError(staleNodes(session, known));
+  const stale = plan.isFirst ? [] : await orError(staleNodes(session, known));
   const differences = platformChanges({ ...plan, vms: [...plan.vms, ...stale instanceof ClientError ? [] : stale] });
   const unsettled = differences.length > 0 ? []
     : await session.driver.manager?.unsettled(controlPlaneOf(session)) ?? [];
