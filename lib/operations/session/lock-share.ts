@@ -73,9 +73,8 @@ class LockScript {
 /** One controller's share of the cluster's lock. */
 export class LockShare {
   state: ShareState = { kind: 'unreachable', reason: 'it has not been asked' };
-  /** Whether another command has taken this share since this one first held it. */
-  wasTakenByAnother = false;
-  private wasHeld = false;
+  /** Who has had this share since the lock was last confirmed. A controller forgets that when it restarts. */
+  holders: 'only us' | 'forgotten' | 'another' = 'forgotten';
   private isReleased = false;
   private script?: LockScript;
   private refreshing?: Promise<void>;
@@ -109,9 +108,8 @@ export class LockShare {
       this.state = state;
     }
     const state = await this.take();
-    if (state.kind === 'held') {
-      this.wasTakenByAnother ||= this.wasHeld && Boolean(state.previous) && state.previous !== this.holder;
-      this.wasHeld = true;
+    if (state.kind === 'held' && state.previous !== this.holder && this.holders !== 'another') {
+      this.holders = state.previous ? 'another' : 'forgotten';
     }
     const isOwnLostSession = state.kind === 'busy' && state.holder === this.holder;
     return isOwnLostSession ? { kind: 'unreachable', reason: 'the connection to it was lost' } : state;

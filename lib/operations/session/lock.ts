@@ -83,7 +83,9 @@ export class ClusterLock {
         // A command that is being turned away holds a free share for a moment.
         if (hasWaited(5 * RIVAL_SECONDS)) throw rival;
       } else if (this.held().length > 0) {
-        if (this.held().some(share => !share.wasTakenByAnother)) return;
+        // A command that was turned away may have had one share, but never all.
+        const holders = this.held().map(share => share.holders);
+        if (holders.includes('only us') || !holders.includes('another')) return this.markConfirmed();
         throw new ClientError('This command lost the lock, and another has had it since. Run it again', 'pending');
       } else if (this.isOptional) {
         return;
@@ -113,12 +115,16 @@ export class ClusterLock {
       await sleep(RETRY_MS);
       await this.refresh(reached);
     }
-    if (this.held().length > 0) return;
+    if (this.held().length > 0) return this.markConfirmed();
     if (!this.isOptional) {
       await this.session.refuseForeign(this.shares.map(({ controller }) => controller));
       throw this.unreachable();
     }
     this.session.report('No controller can be reached, so this goes on without the cluster\'s lock');
+  }
+
+  private markConfirmed(): void {
+    for (const share of this.held()) share.holders = 'only us';
   }
 
   private async refresh(shares: LockShare[]): Promise<void> {
