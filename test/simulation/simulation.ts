@@ -1,0 +1,114 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { Clock } from './clock';
+import { Cluster } from './cluster';
+import { Command, Killed, Mishap, Order, World } from './command';
+import { Description, synthesize } from './description';
+import { Invariants } from './invariants';
+import { Locks } from './locks';
+import { SimulatedNodes } from './nodes';
+import { SimulatedPlatform } from './platform';
+import { withStandIns } from './stand-ins';
+import * as drivers from '../../lib/client/drivers';
+import { Assets } from '../../lib/operations/session/assets';
+import { Session } from '../../lib/operations/session/session';
+import { ClientError, ClientOptions, ClusterClient, ClusterDiff } from 'cdk-virt-cluster/client';
+
+const TRACE_LINES = Number(process.env.SIMULATION_TRACE ?? 40);
+
+export interface Outcome {
+  readonly command: Command;
+  /** Why it has not ended well. */
+  readonly error?: string;
+  readonly diff?: ClusterDiff;
+}
+
+function openSession({ command, ...options }: ClientOptions & { command: Command }) {
+  return new Session(options, () => new SimulatedPlatform(command), new SimulatedNodes(command));
+}
+
+async function obey(client: ClusterClient, { verb, node, allowedLosses }: Order, timeoutSeconds: number) {
+  if (verb === 'diff') return client.diff();
+  const options = { allowedLosses, timeoutSeconds };
+  await (verb === 'deploy' || verb === 'sync' ? client[verb](options) : client[`${verb}Node`](node!, options));
+  return undefined;
+}
+
+/** A cluster in memory, against which the real command runs. */
+export class Simulation implements World {
+  readonly clock = new Clock();
+  readonly cluster = new Cluster(this.clock);
+  readonly locks = new Locks(this.clock);
+  /** The limit for each of a command's waits. */
+  timeoutSeconds = 40;
+  private readonly invariants = new Invariants(this.cluster);
+  private readonly commands: Command[] = [];
+  private files: Record<string, object> = {};
+  private readonly trace: string[] = [];
+  /** The first broken invariant or bug. The command cannot be trusted to pass it on. */
+  private failure?: unknown;
+
+  constructor(private readonly folder: string) {
+    fs.rmSync(path.join(folder, 'snapshots'), { recursive: true, force: true });
+  }
+
+  /** Throws the first failure, with what has led to it. */
+  async play(story: () => Promise<void>) {
+    const assets = { json: (name: string) => this.files[name], existing: (name: string) => name, flags: () => [] };
+    await withStandIns(this.clock, [[drivers, { openSession }], [Assets.prototype, assets]], async () => {
+      await story().catch(error => this.fail(error));
+      this.commands.forEach(command => command.kill());
+    });
+    if (this.failure) throw Object.assign(this.failure, { message: [(this.failure as Error).message, ...this.trace.slice(-TRACE_LINES)].join('\n') });
+  }
+
+  log(line: string) {
+    if (!this.failure) this.trace.push(`${(this.clock.now / 1000).toFixed(0).padStart(5)} s  ${line}`);
+  }
+
+  describe(description: Description) {
+    ({ seeds: this.cluster.seeds, files: this.files } = synthesize(description));
+  }
+
+  /** Runs a command to its end, or to its death. */
+  async run(order: Order, mishaps: readonly Mishap[] = []): Promise<Outcome> {
+    const command = new Command(this, this.commands.length + 1, order, mishaps);
+    this.commands.push(command);
+    this.log(`#${command.id} starts: ${[order.verb, order.node ?? [], order.allowedLosses].flat().join(' ')}`);
+    const options = { assets: this.folder, command, onProgress: () => command.requireAlive() };
+    const outcome = await obey(new ClusterClient(options), order, this.timeoutSeconds).then(diff => ({ diff }), error => {
+      if (!(error instanceof ClientError || error instanceof Killed)) this.fail(error);
+      return { error: command.state === 'killed' ? 'killed' : error.message as string };
+    });
+    if (command.state === 'running') command.state = 'ended';
+    this.log(`#${command.id} ends: ${'error' in outcome ? outcome.error.replaceAll('\n', ' ').slice(0, 250) : 'well'}`);
+    if (this.failure) throw this.failure;
+    return { command, ...outcome };
+  }
+
+  /** A broken machine stays so until it gets a new root disk. */
+  strike(name: string, fate: 'dies' | 'breaks') {
+    const machine = this.cluster.machines.get(name)!;
+    this.log(`${name} ${fate}`);
+    if (fate === 'dies') machine.switchOff();
+    else machine.isBroken = true;
+    if (machine.isController) this.invariants.excuse(this.commands);
+    this.cluster.follow();
+  }
+
+  observe(command: Command, what: string, change: () => void) {
+    this.log(`#${command.id} ${what}`);
+    try {
+      this.invariants.check(command, change);
+    } catch (error) {
+      this.fail(error);
+    }
+    this.cluster.follow();
+    command.requireAlive();
+  }
+
+  private fail(error: unknown) {
+    this.failure ??= error;
+    this.commands.forEach(command => command.kill());
+  }
+}
