@@ -36,13 +36,14 @@ function cluster(items: object[], cases = '', state = 'running', more = {}) {
       *persistentvolumes*) cat "$HERE/items" ;;
       *'get nodes'*) cat "$HERE/nodes" ;;
       *'kubectl get'*) echo '{}' ;;
-      *mountpoint*) echo /srv/db ;;
+      *list_mounted*) echo /srv/db ;;
       *members*) echo 1 voter healthy controller-0 ;;
       *kubectl*) grep -oP 'kubectl \\K\\w+' <<<"\${*: -1}" >>"$HERE/changes" ;;
     esac`,
     virsh: `case $4 in
-      list) for vm in controller-0 w-0; do echo " - ${infraId}-$vm ${state}"; done ;;
-      vol-list) ;;
+      list) [[ -e $HERE/off ]] && now='shut off'; for vm in controller-0 w-0; do echo " - ${infraId}-$vm \${now:-${state}}"; done ;;
+      *-list) ;;
+      shutdown) touch "$HERE/off" ;;
       *) echo "$4" >>"$HERE/changes" ;;
     esac`,
     ...more,
@@ -82,7 +83,7 @@ test('data that lies elsewhere, on a mounted data disk or in the system\'s folde
 });
 
 test.each([
-  ['a folder below a data disk that the node does not show', '*mountpoint*) exit 255 ;;', 'what w-0 has in /srv/db/a'],
+  ['a folder below a data disk that the node does not show', '*list_mounted*) exit 255 ;;', 'what w-0 has in /srv/db/a'],
   ['volumes that cannot be listed', '*persistentvolumes*) echo Forbidden >&2; exit 1 ;;', 'cannot be asked which there are (Forbidden)'],
 ])('%s: refused, and named when the flag allows it', async (_, cases, named) => {
   const changes = cluster([volume({ hostPath: { path: '/srv/db/a' } })], cases);
