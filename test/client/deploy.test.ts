@@ -6,32 +6,15 @@ import { selectorText } from '../../lib/operations/kube/budgets';
 import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
 import { platformChanges } from '../../lib/operations/plan/platform-changes';
 import { deploySteps } from '../../lib/operations/rollout/order';
-import { turnsOf } from '../../lib/operations/rollout/rolling';
 import { VmAction } from '../../lib/operations/session/deployer';
 import { formerVm } from '../../lib/operations/session/former-vm';
-import { faultsOf, synthesized, temporaryFolder } from '../support/synth';
+import { synthesized, temporaryFolder } from '../support/synth';
 import { synthesizeProject } from 'cdk-virt-cluster/client';
 
 const POOLS = { controllers: { count: 2 }, workerPools: { a: { count: 4, maxUnavailable: 2 }, b: { count: 2 } } };
 const session = openSession({ assets: synthesized('libvirt', POOLS).assets });
 const { vms } = session.description;
 const NO_DIFFERENCE = { differences: [], skipped: [] };
-
-describe('nodes go down in turns', () => {
-  const turns = (broken: string[] = []) => turnsOf(vms, broken).map(turn => turn.map(({ name }) => name).join('+'));
-
-  test('controllers one by one, then the first of each pool alone, then at its maxUnavailable', () => {
-    expect(turns()).toEqual(['controller-0', 'controller-1', 'a-0', 'a-1+a-2', 'a-3', 'b-0', 'b-1']);
-  });
-
-  test('a broken one first, and its pool still tries the change on one healthy node', () => {
-    expect(turns(['a-2', 'controller-1'])).toEqual(['controller-1', 'a-2', 'controller-0', 'a-0', 'a-1+a-3', 'b-0', 'b-1']);
-  });
-
-  test('controllers cannot be told to go down together', () => {
-    expect(faultsOf('libvirt', { controllers: { count: 3, maxUnavailable: 2 } })).toMatch(/maxUnavailable.*one at a time/);
-  });
-});
 
 describe('the order of a deploy', () => {
   function titles(actions: Record<string, VmAction[]>, more: Partial<DeploySurvey> = {}) {

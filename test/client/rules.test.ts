@@ -4,7 +4,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { isSnapshotOf, isWholeSnapshot } from '../../lib/operations/etcd/snapshot-file';
 import { controlPlanePodFaults } from '../../lib/operations/observe/health';
-import { checkQuorum } from '../../lib/operations/rollout/nodes';
+import { checkQuorum } from '../../lib/operations/rollout/checks';
 import { planUpgrade } from '../../lib/operations/rollout/upgrade';
 import { proxyCommand } from '../../lib/operations/session/ssh';
 import { redact } from '../../lib/util/redact';

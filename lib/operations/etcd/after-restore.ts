@@ -3,6 +3,7 @@
  * date with them: which are in the cluster, their labels and taints, their pods' ranges, and their release.
  */
 
+import { applyShared } from './stored-settings';
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../../description/desired-state';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
@@ -14,7 +15,6 @@ import {
   compareMarks, isFromDescription, MarkedNode, marksOf, recordsItsMarks, withOwnMarks,
 } from '../plan/nodes/marks';
 import { compareStoredRelease, SHARED_OBJECTS } from '../plan/nodes/shared-settings';
-import { applyShared } from '../rollout/cluster-steps';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';

@@ -1,10 +1,12 @@
 import { X509Certificate } from 'node:crypto';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
+import { rollOut } from '../rollout/rollout';
+import { Vms } from '../rollout/turns';
 import { ClientError, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
-import { runSteps, Step } from '../session/steps';
+import { Plan, runSteps } from '../session/steps';
 
 const RENEWAL_SECONDS = 300;
 
@@ -46,15 +48,16 @@ export async function certificates(session: Session): Promise<CertificateStatus[
 export async function renewCertificates(session: Session): Promise<NodeOutcome[]> {
   session.requireMachines('It replaces each controller before its certificates expire.');
   const outcomes: NodeOutcome[] = [];
-  const stepFor = (vm: DescribedVm): Step => ({
+  const steps = ([vm]: Vms): Plan => [{
     title: `Renewing the certificates of ${vm.name}`,
     async run() {
       const options = { timeoutSeconds: RENEWAL_SECONDS };
       outcomes.push(await outcomeOf(vm, session.remote.call(vm, 'operate.sh', [['renew_certificates']], options)));
     },
-  });
+  }];
   // A controller that cannot be reached is an outcome and no error, even if it is the last one.
-  const plan = async (): Promise<Step[]> => (await session.controllers()).map(stepFor);
+  const plan = async (): Promise<Plan> =>
+    rollOut(session, [{ vms: await session.controllers(), impact: 'none', steps }], {});
   await runSteps(session, 'certs renew', plan, { isLockOptional: true });
   return outcomes;
 }

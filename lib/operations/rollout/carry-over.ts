@@ -7,9 +7,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { uncordonStep } from './drain';
-import { awaitNodesStep } from './waits';
+import { booted, waitStep } from './goals';
 import { DescribedVm } from '../../description/cluster';
 import { ifExists } from '../../util/atomic-files';
+import { typedPath } from '../../util/paths';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
 import { saveSnapshot } from '../etcd/save';
 import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
@@ -55,6 +56,9 @@ export function saveAndWipeSteps(session: Session, wipe: Step): Step[] {
     const file = session.assets.path(path.join(FOLDER, `to-restore-${(await foundingUid(session)).trim()}.db`));
     await saveSnapshot(session, file);
     await checkRestorable(session, file);
+    session.report(`From now until it is restored, ${typedPath(file)} is the only copy of the cluster's data. If this `
+      + 'command is interrupted, run it again in this folder on this machine. Anywhere else it would found an empty '
+      + 'cluster.');
   };
   const giveUp = async (error: unknown): Promise<never> => {
     const file = carriedSnapshot(session);
@@ -81,9 +85,9 @@ export function carryOverSteps(session: Session, controller: DescribedVm, option
     ];
   };
   return [
-    awaitNodesStep(session, [controller], 'joined', options),
+    waitStep(booted(session, [controller], 'joined'), options),
     { title: `Restoring etcd's data on ${controller.name}`, steps: restore },
     // The snapshot has its Node as the drain has left it.
-    uncordonStep(session, controller.name, options),
+    uncordonStep(session, [controller], options),
   ];
 }

@@ -1,6 +1,5 @@
 import { carriedSnapshot, setSnapshotAside } from './carry-over';
-import { Job } from './job';
-import { deploySteps, undrainable } from './order';
+import { deploySteps, Job, undrainable } from './order';
 import { diff } from './sync';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { findLogins } from '../observe/logins';
@@ -53,7 +52,7 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   // A failed check says more than the platform's own error, so it is thrown first.
   const [warnings, live] = await Promise.all([examine(session, options), orError(driver.vms())]);
   if (live instanceof ClientError) throw live;
-  const isLocked = live.some(({ state }) => state !== 'absent');
+  const hasVms = live.some(({ state }) => state !== 'absent');
   const running = live.filter(({ state }) => state === 'running');
   // A plan that finds no record of these VMs asks none of them.
   await session.refuseForeign(running.filter(({ role }) => role === 'controller'));
@@ -62,13 +61,13 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   let plan!: ChangePlan;
   await runSteps(session, 'deploy', async () => {
     const job = { session, options, survey: await surveyDeploy(session, live, options) };
-    const steps = deploySteps(job, isLocked);
+    const steps = deploySteps(job, hasVms);
     plan = await approve(await proposalOf(job, steps, warnings), options);
     if (options.dryRun) return [];
     const carried = carriedSnapshot(session);
     if (carried && !job.survey.unrestored) setSnapshotAside(carried);
     return steps;
-  }, { dryRun: options.dryRun, isLockOptional: true, isUnlocked: !isLocked });
+  }, { dryRun: options.dryRun, isLockOptional: true, isUnlocked: !hasVms });
   const { differences, skipped, scope } = plan;
   if (options.dryRun) return { plan, remaining: { differences, skipped, scope } };
 

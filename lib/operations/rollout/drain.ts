@@ -1,3 +1,6 @@
+import { brokenAmong, shortList } from './goals';
+import { Vms } from './turns';
+import { DescribedVm } from '../../description/cluster';
 import { blockingBudgets, DrainCheck, drainObstacles } from '../kube/budgets';
 import { controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
 import { ClientError, orError } from '../session/errors';
@@ -9,10 +12,10 @@ import { Step } from '../session/steps';
 const ROUND_SECONDS = 30;
 const TIMED_OUT = /timeout|deadline/i;
 
-/** Whether the platform says that the VM does not run. Its Node stays Ready for about a minute after that. */
-export async function isOff({ driver }: Session, name: string): Promise<boolean> {
+/** The VMs that do not run, as far as the platform says. The Node of one stays Ready for about a minute after that. */
+export async function offVms({ driver }: Session): Promise<string[]> {
   const vms = await orError(driver.vms());
-  return !(vms instanceof ClientError) && vms.some(vm => vm.name === name && ['stopped', 'absent'].includes(vm.state));
+  return vms instanceof ClientError ? [] : vms.filter(vm => ['stopped', 'absent'].includes(vm.state)).map(vm => vm.name);
 }
 
 /** Why these nodes could never be drained. A plan may be what brings the API back, and its drains then ask again. */
@@ -22,14 +25,10 @@ export async function drainRefusals(session: Session, names: readonly string[], 
     if (found.kind === 'pending') return [];
     throw found;
   }
-  const refusals = await mapFew([...found], async ([name, reasons]) =>
-    reasons.length === 0 || await isOff(session, name) ? [] : reasons.map(why => `${name} cannot be drained. ${why}`));
-  return refusals.flat();
-}
-
-async function refuseUndrainable(session: Session, names: readonly string[], options: DrainOptions): Promise<void> {
-  const refusals = await drainRefusals(session, names, options);
-  if (refusals.length > 0) throw new ClientError(refusals.join('\n'));
+  const refused = [...found].filter(([, reasons]) => reasons.length > 0);
+  const off = refused.length > 0 ? await offVms(session) : [];
+  return refused.flatMap(([name, reasons]) =>
+    off.includes(name) ? [] : reasons.map(why => `${name} cannot be drained. ${why}`));
 }
 
 /** Evicts the pods of a cordoned node. Nothing could end those of a dead one, so its death ends the wait. */
@@ -39,7 +38,7 @@ async function evictPods(session: Session, name: string, options: DrainOptions):
   const seconds = Math.min(ROUND_SECONDS, timeoutSeconds);
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${seconds}s`];
   const rounds = until<{ refusal?: ClientError }>('its pods to end', timeoutSeconds, async () => {
-    if (!(await controlPlane.node(name))?.isReady || await isOff(session, name)) return {};
+    if (!(await controlPlane.node(name))?.isReady || (await offVms(session)).includes(name)) return {};
     const outcome = await orError(controlPlane.kubectl(['drain', name, ...flags], { timeoutSeconds: seconds + 30 }));
     if (!(outcome instanceof ClientError)) return {};
     if (outcome.kind === 'pending' || TIMED_OUT.test(outcome.message)) throw outcome;
@@ -47,7 +46,6 @@ async function evictPods(session: Session, name: string, options: DrainOptions):
   });
   const result = await orError(rounds.then(({ refusal }) => refusal));
   if (!result) return;
-  await orError(controlPlane.uncordon(name));
   const budgets = result.kind === 'pending' ? await orError(blockingBudgets(controlPlane, name)) : [];
   const cause = budgets instanceof ClientError || budgets.length === 0 ? result.message
     : `${budgets.join(' ')} Give the workload more replicas or room on other nodes, or loosen its budget`;
@@ -55,40 +53,21 @@ async function evictPods(session: Session, name: string, options: DrainOptions):
 }
 
 /**
- * The step that moves the pods off a node. It is not needed for a node that has never registered.
+ * The step that moves the pods off some nodes. All are cordoned first, so that no pod moves from one of them to
+ * another. If one cannot be drained, all of them take pods again. A node that has never registered is passed over.
  *
  * @param apiSeconds how long to wait for an API that an earlier step may have restarted
  */
-export function drainStep(session: Session, name: string, options: DrainOptions, apiSeconds?: number): Step {
-  const controlPlane = controlPlaneOf(session).avoiding(name);
-  const findNode = async (): Promise<KubeNode | undefined> => {
-    const nodes = await (apiSeconds ? until('the API', apiSeconds, () => controlPlane.nodes()) : controlPlane.nodes());
-    return nodes.find(node => node.name === name);
-  };
-  return {
-    title: `Draining ${name}`,
-    isNeeded: async () => await findNode() !== undefined,
-    async run() {
-      const node = await findNode();
-      if (!node) return;
-      await refuseUndrainable(session, [name], options);
-      await controlPlane.cordon(node).then(() => evictPods(session, name, options));
-    },
-  };
-}
-
-/**
- * The step that drains several nodes. All are cordoned first, so that no pod moves from one of them to another.
- * If one cannot be drained, all of them take pods again.
- */
-export function drainTogetherStep(session: Session, vms: readonly { name: string }[], options: DrainOptions): Step {
+export function drainStep(session: Session, vms: Vms, options: DrainOptions, apiSeconds?: number): Step {
   const names = vms.map(({ name }) => name);
   const controlPlane = controlPlaneOf(session).avoiding(names[0]);
   return {
-    title: `Draining ${names.join(', ')}`,
+    title: `Draining ${shortList(vms)}`,
     async run() {
-      const nodes = (await controlPlane.nodes()).filter(({ name }) => names.includes(name));
-      await refuseUndrainable(session, names, options);
+      const all = await (apiSeconds ? until('the API', apiSeconds, () => controlPlane.nodes()) : controlPlane.nodes());
+      const nodes = all.filter(({ name }) => names.includes(name));
+      const refusals = await drainRefusals(session, nodes.map(({ name }) => name), options);
+      if (refusals.length > 0) throw new ClientError(refusals.join('\n'));
       try {
         for (const node of nodes) await controlPlane.cordon(node);
         for (const { name } of nodes) await evictPods(session, name, options);
@@ -101,10 +80,22 @@ export function drainTogetherStep(session: Session, vms: readonly { name: string
 }
 
 /** The step that undoes `drainStep`. A node that the user has cordoned stays cordoned. */
-export function uncordonStep(session: Session, name: string, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
-  const controlPlane = controlPlaneOf(session).avoiding(name);
-  return {
-    title: `Letting ${name} take pods again`,
-    run: () => until(`${name} to take pods again`, timeoutSeconds, () => controlPlane.uncordon(name).then(() => true)),
-  };
+export function uncordonStep(session: Session, vms: Vms, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
+  const uncordon = ({ name }: DescribedVm): Promise<boolean> => until(`${name} to take pods again`, timeoutSeconds,
+    () => controlPlaneOf(session).avoiding(name).uncordon(name).then(() => true));
+  return { title: `Letting ${shortList(vms)} take pods again`, run: () => mapFew(vms, uncordon) };
+}
+
+/** The nodes that this command or an earlier one has drained, and not the user. */
+export function drainedAmong(vms: Vms, nodes: readonly KubeNode[]): Vms {
+  const drained = new Set(nodes.filter(node => node.isDrainedByClient).map(({ name }) => name));
+  return vms.filter(({ name }) => drained.has(name));
+}
+
+/** Uncordons those of these drained nodes that are healthy, and returns them. */
+export async function releaseNodes(session: Session, vms: Vms): Promise<Vms> {
+  const broken = await brokenAmong(session, vms);
+  const released = vms.filter(({ name }) => !broken.includes(name));
+  for (const { name } of released) await controlPlaneOf(session).uncordon(name);
+  return released;
 }

@@ -1,22 +1,27 @@
-/* "node replace" and "node remove". Where the platform cannot be changed from here, they leave that to the user. */
+/* The commands for one node. Where the platform cannot be changed from here, they leave that to the user. */
 
 import { carriedSnapshot, carryOverSteps, hasDataOf, setSnapshotAside } from './carry-over';
-import { drainStep } from './drain';
-import { checkDispensable, leaveForGoodSteps, leaveSteps, REPAIR, targetOf } from './nodes';
-import { isOnlyController, prepareSteps, replaceSteps, wipeStep } from './replace';
-import { awaitNodesStep } from './waits';
+import { checkDispensable } from './checks';
+import { offVms } from './drain';
+import { booted, waitStep } from './goals';
+import { leaveForGoodSteps, leaveSteps } from './nodes';
+import { createAgainStep, isOnlyController, prepareSteps, replacing, wipeStep } from './replace';
+import { restarting } from './restart';
+import { rollOut } from './rollout';
+import { Change } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { checkRestorable } from '../etcd/restore';
-import { DrainOptions } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { askNode } from '../observe/health';
 import { lostVolumes } from '../observe/local-data';
 import { findLogins } from '../observe/logins';
-import { approveForVm, LOSS_FLAGS, LossOptions } from '../plan/gate';
+import { approveForVm, LOSS_FLAGS, LossOptions, PlanOptions } from '../plan/gate';
 import { controllerLosses } from '../plan/losses';
 import { DataLoss } from '../session/deployer';
 import { MachineManager } from '../session/driver';
-import { ClientError } from '../session/errors';
+import { ClientError, orError } from '../session/errors';
+import { formerVm } from '../session/former-vm';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step } from '../session/steps';
 
@@ -32,21 +37,61 @@ export interface RemoveOptions extends ReplaceOptions {
   readonly deleteDataDisks?: boolean;
 }
 
+/** These operations repair clusters, so a lock that no controller can give must not stop them. */
+const WITH_OPTIONAL_LOCK = { isLockOptional: true };
+
+export type NodeOperation = 'restart' | 'replace' | 'remove';
+
+/** A node that is no longer described, if Kubernetes or etcd still has it. */
+async function formerNode(session: Session, name: string): Promise<DescribedVm | undefined> {
+  const controlPlane = controlPlaneOf(session);
+  const isMember = (await controlPlane.members()).some(member => member.name === name);
+  if (!isMember && !await controlPlane.node(name)) return undefined;
+  return formerVm(session.description, name, isMember ? 'controller' : 'worker');
+}
+
+/** The VM that the operation would act on. Throws if there is none, or if the operation is not for it. */
+export async function targetOf(session: Session, operation: NodeOperation, name: string): Promise<DescribedVm> {
+  if (operation === 'restart') {
+    session.requireMachines(`A machine that stops is replaced, so use "${session.commandLine('node replace NODE')}".`);
+  }
+  if (operation !== 'remove') return session.vm(name);
+  session.requireMachines(
+    'Give the Machine the annotation cluster.x-k8s.io/delete-machine, and lower its pool\'s count.');
+  const described = await orError(session.vm(name));
+  const vm = described instanceof ClientError ? await formerNode(session, name) : described;
+  if (!vm) throw described;
+  if (vm.role === 'bastion') throw new ClientError('To remove the bastion, take it out of the description', 'usage');
+  return vm;
+}
+
+/** The turn asks again whether the cluster can do without a controller, but the user is not to be asked in vain. */
+async function turnSteps(session: Session, changes: Change[], options: DrainOptions): Promise<Plan> {
+  const { vms: [vm], impact } = changes.find(({ vms }) => vms.length > 0)!;
+  if (vm.role === 'controller' && (impact !== 'reboot' || !(await offVms(session)).includes(vm.name))) {
+    await checkDispensable(session, vm, impact !== 'reboot');
+  }
+  return rollOut(session, changes, { ...options, isRepair: true });
+}
+
+export async function restartNode(session: Session, name: string, options: DrainOptions & PlanOptions): Promise<void> {
+  const vm = await targetOf(session, 'restart', name);
+  const restart = restarting(session, [vm], 'deployed');
+  const plan = (): Promise<Plan> => approveForVm(vm, 'restart', options, async () =>
+    ({ steps: vm.role === 'bastion' ? restart.steps([vm]) : await turnSteps(session, [restart], options) }));
+  await runSteps(session, `node restart ${vm.name}`, plan, WITH_OPTIONAL_LOCK);
+}
+
 async function replacementLosses(session: Session, { name, role }: DescribedVm): Promise<DataLoss[]> {
   if (role === 'bastion') return [];
   return [...await lostVolumes(session, [], [name]), ...controllerLosses(session.description, [name])];
-}
-
-async function drainAndLeave(session: Session, vm: DescribedVm, options: DrainOptions, leave: Plan): Promise<Plan> {
-  if (vm.role === 'controller') await checkDispensable(session, vm, true);
-  return [drainStep(session, vm.name, options), ...leave];
 }
 
 /** An earlier run may have wiped the only controller already. Its data is then in the snapshot and nowhere else. */
 async function replaceOrResume(
   session: Session, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<Plan> {
-  const carried = await isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
+  const carried = isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
   if (carried && !await hasDataOf(session, carried)) {
     await checkRestorable(session, carried);
     const report = await askNode(session, vm);
@@ -54,15 +99,19 @@ async function replaceOrResume(
     const steps = [
       // The command may have been given again because the new disk does not boot.
       ...hasJoined ? [] : [wipeStep(session, vm)],
-      { title: `Creating ${vm.name} again`, run: () => session.requireMachines().create([vm]) },
+      createAgainStep(session, [vm]),
       ...carryOverSteps(session, vm, options),
-      awaitNodesStep(session, [vm], 'healthy', options),
+      waitStep(booted(session, [vm], 'healthy'), options),
     ];
     const losses = controllerLosses(session.description, [], carried);
     return approveForVm(vm, 'replace', options, async () => ({ steps, losses }));
   }
   const steps = await approveForVm(vm, 'replace', options, async () => ({
-    steps: [...prepareSteps(session, [vm]), ...await replaceSteps(session, [vm], options)],
+    steps: [
+      ...prepareSteps(session, [vm]),
+      ...vm.role === 'bastion' ? [wipeStep(session, vm), createAgainStep(session, [vm])]
+        : await turnSteps(session, replacing(session, [vm], options), options),
+    ],
     losses: await replacementLosses(session, vm),
   }));
   if (carried) setSnapshotAside(carried);
@@ -76,7 +125,7 @@ async function askForReplacement(
   await runSteps(session, `node replace ${vm.name}`, () => approveForVm(vm, 'replace', options, async () => ({
     steps: [{ title: `Removing the VM of ${vm.name}`, run: () => manager.replace(vm) }],
     losses: [...await manager.lostDisks(vm), ...await lostVolumes(session, [vm.name], [])],
-  })), REPAIR);
+  })), WITH_OPTIONAL_LOCK);
   return ['# Cluster API now drains and replaces it. To follow that:', session.commandLine('wait')];
 }
 
@@ -89,8 +138,9 @@ export async function replaceNode(session: Session, name: string, options: Repla
   await findLogins(session, [...new Set([...await session.controllers(), vm])]);
   const wipe: Step = { title: `Removing the VM of ${vm.name}`, run: () => machines.wipe(vm) };
   const isNode = vm.role !== 'bastion';
+  const leaving: Change = { vms: [vm], impact: 'replace', steps: () => leaveSteps(session, vm, wipe) };
   const wipeOnly = (): Promise<Plan> => approveForVm(vm, 'replace', options, async () => ({
-    steps: isNode ? await drainAndLeave(session, vm, options, leaveSteps(session, vm, wipe)) : [wipe],
+    steps: isNode ? await turnSteps(session, [leaving], options) : [wipe],
     losses: await replacementLosses(session, vm),
   }));
   const plan = async (): Promise<Plan> => {
@@ -99,7 +149,7 @@ export async function replaceNode(session: Session, name: string, options: Repla
     if (isNode) await readmit(session, [vm.name]);
     return steps;
   };
-  await runSteps(session, `node replace ${vm.name}`, plan, REPAIR);
+  await runSteps(session, `node replace ${vm.name}`, plan, WITH_OPTIONAL_LOCK);
   if (canApply) return [];
   if (isNode) session.report(oldDiskWarning(session, [vm.name]));
   return machines.stepsAfter('wipe', vm);
@@ -138,12 +188,13 @@ export async function removeNode(session: Session, name: string, options: Remove
     title: `Deleting what the platform has left of ${vm.name}`,
     run: () => machines.purge(vm, withDataDisks),
   };
+  const leaving: Change = { vms: [vm], impact: 'remove', steps: () => leaveForGoodSteps(session, vm, endVm) };
   const plan = (): Promise<Plan> => approveForVm(vm, 'delete', { ...options, allowedLosses }, async () => {
-    const steps = await drainAndLeave(session, vm, options, leaveForGoodSteps(session, vm, endVm));
+    const steps = await turnSteps(session, [leaving], options);
     losses = [...withDataDisks ? [disks] : [], ...await lostVolumes(session, [vm.name], [])];
     return { steps: [...steps, ...canPurge ? [purge] : []], losses };
   });
-  await runSteps(session, `node remove ${vm.name}`, plan, REPAIR);
+  await runSteps(session, `node remove ${vm.name}`, plan, WITH_OPTIONAL_LOCK);
   if (!canApply) return [...edit, ...await machines.stepsAfter('remove', vm)];
   if (!isDescribed) return [];
   // While a data disk is left, deploy takes the node for one that it deletes.

@@ -1,23 +1,19 @@
-/* The steps that change nodes: controllers one at a time, then the first worker of each pool alone, then the rest. */
+/* The changes that a sync makes inside the nodes. */
 
-import { drainStep, uncordonStep } from './drain';
+import { brokenAmong, shortList } from './goals';
 import { settleChange, startChange } from './transaction';
+import { Change, Impact } from './turns';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { redact } from '../../util/redact';
 import { API_SECONDS, controlPlaneOf, DrainOptions } from '../kube/control-plane';
-import { controllerFaults, nodeFaults, untilHealthy } from '../observe/health';
 import { Edit, restartsOf } from '../plan/difference';
 import { compareMarks, MarkedNode } from '../plan/nodes/marks';
 import { actionsOf, NodeChange } from '../plan/nodes/node-change';
 import { NodeSurvey, Survey } from '../plan/survey';
-import { ClientError, orError } from '../session/errors';
-import { until } from '../session/process';
+import { ClientError } from '../session/errors';
+import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';
-
-/** How long a controller waits for the others to be healthy, as after the change of the one before it. */
-const OTHERS_SECONDS = 120;
-const WORKERS_AT_ONCE = 5;
 
 export interface SyncContext {
   readonly session: Session;
@@ -73,69 +69,54 @@ function setMarks({ session }: SyncContext, { vm, entries, facts }: NodeSurvey):
   });
 }
 
-/** A controller whose own API server is down can be mended whatever the others do, if its etcd is left running. */
-async function awaitOtherControllers({ session }: SyncContext, node: NodeSurvey): Promise<void> {
-  const faultsOfOthers = (): Promise<string[]> => controllerFaults(session, node.vm.name);
-  if ((await faultsOfOthers()).length === 0) return;
-  const own = await nodeFaults(session, node.vm);
-  const isDown = (part: string): boolean => own.some(fault => fault.startsWith(`${part}:`));
-  if (isDown('kube-apiserver') && (isDown('etcd') || !actionsOf(node.change.edits).includes('restart-etcd'))) return;
-  await untilHealthy(`the controllers other than ${node.vm.name}`, OTHERS_SECONDS, faultsOfOthers);
+function impactOf(node: NodeSurvey): Impact {
+  return needsDrain(node) ? 'drain' : isDisruptive(node) ? 'restart' : 'none';
 }
 
 async function changeNode(context: SyncContext, node: NodeSurvey): Promise<void> {
-  const { session, options } = context;
   const change = diskChangeOf(context, node);
-  if (node.vm.role === 'controller' && isDisruptive(node)) await awaitOtherControllers(context, node);
-  if (needsDrain(node)) await drainStep(session, node.vm.name, options).run();
   // These go first, because the files that follow are the only record of those that the node registered with.
   if (node.marks.length > 0) await setMarks(context, node);
-  const failure = change.edits.length > 0 ? await orError(transact(context, node, change)) : undefined;
-  if (needsDrain(node) || node.node?.isDrainedByClient) {
-    const uncordon = uncordonStep(session, node.vm.name, options).run();
-    await (failure ? orError(uncordon) : uncordon);
-  }
-  if (failure) throw failure;
+  if (change.edits.length > 0) await transact(context, node, change);
 }
 
-function stepFor(context: SyncContext, nodes: NodeSurvey[]): Step {
+function changeStep(context: SyncContext, nodes: NodeSurvey[]): Step {
   const restarts = restartsOf(nodes.flatMap(({ change }) => actionsOf(change.edits)));
-  const verb = nodes.some(needsDrain) ? 'Draining and changing' : 'Changing';
-  const names = nodes.map(({ vm }) => vm.name).join(', ');
+  const cost = restarts.length > 0 ? `, with a restart of ${restarts.join(', ')}` : '';
   return {
-    title: `${verb} ${names}${restarts.length > 0 ? `, with a restart of ${restarts.join(', ')}` : ''}`,
-    async run() {
-      // Every node is followed to its end, so that none is left waiting for a confirmation.
-      const outcomes = await Promise.all(nodes.map(node => orError(changeNode(context, node))));
-      const failure = outcomes.find(outcome => outcome instanceof ClientError);
-      if (failure) throw failure;
-    },
+    title: `Changing ${shortList(nodes.map(({ vm }) => vm))}${cost}`,
+    // Every node is followed to its end, so that none is left waiting for a confirmation.
+    run: () => mapFew(nodes, node => changeNode(context, node)),
   };
 }
 
+/** A node finds out by itself whether it is back. */
+function nodeChanges(context: SyncContext, nodes: readonly NodeSurvey[]): Change[] {
+  const byName = new Map(nodes.map(node => [node.vm.name, node]));
+  return [...new Set(nodes.map(impactOf))].map(impact => ({
+    vms: nodes.filter(node => impactOf(node) === impact).map(({ vm }) => vm),
+    impact,
+    undoesItself: true,
+    sparesEtcd: ({ name }) => !actionsOf(byName.get(name)!.change.edits).includes('restart-etcd'),
+    steps: vms => [changeStep(context, vms.map(({ name }) => byName.get(name)!))],
+  }));
+}
+
 function withWork(context: SyncContext, role: string): NodeSurvey[] {
-  return context.survey.nodes.filter(node => node.vm.role === role
-    && (diskChangeOf(context, node).edits.length > 0 || node.marks.length > 0 || node.node?.isDrainedByClient));
+  return context.survey.nodes
+    .filter(node => node.vm.role === role && diskChangeOf(context, node).edits.length + node.marks.length > 0);
 }
 
 /** A change may be what mends a broken controller, and no other can be restarted before that. So those are apart. */
-export async function controllerSteps(context: SyncContext): Promise<Record<'ofBroken' | 'ofHealthy', Step[]>> {
+export async function controllerChanges(context: SyncContext): Promise<Record<'ofBroken' | 'ofHealthy', Change[]>> {
   const held = heldBack(context);
   const controllers = withWork(context, 'controller').filter(node => !held.includes(node));
-  const isBroken = await Promise.all(controllers.map(async node =>
-    isDisruptive(node) && (await nodeFaults(context.session, node.vm)).length > 0));
-  const stepsOf = (broken: boolean): Step[] =>
-    controllers.filter((_, index) => isBroken[index] === broken).map(node => stepFor(context, [node]));
-  return { ofBroken: stepsOf(true), ofHealthy: stepsOf(false) };
+  const broken = await brokenAmong(context.session, controllers.filter(isDisruptive).map(({ vm }) => vm));
+  const changesOf = (isBroken: boolean): Change[] =>
+    nodeChanges(context, controllers.filter(({ vm }) => broken.includes(vm.name) === isBroken));
+  return { ofBroken: changesOf(true), ofHealthy: changesOf(false) };
 }
 
-export function workerSteps(context: SyncContext): Step[] {
-  // A worker that is not Ready cannot show whether a change is good, so those come last.
-  const workers = withWork(context, 'worker').sort((a, b) => Number(!a.node?.isReady) - Number(!b.node?.isReady));
-  const firstOfPool = new Map(workers.toReversed().map(node => [node.vm.pool, node]));
-  const goesAlone = (node: NodeSurvey): boolean => firstOfPool.get(node.vm.pool) === node || needsDrain(node);
-  const rest = workers.filter(node => !goesAlone(node));
-  const batches = Array.from({ length: Math.ceil(rest.length / WORKERS_AT_ONCE) },
-    (_, index) => rest.slice(index * WORKERS_AT_ONCE, (index + 1) * WORKERS_AT_ONCE));
-  return [...workers.filter(goesAlone).map(node => [node]), ...batches].map(nodes => stepFor(context, nodes));
+export function workerChanges(context: SyncContext): Change[] {
+  return nodeChanges(context, withWork(context, 'worker'));
 }

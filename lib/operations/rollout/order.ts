@@ -2,24 +2,44 @@
 
 import { carryOverSteps } from './carry-over';
 import { drainRefusals } from './drain';
-import { Job, refuseLostVolumes } from './job';
-import { prepareSteps, wipeStep } from './replace';
-import { removalSteps, rollingSteps } from './rolling';
+import { BOOT_SECONDS, booted, shortList, waitStep } from './goals';
+import { leaveForGoodSteps } from './nodes';
+import { prepareSteps, replacing, wipeStep } from './replace';
+import { restarting } from './restart';
+import { releaseStep, rollOut } from './rollout';
 import { sync, syncPlan } from './sync';
+import { except, Vms } from './turns';
 import { upgradeSteps } from './upgrade';
-import { awaitClusterStep, awaitNodesStep, BOOT_SECONDS, namesOf } from './waits';
 import { DescribedVm } from '../../description/cluster';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { readmit } from '../kube/removed-nodes';
 import { growFileSystems } from '../observe/file-systems';
-import { namesIn, needing } from '../plan/deploy-survey';
+import { lostVolumes } from '../observe/local-data';
+import { statusLog } from '../observe/progress';
+import { waitForCluster } from '../observe/status';
+import { DeployOptions } from '../plan/deploy-options';
+import { DeploySurvey, namesIn, needing } from '../plan/deploy-survey';
 import { costOf } from '../plan/difference';
+import { refuseLosses } from '../plan/gate';
 import { VmAction } from '../session/deployer';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
+import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
-type Vms = readonly DescribedVm[];
+/** One run of "deploy". */
+export interface Job {
+  readonly session: Session;
+  readonly options: DeployOptions;
+  readonly survey: DeploySurvey;
+}
+
+/** Throws if the nodes have local volumes that may not be lost. They can have got some since the plan was made. */
+async function refuseLostVolumes(
+  { session, options }: Job, deleted: readonly string[], replaced: readonly string[],
+): Promise<void> {
+  refuseLosses(await lostVolumes(session, deleted, replaced), options.allowedLosses);
+}
 
 /** The VMs by what happens to them. */
 interface Work {
@@ -34,11 +54,6 @@ interface Work {
   readonly deleted: Vms;
 }
 
-function except(vms: Vms, ...others: Vms[]): DescribedVm[] {
-  const names = namesIn(others.flat());
-  return vms.filter(({ name }) => !names.includes(name));
-}
-
 function withRole(vms: Vms, ...roles: DescribedVm['role'][]): DescribedVm[] {
   return vms.filter(({ role }) => roles.includes(role));
 }
@@ -49,7 +64,7 @@ function nodesOf(vms: Vms): DescribedVm[] {
 
 /** The steps for these VMs, if there are any. */
 function forAny(vms: Vms, steps: (names: string) => Plan[number] | Plan): Plan {
-  return vms.length > 0 ? [steps(namesOf(vms))].flat() : [];
+  return vms.length > 0 ? [steps(shortList(vms))].flat() : [];
 }
 
 function workOf({ session, survey }: Job): Work {
@@ -127,16 +142,41 @@ function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
   return [awaitApi, { title: 'Changing the nodes that stay', steps }];
 }
 
-/** An interrupted deploy can have left a node drained, which would count against the next one that goes down. */
+/** An interrupted deploy can have left a node drained, and the pods of the next one need its room. */
 function awaitSettled({ session, options }: Job, vms: Vms): Step {
-  const { title, run } = awaitNodesStep(session, vms, 'healthy', options);
-  const controlPlane = controlPlaneOf(session);
-  const uncordon = async (): Promise<void> => {
-    const drained = (await controlPlane.nodes())
-      .filter(node => node.isDrainedByClient && namesIn(vms).includes(node.name));
-    for (const { name } of drained) await controlPlane.uncordon(name);
-  };
-  return { title, run: () => run().then(uncordon) };
+  const { title, run } = waitStep(booted(session, vms, 'healthy'), options);
+  return { title, run: () => run().then(releaseStep(session, vms, options).run) };
+}
+
+/** The workers go first, and all together. */
+async function removalSteps(job: Job, deleted: Vms): Promise<Plan> {
+  const { session, options } = job;
+  await refuseLostVolumes(job, namesIn(deleted), []);
+  const leave = (vm: DescribedVm): Step[] => leaveForGoodSteps(session, vm,
+    { title: `Deleting the VM of ${vm.name}`, run: () => session.requireMachines().remove(vm) });
+  const remove = (vms: Vms): Promise<Plan> =>
+    rollOut(session, [{ vms, impact: 'remove', steps: turn => turn.flatMap(leave) }], options);
+  return [...await remove(withRole(deleted, 'worker')), ...await remove(withRole(deleted, 'controller'))];
+}
+
+function rollingSteps(job: Job, { restarted, replaced }: Work): Promise<Plan> {
+  const { session, options, survey } = job;
+  const withNewDisk = survey.vms
+    .filter(({ edits }) => edits.some(({ action, prop }) => action === 'restart' && prop?.startsWith('dataDisks')))
+    .map(({ vm }) => vm.name);
+  // A pod that came back before the mount would write into the folder, which the disk could then no longer take.
+  const mount = (vms: Vms): Plan => vms.some(({ name }) => withNewDisk.includes(name)) ? [{
+    title: `Mounting the disks of ${shortList(vms)}`,
+    steps: () => syncPlan(session, { ...options, nodes: namesIn(vms) }),
+  }] : [];
+  const checkVolumes = (vms: Vms): Plan => [{
+    title: `Looking for local data on ${shortList(vms)}`,
+    run: () => refuseLostVolumes(job, [], namesIn(vms)),
+  }];
+  return rollOut(session, [
+    ...replacing(session, nodesOf(replaced), options).map(change => ({ ...change, before: checkVolumes })),
+    { ...restarting(session, nodesOf(restarted), 'described'), after: mount },
+  ], { ...options, awaitsPodNetwork: true });
 }
 
 /** New nodes come first, and no node goes down while one that is meant to be up is not healthy. */
@@ -159,10 +199,10 @@ function nodeSteps(job: Job, work: Work): Plan {
     ...survey.unrestored ? carryOverSteps(session, described[0], options) : [],
     ...isDisruptive ? forAny(settled, () => admitting(awaitSettled(job, settled))) : [],
     ...!isDisruptive && mayBeBooting
-      ? forAny(settled, () => admitting(awaitNodesStep(session, settled, 'joined', options))) : [],
+      ? forAny(settled, () => admitting(waitStep(booted(session, settled, 'joined'), options))) : [],
     ...forAny(deleted, names => ({ title: `Draining and deleting ${names}`, steps: () => removalSteps(job, deleted) })),
     ...forAny(rolled, names =>
-      ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, rolled) })),
+      ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, work) })),
     ...withRole(work.deleted, 'bastion')
       .map(vm => ({ title: 'Deleting the bastion', run: () => session.requireMachines().remove(vm) })),
   ];
@@ -224,14 +264,17 @@ export function hasChanges({ survey: { vms, objects, nodes, growable, unrestored
   return [vms, objects, possible, growable].some(list => list.length > 0) || unrestored !== undefined;
 }
 
-/** @param isLocked false where no VM existed to hold the lock, so that the sync has to take it */
-export function deploySteps(job: Job, isLocked: boolean): Plan {
+/** @param hasVms false where no VM existed to hold the lock, so that the sync has to take it */
+export function deploySteps(job: Job, hasVms: boolean): Plan {
   const { session, options, survey } = job;
   const title = 'Changing the nodes and the addons';
-  const lastSync = isLocked
+  const lastSync = hasVms
     ? { title, steps: () => syncPlan(session, options) }
     : { title, run: () => sync(session, options) };
-  const healthy = awaitClusterStep(session, options);
+  const healthy = {
+    title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
+    run: () => waitForCluster(session, options.timeoutSeconds ?? BOOT_SECONDS, statusLog(session.report)),
+  };
   if (survey.isFirst) {
     const restore = survey.unrestored ? carryOverSteps(session, session.description.vms[0], options) : [];
     // A new cluster is as described, so the sync only records its addons.

@@ -1,15 +1,15 @@
 import { carryOverSteps, saveAndWipeSteps } from './carry-over';
-import { drainStep, drainTogetherStep } from './drain';
-import { checkDispensable, leaveSteps } from './nodes';
-import { awaitNodesStep, namesOf } from './waits';
+import { booted, Goal, shortList } from './goals';
+import { leaveSteps } from './nodes';
+import { Change, except, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning } from '../kube/removed-nodes';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
-export async function isOnlyController(session: Session, { role }: DescribedVm): Promise<boolean> {
-  return role === 'controller' && (await session.controllers()).length === 1;
+export function isOnlyController({ description }: Session, { role }: DescribedVm): boolean {
+  return role === 'controller' && description.vms.filter(vm => vm.role === role).length === 1;
 }
 
 export function wipeStep(session: Session, vm: DescribedVm): Step {
@@ -24,33 +24,28 @@ export function wipeStep(session: Session, vm: DescribedVm): Step {
 }
 
 export function prepareSteps(session: Session, vms: readonly DescribedVm[]): Step[] {
-  const title = `Making sure that the platform has the image of ${namesOf(vms)}`;
+  const title = `Making sure that the platform has the image of ${shortList(vms)}`;
   const { machines } = session.driver;
   return machines?.prepare && vms.length > 0 ? [{ title, run: () => machines.prepare!(vms) }] : [];
 }
 
-/**
- * The steps that give nodes new root disks, and wait until they are healthy. A controller must come alone.
- * Throws if the cluster cannot do without it.
- */
-export async function replaceSteps(
-  session: Session, vms: readonly DescribedVm[], options: DrainOptions,
-): Promise<Plan> {
-  const wipe = (vm: DescribedVm): Step => wipeStep(session, vm);
-  const create: Step = { title: `Creating ${namesOf(vms)} again`, run: () => session.requireMachines().create(vms) };
-  const healthy = awaitNodesStep(session, vms, 'healthy', options);
-  const [first] = vms;
-  if (first.role === 'bastion') return [wipe(first), create];
-  if (await isOnlyController(session, first)) {
-    return [
-      drainStep(session, first.name, options),
-      ...saveAndWipeSteps(session, wipe(first)),
-      create,
-      ...carryOverSteps(session, first, options),
-      healthy,
-    ];
-  }
-  if (first.role === 'controller') await checkDispensable(session, first, true);
-  const leaving = vms.flatMap(vm => leaveSteps(session, vm, wipe(vm)));
-  return [drainTogetherStep(session, vms, options), ...leaving, create, healthy];
+export function createAgainStep(session: Session, vms: Vms): Step {
+  return { title: `Creating ${shortList(vms)} again`, run: () => session.requireMachines().create(vms) };
+}
+
+/** The changes that give nodes new root disks. The only controller stays in etcd, whose data a snapshot carries over. */
+export function replacing(session: Session, nodes: Vms, options: DrainOptions): Change[] {
+  const goal = (vms: Vms): Goal => booted(session, vms, 'healthy');
+  const carried = nodes.filter(vm => isOnlyController(session, vm));
+  const carry = ([vm]: Vms): Plan => [
+    ...saveAndWipeSteps(session, wipeStep(session, vm)),
+    createAgainStep(session, [vm]),
+    ...carryOverSteps(session, vm, options),
+  ];
+  const leaveAndJoin = (vms: Vms): Plan =>
+    [...vms.flatMap(vm => leaveSteps(session, vm, wipeStep(session, vm))), createAgainStep(session, vms)];
+  return [
+    { vms: carried, impact: 'reboot', steps: carry, goal },
+    { vms: except(nodes, carried), impact: 'replace', steps: leaveAndJoin, goal },
+  ];
 }

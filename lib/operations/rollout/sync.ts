@@ -2,14 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { addonSteps, inventoryStep } from './addon-steps';
 import { kubeProxySteps, sharedSteps } from './cluster-steps';
 import { drainRefusals } from './drain';
+import { shortList, waitStep, workloads } from './goals';
 import {
-  controllerSteps, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerSteps,
+  controllerChanges, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerChanges,
 } from './node-steps';
-import { restartSteps } from './nodes';
+import { restarting } from './restart';
+import { releaseStep, rollOut } from './rollout';
 import { settleChange } from './transaction';
 import { upgradeSteps } from './upgrade';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
-import { clusterFaults, untilHealthy } from '../observe/health';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
 import { ClusterDiff, Skipped } from '../plan/difference';
 import { approve, PlanOptions, Proposal, refusalsOf } from '../plan/gate';
@@ -41,34 +42,29 @@ function settleSteps({ session, survey: { nodes, desired } }: SyncContext): Step
   }));
 }
 
-/** The restart checks etcd's quorum when its steps are listed, so they are listed only when it is the node's turn. */
-function podMtuStep({ session, options }: SyncContext, { vm }: NodeSurvey): StepGroup {
-  return {
-    title: `Giving the pods of ${vm.name} their new MTU`,
-    steps: () => restartSteps(session, vm, options),
-  };
-}
-
-function finalCheck({ session, options }: SyncContext): Step {
-  return {
-    title: 'Waiting for the pod network, DNS and the addons\' workloads',
-    run: () => untilHealthy('the cluster', options.timeoutSeconds ?? STEP_SECONDS, () => clusterFaults(session)),
-  };
+/** The turns are listed late, because the changes before them can mend a node. */
+function podMtuSteps(context: SyncContext): Plan {
+  const { session, options } = context;
+  const vms = withOldMtu(context).map(({ vm }) => vm);
+  const steps = (): Promise<Plan> => rollOut(session, [restarting(session, vms, 'deployed')], options);
+  return vms.length > 0 ? [{ title: `Giving the pods of ${shortList(vms)} their new MTU`, steps }] : [];
 }
 
 /** What all nodes share is stored only when every controller has shown that it works. */
 async function settingSteps(context: SyncContext): Promise<Plan> {
-  const { session, survey: { shared, machines = [], readmissions = [] } } = context;
+  const { session, options, survey: { nodes, shared, machines = [], readmissions = [] } } = context;
   const sharedEdits = shared && heldBack(context).length === 0 ? shared.edits : [];
-  const controllers = await controllerSteps(context);
+  const controllers = await controllerChanges(context);
+  const leftDrained = nodes.filter(({ node }) => node?.isDrainedByClient).map(({ vm }) => vm);
   return [
     ...sharedSteps(context, 'Letting the names of removed nodes register again', readmissions),
-    ...controllers.ofBroken,
+    ...await rollOut(session, controllers.ofBroken, options),
     // These come before the controllers store their copy of the settings, so that a failure leaves none behind.
-    ...kubeProxySteps(context),
-    ...controllers.ofHealthy,
+    ...await kubeProxySteps(context),
+    ...await rollOut(session, controllers.ofHealthy, options),
     ...sharedSteps(context, 'Storing the settings that kubeadm keeps for all nodes', sharedEdits),
-    ...workerSteps(context),
+    ...await rollOut(session, workerChanges(context), options),
+    ...leftDrained.length > 0 ? [releaseStep(session, leftDrained, options)] : [],
     ...machineKeySteps(session, machines),
   ];
 }
@@ -113,7 +109,7 @@ async function stepsFor(
     ...await settingSteps(look ? await beforeUpgrade(context) : context),
     ...ofUpgrade,
     ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
-    ...isUpgrading ? [] : withOldMtu(context).map(node => podMtuStep(context, node)),
+    ...isUpgrading ? [] : podMtuSteps(context),
   ];
   const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.isManaged);
   const [record, lateRecord] = mustRecord ? withSecondTurn(inventoryStep(context, addons)) : [];
@@ -122,7 +118,7 @@ async function stepsFor(
     ...record ? [record] : [],
     ...steps,
     // The pods of a node that is off would be waited for in vain.
-    ...ofAddons.length > 0 && skipped.length === 0 && !skipsFinalWait ? [finalCheck(context)] : [],
+    ...ofAddons.length > 0 && skipped.length === 0 && !skipsFinalWait ? [waitStep(workloads(session), options)] : [],
     ...lateRecord ? [lateRecord] : [],
   ];
 }

@@ -1,17 +1,17 @@
-import { drainStep, uncordonStep } from './drain';
+import { healthy, shortList, waitStep } from './goals';
+import { rollOut } from './rollout';
+import { Change, Vms } from './turns';
 import { KUBELET_SKEW } from '../../cluster/upstream/versions';
 import { DescribedVm } from '../../description/cluster';
 import { compareVersions, minorOf, versionIn } from '../../util/version';
 import { saveSnapshot } from '../etcd/save';
 import { API_SECONDS, controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
-import {
-  controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults, untilHealthy,
-} from '../observe/health';
+import { controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults } from '../observe/health';
 import { storedSettingsStep } from '../plan/nodes/upgrade-settings';
 import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
-import { Step } from '../session/steps';
+import { Plan, Step } from '../session/steps';
 
 /** kubeadm itself gives each of four components five minutes. */
 const KUBEADM_SECONDS = 1800;
@@ -90,32 +90,30 @@ function runOnNode({ remote }: Session, vm: DescribedVm, part: 'kubeadm' | 'kube
   return remote.call(vm, 'operate.sh', [['upgrade', part, vm.kubernetesVersion!]], { timeoutSeconds: KUBEADM_SECONDS });
 }
 
-function preparationSteps(session: Session, vms: DescribedVm[], seconds: number): Step[] {
+function preparationSteps(session: Session, vms: Vms, options: DrainOptions): Step[] {
   const workers = vms.filter(vm => vm.role === 'worker');
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
   const snapshot = session.assets.path(`snapshots/before-upgrade-${time}.db`);
+  const faults = async (): Promise<string[]> =>
+    [...await controllerFaults(session), ...await faultsOfNodes(session, workers)];
   return [
-    {
-      title: 'Checking that the controllers and the nodes to upgrade are healthy',
-      run: () => untilHealthy('the nodes', seconds, async () =>
-        [...await controllerFaults(session), ...await faultsOfNodes(session, workers)]),
-    },
+    waitStep({ what: 'the controllers and the nodes to upgrade to be healthy', faults }, options),
     { title: `Saving a snapshot of etcd as ${snapshot}`, run: () => saveSnapshot(session, snapshot) },
   ];
 }
 
-function controlPlaneStep(session: Session, vm: DescribedVm, seconds: number): Step {
-  const controlPlane = controlPlaneOf(session).avoiding(vm.name);
-  const mark = (isUpgrading: boolean): Promise<string> =>
-    until('the API', seconds, () => controlPlane.markUpgrading(vm.name, isUpgrading));
+function upgradingControlPlanes(session: Session, controllers: Vms, seconds: number): Change {
+  const mark = ({ name }: DescribedVm, isUpgrading: boolean): Promise<string> =>
+    until('the API', seconds, () => controlPlaneOf(session).avoiding(name).markUpgrading(name, isUpgrading));
   return {
-    title: `Upgrading the control plane of ${vm.name} to ${vm.kubernetesVersion}`,
-    async run() {
-      await mark(true);
-      await runOnNode(session, vm, 'kubeadm');
-      await untilHealthy('every controller', seconds, () => controllerFaults(session));
-      await mark(false);
-    },
+    vms: controllers,
+    impact: 'restart',
+    steps: ([vm]) => [{
+      title: `Upgrading the control plane of ${vm.name} to ${vm.kubernetesVersion}`,
+      run: () => mark(vm, true).then(() => runOnNode(session, vm, 'kubeadm')),
+    }],
+    goal: () => ({ what: 'every controller to be healthy', faults: () => controllerFaults(session) }),
+    after: ([vm]) => [{ title: `Marking the control plane of ${vm.name} as upgraded`, run: () => mark(vm, false) }],
   };
 }
 
@@ -131,31 +129,28 @@ async function faultsAfterNewKubelet(session: Session, vm: DescribedVm): Promise
   return [...faults, ...await controllerFaults(session)];
 }
 
-function kubeletSteps(session: Session, vm: DescribedVm, options: DrainOptions): Step[] {
-  const { timeoutSeconds = STEP_SECONDS } = options;
-  const { name, kubernetesVersion: to } = vm;
-  const controlPlane = controlPlaneOf(session).avoiding(name);
-  const configure: Step = { title: `Preparing ${name} for ${to}`, run: () => runOnNode(session, vm, 'kubeadm') };
-  const replaceKubelet: Step = {
-    title: `Upgrading the kubelet of ${name} to ${to}`,
-    async run() {
-      await runOnNode(session, vm, 'kubelet');
-      await untilHealthy(name, timeoutSeconds, async () => {
-        const faults = await faultsAfterNewKubelet(session, vm);
-        if (faults.length > 0 || (await controlPlane.node(name))?.version === to) return faults;
-        return [`its Node does not report ${to}`];
-      });
-    },
+function upgradingKubelets(session: Session, nodes: Vms): Change {
+  const step = (title: string, vms: Vms, part: 'kubeadm' | 'kubelet'): Step[] =>
+    [{ title, run: () => mapFew(vms, vm => runOnNode(session, vm, part)) }];
+  const faultsOf = async (vm: DescribedVm): Promise<string[]> => {
+    const faults = await faultsAfterNewKubelet(session, vm);
+    if (faults.length > 0) return faults;
+    const node = await controlPlaneOf(session).avoiding(vm.name).node(vm.name);
+    return node?.version === vm.kubernetesVersion ? [] : [`its Node does not report ${vm.kubernetesVersion}`];
   };
-  return [
-    ...vm.role === 'worker' ? [configure] : [],
-    drainStep(session, name, options, timeoutSeconds),
-    replaceKubelet,
-    uncordonStep(session, name, options),
-  ];
+  return {
+    vms: nodes,
+    impact: 'drain',
+    before: vms => vms[0].role === 'controller' ? []
+      : step(`Preparing ${shortList(vms)} for ${vms[0].kubernetesVersion}`, vms, 'kubeadm'),
+    steps: vms => step(`Upgrading the kubelet of ${shortList(vms)} to ${vms[0].kubernetesVersion}`, vms, 'kubelet'),
+    goal: vms => healthy(session, vms, faultsOf),
+  };
 }
 
-function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[], options: DrainOptions): Step[] {
+async function stepsFor(
+  session: Session, pending: UpgradeStep[], nodes: RunningNode[], options: DrainOptions,
+): Promise<Plan> {
   const { timeoutSeconds = STEP_SECONDS } = options;
   const vms = session.description.vms.filter(vm => pending.some(({ node }) => node === vm.name));
   const needsKubelet = (vm: DescribedVm): boolean =>
@@ -163,11 +158,11 @@ function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[]
   const controllers = vms.filter(vm => vm.role === 'controller');
   if (vms.length === 0) return [];
   return [
-    ...preparationSteps(session, vms, timeoutSeconds),
+    ...preparationSteps(session, vms, options),
     ...controllers.slice(0, 1).map(vm => storedSettingsStep(session, vm)),
     // Every API server comes before any kubelet, which may not be newer than one that it talks to.
-    ...controllers.map(vm => controlPlaneStep(session, vm, timeoutSeconds)),
-    ...vms.filter(needsKubelet).flatMap(vm => kubeletSteps(session, vm, options)),
+    ...await rollOut(session, [upgradingControlPlanes(session, controllers, timeoutSeconds)], options),
+    ...await rollOut(session, [upgradingKubelets(session, vms.filter(needsKubelet))], options),
   ];
 }
 
@@ -177,7 +172,7 @@ function stepsFor(session: Session, pending: UpgradeStep[], nodes: RunningNode[]
  *
  * @param only the names of the nodes to upgrade
  */
-export async function upgradeSteps(session: Session, options: DrainOptions, only: readonly string[]): Promise<Step[]> {
+export async function upgradeSteps(session: Session, options: DrainOptions, only: readonly string[]): Promise<Plan> {
   const isChosen = (name: string): boolean => only.includes(name);
   const nodes = await runningNodes(session);
   const pending = planUpgrade(session.description.vms, nodes).filter(({ node }) => isChosen(node));

@@ -12,13 +12,15 @@ import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { forgetRemovedNodesStep } from '../kube/removed-nodes';
-import { clusterFaults, nodeFaults, untilHealthy } from '../observe/health';
 import { needing } from '../plan/deploy-survey';
+import { healthy, podNetwork, shortList, waitStep } from '../rollout/goals';
+import { rollOut } from '../rollout/rollout';
 import { syncPlan } from '../rollout/sync';
+import { Change } from '../rollout/turns';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
-import { Plan, Step } from '../session/steps';
+import { Plan, Step, StepGroup } from '../session/steps';
 import { synthesizeProject } from '../session/synth';
 
 function synthStep(session: Session, revision: string, { synthesize = synthesizeProject }: RotateOptions): Step {
@@ -58,19 +60,17 @@ async function platformSteps(session: Session, seconds: number): Promise<Plan> {
 }
 
 /** This comes when every controller signs with the new keys, whichever of them a kubelet asks. */
-function kubeletSteps(session: Session, revision: string, seconds: number): Step[] {
-  const renew = async (vm: DescribedVm): Promise<void> => {
-    const call = ['renew_kubelet', revision, String(seconds)];
-    await session.remote.call(vm, 'rekey.sh', [call], { timeoutSeconds: 2 * seconds + 60 });
-    await untilHealthy(vm.name, seconds, () => nodeFaults(session, vm));
+function renewalStep(session: Session, revision: string, timeoutSeconds: number): StepGroup {
+  const call = ['renew_kubelet', revision, String(timeoutSeconds)];
+  const renew = (vm: DescribedVm): Promise<string> =>
+    session.remote.call(vm, 'rekey.sh', [call], { timeoutSeconds: 2 * timeoutSeconds + 60 });
+  const renewing: Change = {
+    vms: session.description.vms.filter(({ role }) => role !== 'bastion'),
+    impact: 'agent',
+    steps: vms => [{ title: `Renewing the certificates and tokens on ${shortList(vms)}`, run: () => mapFew(vms, renew) }],
+    goal: vms => healthy(session, vms),
   };
-  const { vms } = session.description;
-  const [first, ...others] = vms.filter(({ role }) => role === 'worker');
-  const alone = [...vms.filter(({ role }) => role === 'controller'), ...first ? [first] : []];
-  return [
-    ...alone.map(vm => ({ title: `Renewing the certificates and tokens on ${vm.name}`, run: () => renew(vm) })),
-    ...others.length > 0 ? [{ title: 'Renewing them on the other workers', run: () => mapFew(others, renew) }] : [],
-  ];
+  return { title: 'Giving the kubelets the new keys', steps: () => rollOut(session, [renewing], { timeoutSeconds }) };
 }
 
 /** What follows once every node has the files of the round. */
@@ -82,15 +82,13 @@ function clusterSteps(session: Session, record: IdentityRecord, options: RotateO
   if (scope !== 'all') return encrypt;
   const publish = publishCasStep(controlPlane, record, seconds);
   if (round === 2) {
-    return [publish, ...kubeletSteps(session, revision, seconds), renewTokensStep(controlPlane, seconds), ...encrypt];
+    return [publish, renewalStep(session, revision, seconds), renewTokensStep(controlPlane, seconds), ...encrypt];
   }
-  const restart = async (): Promise<void> => {
-    await restartApiClients(controlPlane, revision, force ? 0 : seconds);
-    await untilHealthy('the cluster', seconds, () => clusterFaults(session, { withAddons: false }));
-  };
+  const restart = (): Promise<void> => restartApiClients(controlPlane, revision, force ? 0 : seconds);
   return [
     publish,
     { title: 'Restarting the workloads that use the API', run: restart },
+    waitStep(podNetwork(session), options),
     ...round === 3 ? [forgetRemovedNodesStep(session)] : [],
   ];
 }

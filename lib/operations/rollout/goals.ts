@@ -1,0 +1,85 @@
+/* What a command can wait for, and the one step that does so. */
+
+import { DescribedVm } from '../../description/cluster';
+import { DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { clusterFaults, nodeFaults } from '../observe/health';
+import { detailOf, statusLog } from '../observe/progress';
+import { nodeStatuses } from '../observe/status';
+import { ClientError } from '../session/errors';
+import { mapFew, until } from '../session/process';
+import { Session } from '../session/session';
+import { Step } from '../session/steps';
+
+/** The default limit for a wait that includes a first boot, with its downloads. */
+export const BOOT_SECONDS = 1800;
+const MOST_NAMED = 6;
+
+export interface Goal {
+  /** Completes "waiting for". */
+  readonly what: string;
+  /** What is still wrong. */
+  faults(): Promise<string[]>;
+  /** The limit if the user has given none, where that is not the usual one. */
+  readonly seconds?: number;
+  /** What the user can do once the time is up. */
+  readonly remedy?: string;
+}
+
+/** The VMs' names as text, cut short for a step's title. */
+export function shortList(vms: readonly { readonly name: string }[]): string {
+  const more = vms.length - MOST_NAMED;
+  return vms.slice(0, MOST_NAMED).map(({ name }) => name).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+export function waitStep({ what, faults, seconds, remedy }: Goal, { timeoutSeconds }: DrainOptions): Step {
+  const check = async (): Promise<true> => {
+    const found = await faults();
+    if (found.length === 0) return true;
+    throw new ClientError(found.join('; ') + (remedy ? `. ${remedy}` : ''), 'pending');
+  };
+  return { title: `Waiting for ${what}`, run: () => until(what, timeoutSeconds ?? seconds ?? STEP_SECONDS, check) };
+}
+
+export async function brokenAmong(session: Session, vms: readonly DescribedVm[]): Promise<string[]> {
+  const faults = await mapFew(vms, vm => nodeFaults(session, vm));
+  return vms.filter((_, index) => faults[index].length > 0).map(({ name }) => name);
+}
+
+/** @param faultsOf takes the place of the node's own check */
+export function healthy(
+  session: Session, vms: readonly DescribedVm[], faultsOf = (vm: DescribedVm) => nodeFaults(session, vm),
+): Goal {
+  const named = async (vm: DescribedVm): Promise<string[]> => (await faultsOf(vm)).map(fault => `${vm.name}: ${fault}`);
+  return { what: `${shortList(vms)} to be healthy`, faults: async () => (await mapFew(vms, named)).flat() };
+}
+
+/**
+ * For nodes that may be at their first boot. It reports a line whenever one says something new.
+ * @param stage `joined` is enough for a node that a sync may yet have to mend
+ */
+export function booted(session: Session, vms: readonly DescribedVm[], stage: 'joined' | 'healthy'): Goal {
+  const log = statusLog(session.report);
+  let awaited = vms.map(({ name }) => name);
+  return {
+    what: `${shortList(vms)} to ${stage === 'joined' ? 'be in the cluster' : 'be healthy'}`,
+    seconds: BOOT_SECONDS,
+    remedy: 'Run this again to go on waiting, or give a node that cannot recover a new disk with '
+      + `"${session.commandLine('node replace NODE')}"`,
+    async faults() {
+      const nodes = await nodeStatuses(session, awaited);
+      log({ nodes, isReady: true, waitingFor: [] });
+      const missing = nodes.filter(({ phase, isReady }) => stage === 'joined' ? phase !== 'done' : !isReady);
+      awaited = missing.map(({ name }) => name);
+      return missing.slice(0, MOST_NAMED).map(node => `${node.name} is ${detailOf(node) || 'still booting'}`);
+    },
+  };
+}
+
+/** A Node is Ready before its pods can reach any other. */
+export function podNetwork(session: Session): Goal {
+  return { what: 'etcd, the pod network and DNS', faults: () => clusterFaults(session, { withAddons: false }) };
+}
+
+export function workloads(session: Session): Goal {
+  return { what: 'the pod network, DNS and the addons\' workloads', faults: () => clusterFaults(session) };
+}
