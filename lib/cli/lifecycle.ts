@@ -1,10 +1,9 @@
 /* The commands for a cluster as a whole: list, destroy, stop and start. */
 
 import { Call, Command, JSON_OPTION, note, YES_OPTION } from './command';
-import { leftoverTable } from './project';
 import { showProgress } from './status';
 import { table } from './table';
-import { ClientError, ClusterClient, ClusterSite, DestroyResult, Leftover } from '../client';
+import { ClientError, ClusterClient, ClusterSite, DestroyOptions, DestroyResult, Leftover } from '../client';
 import { clustersCalled, projectClusters } from '../operations/session/assets';
 
 const SITE_OPTIONS = {
@@ -57,27 +56,27 @@ export const list: Command = {
   },
 };
 
-interface Doomed {
-  readonly infraId: string;
-  readonly place: { leftovers(infraId: string): Promise<Leftover[]>; destroy(infraId: string): Promise<DestroyResult> };
+function leftoverTable(found: readonly Leftover[], infraId: string): string {
+  if (found.length === 0) return `Nothing carries the infra-id ${infraId}.`;
+  return table([['KIND', 'NAME', 'WHERE'], ...found.map(({ kind, name, location }) => [kind, name, location])]);
 }
 
+type Destroy = (options?: DestroyOptions) => Promise<DestroyResult>;
+
 /** The argument is one of the project's clusters, or else the infra-id of one that exists beside them. */
-async function doomedBy(call: Call): Promise<Doomed> {
+async function destroyerOf(call: Call): Promise<Destroy> {
   const [given] = call.args;
   const site = siteOf(call);
   if (site && given === undefined) throw new ClientError('Give the infra-id, as "virt-cluster list" shows it', 'usage');
-  if (site) return { infraId: given, place: site };
-  if (given === undefined) return { infraId: call.cluster.description.infraId, place: call.cluster };
-  if (!call.namesCluster && clustersCalled(given).length > 0) {
-    const { cluster } = call.withCluster(given);
-    return { infraId: cluster.description.infraId, place: cluster };
-  }
+  if (site) return options => site.destroy(given, options);
+  const through = (cluster: ClusterClient, infraId?: string): Destroy => options => cluster.destroy(infraId, options);
+  if (given === undefined) return through(call.cluster);
+  if (!call.namesCluster && clustersCalled(given).length > 0) return through(call.withCluster(given).cluster);
   const clusters = describedClusters(call);
   for (const cluster of clusters.slice(0, -1)) {
-    if ((await cluster.list()).some(({ infraId }) => infraId === given)) return { infraId: given, place: cluster };
+    if ((await cluster.list()).some(({ infraId }) => infraId === given)) return through(cluster, given);
   }
-  return { infraId: given, place: clusters.at(-1)! };
+  return through(clusters.at(-1)!, given);
 }
 
 export const destroy: Command = {
@@ -85,14 +84,14 @@ export const destroy: Command = {
   summary: 'Delete a cluster with all its disks, by its name or by an infra-id from "list"',
   options: { ...JSON_OPTION, ...YES_OPTION, ...SITE_OPTIONS, 'dry-run': ['Only list what it would delete'] },
   async run(call) {
-    const { infraId, place } = await doomedBy(call);
-    const found = await place.leftovers(infraId);
+    const destroyCluster = await destroyerOf(call);
+    const { infraId, deleted: found } = await destroyCluster({ dryRun: true });
     if (call.has('dry-run')) return call.answer(found, () => leftoverTable(found, infraId));
     if (found.length > 0 && !call.has('yes')) {
       note(leftoverTable(found, infraId));
       await call.confirm(`This deletes the cluster ${infraId}, with its disks and all data on them.`);
     }
-    const result = await place.destroy(infraId);
+    const result = await destroyCluster();
     const outcome = result.deleted.length > 0 ? `${infraId} is destroyed.` : leftoverTable([], infraId);
     return call.answer(result, () => [outcome, ...result.notes].join('\n'));
   },

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { runApp, SYNTH_OPTION } from './app';
-import { Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTION } from './command';
+import { Command, EXIT, JSON_OPTION, print, printNextSteps } from './command';
 import { table } from './table';
-import { ClientError, initProject, Leftover, PlatformName } from '../client';
+import { ClientError, initProject, PlatformName } from '../client';
 import { PLATFORMS } from '../client/drivers';
 
 export const init: Command = {
@@ -54,25 +54,5 @@ export const logs: Command = {
     if (fs.existsSync(bundle)) throw new ClientError(`${bundle} exists. Give a new file`, 'usage');
     fs.writeFileSync(bundle, await call.cluster.logBundle(), { flag: 'wx' });
     return print(`Saved ${bundle}. It has names and addresses, so read it before you pass it on.`);
-  },
-};
-
-export function leftoverTable(found: readonly Leftover[], infraId: string): string {
-  if (found.length === 0) return `Nothing carries the infra-id ${infraId}.`;
-  return table([['KIND', 'NAME', 'WHERE'], ...found.map(({ kind, name, location }) => [kind, name, location])]);
-}
-
-export const leftovers: Command = {
-  usage: 'leftovers',
-  summary: 'List the cluster\'s VMs, disks and other objects on the platform, or delete them',
-  options: { ...JSON_OPTION, ...YES_OPTION, delete: ['Delete it all, running VMs and their disks included'] },
-  async run(call) {
-    const { infraId } = call.cluster.description;
-    const found = await call.cluster.leftovers();
-    call.answer(found, () => leftoverTable(found, infraId));
-    if (!call.has('delete') || found.length === 0) return;
-    await call.confirm(`This deletes these ${found.length} items, and with them the cluster ${infraId} and its data.`);
-    await call.cluster.deleteLeftovers(found);
-    note('Deleted.');
   },
 };

@@ -9,8 +9,8 @@ import { saveSnapshot } from '../operations/etcd/save';
 import { listSnapshots, SnapshotList } from '../operations/etcd/stored-snapshots';
 import { DrainOptions } from '../operations/kube/control-plane';
 import { certificates, CertificateStatus, NodeOutcome, renewCertificates } from '../operations/lifecycle/certificates';
-import { describeLeftover, DestroyResult, withoutRemoval } from '../operations/lifecycle/destroy';
-import { destroyCluster, leftoverFinder, listClusters } from '../operations/lifecycle/existence';
+import { DestroyOptions, DestroyResult } from '../operations/lifecycle/destroy';
+import { destroyCluster, listClusters } from '../operations/lifecycle/existence';
 import { checkStoppable, StartOptions, startVms, StopOptions, stopVms } from '../operations/lifecycle/power';
 import { bootstrapLog, logBundle } from '../operations/observe/logs';
 import { clusterStatus, ClusterStatus, waitForCluster } from '../operations/observe/status';
@@ -25,7 +25,7 @@ import { diff, sync } from '../operations/rollout/sync';
 import { RotateOptions } from '../operations/rotate/options';
 import { rotate } from '../operations/rotate/rotate';
 import { ownAddresses } from '../operations/session/addresses';
-import { Check, Leftover } from '../operations/session/driver';
+import { Check } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';
 import { ClientOptions } from '../operations/session/options';
 import { until } from '../operations/session/process';
@@ -256,27 +256,8 @@ export class ClusterClient {
    * Deletes everything that carries the infra-id, disks included, and takes it out of Terraform's state.
    * @param infraId that of another cluster in `list`, to destroy that one instead
    */
-  destroy(infraId: string = this.description.infraId): Promise<DestroyResult> {
-    return destroyCluster(this.session, infraId);
-  }
-
-  /**
-   * Lists everything on the platform that carries the infra-id, whether or not it is described.
-   * @param infraId that of another cluster in `list`
-   */
-  async leftovers(infraId: string = this.description.infraId): Promise<Leftover[]> {
-    const find = await leftoverFinder(this.session, infraId);
-    return (await find()).map(withoutRemoval);
-  }
-
-  /** Deletes these entries of `leftovers`, running VMs and their disks included. */
-  async deleteLeftovers(chosen: readonly Leftover[]): Promise<void> {
-    const names = new Set(chosen.map(describeLeftover));
-    const all = await this.session.driver.leftovers();
-    for (const leftover of all.filter(found => names.has(describeLeftover(found)))) {
-      this.session.report(`Deleting ${describeLeftover(leftover)}`);
-      await leftover.remove();
-    }
+  destroy(infraId: string = this.opened.description.infraId, options: DestroyOptions = {}): Promise<DestroyResult> {
+    return destroyCluster(this.opened, infraId, options);
   }
 
   /** @internal Throws what `stop` would throw before it changes anything. */

@@ -1,8 +1,8 @@
 import { PLATFORMS } from './drivers';
-import { deleteAll, DestroyResult, withoutRemoval } from '../operations/lifecycle/destroy';
+import { deleteAll, DestroyOptions, DestroyResult } from '../operations/lifecycle/destroy';
 import { clustersAt, leftoversAt, requireCluster } from '../operations/lifecycle/sites';
 import { ClientError } from '../operations/session/errors';
-import { ExistingCluster, Leftover, Site, SiteOptions } from '../operations/session/site';
+import { ExistingCluster, Site, SiteOptions } from '../operations/session/site';
 
 /** A libvirt host or a namespace, with whichever clusters it has. It needs no asset folder. */
 export class ClusterSite {
@@ -20,16 +20,11 @@ export class ClusterSite {
     return clustersAt(this.sites);
   }
 
-  /** Lists what `destroy` would delete. It throws if `list` does not show the infra-id. */
-  async leftovers(infraId: string): Promise<Leftover[]> {
-    await requireCluster(this.sites, infraId);
-    return (await leftoversAt(this.sites, infraId)).map(withoutRemoval);
-  }
-
   /** Deletes everything here with this infra-id, disks included. It throws if `list` does not show the infra-id. */
-  async destroy(infraId: string): Promise<DestroyResult> {
+  async destroy(infraId: string, options: DestroyOptions = {}): Promise<DestroyResult> {
     await requireCluster(this.sites, infraId);
-    const deleted = await deleteAll(() => leftoversAt(this.sites, infraId), this.options.onProgress ?? (() => {}));
+    const report = this.options.onProgress ?? (() => {});
+    const deleted = await deleteAll(() => leftoversAt(this.sites, infraId), report, options);
     return { infraId, deleted, notes: [] };
   }
 }

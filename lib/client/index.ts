@@ -8,7 +8,7 @@ export type { RemoveOptions, ReplaceOptions } from '../operations/rollout/node-c
 export type { DeployOptions, DeployResult } from '../operations/plan/deploy-options';
 export type { ChangePlan, LossOptions, PlanOptions } from '../operations/plan/gate';
 export { synthesizeProject } from '../operations/session/synth';
-export type { DestroyResult } from '../operations/lifecycle/destroy';
+export type { DestroyOptions, DestroyResult } from '../operations/lifecycle/destroy';
 export type { DownloadList } from '../operations/downloads/downloads';
 export { ClientError } from '../operations/session/errors';
 export type { ErrorKind } from '../operations/session/errors';

@@ -25,7 +25,7 @@ test('--help lists every command, and loads neither a CDK nor the ASN.1 librarie
   expect(stderr).not.toMatch(/node_modules\/(cdk|constructs|@peculiar)/);
   const manual = fs.readFileSync(path.join(__dirname, '../../docs/command.md'), 'utf8');
   const commands = [...stdout.matchAll(/^ {2}([a-z][a-z-]*(?: [a-z]+)?)/gm)].map(([, name]) => name);
-  expect(commands).toEqual(expect.arrayContaining(['init', 'node restart', 'leftovers']));
+  expect(commands).toEqual(expect.arrayContaining(['init', 'node restart', 'destroy']));
   expect(commands.filter(name => !manual.includes(`\`${name}`))).toEqual([]);
 });
 

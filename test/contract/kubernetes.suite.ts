@@ -118,7 +118,9 @@ test('two clusters with every feature share a namespace and no name, each select
   ]));
   const all = async () => namesOf((await server.get(KINDS, '--all-namespaces')).items);
   const [before, own] = [await all(), [...namesOf(first), `Service/a-${infraId}`, `DataVolume/pvc-${infraId}`].sort()];
-  const listed = JSON.parse(await server.virtCluster(projects[0], 'leftovers', '--json', '--delete', '--yes'));
+  const listed = JSON.parse(await server.virtCluster(projects[0], 'destroy', '--dry-run', '--json'));
+  expect(await all()).toEqual(before);
+  await server.virtCluster(projects[0], 'destroy', '--yes');
   expect(listed.map(({ kind, name }) => `${kind}/${name}`).sort()).toEqual(own);
   expect(await all()).toEqual(before.filter(name => !own.includes(name)));
 });
@@ -255,7 +257,7 @@ test('under Cluster API, the VMs may clone their image and no other, until the c
   expect(await mayClone('golden')).toBe(false);
   await expectAccepted(project);
   expect([await mayClone('golden'), await mayClone('other')]).toEqual([true, false]);
-  await server.virtCluster(project, 'leftovers', '--delete', '--yes');
+  await server.virtCluster(project, 'destroy', '--yes');
   expect((await server.get('roles,rolebindings', '--namespace=images')).items).toEqual([]);
 });
 

@@ -11,6 +11,7 @@ import { ApiServer } from '../support/api-server';
 import { eventually } from '../support/process';
 import { Description, PlatformName, Project, yamlDocuments } from '../support/synth';
 import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
+import { ClusterClient } from 'cdk-virt-cluster/client';
 
 const CLUSTER_API = 'cluster.x-k8s.io/v1beta2';
 const server = new ApiServer();
@@ -81,9 +82,9 @@ class Deployment {
   }
 
   async destroy() {
-    const found = await this.driver.leftovers();
-    await Promise.all(found.map(leftover => leftover.remove()));
-    await eventually('everything to go', async () => (await this.driver.leftovers()).length === 0, 30, 200);
+    const client = new ClusterClient({ assets: this.project.assets, kubeconfig: this.kubeconfig });
+    const { deleted: found } = await client.destroy();
+    expect((await client.destroy(undefined, { dryRun: true })).deleted).toEqual([]);
     controllers.events.length = 0;
     return found.map(({ kind, name, location }) => `${kind} ${name.replace(`${this.id}-`, '')} in ${location}`);
   }
@@ -285,7 +286,7 @@ describe('with the CRDs', () => {
     await cluster.destroy();
   });
 
-  test('leftovers follows a cluster whose namespace was edited, and finds the guard in its first one', async () => {
+  test('destroy follows a cluster whose namespace was edited, and finds the guard in its first one', async () => {
     const cluster = new Deployment();
     await cluster.edit({}).finish();
     expect(await cluster.edit({ kubevirt: { namespace: 'tenants' } }).destroy()).toContain('VirtualMachine controller-0 in default');

@@ -43,7 +43,7 @@ test('a real guest is reached through a real bastion, mounts its data disk, and 
     await eventually('SSH', () => ssh('sudo systemd-run --on-active 2 networkctl reconfigure enp1s0 2>&1'), 60);
     await becomes('10.77.0.9');
   } finally {
-    await deployment.virtCluster('leftovers', '--delete', '--yes');
+    await deployment.virtCluster('destroy', '--yes');
   }
 });
 

@@ -33,7 +33,7 @@ test.each(CASES)('%s refuses to plan over an inactive pool (storagePool: %s)', a
   await host.restartWithout(`/var/lib/libvirt/images/${pool}`);
   await expect(deployment.apply()).rejects.toThrow('storage pool');
   await expect(deployment.virtCluster('doctor')).rejects.toThrow(`${pool} is not active`);
-  if (existing) await expect(deployment.virtCluster('leftovers')).rejects.toThrow(`virsh pool-start ${pool}`);
+  if (existing) await expect(deployment.virtCluster('destroy', '--dry-run')).rejects.toThrow(`virsh pool-start ${pool}`);
 
   await host.virsh('pool-start', pool);
   expect(await deployment.plan()).toEqual([]);

@@ -76,7 +76,7 @@ describe.each(TOOLS)('%s:', tool => {
   });
 });
 
-test('two clusters live on one host with the other shapes running, and destroy and leftovers each take one alone', async () => {
+test('two clusters live on one host with the other shapes running, and Terraform and the command each destroy one alone', async () => {
   const url = await blankImage();
   const hostile = '${x} %{x} $(x) "a" <&> é';
   await shell(`mkdir /var/lib/libvirt/images/shared; echo theirs >/var/lib/libvirt/images/shared/theirs.img
@@ -114,12 +114,12 @@ test('two clusters live on one host with the other shapes running, and destroy a
   await first.destroy();
   expect(await host.contents()).toEqual(withSecond);
   await first.apply();
-  const kinds = JSON.parse(await first.virtCluster('leftovers', '--json')).map(({ kind }) => kind);
+  const kinds = JSON.parse(await first.virtCluster('destroy', '--dry-run', '--json')).map(({ kind }) => kind);
   expect(kinds.join()).toMatch(/^(domain,){2}network,(volume,){5}pool$/);
-  await first.virtCluster('leftovers', '--delete', '--yes');
+  await first.virtCluster('destroy', '--yes');
   expect(await host.contents()).toEqual(withSecond);
   expect(await second.plan()).toEqual([]);
-  await second.virtCluster('leftovers', '--delete', '--yes');
+  await second.virtCluster('destroy', '--yes');
   expect(await host.contents()).toEqual(theirs);
   await shell('virsh -q net-destroy theirs; virsh -q pool-destroy shared; rm -r /var/lib/libvirt/images/shared');
 });

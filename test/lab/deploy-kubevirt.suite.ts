@@ -73,7 +73,7 @@ describe('kubevirt:', () => {
     await lab.client.get('configmap', 'kept');
     expect((await cluster.command('list', '--namespace=tenants')).said).toContain(lab.project.record.infraId);
     expect((await cluster.command('destroy', '--yes')).code).toBe(0);
-    expect(await cluster.command('leftovers')).toMatchObject({ code: 0, said: expect.stringContaining('Nothing carries') });
+    expect(await cluster.command('destroy', '--dry-run')).toMatchObject({ code: 0, said: expect.stringContaining('Nothing carries') });
     expect(await cluster.onInfra('virtualmachines,datavolumes,persistentvolumeclaims,services,secrets,configmaps')).toEqual([]);
   });
 });

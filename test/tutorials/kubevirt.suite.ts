@@ -35,7 +35,7 @@ test('the tutorial for KubeVirt leads to a running pod, a third worker, and back
     await reader.type(deploy);
     expect(await reader.type('npx virt-cluster status --via direct')).toMatch(/^general-2 .* done +yes/m);
     await reader.type(takeAway);
-    expect(await reader.type('npx virt-cluster leftovers')).toContain('Nothing carries the infra-id');
+    expect(await reader.type('npx virt-cluster destroy --dry-run')).toContain('Nothing carries the infra-id');
     expect([...guests.values()].map(({ running }) => running)).toEqual([false, false, false, false]);
   } finally {
     // The tunnel can have ended with its controller.

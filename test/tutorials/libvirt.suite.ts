@@ -31,7 +31,7 @@ test('the tutorial for libvirt leads to a running pod, a third worker, and back 
   } finally {
     await guests.end();
   }
-  expect(await reader.type('npx virt-cluster leftovers')).toContain('Nothing carries the infra-id');
+  expect(await reader.type('npx virt-cluster destroy --dry-run')).toContain('Nothing carries the infra-id');
   expect(await host.contents()).toEqual([]);
 });
 

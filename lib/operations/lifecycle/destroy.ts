@@ -6,22 +6,31 @@ import { Leftover, RemovableLeftover } from '../session/site';
 const MOST_ROUNDS = 5;
 const MOST_NAMED = 10;
 
+/** How to destroy a cluster. */
+export interface DestroyOptions {
+  /**
+   * Only lists what would be deleted, which is everything on the platform that carries the infra-id.
+   * @default false
+   */
+  readonly dryRun?: boolean;
+}
+
 /** What `destroy` has done. */
 export interface DestroyResult {
   /** The cluster that it was for. */
   readonly infraId: string;
-  /** Everything that it deleted. Empty if nothing of the cluster existed. */
+  /** Everything that it deleted, or in a dry run would. Empty if nothing of the cluster existed. */
   readonly deleted: Leftover[];
   /** What the user should know, such as that other resources stay in Terraform's state. */
   readonly notes: string[];
 }
 
-export function describeLeftover({ kind, name, location }: Leftover): string {
+function describeLeftover({ kind, name, location }: Leftover): string {
   return `${kind} ${name} in ${location}`;
 }
 
 /** The leftover as plain data. */
-export function withoutRemoval({ kind, name, location }: Leftover): Leftover {
+function withoutRemoval({ kind, name, location }: Leftover): Leftover {
   return { kind, name, location };
 }
 
@@ -53,8 +62,9 @@ async function deleteInOrder(leftovers: RemovableLeftover[], report: (line: stri
  * cluster can create a volume or a Service at the last moment, and an inactive storage pool hides its disks.
  */
 export async function deleteAll(
-  find: () => Promise<RemovableLeftover[]>, report: (line: string) => void,
+  find: () => Promise<RemovableLeftover[]>, report: (line: string) => void, { dryRun }: DestroyOptions = {},
 ): Promise<Leftover[]> {
+  if (dryRun) return (await find()).map(withoutRemoval);
   const seen = new Map<string, Leftover>();
   let [before, errors]: [string[], string[]] = [[], []];
   for (let round = 0; ; round++) {

@@ -1,6 +1,6 @@
 /* Lists and destroys the clusters that exist where a described one belongs. */
 
-import { deleteAll, DestroyResult } from './destroy';
+import { deleteAll, DestroyOptions, DestroyResult } from './destroy';
 import { clustersAt, leftoversAt, requireCluster } from './sites';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
@@ -11,15 +11,18 @@ export function listClusters(session: Session): Promise<ExistingCluster[]> {
 }
 
 /** Returns the function that lists what is left of the described cluster, or of another one that exists beside it. */
-export async function leftoverFinder(session: Session, infraId: string): Promise<() => Promise<RemovableLeftover[]>> {
+async function leftoverFinder(session: Session, infraId: string): Promise<() => Promise<RemovableLeftover[]>> {
   if (infraId === session.description.infraId) return () => session.driver.leftovers();
   await requireCluster(session.driver.sites(), infraId);
   return () => leftoversAt(session.driver.sites(), infraId);
 }
 
 /** It needs no node, no secret and no lock, because it must work on a cluster that is broken. */
-export async function destroyCluster(session: Session, infraId: string): Promise<DestroyResult> {
-  const deleted = await deleteAll(await leftoverFinder(session, infraId), session.report);
+export async function destroyCluster(
+  session: Session, infraId: string, options: DestroyOptions,
+): Promise<DestroyResult> {
+  const deleted = await deleteAll(await leftoverFinder(session, infraId), session.report, options);
+  if (options.dryRun) return { infraId, deleted, notes: [] };
   const notes = await orError(session.driver.forgetDeployment?.(infraId) ?? Promise.resolve([]));
   if (!(notes instanceof ClientError)) return { infraId, deleted, notes };
   throw new ClientError(`Nothing of ${infraId} is left where it is described, but the record of its deployment `
