@@ -60,16 +60,20 @@ export interface AddressOptions {
  * change the nodes take the cluster's lock, and throw an error of the kind `pending` if another command holds it.
  */
 export class ClusterClient {
-  /** What the last synth described. */
-  readonly description: ClusterDescription;
   private readonly opened: Session;
 
   constructor(options: ClientOptions = {}) {
     this.opened = openSession(options);
-    this.description = this.opened.description;
+  }
+
+  /** What the last synth described. */
+  get description(): ClusterDescription {
+    this.opened.assets.requireCurrent();
+    return this.opened.description;
   }
 
   private get session(): Session {
+    this.opened.assets.requireCurrent();
     return this.opened.forNextCommand();
   }
 
@@ -249,7 +253,7 @@ export class ClusterClient {
 
   /** Lists the clusters that exist on this one's hosts or in its namespace. `ClusterSite` needs no asset folder. */
   list(): Promise<ExistingCluster[]> {
-    return listClusters(this.session);
+    return listClusters(this.opened);
   }
 
   /**

@@ -1,7 +1,11 @@
 /* `cluster.json`: what synth tells the command about a cluster. It holds no secret, and each synth rewrites it. */
 
 export const DESCRIPTION_FILE = 'cluster.json';
-export const DESCRIPTION_VERSION = 1;
+/**
+ * Raise this when the command needs a new field, and give that no fallback. Keep the fields that say where a cluster
+ * is, because `destroy` reads those of any earlier version.
+ */
+export const DESCRIPTION_VERSION = 2;
 
 /** A VM as it is described, whether or not it exists. */
 export interface DescribedVm {
@@ -76,7 +80,7 @@ export interface ClusterDescription {
   /** @internal Whether kubeadm installs CoreDNS. */
   readonly hasDns: boolean;
   /** @internal Whether the controllers send their snapshots to a bucket. */
-  readonly hasSnapshotBucket?: boolean;
+  readonly hasSnapshotBucket: boolean;
   /** The users' public SSH keys, one in each entry. */
   readonly sshAuthorizedKeys: readonly string[];
   /** The controllers, the workers, then the bastion. */

@@ -32,7 +32,7 @@ export function describeCluster(plan: IdentityPlan, platform: ClusterDescription
     serviceCidrs: spec.serviceCidrs.map(String),
     hasFlannel: spec.flannel !== undefined,
     hasDns: hasCoreDns(spec),
-    hasSnapshotBucket: spec.etcdSnapshots.s3 && true,
+    hasSnapshotBucket: spec.etcdSnapshots.s3 !== undefined,
     vms: [
       ...plan.nodes.map(node => describeVm(spec, node.spec, node.described)),
       ...bastion ? [describeVm(spec, bastion.vm, bastion.described)] : [],

@@ -9,10 +9,11 @@ import { Project, synthesized, temporaryFolder } from '../support/synth';
 jest.setTimeout(120_000);
 
 const [node, main] = command();
+const EMPTY_KUBEVIRT = 'case $* in *api-resources*) echo virtualmachines.kubevirt.io ;; *) echo \'{"items": []}\' ;; esac';
 
 /** On a host that has nothing, with an empty state, and with an ssh that reaches nothing. */
 function virtCluster(cwd: string, args: string[], terraform = 'exit 0') {
-  const PATH = standIns({ node: `exec ${node} "$@"`, virsh: '', ssh: 'exit 255', terraform });
+  const PATH = standIns({ node: `exec ${node} "$@"`, virsh: '', kubectl: EMPTY_KUBEVIRT, ssh: 'exit 255', terraform });
   return attempt([node, main, ...args], { cwd, env: { PATH } });
 }
 
@@ -41,6 +42,29 @@ test('diff says so if the platform cannot be asked, and does not ask it with --n
   const diff = async (...flags: string[]) => (await virtCluster(synthesized('libvirt').root, ['diff', ...flags], 'echo locked >&2; exit 1')).stdout;
   expect(await diff()).toMatch(/^Nothing differs in what could be compared[^]*Skipped the VMs: .*locked/);
   expect(await diff('--no-platform')).not.toContain('VMs');
+});
+
+describe('a cluster.json of an earlier release', () => {
+  function outdated(platform: 'libvirt' | 'kubevirt') {
+    const project = synthesized(platform);
+    const { platform: { needs, firstNamespace, ...place }, ...rest } = JSON.parse(project.asset('cluster.json'));
+    fs.writeFileSync(path.join(project.assets, 'cluster.json'), JSON.stringify({ ...rest, platform: place, formatVersion: 1 }));
+    return project;
+  }
+
+  test.each([[['status']], [['describe']], [['diff', '--no-synth']]])('is refused by %j', async args => {
+    expect(await virtCluster(outdated('libvirt').root, args)).toMatchObject({ code: 1, stderr: expect.stringContaining('Synthesize again') });
+  });
+
+  test.each([[['diff']], [['deploy', '--dry-run', '--skip-checks']]])('is rewritten by %j', async args => {
+    const project = outdated('libvirt');
+    writeApp(project, {});
+    expect((await virtCluster(project.root, args)).stdout).toContain('+ create controller-0');
+  });
+
+  test.each(['libvirt', 'kubevirt'] as const)('is enough to destroy a cluster on %s', async platform => {
+    expect(await virtCluster(outdated(platform).root, ['destroy', '--yes'])).toMatchObject({ code: 0, stdout: expect.stringContaining('Nothing carries') });
+  });
 });
 
 describe('a cluster that has left the app', () => {

@@ -80,10 +80,17 @@ export class Assets {
       throw new ClientError(`${this.folder} is not an asset folder: it has no ${RECORD_FILE}`, 'usage');
     }
     this.description = this.json(DESCRIPTION_FILE);
-    if (this.description?.formatVersion !== DESCRIPTION_VERSION) {
-      throw new ClientError(`${this.path(DESCRIPTION_FILE)} was written by another release of cdk-virt-cluster. `
-        + 'Synthesize again, with the release that this virt-cluster is from');
-    }
+    if (!(this.description?.formatVersion < DESCRIPTION_VERSION)) this.requireCurrent();
+  }
+
+  /**
+   * Throws if another release has written the description. Only `list` and `destroy` take an earlier one, because a
+   * cluster that has left the app cannot be synthesized again.
+   */
+  requireCurrent(): void {
+    if (this.description?.formatVersion === DESCRIPTION_VERSION) return;
+    throw new ClientError(`${this.path(DESCRIPTION_FILE)} was written by another release of cdk-virt-cluster. `
+      + 'Synthesize again, with the release that this virt-cluster is from');
   }
 
   /** The flags with which a command that runs here finds this folder. */

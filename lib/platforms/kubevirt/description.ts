@@ -18,18 +18,14 @@ export interface KubeVirtDescription {
   readonly apiService: string;
   /** The name of the ingress's Service. Undefined if the cluster has no ingress. */
   readonly ingressService?: string;
-  /** @internal The storage classes that the disks name. */
-  readonly storageClassNames: readonly string[];
-  /** @internal Whether any disk names no storage class. */
-  readonly usesDefaultStorageClass: boolean;
-  /** @internal What `doctor` checks. A file that an earlier version of the library wrote has none. */
-  readonly needs?: KubeVirtNeeds;
+  /** @internal What `doctor` checks. */
+  readonly needs: KubeVirtNeeds;
   /** How SSH gets in, besides by port forwarding. */
   readonly ssh?: 'services' | 'bastion';
   /** @internal Each node is `<name>.<nodesDomain>` in the infra cluster. */
   readonly nodesDomain?: string;
   /** @internal The namespace that the cluster was first synthesized for. It holds the guard of the namespace. */
-  readonly firstNamespace?: string;
+  readonly firstNamespace: string;
   /** The namespace of Cluster API's objects. */
   readonly managementNamespace?: string;
   /** The Secret with which Cluster API's KubeVirt provider reaches an external infra cluster. */

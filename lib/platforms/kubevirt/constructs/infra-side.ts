@@ -15,10 +15,7 @@ import { KubeVirtDescription } from '../description';
 /** The props that run a controller beside the VMs. */
 const COMPONENTS = ['cloudProvider', 'csi'] as const;
 
-type InfraDescription = Pick<
-  KubeVirtDescription,
-  'namespace' | 'ingressService' | 'storageClassNames' | 'usesDefaultStorageClass' | 'resources' | 'needs'
->;
+type InfraDescription = Pick<KubeVirtDescription, 'namespace' | 'ingressService' | 'resources' | 'needs'>;
 
 /** The objects that stand beside the VMs in their namespace, whether the library or Cluster API creates the VMs. */
 export class InfraSide {
@@ -71,14 +68,10 @@ export class InfraSide {
       mtu: input.mtu,
       fixedUsers: COMPONENTS.filter(prop => typeof this.userOf(prop) === 'number'),
     };
-    // Undefined stands for the default class.
-    const storageClasses = new Set(needs.storage.map(({ storageClassName }) => storageClassName));
     return {
       namespace: tenant.namespace,
       ingressService: spec.ingress && tenant.name('ingress'),
-      storageClassNames: [...storageClasses].filter(name => name !== undefined).sort(),
       resources: { ...tenant.resources, v1: [...new Set([...tenant.resources.v1 ?? [], 'secrets'])] },
-      usesDefaultStorageClass: storageClasses.has(undefined),
       needs,
     };
   }

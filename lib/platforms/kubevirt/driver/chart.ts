@@ -57,7 +57,6 @@ export function isOfCluster({ metadata }: KubeObject, infraId: string): boolean 
 export function readCharts({ assets }: DriverContext, platform: KubeVirtDescription): Charts {
   const { infraId } = assets.description;
   const { manifests, infraSecrets, namespace, managementNamespace } = platform;
-  if (manifests.length === 0) throw new ClientError('An earlier release has synthesized this. Synthesize again');
   const output = assets.path(manifests.at(-1)!);
   const secretsIn = (files: readonly string[]): KubeObject[] =>
     files.flatMap(file => yamlFilesIn(assets.path(file))).flatMap(objectsOf);

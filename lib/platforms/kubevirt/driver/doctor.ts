@@ -109,10 +109,10 @@ export async function kubeVirtChecks(
     kubeVirtVersionChecks(infra, needs),
     checkCdi(infra, needs),
     checkNamespace(infra, context, platform),
-    storageChecks(infra, platform),
+    storageChecks(infra, needs.storage),
     ...chartChecks(infra, platform),
     warnIfForbidden(check('ranges', rangesFix, () => requireFreeRanges(infra, description))),
-    ...needs ? settingChecks(infra, needs) : [],
+    ...settingChecks(infra, needs),
     ...platform.kind === 'cluster-api' ? clusterApiChecks(management, description.infraId, platform) : [],
   ]);
   return [kubectl, ssh, connection, ...rest.flat()];

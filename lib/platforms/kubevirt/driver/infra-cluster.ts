@@ -153,9 +153,9 @@ export abstract class InfraClusterDriver implements Driver {
     return this.kubectl.list<VmObject>(VM, `--selector=${INFRA_ID_LABEL}=${this.description.infraId}`);
   }
 
-  /** Where the description puts objects outside the cluster's namespace. */
+  /** Where the cluster has objects outside its namespace. `destroy` asks this of any release's description. */
   private get otherNamespaces(): string[] {
-    const { firstNamespace, needs } = this.platform;
+    const { firstNamespace, needs }: Partial<KubeVirtDescription> = this.platform;
     return [...firstNamespace ? [firstNamespace] : [], ...needs?.imageNamespaces ?? []];
   }
 

@@ -4,7 +4,6 @@ import { warnIfForbidden } from './access';
 import { check, insist } from '../../../../operations/session/checks';
 import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
-import { KubeVirtDescription } from '../../description';
 import { StorageNeed } from '../../needs';
 import { Kubectl, KubeObject } from '../kubectl';
 
@@ -25,8 +24,10 @@ function defaultClassOf(classes: KubeObject[]): string | undefined {
   return DEFAULT_CLASS_MARKS.flatMap(markedBy)[0]?.metadata.name;
 }
 
-async function requireClasses(kubectl: Kubectl, platform: KubeVirtDescription): Promise<string> {
-  const { storageClassNames, usesDefaultStorageClass } = platform;
+async function requireClasses(kubectl: Kubectl, needs: readonly StorageNeed[]): Promise<string> {
+  const wantedClasses = new Set(needs.map(({ storageClassName }) => storageClassName));
+  const storageClassNames = [...wantedClasses].filter(name => name !== undefined).sort();
+  const usesDefaultStorageClass = wantedClasses.has(undefined);
   const classes = await kubectl.list('storageclasses');
   const missing = storageClassNames.filter(wanted => !classes.some(({ metadata }) => metadata.name === wanted));
   const defaultClass = defaultClassOf(classes);
@@ -64,9 +65,9 @@ async function checkAccessModes(kubectl: Kubectl, needs: readonly StorageNeed[])
   return { name, result: 'ok', detail: 'CDI\'s storage profiles have them' };
 }
 
-export async function storageChecks(kubectl: Kubectl, platform: KubeVirtDescription): Promise<Check[]> {
+export async function storageChecks(kubectl: Kubectl, needs: readonly StorageNeed[]): Promise<Check[]> {
   const fix = 'Set platform.storageClassName to one that "kubectl get storageclasses" lists';
-  const classes = await warnIfForbidden(check('storage class', fix, () => requireClasses(kubectl, platform)));
-  if (classes.result !== 'ok' || !platform.needs) return [classes];
-  return [classes, await checkAccessModes(kubectl, platform.needs.storage)];
+  const classes = await warnIfForbidden(check('storage class', fix, () => requireClasses(kubectl, needs)));
+  if (classes.result !== 'ok') return [classes];
+  return [classes, await checkAccessModes(kubectl, needs)];
 }

@@ -87,7 +87,7 @@ function checkGates(gates: Gate[]): Check {
 }
 
 /** Judges KubeVirt's version and its feature gates. */
-export function judgeInstallation(installation: Installation | undefined, needs?: KubeVirtNeeds): Check[] {
+export function judgeInstallation(installation: Installation | undefined, needs: KubeVirtNeeds): Check[] {
   const name = 'KubeVirt';
   const oldest = OLDEST_KUBEVIRT;
   const version = installation && versionOf(installation);
@@ -102,7 +102,7 @@ export function judgeInstallation(installation: Installation | undefined, needs?
   return needs ? [age, checkGates(gatesOf(installation, version, needs))] : [age];
 }
 
-export async function kubeVirtVersionChecks(kubectl: Kubectl, needs?: KubeVirtNeeds): Promise<Check[]> {
+export async function kubeVirtVersionChecks(kubectl: Kubectl, needs: KubeVirtNeeds): Promise<Check[]> {
   const installed = await check('KubeVirt', 'Install KubeVirt', () => requireApis(kubectl, ['kubevirt.io/v1']));
   if (installed.result !== 'ok') return [installed];
   const installations = await orError(kubectl.list<Installation>('kubevirts.kubevirt.io', '--all-namespaces'));
@@ -110,13 +110,13 @@ export async function kubeVirtVersionChecks(kubectl: Kubectl, needs?: KubeVirtNe
 }
 
 /** Only admins may read CDI's version, and distributions number it their own way. Its schema is open to all. */
-export async function checkCdi(kubectl: Kubectl, needs?: KubeVirtNeeds): Promise<Check> {
+export async function checkCdi(kubectl: Kubectl, needs: KubeVirtNeeds): Promise<Check> {
   const name = 'CDI';
   const install = 'Install KubeVirt\'s Containerized Data Importer';
   const installed = await check(name, install, () => requireApis(kubectl, [CDI_API]));
   if (installed.result !== 'ok') return installed;
 
-  const needsChecksums = needs?.features.includes('imageChecksum');
+  const needsChecksums = needs.features.includes('imageChecksum');
   const [oldest, source, field, refused] = needsChecksums
     ? [CDI_WITH_CHECKSUMS, 'http', 'checksum', 'cannot verify image.sha256']
     : [OLDEST_CDI, 'registry', 'platform', 'refuses disks from a docker:// image'];
@@ -127,6 +127,6 @@ export async function checkCdi(kubectl: Kubectl, needs?: KubeVirtNeeds): Promise
     return { name, result: 'warning', detail: `its schema cannot be read: ${fields.message.split('\n')[0]}`, fix };
   }
   if (new RegExp(`^\\s+${field}\\s+<`, 'm').test(fields)) return { name, result: 'ok', detail: `${oldest} or later` };
-  const isNeeded = needsChecksums || needs?.features.includes('registryImport');
+  const isNeeded = needsChecksums || needs.features.includes('registryImport');
   return { name, result: isNeeded ? 'failed' : 'warning', detail: `it is older than ${oldest}, and ${refused}`, fix };
 }
