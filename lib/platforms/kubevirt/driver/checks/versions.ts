@@ -99,7 +99,7 @@ export function judgeInstallation(installation: Installation | undefined, needs:
   const age: Check = isAtLeast(version, oldest)
     ? { name, result: 'ok', detail }
     : { name, result: 'failed', detail: `${detail} is older than ${oldest}`, fix: `Upgrade it to ${oldest} or later` };
-  return needs ? [age, checkGates(gatesOf(installation, version, needs))] : [age];
+  return [age, checkGates(gatesOf(installation, version, needs))];
 }
 
 export async function kubeVirtVersionChecks(kubectl: Kubectl, needs: KubeVirtNeeds): Promise<Check[]> {
