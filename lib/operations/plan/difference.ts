@@ -92,6 +92,11 @@ export function visible(edits: readonly Edit[]): readonly Edit[] {
   return loud.length > 0 ? loud : edits;
 }
 
+/** The edits that a sync can make. */
+export function possible(edits: readonly Edit[]): Edit[] {
+  return edits.filter(edit => !edit.obstacle);
+}
+
 /** Joins the differences that several nodes have in common. */
 export function joinNodes(differences: readonly Difference[]): Difference[] {
   const found = new Map<string, Difference>();

@@ -1,5 +1,6 @@
 /* Compares what was observed of the nodes and the cluster with the desired state. It changes nothing. */
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AddonContents, addonReferences, AddonsChange, compareAddons, readAddons } from './addons/addons';
 import { ClusterDiff, differencesOf, Edit, Skipped, visible } from './difference';
 import { compareFirstBoot } from './nodes/first-boot';
@@ -19,11 +20,12 @@ import { ControlPlane, controlPlaneOf, KubeNode, kubeNodeOf, NodeObject } from '
 import { LiveObjects } from '../kube/objects';
 import { readmission } from '../kube/removed-nodes';
 import { InspectedNode, Observation, observeCluster, ObservedApi } from '../observe/cluster';
-import { planUpgrade, RunningNode } from '../rollout/upgrade';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
+import { compareReleases } from './nodes/release';
 
+const RETRY_MS = 5000;
 const VXLAN_OVERHEAD = 50;
 const NOT_JOINED = 'it has not joined yet';
 const MANAGED_SCOPE = 'Cluster API manages the machines, so inside the cluster only the addons and the SSH keys are '
@@ -72,25 +74,6 @@ async function readObjects(
 ): Promise<Omit<ApiView, keyof ObservedApi>> {
   const addons = await readAddons(controlPlane, desired.addons);
   return { addons, objects: await LiveObjects.read(controlPlane, [...SHARED_OBJECTS, ...addonReferences(addons)]) };
-}
-
-/** By node. A release that Kubernetes forbids is refused on every node that runs another. */
-function compareReleases({ description }: Session, nodes: RunningNode[]): Map<string, Edit[]> {
-  const edit = { prop: 'kubernetesVersion', subject: 'release' };
-  const roleOf = (name: string): string | undefined => description.vms.find(vm => vm.name === name)?.role;
-  try {
-    return new Map(planUpgrade(description.vms, nodes).map(({ node, from, to }) => {
-      const ofController = roleOf(node) === 'controller' ? ['restart-etcd', 'restart-kube-apiserver'] as const : [];
-      return [node, [{ ...edit, from, to, actions: ['drain', ...ofController, 'restart-kubelet'] }]];
-    }));
-  } catch (error) {
-    if (!(error instanceof ClientError)) throw error;
-    const obstacle = `${error.message}.`;
-    return new Map(nodes.map(({ name, version: from, serverVersion = from }) => {
-      const to = description.vms.find(vm => vm.name === name)!.kubernetesVersion;
-      return [name, from === to && serverVersion === to ? [] : [{ ...edit, from, to, actions: ['refuse'], obstacle }]];
-    }));
-  }
 }
 
 /** A pod keeps the MTU that it started with, and so do flannel's interfaces. */
@@ -226,4 +209,13 @@ export function diffOf(survey: Survey): ClusterDiff {
   return { differences, skipped, scope: desired.nodes.size === 0 ? MANAGED_SCOPE : undefined };
 }
 
-export { KUBE_PROXY_PODS, listKubeProxyPods } from '../observe/cluster';
+export async function diff(session: Session, options: DiffOptions): Promise<ClusterDiff> {
+  const deadline = Date.now() + (options.waitSeconds ?? 0) * 1000;
+  for (let reported = ''; ; await sleep(RETRY_MS)) {
+    const found = diffOf(await takeSurvey(session, options));
+    if (found.skipped.length === 0 || Date.now() >= deadline) return found;
+    const missing = found.skipped.map(({ name }) => name).join(', ');
+    if (missing !== reported) session.report(`Waiting for ${missing}`);
+    reported = missing;
+  }
+}

@@ -1,7 +1,6 @@
 /*
  * Carries etcd's data over the replacement of a cluster's only controller. The new controller founds an empty cluster,
- * into which the snapshot is restored. The snapshot's name holds the UID of the Namespace kube-system, which every
- * founding makes anew, so the cluster itself tells whether it still lacks the data.
+ * into which the snapshot is restored.
  */
 
 import fs from 'node:fs';
@@ -9,37 +8,15 @@ import path from 'node:path';
 import { uncordonStep } from './drain';
 import { booted, waitStep } from './goals';
 import { DescribedVm } from '../../description/cluster';
-import { ifExists } from '../../util/atomic-files';
 import { typedPath } from '../../util/paths';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
-import { ClientError, orError } from '../session/errors';
+import { API_SECONDS, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { carriedSnapshot, fileToCarry, foundingUid, hasDataOf } from '../observe/carried-snapshot';
+import { orError } from '../session/errors';
 import { until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
-
-const FOLDER = 'snapshots';
-const UNRESTORED = /^to-restore-(.+)\.db$/;
-
-function foundingUid(session: Session): Promise<string> {
-  return controlPlaneOf(session).kubectl(['get', 'namespace', 'kube-system', '--output=jsonpath={.metadata.uid}']);
-}
-
-/** The snapshot of a replacement that has not been seen to its end. */
-export function carriedSnapshot({ assets }: Session): string | undefined {
-  const name = ifExists(() => fs.readdirSync(assets.path(FOLDER)))?.find(file => UNRESTORED.test(file));
-  return name && assets.path(path.join(FOLDER, name));
-}
-
-/** Whether the controller is known to have the snapshot's data: it has not been wiped yet, or has been restored. */
-export async function hasDataOf(session: Session, file: string): Promise<boolean> {
-  const [controller] = await session.controllers();
-  const answers = await orError(Promise.all([
-    foundingUid(session), session.remote.call(controller, 'restore.sh', [['is_not_restoring']]),
-  ]));
-  return !(answers instanceof ClientError) && answers[0].trim() === UNRESTORED.exec(path.basename(file))![1];
-}
 
 /** Keeps the snapshot as an ordinary one, which no later command restores by itself. */
 export function setSnapshotAside(file: string): void {
@@ -53,7 +30,7 @@ export function setSnapshotAside(file: string): void {
  */
 export function saveAndWipeSteps(session: Session, wipe: Step): Step[] {
   const save = async (): Promise<void> => {
-    const file = session.assets.path(path.join(FOLDER, `to-restore-${(await foundingUid(session)).trim()}.db`));
+    const file = await fileToCarry(session);
     await saveSnapshot(session, file);
     await checkRestorable(session, file);
     session.report(`From now until it is restored, ${typedPath(file)} is the only copy of the cluster's data. If this `

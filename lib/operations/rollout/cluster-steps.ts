@@ -7,9 +7,10 @@ import { Change } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { applyShared } from '../etcd/stored-settings';
 import { API_SECONDS, controlPlaneOf } from '../kube/control-plane';
+import { KUBE_PROXY_PODS, listKubeProxyPods } from '../observe/cluster';
 import { nodeFaults } from '../observe/health';
 import { SharedEdit } from '../plan/nodes/shared-settings';
-import { KUBE_PROXY_PODS, listKubeProxyPods, NodeSurvey } from '../plan/survey';
+import { NodeSurvey } from '../plan/survey';
 import { mapFew } from '../session/process';
 import { Plan, Step } from '../session/steps';
 

@@ -1,11 +1,12 @@
-import { carriedSnapshot, setSnapshotAside } from './carry-over';
+import { setSnapshotAside } from './carry-over';
 import { deploySteps, Job, undrainable } from './order';
-import { diff } from './sync';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
+import { carriedSnapshot } from '../observe/carried-snapshot';
 import { findLogins } from '../observe/logins';
 import { DeployOptions, DeployResult } from '../plan/deploy-options';
 import { deployChanges, surveyDeploy } from '../plan/deploy-survey';
 import { approve, ChangePlan, Proposal } from '../plan/gate';
+import { diff } from '../plan/survey';
 import { Check } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';

@@ -1,6 +1,6 @@
 /* The commands for one node. Where the platform cannot be changed from here, they leave that to the user. */
 
-import { carriedSnapshot, carryOverSteps, hasDataOf, setSnapshotAside } from './carry-over';
+import { carryOverSteps, setSnapshotAside } from './carry-over';
 import { checkDispensable } from './checks';
 import { offVms } from './drain';
 import { booted, waitStep } from './goals';
@@ -13,6 +13,7 @@ import { DescribedVm } from '../../description/cluster';
 import { checkRestorable } from '../etcd/restore';
 import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning, readmit } from '../kube/removed-nodes';
+import { carriedSnapshot, hasDataOf } from '../observe/carried-snapshot';
 import { askNode } from '../observe/health';
 import { lostVolumes } from '../observe/local-data';
 import { findLogins } from '../observe/logins';

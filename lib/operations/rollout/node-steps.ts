@@ -6,7 +6,7 @@ import { Change, Impact } from './turns';
 import { ADDONS_FOLDER } from '../../description/node-paths';
 import { redact } from '../../util/redact';
 import { API_SECONDS, controlPlaneOf, DrainOptions } from '../kube/control-plane';
-import { Edit, restartsOf } from '../plan/difference';
+import { Edit, possible, restartsOf } from '../plan/difference';
 import { compareMarks, MarkedNode } from '../plan/nodes/marks';
 import { actionsOf, NodeChange } from '../plan/nodes/node-change';
 import { NodeSurvey, Survey } from '../plan/survey';
@@ -19,10 +19,6 @@ export interface SyncContext {
   readonly session: Session;
   readonly survey: Survey;
   readonly options: DrainOptions;
-}
-
-export function possible(edits: readonly Edit[]): Edit[] {
-  return edits.filter(edit => !edit.obstacle);
 }
 
 /** Until the cluster has an inventory, a controller's addon files are the only record of what the addons brought. */

@@ -1,38 +1,22 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { addonSteps, inventoryStep } from './addon-steps';
 import { kubeProxySteps, sharedSteps } from './cluster-steps';
 import { drainRefusals } from './drain';
 import { shortList, waitStep, workloads } from './goals';
-import {
-  controllerChanges, heldBack, isControllerMissing, needsDrain, possible, SyncContext, workerChanges,
-} from './node-steps';
+import { controllerChanges, heldBack, isControllerMissing, needsDrain, SyncContext, workerChanges } from './node-steps';
 import { restarting } from './restart';
 import { releaseStep, rollOut } from './rollout';
 import { settleChange } from './transaction';
 import { upgradeSteps } from './upgrade';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
-import { ClusterDiff, Skipped } from '../plan/difference';
+import { beforeUpgrade } from '../plan/before-upgrade';
+import { possible, Skipped } from '../plan/difference';
 import { approve, PlanOptions, Proposal, refusalsOf } from '../plan/gate';
-import { beforeUpgrade } from '../plan/nodes/before-upgrade';
 import { machineKeySteps } from '../plan/nodes/machine-keys';
-import { diffOf, NodeSurvey, takeSurvey } from '../plan/survey';
-import { DiffOptions, SyncOptions, SyncResult } from '../plan/sync-options';
+import { diff, diffOf, NodeSurvey, takeSurvey } from '../plan/survey';
+import { SyncOptions, SyncResult } from '../plan/sync-options';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step, StepGroup } from '../session/steps';
-
-const RETRY_MS = 5000;
-
-export async function diff(session: Session, options: DiffOptions): Promise<ClusterDiff> {
-  const deadline = Date.now() + (options.waitSeconds ?? 0) * 1000;
-  for (let reported = ''; ; await sleep(RETRY_MS)) {
-    const found = diffOf(await takeSurvey(session, options));
-    if (found.skipped.length === 0 || Date.now() >= deadline) return found;
-    const missing = found.skipped.map(({ name }) => name).join(', ');
-    if (missing !== reported) session.report(`Waiting for ${missing}`);
-    reported = missing;
-  }
-}
 
 /** Lets the changes end that a killed command has left on nodes. Until then their files say nothing certain. */
 function settleSteps({ session, survey: { nodes, desired } }: SyncContext): Step[] {
@@ -106,7 +90,7 @@ async function stepsFor(
     steps: async () => stepsFor(await look(), skipsFinalWait),
   }] : [];
   const steps = [
-    ...await settingSteps(look ? await beforeUpgrade(context) : context),
+    ...await settingSteps(look ? { ...context, survey: await beforeUpgrade(session, context.survey) } : context),
     ...ofUpgrade,
     ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
     ...isUpgrading ? [] : podMtuSteps(context),

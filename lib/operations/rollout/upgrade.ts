@@ -1,12 +1,12 @@
 import { healthy, shortList, waitStep } from './goals';
 import { rollOut } from './rollout';
 import { Change, Vms } from './turns';
-import { KUBELET_SKEW } from '../../cluster/upstream/versions';
 import { DescribedVm } from '../../description/cluster';
-import { compareVersions, minorOf, versionIn } from '../../util/version';
+import { minorOf, versionIn } from '../../util/version';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
 import { controllerFaults, controlPlanePodFaults, faultsOfNodes, KubeletPod, nodeFaults } from '../observe/health';
+import { planUpgrade, RunningNode, UpgradeStep } from '../plan/nodes/release';
 import { storedSettingsStep } from '../plan/nodes/upgrade-settings';
 import { ClientError, lastLine, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
@@ -15,47 +15,6 @@ import { Plan, Step } from '../session/steps';
 
 /** kubeadm itself gives each of four components five minutes. */
 const KUBEADM_SECONDS = 1800;
-
-/** One node that an upgrade has yet to finish. */
-interface UpgradeStep {
-  /** The node's name. */
-  readonly node: string;
-  /** The release that it runs. For a controller, that is the older of its kubelet's and its API server's. */
-  readonly from: string;
-  /** The release that is described. */
-  readonly to: string;
-}
-
-/** A Node, with the version of its API server if it has one that answers. */
-export interface RunningNode extends KubeNode {
-  readonly serverVersion?: string;
-}
-
-/** Lists the nodes to upgrade, controllers first. Throws for what Kubernetes' rules on version skew forbid. */
-export function planUpgrade(vms: readonly DescribedVm[], nodes: RunningNode[]): UpgradeStep[] {
-  const server = vms.find(vm => vm.role === 'controller')!.kubernetesVersion!;
-  const tooOld = nodes.find(node => minorOf(server) - minorOf(node.version) > KUBELET_SKEW);
-  if (tooOld) {
-    throw new ClientError(`${tooOld.name} runs ${tooOld.version}, too old for a control plane of ${server}. `
-      + 'Upgrade it to the cluster\'s present release first');
-  }
-  return vms.flatMap(({ name, role, kubernetesVersion: to }) => {
-    const node = nodes.find(other => other.name === name);
-    if (!node || !to) return [];
-    // A controller that joins gets the described kubelet, but the control plane that the cluster already runs.
-    const [from, newest] = [node.version, node.serverVersion ?? node.version].sort(compareVersions);
-    if (compareVersions(to, newest) < 0) {
-      throw new ClientError(`${name} runs ${newest}, and Kubernetes cannot go back to ${to}. `
-        + `Set kubernetesVersion to ${newest} or later`);
-    }
-    if (role === 'controller' && minorOf(to) - minorOf(from) > 1) {
-      throw new ClientError(`${name} runs ${from}, and a control plane cannot skip to ${to}. `
-        + `Set kubernetesVersion to a release of 1.${minorOf(from) + 1} first`);
-    }
-    const wasInterrupted = node.isDrainedByClient || node.isUpgrading;
-    return from !== to || wasInterrupted ? [{ node: name, from, to }] : [];
-  });
-}
 
 /** Asks the controller's own API server, and not whichever one is behind the cluster's endpoint. */
 async function serverVersionOf({ remote, description }: Session, controller: DescribedVm): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state
 import { IDENTITY } from '../../description/file-effects';
 import { faultsOfNodes } from '../observe/health';
 import { ClusterDiff } from '../plan/difference';
-import { diff } from '../rollout/sync';
+import { diff } from '../plan/survey';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 

@@ -3,21 +3,21 @@
  * and the old one may not start with them, so they wait. All else comes first, since the upgrade may need a new mirror.
  */
 
-import { STATIC_PODS } from './files';
-import { KUBELET_FLAGS, KUBELET_SETTINGS } from './kubeadm';
-import { accepts } from './upgrade-settings';
-import { flagsOf } from '../../../cluster/patches/flags';
-import { targetOf } from '../../../cluster/patches/resolve';
-import { KUBELET } from '../../../cluster/patches/tables/kubelet';
-import { versionOf } from '../../../cluster/upstream/versions';
-import { CONTROL_PLANE_PODS } from '../../../description/desired-state';
-import { FILE_LIST } from '../../../description/node-paths';
-import { nodeFaults } from '../../observe/health';
-import { NodeFacts } from '../../observe/inspect';
-import { possible, SyncContext } from '../../rollout/node-steps';
-import { mapFew } from '../../session/process';
-import { Edit } from '../difference';
-import { NodeSurvey } from '../survey';
+import { Edit, possible } from './difference';
+import { STATIC_PODS } from './nodes/files';
+import { KUBELET_FLAGS, KUBELET_SETTINGS } from './nodes/kubeadm';
+import { accepts } from './nodes/upgrade-settings';
+import { NodeSurvey, Survey } from './survey';
+import { flagsOf } from '../../cluster/patches/flags';
+import { targetOf } from '../../cluster/patches/resolve';
+import { KUBELET } from '../../cluster/patches/tables/kubelet';
+import { versionOf } from '../../cluster/upstream/versions';
+import { CONTROL_PLANE_PODS } from '../../description/desired-state';
+import { FILE_LIST } from '../../description/node-paths';
+import { nodeFaults } from '../observe/health';
+import { NodeFacts } from '../observe/inspect';
+import { mapFew } from '../session/process';
+import { Session } from '../session/session';
 
 const FLAG = /--[a-z][\w-]*(=[^\s"']*)?/g;
 
@@ -46,7 +46,7 @@ function withoutDroppedFlags({ vm, facts }: NodeSurvey): Edit[] {
   return [{ prop: 'patches.kubeadm', subject: write.path, actions: ['restart-kubelet'], write }];
 }
 
-async function earlyEdits({ session }: SyncContext, node: NodeSurvey, keepsStoredSettings: boolean): Promise<Edit[]> {
+async function earlyEdits(session: Session, node: NodeSurvey, keepsStoredSettings: boolean): Promise<Edit[]> {
   const { vm, facts, change: { edits } } = node;
   const faults = await nodeFaults(session, vm);
   // Only a healthy node is upgraded, so a change that may mend a program cannot wait. Nor can a new policy of the
@@ -68,12 +68,11 @@ async function earlyEdits({ session }: SyncContext, node: NodeSurvey, keepsStore
 }
 
 /** The same sync without the changes that must wait for an upgrade. */
-export async function beforeUpgrade(context: SyncContext): Promise<SyncContext> {
-  const { survey } = context;
+export async function beforeUpgrade(session: Session, survey: Survey): Promise<Survey> {
   const isBehind = ({ upgrade }: NodeSurvey): boolean => possible(upgrade).length > 0;
   const isControlPlaneBehind = survey.nodes.some(node => node.vm.role === 'controller' && isBehind(node));
   const nodes = await mapFew(survey.nodes, async node => isBehind(node)
-    ? { ...node, change: { ...node.change, edits: await earlyEdits(context, node, isControlPlaneBehind) } }
+    ? { ...node, change: { ...node.change, edits: await earlyEdits(session, node, isControlPlaneBehind) } }
     : node);
-  return { ...context, survey: { ...survey, nodes, shared: isControlPlaneBehind ? undefined : survey.shared } };
+  return { ...survey, nodes, shared: isControlPlaneBehind ? undefined : survey.shared };
 }
