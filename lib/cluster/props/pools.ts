@@ -193,7 +193,7 @@ export interface PoolProps extends NodeOptions {
   readonly overrides?: Readonly<Record<string, NodeOptions>>;
 
   /**
-   * How many of the pool's nodes a deploy restarts or replaces together, once the first has come back healthy.
+   * How many of the pool's nodes may be down together for a change, once the first has come back healthy.
    * Controllers always change one at a time.
    * @default 1
    * @change Live
