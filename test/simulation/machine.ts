@@ -47,6 +47,8 @@ export class Machine {
   change?: 'applying' | 'healthy' | 'undoing' | 'kept' | 'undone';
   /** What an unfinished restore has noted, and the snapshot that it has sent. */
   restore: { marker?: string; staged?: number } = {};
+  /** Where the only controller's snapshot is, as a command has told it. */
+  carriedSnapshot?: string;
   private oldFiles = this.files;
 
   constructor(private readonly world: Surroundings, public seed: Seed) {

@@ -43,6 +43,9 @@ function isMounted({ files }: Machine, folder: string) {
 const QUESTIONS: Functions = {
   answer() {},
   report_unjoined: ({ machine }) => machine.hasJoined ? '' : 'unjoined\n',
+  note_carried_snapshot: ({ machine }, place) => void (machine.carriedSnapshot = place),
+  report_carried_snapshot: ({ machine }) => machine.carriedSnapshot,
+  forget_carried_snapshot: ({ machine }) => machine.carriedSnapshot = undefined,
   list_mounted: ({ machine }, ...folders) => folders.filter(folder => isMounted(machine, folder)).join('\n'),
   node_report: ({ cluster, machine }) => [
     machine.hasJoined ? 'status {"phase":"done"}\nfinished' : 'status {"phase":"join"}',

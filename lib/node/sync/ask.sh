@@ -23,6 +23,19 @@ report_unjoined() {
   [[ -e /var/lib/virt-cluster/joined ]] || echo unjoined
 }
 
+# note_carried_snapshot PLACE: where the cluster's data is while its only controller is replaced.
+note_carried_snapshot() {
+  echo "$1" >/var/lib/virt-cluster/carried-snapshot && sync /var/lib/virt-cluster/carried-snapshot
+}
+
+report_carried_snapshot() {
+  cat /var/lib/virt-cluster/carried-snapshot 2>/dev/null || true
+}
+
+forget_carried_snapshot() {
+  rm -f /var/lib/virt-cluster/carried-snapshot
+}
+
 # report_first_boot RECORD: prints that file, a NUL, and the seed that cloud-init has last booted from.
 report_first_boot() {
   cat "$1"

@@ -22,9 +22,13 @@ export async function fileToCarry(session: Session): Promise<string> {
   return session.assets.path(path.join(FOLDER, `to-restore-${(await foundingUid(session)).trim()}.db`));
 }
 
+export function isCarriedFile(file: string): boolean {
+  return UNRESTORED.test(path.basename(file));
+}
+
 /** The snapshot of a replacement that has not been seen to its end. */
 export function carriedSnapshot({ assets }: Session): string | undefined {
-  const name = ifExists(() => fs.readdirSync(assets.path(FOLDER)))?.find(file => UNRESTORED.test(file));
+  const name = ifExists(() => fs.readdirSync(assets.path(FOLDER)))?.find(isCarriedFile);
   return name && assets.path(path.join(FOLDER, name));
 }
 

@@ -4,22 +4,50 @@
  */
 
 import fs from 'node:fs';
+import os from 'node:os';
 import path from 'node:path';
-import { uncordonStep } from './drain';
+import { offVms, uncordonStep } from './drain';
 import { booted, waitStep } from './goals';
 import { DescribedVm } from '../../description/cluster';
 import { typedPath } from '../../util/paths';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
 import { saveSnapshot } from '../etcd/save';
 import { API_SECONDS, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
-import { carriedSnapshot, fileToCarry, foundingUid, hasDataOf } from '../observe/carried-snapshot';
-import { orError } from '../session/errors';
-import { until } from '../session/process';
+import { carriedSnapshot, fileToCarry, foundingUid, hasDataOf, isCarriedFile } from '../observe/carried-snapshot';
+import { ClientError, orError } from '../session/errors';
+import { Call } from '../session/nodes';
+import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
+/** ask.sh keeps in this file where the snapshot is. The workers outlast the controller, and any checkout can ask them. */
+const NOTE_FILE = '/var/lib/virt-cluster/carried-snapshot';
+/** How many workers are told of the snapshot. One that answers is enough. */
+const WITNESSES = 3;
+
+/** Calls a function of ask.sh on the first workers that run, and returns the answers that they have given. */
+async function askWitnesses(session: Session, call: Call): Promise<{ vm: DescribedVm; answer: string }[]> {
+  const off = await offVms(session);
+  const workers = session.ownVms.filter(({ name, role }) => role === 'worker' && !off.includes(name));
+  return (await mapFew(workers.slice(0, WITNESSES), async vm => {
+    const answer = await orError(session.remote.call(vm, 'ask.sh', [call]));
+    return answer instanceof ClientError ? [] : [{ vm, answer: answer.trim() }];
+  })).flat();
+}
+
+/** The refusal for a command that lacks the snapshot of an unfinished replacement, and would found an empty cluster. */
+export async function carriedElsewhere(session: Session): Promise<string[]> {
+  if (session.ownVms.filter(({ role }) => role === 'controller').length !== 1 || carriedSnapshot(session)) return [];
+  const note = (await askWitnesses(session, ['report_carried_snapshot'])).find(({ answer }) => isCarriedFile(answer));
+  if (!note || await hasDataOf(session, note.answer)) return [];
+  return [`The replacement of the only controller is unfinished, and the cluster's data may be only in ${note.answer}. `
+    + `Run the command again there, or copy that file into ${typedPath(session.assets.path('snapshots'))}. `
+    + `To do without the data, delete ${NOTE_FILE} on ${note.vm.name}, and on any other worker that has it.`];
+}
+
 /** Keeps the snapshot as an ordinary one, which no later command restores by itself. */
-export function setSnapshotAside(file: string): void {
+export async function setSnapshotAside(session: Session, file: string): Promise<void> {
+  await askWitnesses(session, ['forget_carried_snapshot']);
   const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
   fs.renameSync(file, path.join(path.dirname(file), `before-replace-${time}.db`));
 }
@@ -33,13 +61,13 @@ export function saveAndWipeSteps(session: Session, wipe: Step): Step[] {
     const file = await fileToCarry(session);
     await saveSnapshot(session, file);
     await checkRestorable(session, file);
+    await askWitnesses(session, ['note_carried_snapshot', `${os.hostname()}:${path.resolve(file)}`]);
     session.report(`From now until it is restored, ${typedPath(file)} is the only copy of the cluster's data. If this `
-      + 'command is interrupted, run it again in this folder on this machine. Anywhere else it would found an empty '
-      + 'cluster.');
+      + 'command is interrupted, run it again in this folder on this machine.');
   };
   const giveUp = async (error: unknown): Promise<never> => {
     const file = carriedSnapshot(session);
-    if (file && await hasDataOf(session, file)) setSnapshotAside(file);
+    if (file && await hasDataOf(session, file)) await setSnapshotAside(session, file);
     throw error;
   };
   return [
@@ -58,7 +86,7 @@ export function carryOverSteps(session: Session, controller: DescribedVm, option
     const isNeeded = !await hasDataOf(session, file);
     return [
       ...isNeeded ? await restoreSteps(session, file, options.timeoutSeconds ?? STEP_SECONDS) : [],
-      { title: 'Keeping the snapshot in the asset folder', run: async () => setSnapshotAside(file) },
+      { title: 'Keeping the snapshot in the asset folder', run: () => setSnapshotAside(session, file) },
     ];
   };
   return [

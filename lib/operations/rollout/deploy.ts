@@ -1,4 +1,4 @@
-import { setSnapshotAside } from './carry-over';
+import { carriedElsewhere, setSnapshotAside } from './carry-over';
 import { deploySteps, Job, undrainable } from './order';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { carriedSnapshot } from '../observe/carried-snapshot';
@@ -39,6 +39,7 @@ async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Pr
     differences: deployChanges(survey),
     refusals: [
       ...survey.refusals,
+      ...await carriedElsewhere(job.session),
       ...await undrainable(job),
       ...options.allowNamesake ? [] : namesake.map(text => `${text} To create this one too, give --allow-namesake.`),
     ],
@@ -66,7 +67,7 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
     plan = await approve(await proposalOf(job, steps, warnings), options);
     if (options.dryRun) return [];
     const carried = carriedSnapshot(session);
-    if (carried && !job.survey.unrestored) setSnapshotAside(carried);
+    if (carried && !job.survey.unrestored) await setSnapshotAside(session, carried);
     return steps;
   }, { dryRun: options.dryRun, isLockOptional: true, isUnlocked: !hasVms });
   const { differences, skipped, scope } = plan;

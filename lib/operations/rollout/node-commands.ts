@@ -1,6 +1,6 @@
 /* The commands for one node. Where the platform cannot be changed from here, they leave that to the user. */
 
-import { carryOverSteps, setSnapshotAside } from './carry-over';
+import { carriedElsewhere, carryOverSteps, setSnapshotAside } from './carry-over';
 import { checkDispensable } from './checks';
 import { offVms } from './drain';
 import { booted, waitStep } from './goals';
@@ -92,6 +92,8 @@ async function replacementLosses(session: Session, { name, role }: DescribedVm):
 async function replaceOrResume(
   session: Session, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<Plan> {
+  const [refusal] = await carriedElsewhere(session);
+  if (refusal) throw new ClientError(refusal);
   const carried = isOnlyController(session, vm) ? carriedSnapshot(session) : undefined;
   if (carried && !await hasDataOf(session, carried)) {
     await checkRestorable(session, carried);
@@ -115,7 +117,7 @@ async function replaceOrResume(
     ],
     losses: await replacementLosses(session, vm),
   }));
-  if (carried) setSnapshotAside(carried);
+  if (carried) await setSnapshotAside(session, carried);
   return steps;
 }
 
