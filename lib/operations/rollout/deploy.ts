@@ -58,7 +58,7 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   const running = live.filter(({ state }) => state === 'running');
   // A plan that finds no record of these VMs asks none of them.
   await session.refuseForeign(running.filter(({ role }) => role === 'controller'));
-  if (!session.isManaged) await findLogins(session, running);
+  await findLogins(session, session.own(running));
 
   let plan!: ChangePlan;
   await runSteps(session, 'deploy', async () => {
