@@ -1,6 +1,6 @@
 /* Temporary files that may hold secrets. None outlasts this process, even if that is killed. */
 
-import { spawn } from 'node:child_process';
+import { ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -22,12 +22,19 @@ export function openNameless(): number {
   return descriptor;
 }
 
-/** Deletes what `use` leaves at this absolute path. */
-export async function withScratchPath<T>(target: string, use: () => Promise<T>): Promise<T> {
+/** Deletes this absolute path once this process has ended, unless the process that it returns is killed first. */
+export function sweepAtExit(target: string): ChildProcess {
   // In a session of its own, the signals of a terminal do not reach it.
   const sweeper = spawn(process.execPath, ['-e', SWEEPER, target], {
     detached: true, stdio: ['pipe', 'ignore', 'ignore'], windowsHide: true,
   });
+  sweeper.unref();
+  return sweeper;
+}
+
+/** Deletes what `use` leaves at this absolute path. */
+export async function withScratchPath<T>(target: string, use: () => Promise<T>): Promise<T> {
+  const sweeper = sweepAtExit(target);
   try {
     return await use();
   } finally {

@@ -27,8 +27,7 @@ export const ON_EVERY_SYSTEM = {
 };
 
 /** The seed brings these, or the scripts install them where the image lacks them. */
-export const INSTALLED = `containerd ctr helm iptables keepalived kubeadm kubectl kubelet mkfs.ext4 mkfs.xfs qemu-ga runc
-  /opt/virt-cluster/operate`;
+export const INSTALLED = 'containerd ctr helm iptables keepalived kubeadm kubectl kubelet mkfs.ext4 mkfs.xfs qemu-ga runc /opt/virt-cluster/bucket';
 
 /** These run only when node.env lists packages, which it never does for Flatcar and Fedora CoreOS. */
 export const DEBIAN_AND_UBUNTU_ONLY = 'apt-get dpkg';

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { attempt } from '../support/process';
 import { temporaryFolder } from '../support/synth';
 
-const SCRIPT = path.join(__dirname, '../../lib/node/lib/upgrade.sh');
+const SCRIPT = path.join(__dirname, '../../lib/node/sync/upgrade.sh');
 
 test.each([
   ['CreateJob', 2, { code: 0, tries: 3 }],

@@ -23,7 +23,7 @@ const NO_SSH = 'exit 255';
 /** An ssh that runs the script for each pattern of a command, and otherwise fails. `run` runs the command here. */
 function ssh(scripts: Record<string, string>, otherwise = NO_SSH) {
   const cases = Object.entries(scripts).map(([pattern, script]) => `*'${pattern}'*) ${script} ;;`).join('\n');
-  return `command=\${*: -1}; run() { eval "\${command#sudo -n }"; }; case $command in\n${cases}\n*) ${otherwise} ;; esac`;
+  return `command=\${*: -1}; case $command in\n${cases}\n*) ${otherwise} ;; esac`;
 }
 
 function listing(...items: object[]) {
@@ -42,7 +42,7 @@ function survey(changes: VmChange[], outgoingNodes?: string[]) {
 }
 
 test.each([
-  ['says that it has not joined', ssh({ '/joined': 'run' }), []],
+  ['says that it has not joined', ssh({ report_unjoined: 'run' }), []],
   ['refuses sudo', 'echo "sudo: a password is required" >&2; exit 1', ['local-volumes', 'controller-disk']],
   ['does not answer', NO_SSH, ['local-volumes', 'controller-disk']],
 ])('a new disk for the only controller, which %s', async (_, script, losses) => {
@@ -56,7 +56,7 @@ test.each([
   ['is not mounted yet', 'run', 'exit 32', ['w-0']],
   ['is on a node that does not answer', NO_SSH, 'exit 0', ['w-0']],
 ])('a new root disk, and a local volume below a data disk that %s', async (_, onNode, mountpoint, lostOn) => {
-  standIns({ mountpoint, ssh: ssh({ persistentvolumes: volumeOn('w-0'), mountpoint: onNode }) });
+  standIns({ mountpoint, ssh: ssh({ persistentvolumes: volumeOn('w-0'), list_mounted: onNode }) });
   expect((await lostVolumes(session, [], ['w-0'])).map(({ node }) => node)).toEqual(lostOn);
 });
 

@@ -33,9 +33,9 @@ function userData({ runcmd = [], write_files: files = [], ...rest }: any, last: 
 async function verdict(pool: PoolProps, record?: string, seed: string | Buffer = '') {
   const { assets } = synthesized('libvirt', { workerPools: { w: pool } });
   const folder = standIns({
-    ssh: `script=$(cat); case $script in
+    ssh: `case $calls in
       *report_node*) cat $HERE/facts ;;
-      *user-data*) script=\${script//\\/etc\\/virt-cluster/$HERE}; eval "\${script//\\/var\\/lib\\/cloud\\/instance/$HERE}" ;;
+      report_first_boot*) calls=\${calls//\\/etc\\/virt-cluster/$HERE} script=\${script//\\/var\\/lib\\/cloud\\/instance/$HERE}; run ;;
       *) exit 255 ;;
     esac`,
   });

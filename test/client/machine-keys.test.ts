@@ -14,10 +14,9 @@ test('under Cluster API, diff shows a new SSH key and sync writes it on the runn
   const folder = standIns({
     kubectl: `echo '${JSON.stringify({ items: [vm] })}'`,
     ssh: `case \${*: -1} in
-      *'operate keys'*) cat >"$HERE/keys" ;;
+      replace_keys*) cat >"$HERE/keys" ;;
       *kubectl*json) [[ $* == *--filename* ]] || echo '{"items":[]}' ;;
-      *'eval "$(cat)"'*) script=$(cat); [[ $script != *report_text* ]] || bash -c "\${script//\\/etc\\/ssh\\/virt-cluster\\/debian/$HERE/keys}" |
-        sed "s,$HERE/keys,/etc/ssh/virt-cluster/debian,g" ;;
+      *report_text*) calls=\${calls//\\/etc\\/ssh\\/virt-cluster\\/debian/$HERE/keys}; run | sed "s,$HERE/keys,/etc/ssh/virt-cluster/debian,g" ;;
       *hold_lock*) echo held; while read -r; do echo held; done ;;
     esac`,
   });

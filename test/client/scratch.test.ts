@@ -11,9 +11,10 @@ jest.setTimeout(120_000);
 
 /** A controller that sends the start of a snapshot, and then stalls. */
 const SSH = `case "\${*: -1}" in
-  *snapshots/etcd-* | *'operate snapshot') echo secret; touch "$HERE/sent"; exec sleep 60 ;;
-  *'operate members') echo 1 voter healthy controller-0 ;;
-  *) [[ $(cat) == *list_stored* ]] && echo 20260101T000000Z 7 ;;
+  print_stored* | stream_snapshot) echo secret; touch "$HERE/sent"; exec sleep 60 ;;
+  report_members) echo 1 voter healthy controller-0 ;;
+  list_stored) echo 20260101T000000Z 7 ;;
+  *) exit 1 ;;
 esac`;
 
 test.each([
@@ -28,8 +29,8 @@ test.each([
   const programs = standIns({ ssh: SSH });
   const child = spawn(program, args, { cwd: root, detached: true, stdio: 'ignore', env: { PATH: programs, TMPDIR: temporary } });
   await eventually('the download', () => fs.existsSync(path.join(programs, 'sent')), 60, 50);
-  expect(fs.readdirSync(temporary)).toEqual([]);
+  expect(fs.readdirSync(temporary, { recursive: true, withFileTypes: true }).filter(entry => !entry.isDirectory())).toEqual([]);
   process.kill(-child.pid!, signal);
   await once(child, 'exit');
-  await eventually('the partial file to go', () => fs.readdirSync(saved).length === 0, 30, 50);
+  await eventually('the partial file and the sockets\' folder to go', () => [saved, temporary].every(folder => fs.readdirSync(folder).length === 0), 30, 50);
 });

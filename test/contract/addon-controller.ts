@@ -11,7 +11,7 @@ import { SyncOptions } from '../../lib/operations/plan/sync-options';
 import { addonSteps, inventoryStep } from '../../lib/operations/rollout/addon-steps';
 import { SyncContext } from '../../lib/operations/rollout/node-steps';
 import { Assets } from '../../lib/operations/session/assets';
-import { scriptCalling } from '../../lib/operations/session/node-scripts';
+import { sending } from '../../lib/operations/session/node-scripts';
 import { run, RunOptions } from '../../lib/operations/session/process';
 import { Session } from '../../lib/operations/session/session';
 import { HELM } from '../support/charts';
@@ -94,9 +94,10 @@ export class AddonController {
       controllers: async () => [{ name: 'controller-0' }],
       answering: {},
       remote: {
-        call: (_: unknown, script: string, calls: string[][], options?: RunOptions) => script === 'kubectl.sh'
-          ? inRoot(['/opt/virt-cluster/operate', 'kubectl', ...calls[0].slice(1)], options)
-          : inRoot(['bash', '-c', 'eval "$(cat)"'], { ...options, input: scriptCalling(script, ...calls) }),
+        call: (_: unknown, script: string, calls: string[][], options?: RunOptions) => {
+          const { command, input } = sending(script, calls);
+          return inRoot(command, { ...options, input: input + (options?.input ?? '') });
+        },
       },
     } as unknown as Session;
   }

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { scriptCalling } from '../../lib/operations/session/node-scripts';
 import { attempt, shell } from '../support/process';
 import { seedOf } from '../support/seed';
 import { synthesized, temporaryFolder } from '../support/synth';
@@ -41,10 +42,9 @@ export class DebianNode {
     return attempt(['chroot', this.path(''), ...command], { env: { TMPDIR: '/tmp', LC_ALL: 'C' } });
   }
 
-  /** Runs shell code that can call the functions of the node's libraries. */
+  /** Runs shell code that can call the functions that the command sends. */
   call(code: string) {
-    const sources = 'for name in common install kubeadm etcd restore upgrade; do . /opt/virt-cluster/lib/$name.sh; done';
-    return this.attempt('bash', '-euo', 'pipefail', '-c', `${sources}; ${code}`);
+    return this.attempt('bash', '-c', scriptCalling('operate.sh', ['eval', code]));
   }
 
   /** Publishes a folder of /tmp as an archive in /mirror, with a checksum file beside it. */

@@ -19,7 +19,7 @@ function clientFor(manifest: object[], flags = '') {
     virsh: `printf ' 1 %s running\\n' ${client.description.vms.map(vm => vm.vmName).join(' ')}`,
     ssh: `command=\${*: -1}; case $command in
       *hold_lock*) echo held; while read -r; do echo held; done ;;
-      *'operate kubectl'*) HOME=${server.folder} KUBECONFIG=${server.env.KUBECONFIG} bash -c "${kubernetesProgram('kubectl')} ${flags} \${command#* kubectl }" ;;
+      admin_kubectl*) HOME=${server.folder} KUBECONFIG=${server.env.KUBECONFIG} bash -c "${kubernetesProgram('kubectl')} ${flags} \${command#admin_kubectl }" ;;
     esac`,
   });
   return client;

@@ -62,7 +62,7 @@ test('a port is found open or closed by a bash that has no /dev/tcp, like Flatca
   const bash = fs.readFileSync(node.path('/usr/bin/bash'), 'latin1');
   node.write('/usr/bin/bash', Buffer.from(bash.replaceAll('/dev/tcp/', '/dev/off/'), 'latin1'));
   const reach = async (host: string, port: number) =>
-    (await node.attempt('/opt/virt-cluster/operate', 'reach', host, String(port))).stdout;
+    (await node.call(`if accepts_connections ${host} ${port}; then echo yes; fi`)).stdout;
 
   const behaviours = { silent: () => {}, closing: socket => socket.destroy(), ssh: socket => socket.end('SSH-2.0\r\n') };
   for (const [name, behave] of Object.entries(behaviours)) {

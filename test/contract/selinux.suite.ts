@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { syncScript } from '../../lib/operations/session/node-scripts';
 import { run } from '../support/process';
 import { seedOf } from '../support/seed';
 import { synthesized } from '../support/synth';
@@ -45,7 +46,7 @@ async function domainOf(command: string[]) {
     const project = synthesized('libvirt', { image: { os: 'fedora-coreos', url: 'a.qcow2' } });
     const text = Object.values(seedOf(project, 'controller-0').files).join('\n').replaceAll('\\\n', '');
     const units = [...text.matchAll(/^Exec\w+=(.*)/gm)].map(([, command]) => command);
-    const transient = [...text.matchAll(/^ *systemd-run .*?(\S+) "\$0"/gm)].map(([, first]) => `${first} /opt/virt-cluster/operate`);
+    const transient = [...syncScript('detached.sh').replaceAll('\\\n', '').matchAll(/^ *systemd-run .*?(\S+ \S+) "\$script"/gm)].map(([, words]) => words);
     expect([units.length > 5, transient.length > 0]).toEqual([true, true]);
     for (const command of [...units, ...transient]) {
       expect([command, await domainOf(command.split(' '))]).toEqual([command, 'unconfined_service_t']);

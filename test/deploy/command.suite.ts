@@ -8,6 +8,7 @@ import path from 'node:path';
 import { blankImage, Deployment } from './deployment';
 import { Guests } from './guests';
 import { localHost } from './host';
+import { scriptCalling } from '../../lib/operations/session/node-scripts';
 import { applyPatch } from '../../lib/util/merge';
 import { Client } from '../lab/harness/client';
 import { onContainers } from '../lab/harness/description';
@@ -227,7 +228,8 @@ describe('controllers', () => {
   const cluster = clusterWith({});
   const { deployment, client } = cluster;
   const NAMES = ['controller-0', 'controller-1', 'controller-2'];
-  const members = async () => (await cluster.node('controller-0').exec('/opt/virt-cluster/operate members')).trim().split('\n').map(line => line.slice(line.indexOf(' ') + 1)).sort();
+  const report = () => cluster.node('controller-0').exec('eval "$1"', scriptCalling('operate.sh', ['report_members']));
+  const members = async () => (await report()).trim().split('\n').map(line => line.slice(line.indexOf(' ') + 1)).sort();
 
   test('a first boot that cannot finish is mended by an edit and a second deploy', async () => {
     // The image lacks this release, and the host serves none.

@@ -145,9 +145,9 @@ test('libvirt: sync skips a node that is off, catches it up, and refuses what is
   expect(maxPods()).toEqual(['77', '77', '77', '77']);
 
   await lab.client.kubectl(['patch', 'service', 'web', '--patch', '{"spec":{"selector":{"app":"other"}}}']);
-  await lab.node(WORKER).exec('echo "# mine" >>/opt/virt-cluster/operate');
+  await lab.node(WORKER).exec('echo "# mine" >>/opt/virt-cluster/approve');
   expect((await diff(lab)).differences.map(({ subject, from, nodes }) => [subject, from, nodes])).toEqual([
-    ['/opt/virt-cluster/operate', 'other content', [WORKER]],
+    ['/opt/virt-cluster/approve', 'other content', [WORKER]],
     ['web: Service default/web spec.selector.app', 'other', []],
   ]);
   await syncTo(lab, edited);

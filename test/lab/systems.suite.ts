@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { inLab } from './harness/lab';
+import { openSession } from '../../lib/client/drivers';
 import { eventually, sleep } from '../support/process';
 
 const MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
@@ -7,7 +8,8 @@ const MANIFEST = '/etc/kubernetes/manifests/kube-apiserver.yaml';
 test('libvirt: an old API server is upgraded on a controller whose kubelet is new already', () => inLab('libvirt', async lab => {
   await lab.up({ kubernetesVersion: '1.33.4', controllers: { count: 1 }, workerPools: {} });
   const node = lab.node('controller-0');
-  const upgrade = (part: string) => node.exec('/opt/virt-cluster/operate upgrade "$1" 1.34.3', part);
+  const session = openSession({ assets: lab.project.assets });
+  const upgrade = (part: string) => session.remote.call(session.description.vms[0], 'operate.sh', [['upgrade', part, '1.34.3']], { timeoutSeconds: 600 });
   const serverRuns = (version: string) => eventually(`the API server to run ${version}`, async () => {
     const { serverVersion } = JSON.parse(await lab.client.kubectl(['version', '--output', 'json']));
     const pod = await lab.client.get('pod', 'kube-apiserver-controller-0', '--namespace', 'kube-system');

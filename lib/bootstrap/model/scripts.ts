@@ -14,14 +14,12 @@ export const BOOTSTRAP_UNIT = 'virt-cluster-bootstrap.service';
 const FORWARDING_UNITS = ['virt-cluster-forward@.socket', 'virt-cluster-forward@.service'];
 const KUBERNETES_UNITS = ['containerd.service', 'kubelet.service'];
 const KEEPALIVED_TEMPLATES = ['keepalived.conf', 'keepalived-instance.conf'];
-const SHARED_LIBRARIES = [
-  'common', 'host', 'install', 'disks', 'api', 'kubeadm', 'etcd', 'certificates', 'snapshots', 'restore', 'upgrade',
-];
+const SHARED_LIBRARIES = ['common', 'host', 'install', 'disks', 'api', 'kubeadm', 'etcd', 'certificates', 'snapshots'];
 
 /** What each kind of VM gets. A `machine` is a node that Cluster API takes into its cluster. */
 const KINDS = {
   node: {
-    programs: ['approve', 'bootstrap', 'keepalived-filter', 'launch', 'maintain', 'operate'],
+    programs: ['approve', 'bootstrap', 'keepalived-filter', 'launch', 'maintain'],
     libraries: [...SHARED_LIBRARIES, 'images', 'controller', 'turns', 'serving', 'addons', 'helm'],
     units: [
       BOOTSTRAP_UNIT,
@@ -32,7 +30,7 @@ const KINDS = {
       ...FORWARDING_UNITS,
     ],
   },
-  machine: { programs: ['prepare', 'launch', 'operate'], libraries: SHARED_LIBRARIES, units: KUBERNETES_UNITS },
+  machine: { programs: ['prepare', 'launch'], libraries: SHARED_LIBRARIES, units: KUBERNETES_UNITS },
   // What a Cluster API controller gets in addition, if it must approve the kubelets' serving certificates.
   approver: { programs: ['approve'], libraries: ['serving'], units: ['virt-cluster-approve.service'] },
   // What every Cluster API controller gets in addition.

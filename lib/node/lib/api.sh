@@ -28,9 +28,11 @@ cluster_takes_nodes() {
 
 # Runs kubectl as an administrator. Only controllers have that credential.
 admin_kubectl() {
-  kubectl --server "https://$API_HOST:$API_PORT" --certificate-authority "$CONFIG/pki/ca.crt" \
-    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem" \
-    --cache-dir "$RUN/kubectl" --request-timeout "${REQUEST_TIMEOUT:-30s}" "$@"
+  local login=(--server "https://${API_HOST:-}:${API_PORT:-}" --certificate-authority "$CONFIG/pki/ca.crt"
+    --client-certificate "$CONFIG/admin.pem" --client-key "$CONFIG/admin.pem")
+  # A Cluster API machine has only the credential that kubeadm made.
+  [[ -e $CONFIG/admin.pem ]] || login=(--kubeconfig /etc/kubernetes/admin.conf)
+  kubectl "${login[@]}" --cache-dir "$RUN/kubectl" --request-timeout "${REQUEST_TIMEOUT:-30s}" "$@"
 }
 
 # Sets SERVER_MINOR.

@@ -24,6 +24,8 @@ report_text() {
 # report_files PATH...: the checksum and mode of these, and of all that an earlier desired state has put here.
 report_files() {
   local line earlier=("$CONFIG"/{addons,manifests}/* "$CONFIG"/forward-*.env) listed=()
+  # The first release has no list, and has installed these, which the command now sends.
+  earlier+=(/opt/virt-cluster/{operate,lib/{restore,upgrade}.sh})
   if [[ -f $CONFIG/files ]]; then mapfile -t listed <"$CONFIG/files"; fi
   for line in "${earlier[@]}" "${listed[@]}"; do fact managed "$line" ''; done
   set -- "$@" "${earlier[@]}" "${listed[@]}"

@@ -6,10 +6,6 @@ KUBELET_KUBECONFIG=/etc/kubernetes/kubelet.conf
 # Holds the revision of the keys for which the kubelet was last renewed.
 KUBELET_MARKER=/var/lib/virt-cluster/kubelet-keys
 
-admin_kubectl() {
-  /opt/virt-cluster/operate kubectl "$@"
-}
-
 kubelet_has_certificates() {
   [[ -e $KUBELET_PKI/kubelet-client-current.pem ]] || return
   [[ -e $KUBELET_PKI/kubelet-server-current.pem ]] ||

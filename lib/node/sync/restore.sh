@@ -1,13 +1,12 @@
 # shellcheck shell=bash
 # The part of a restore that must go on when the command dies. The command sends it, so it suits nodes of every release.
 set -euo pipefail
-RESTORE_UNIT=virt-cluster-restore.service
 # health.sh reports this file, so that a restore that has reached only some nodes does not go unnoticed.
 # It holds what the command has noted of the cluster before the restore.
 RESTORE_MARKER=/var/lib/virt-cluster/restoring
 
 await_earlier_restore() {
-  while systemctl --quiet is-active "$RESTORE_UNIT"; do sleep 1; done
+  await_unit restore
 }
 
 former_state() {
@@ -32,16 +31,17 @@ end_restore() {
 
 # Stops every container, puts a controller's staged data in place, and starts the kubelet again.
 restart_on_restored_data() {
-  local former=/var/lib/etcd/before-restore started=$EPOCHSECONDS
+  local former=/var/lib/etcd/before-restore
   await_earlier_restore
   if [[ -d $former && -d /var/lib/etcd/staged/member ]]; then
     mv --backup=numbered -T "$former" "$former-$(date -u -r "$former" +%Y%m%dT%H%M%SZ)"
   fi
-  # Under SELinux, systemd may not execute a file in /opt itself, but env may.
-  systemd-run --quiet --wait --collect --unit "$RESTORE_UNIT" --property SyslogIdentifier=virt-cluster \
-    /usr/bin/env sh -c '/opt/virt-cluster/operate halt && /opt/virt-cluster/operate resume' && return
-  journalctl --unit "$RESTORE_UNIT" --since "@$started" --output cat | tail -n 12 >&2
-  return 1
+  detached restore halt_and_resume
+}
+
+halt_and_resume() {
+  halt_node
+  resume_node
 }
 
 # move_pod_ranges OLD NEW...: the pod network may correct its file only after the first pods have started.

@@ -102,7 +102,8 @@ async function runStage(session: Session, vm: DescribedVm, calls: Call[], isNewL
 /** A change can cut the connection. The node then undoes it, so the command tries until it can ask how that ended. */
 function persistently(session: Session, vm: DescribedVm, name: string, isSlow: boolean): Promise<Outcome> {
   const seconds = (2 * PATIENCE_SECONDS + CONFIRM_SECONDS) * (isSlow ? EMULATION_FACTOR : 1);
-  return until(`${vm.name} to answer after its change`, seconds, () => runStage(session, vm, [[name]], true));
+  const attempt = (): Promise<Outcome> => runStage(session, vm, [[name]], name === 'confirm_change');
+  return until(`${vm.name} to answer after its change`, seconds, attempt);
 }
 
 export async function startChange(session: Session, transaction: Transaction): Promise<void> {

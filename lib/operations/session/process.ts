@@ -7,6 +7,8 @@ import { ClientError, isIncurable, LastingError, orError } from './errors';
 const SHOWN_ERROR_LINES = 12;
 const POLL_MS = 2000;
 const AT_ONCE = 8;
+/** The default limit for a program. */
+export const RUN_SECONDS = 60;
 
 export interface RunOptions {
   /** Standard input. */
@@ -23,6 +25,12 @@ export interface RunOptions {
 export class ExitError extends ClientError {
   constructor(program: string, readonly code: number | null, readonly stdout: string, readonly stderr: string) {
     super(stderr.trim().split('\n').slice(-SHOWN_ERROR_LINES).join('\n') || `${program} ended with ${code}`);
+  }
+}
+
+export class TimeoutError extends ClientError {
+  constructor(program: string, seconds: number) {
+    super(`${program} did not end within ${seconds} s`, 'pending');
   }
 }
 
@@ -51,7 +59,7 @@ export function start(program: string, args: string[], cwd?: string): ChildProce
 
 /** Returns the standard output of a program that must succeed. No shell is involved. */
 export function run(program: string, args: string[], options: RunOptions = {}): Promise<string> {
-  const { input, output, cwd, env, timeoutSeconds = 60 } = options;
+  const { input, output, cwd, env, timeoutSeconds = RUN_SECONDS } = options;
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd, env: environment(env), stdio: ['pipe', output ?? 'pipe', 'pipe'] });
     const [stdout, stderr] = [child.stdout, child.stderr].map(stream => {
@@ -60,7 +68,7 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
       return (): string => Buffer.concat(chunks).toString();
     });
     const timer = setTimeout(() => {
-      reject(new ClientError(`${program} did not end within ${timeoutSeconds} s`, 'pending'));
+      reject(new TimeoutError(program, timeoutSeconds));
       child.kill();
       [child.stdout, child.stderr].forEach(stream => stream?.destroy());
     }, timeoutSeconds * 1000);

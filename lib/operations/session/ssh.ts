@@ -5,29 +5,18 @@ import { Assets } from './assets';
 import { Driver } from './driver';
 import { ClientError, orError } from './errors';
 import { HostKeyWatch } from './host-keys';
-import { scriptCalling } from './node-scripts';
+import { scriptCalling, sending } from './node-scripts';
 import { Call, CallOptions, Nodes, Pipes, SSH_FAILED } from './nodes';
 import { Via } from './options';
-import { absoluteKubeconfig, ExitError, run, RunOptions, start, StartError } from './process';
+import { absoluteKubeconfig, ExitError, run, RUN_SECONDS, start, StartError } from './process';
+import { SharedLogin } from './shared-login';
 import { DescribedVm } from '../../description/cluster';
 import { KNOWN_HOSTS_FILE, SSH_KEY_FILE } from '../../identity/format';
 import { shellQuote } from '../../util/shell';
 
 const COMMAND = path.join(__dirname, '../../cli/main.js');
 const RETRY_MS = 1000;
-const OPERATE = '/opt/virt-cluster/operate';
-const STEPS: Record<string, string> = {
-  admin_kubectl: 'kubectl',
-  report_members: 'members',
-  report_certificates: 'certificates',
-  remove_member: 'remove-member',
-  renew_certificates: 'renew',
-  replace_keys: 'keys',
-  stream_snapshot: 'snapshot',
-  report_peer: 'peer',
-  stage_restore: 'stage-restore',
-  upgrade: 'upgrade',
-};
+const UNATTENDED = { BatchMode: 'yes', LogLevel: 'ERROR' };
 export const KEEP_ALIVE = { ServerAliveInterval: '15', ServerAliveCountMax: '4', ConnectTimeout: '10' };
 
 export function asArguments(settings: Record<string, string>): string[] {
@@ -59,11 +48,22 @@ function configPath(file: string): string {
   return `"${escapePercent(file).replace(/["\\]/g, '\\$&')}"`;
 }
 
+function asRoot(command: string[]): string {
+  return ['sudo', '-n', ...command].map(shellQuote).join(' ');
+}
+
+async function* joined(first: string, rest: CallOptions['input'] = ''): AsyncIterable<Buffer> {
+  yield Buffer.from(first);
+  yield* typeof rest === 'string' ? [Buffer.from(rest)] : rest;
+}
+
 /** The system's ssh, with the cluster's own key and with each host key known beforehand. */
 export class Ssh implements Nodes {
   /** By node, the account to use in place of the described one, while the node still runs another system. */
   readonly formerUsers = new Map<string, string>();
   private readonly hostKeys: HostKeyWatch;
+  /** By account and node. */
+  private readonly logins = new Map<string, SharedLogin>();
 
   /** @param proxyOptions the flags with which `virt-cluster proxy` finds this cluster and its platform again */
   constructor(
@@ -90,11 +90,12 @@ export class Ssh implements Nodes {
     return ['-F', 'none', ...asArguments(settings), ...options, '--', vm.name];
   }
 
-  /** Runs a command as root, and returns its output. */
-  private async run(vm: DescribedVm, command: string[], options?: RunOptions): Promise<string> {
+  async call(vm: DescribedVm, script: string, calls: readonly Call[], options: CallOptions = {}): Promise<string> {
+    const { command, input } = sending(script, calls);
     for (;; await sleep(RETRY_MS)) {
-      const result = await orError(this.asRoot(vm, command)
-        .then(args => run('ssh', args, { ...options, cwd: this.assets.folder })));
+      const result = await orError(this.login(vm, options).then(args => run('ssh', [...args, asRoot(command)], {
+        ...options, input: joined(input, options.input), cwd: this.assets.folder,
+      })));
       const isError = result instanceof ClientError;
       const gotIn = !isError || (result instanceof ExitError && result.code !== SSH_FAILED);
       if (this.hostKeys.isUndecided(vm, gotIn ? undefined : result.message)) continue;
@@ -103,16 +104,10 @@ export class Ssh implements Nodes {
     }
   }
 
-  call(vm: DescribedVm, script: string, calls: readonly Call[], options?: CallOptions): Promise<string> {
-    const [[name, ...args]] = calls;
-    if (name in STEPS) return this.run(vm, [OPERATE, STEPS[name], ...args], options);
-    // bash reads all of it first, and the braces make a script that was cut short a syntax error.
-    const input = `{\n${scriptCalling(script, ...calls)}}\n`;
-    return this.run(vm, ['bash', '-c', 'eval "$(cat)"'], { ...options, input });
-  }
-
+  /** This has a connection of its own, so that no transfer and no other call's failure holds up the lock. */
   async open(vm: DescribedVm, script: string, call: Call): Promise<Pipes> {
-    return start('ssh', await this.asRoot(vm, ['bash', '-c', scriptCalling(script, call)]), this.assets.folder);
+    const args = await this.argumentsFor(vm, ...asArguments(UNATTENDED));
+    return start('ssh', [...args, asRoot(['bash', '-c', scriptCalling(script, call)])], this.assets.folder);
   }
 
   /** Runs ssh on the user's terminal, and returns its exit code. */
@@ -140,14 +135,26 @@ export class Ssh implements Nodes {
     }).join('\n');
   }
 
-  private async asRoot(vm: DescribedVm, command: string[]): Promise<string[]> {
-    const args = await this.argumentsFor(vm, ...asArguments({ BatchMode: 'yes', LogLevel: 'ERROR' }));
-    return [...args, ['sudo', '-n', ...command].map(shellQuote).join(' ')];
+  /** The arguments of an ssh that gets into the node, if possible through the login that its calls share. */
+  private async login(vm: DescribedVm, { isNewLogin, timeoutSeconds = RUN_SECONDS }: CallOptions): Promise<string[]> {
+    const key = `${this.userOf(vm)}@${vm.name}`;
+    const earlier = this.logins.get(key);
+    if (!isNewLogin && await earlier?.isUsable(timeoutSeconds)) return earlier!.arguments;
+    const args = await this.argumentsFor(vm, ...asArguments(UNATTENDED));
+    if (isNewLogin || !SharedLogin.isPossible()) return args;
+    // Another call may have logged in meanwhile.
+    if (this.logins.get(key) === earlier) this.logins.set(key, new SharedLogin(args, this.assets.folder));
+    const shared = this.logins.get(key)!;
+    return await shared.isUsable(timeoutSeconds) ? shared.arguments : args;
+  }
+
+  private userOf(vm: DescribedVm): string {
+    return this.formerUsers.get(vm.name) ?? vm.user;
   }
 
   private settings(vm: DescribedVm, key: string, knownHosts: string): Record<string, string> {
     return {
-      User: this.formerUsers.get(vm.name) ?? vm.user,
+      User: this.userOf(vm),
       IdentityFile: key,
       IdentitiesOnly: 'yes',
       UserKnownHostsFile: knownHosts,

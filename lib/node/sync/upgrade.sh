@@ -1,17 +1,6 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # The installers read KUBERNETES_VERSION.
 # Takes a node to another Kubernetes release, in two steps that can each be repeated.
-
-# detached STEP VERSION: runs a step of this script as a systemd unit, so that a lost SSH connection cannot stop
-# kubeadm half way. It first waits for a step that is still running.
-detached() {
-  local unit=virt-cluster-upgrade.service started=$EPOCHSECONDS
-  while systemctl --quiet is-active "$unit"; do sleep 1; done
-  # Under SELinux, systemd may not execute a file in /opt itself, but env may.
-  systemd-run --quiet --wait --collect --unit "$unit" --property SyslogIdentifier=virt-cluster \
-    /usr/bin/env "$0" "$@" && return
-  journalctl --unit "$unit" --since "@$started" --output cat | tail -n 12 >&2
-  return 1
-}
 
 kubeadm_settings() {
   admin_kubectl get configmap kubeadm-config --namespace kube-system "$@"
