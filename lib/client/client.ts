@@ -21,7 +21,9 @@ import { withPlatform } from '../operations/plan/platform-diff';
 import { diff } from '../operations/plan/survey';
 import { DiffOptions, SyncOptions, SyncResult } from '../operations/plan/sync-options';
 import { deploy } from '../operations/rollout/deploy';
-import { removeNode, RemoveOptions, replaceNode, ReplaceOptions, restartNode } from '../operations/rollout/node-commands';
+import {
+  removeNode, RemoveOptions, replaceNode, ReplaceOptions, restartNode,
+} from '../operations/rollout/node-commands';
 import { sync } from '../operations/rollout/sync';
 import { RotateOptions } from '../operations/rotate/options';
 import { rotate } from '../operations/rotate/rotate';

@@ -26,6 +26,13 @@ class Deployment {
 
   kubeconfig?: string;
 
+  /** The same server plays the cluster itself, but must not lose what the cluster would. */
+  readonly inside: ClusterAccess = {
+    kubectl: async (args, options) => args[0] === 'delete'
+      ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
+      : server.kubectl(args, { input: options?.input as string }),
+  };
+
   constructor(platform: PlatformName = 'kubevirt', private readonly more?: Parameters<Project['synth']>[1]) {
     this.project = new Project(platform);
   }
@@ -46,13 +53,6 @@ class Deployment {
   get machines() {
     return this.driver.machines!;
   }
-
-  /** The same server plays the cluster itself, but must not lose what the cluster would. */
-  readonly inside: ClusterAccess = {
-    kubectl: async (args, options) => args[0] === 'delete'
-      ? String(this.deletedInside.push(...yamlDocuments(String(options?.input)).map(({ kind }) => kind)))
-      : server.kubectl(args, { input: options?.input as string }),
-  };
 
   finish(allowed: readonly DataLoss[] = []) {
     return this.driver.finish(allowed, this.inside);
