@@ -5,12 +5,12 @@ import {
 } from './after-restore';
 import { TRANSFER_SECONDS } from './save';
 import { chunksOf, isSnapshotOf, isWholeSnapshot, SnapshotFile } from './snapshot-file';
+import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys';
 import { fetchSnapshot, isSnapshotName, locateSnapshot } from './stored-snapshots';
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IdentityRecord, keysRevisionOf, RECORD_FILE, trustedCertificates } from '../../identity/format';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
-import { encryptAnewStep, publishCasStep, renewTokensStep } from '../rotate/stored-keys';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';

@@ -20,7 +20,7 @@ import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
-/** ask.sh keeps in this file where the snapshot is. The workers outlast the controller, and any checkout can ask them. */
+/** ask.sh keeps in this file where the snapshot is. Workers outlast the controller, and any checkout can ask them. */
 const NOTE_FILE = '/var/lib/virt-cluster/carried-snapshot';
 /** How many workers are told of the snapshot. One that answers is enough. */
 const WITNESSES = 3;

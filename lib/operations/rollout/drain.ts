@@ -15,7 +15,8 @@ const TIMED_OUT = /timeout|deadline/i;
 /** The VMs that do not run, as far as the platform says. The Node of one stays Ready for about a minute after that. */
 export async function offVms({ driver }: Session): Promise<string[]> {
   const vms = await orError(driver.vms());
-  return vms instanceof ClientError ? [] : vms.filter(vm => ['stopped', 'absent'].includes(vm.state)).map(vm => vm.name);
+  if (vms instanceof ClientError) return [];
+  return vms.filter(vm => ['stopped', 'absent'].includes(vm.state)).map(vm => vm.name);
 }
 
 /** Why these nodes could never be drained. A plan may be what brings the API back, and its drains then ask again. */

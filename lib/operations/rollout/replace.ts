@@ -33,7 +33,7 @@ export function createAgainStep(session: Session, vms: Vms): Step {
   return { title: `Creating ${shortList(vms)} again`, run: () => session.requireMachines().create(vms) };
 }
 
-/** The changes that give nodes new root disks. The only controller stays in etcd, whose data a snapshot carries over. */
+/** The changes that give nodes new root disks. The only controller keeps its Node, which its snapshot has too. */
 export function replacing(session: Session, nodes: Vms, options: DrainOptions): Change[] {
   const goal = (vms: Vms): Goal => booted(session, vms, 'healthy');
   const carried = nodes.filter(vm => isOnlyController(session, vm));

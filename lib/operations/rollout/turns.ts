@@ -23,6 +23,8 @@ export type Impact = 'none' | 'agent' | 'restart' | 'drain' | 'reboot' | 'replac
 export interface Change {
   readonly vms: Vms;
   readonly impact: Impact;
+  /** Whether a node puts itself back if the change fails, so that it can take pods again. */
+  readonly undoesItself?: boolean;
   /** What comes before the drain. */
   before?(vms: Vms): Plan;
   steps(vms: Vms): Plan;
@@ -30,8 +32,6 @@ export interface Change {
   goal?(vms: Vms): Goal;
   /** What comes when they are back, before they take pods again. */
   after?(vms: Vms): Plan;
-  /** Whether a node puts itself back if the change fails, so that it can take pods again. */
-  readonly undoesItself?: boolean;
   /** Whether a `restart` or a `drain` leaves this controller's etcd running. */
   sparesEtcd?(vm: DescribedVm): boolean;
 }

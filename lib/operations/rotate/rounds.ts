@@ -7,9 +7,9 @@
 import { restartApiClients } from './api-clients';
 import { RotateOptions } from './options';
 import { checkRoundIsOnAllNodes, synthesizedRevision } from './readiness';
-import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
+import { encryptAnewStep, publishCasStep, renewTokensStep } from '../etcd/stored-keys';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { forgetRemovedNodesStep } from '../kube/removed-nodes';
 import { needing } from '../plan/deploy-survey';
@@ -67,7 +67,8 @@ function renewalStep(session: Session, revision: string, timeoutSeconds: number)
   const renewing: Change = {
     vms: session.description.vms.filter(({ role }) => role !== 'bastion'),
     impact: 'agent',
-    steps: vms => [{ title: `Renewing the certificates and tokens on ${shortList(vms)}`, run: () => mapFew(vms, renew) }],
+    steps: vms =>
+      [{ title: `Renewing the certificates and tokens on ${shortList(vms)}`, run: () => mapFew(vms, renew) }],
     goal: vms => healthy(session, vms),
   };
   return { title: 'Giving the kubelets the new keys', steps: () => rollOut(session, [renewing], { timeoutSeconds }) };
