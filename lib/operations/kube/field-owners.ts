@@ -1,7 +1,8 @@
 /* Tells the fields of an addon's object that a controller has taken over from those that somebody has edited. */
 
+import { FieldSet } from './client';
 import { ControlPlane } from './control-plane';
-import { FIELD_MANAGER, FieldSet, HELM_MANAGER, LiveObject } from './objects';
+import { FIELD_MANAGER, HELM_MANAGER, LiveObject } from './objects';
 import { isPlainObject } from '../../util/json';
 
 /** The field managers of the tools that people edit with. Controllers cannot be listed, as they can have any name. */

@@ -1,6 +1,7 @@
 /* Reads and applies the cluster's own Kubernetes objects, many in one call. */
 
 import { Document, parseAllDocuments } from 'yaml';
+import { itemsOf, KubeObject } from './client';
 import { ControlPlane } from './control-plane';
 import { ClientError, orError } from '../session/errors';
 import { ExitError } from '../session/process';
@@ -23,28 +24,9 @@ export interface Reference {
   readonly metadata: { readonly name: string; readonly namespace?: string };
 }
 
-/** The fields that a manager has set, as the API server lists them. */
-export interface FieldSet {
-  readonly [step: string]: FieldSet | undefined;
-}
-
-export interface Owner {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly name: string;
-  readonly uid: string;
-}
-
-export interface LiveObject extends Reference {
-  readonly metadata: Reference['metadata'] & {
-    readonly uid: string;
-    readonly labels?: Record<string, string>;
-    readonly annotations?: Record<string, string>;
-    readonly creationTimestamp: string;
-    readonly deletionTimestamp?: string;
-    readonly managedFields?: { manager: string; subresource?: string; fieldsV1?: FieldSet }[];
-    readonly ownerReferences?: Owner[];
-  };
+/** An object as the API server has it. */
+export interface LiveObject extends KubeObject {
+  readonly metadata: KubeObject['metadata'] & { readonly uid: string; readonly creationTimestamp: string };
   readonly data?: Record<string, string>;
   readonly spec?: Record<string, unknown>;
   readonly status?: { phase?: string };
@@ -124,12 +106,6 @@ export function asManifest(texts: string[]): string {
   return texts.map(text => `---\n${text}\n`).join('');
 }
 
-/** kubectl prints one object bare, and several as a list. */
-function itemsOf(output: string): LiveObject[] {
-  const content = output.trim() ? JSON.parse(output) : { kind: 'List', items: [] };
-  return content.kind === 'List' ? content.items : [content];
-}
-
 /** The version is left out, because one object is served in all the versions of its group. */
 function keyOf({ apiVersion, kind, metadata }: Reference, namespace?: string): string {
   return JSON.stringify([apiVersion.replace(/[^/]*$/, ''), kind, namespace, metadata.name]);
@@ -199,7 +175,8 @@ export async function applyObjects(controlPlane: ControlPlane, objects: readonly
 
 /** What the API server would store for these objects. It changes nothing. */
 export async function tryObjects(controlPlane: ControlPlane, objects: readonly WrittenObject[]): Promise<LiveObjects> {
-  return new LiveObjects((await apply(controlPlane, objects, ['--dry-run=server', '--output=json'])).flatMap(itemsOf));
+  const outputs = await apply(controlPlane, objects, ['--dry-run=server', '--output=json']);
+  return new LiveObjects(outputs.flatMap(itemsOf<LiveObject>));
 }
 
 /** What these objects' texts mean to kubectl, in the same order. */

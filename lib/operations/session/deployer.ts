@@ -78,6 +78,6 @@ export interface InfraPlan {
 
 /** The way into the cluster, for a platform that has objects there too. */
 export interface ClusterAccess {
-  /** Runs a step of the node script `operate`, such as `kubectl`, on the first controller that can. */
+  /** Runs kubectl on the first controller that can. */
   kubectl(args: string[], options?: RunOptions): Promise<string>;
 }

@@ -1,8 +1,9 @@
 /* Finds the data that goes with an object. Kubernetes deletes all that an object owns, through any number of steps. */
 
 import { printable, redact } from '../../../util/redact';
+import { Owner } from '../../kube/client';
 import { ControlPlane } from '../../kube/control-plane';
-import { LiveObject, LiveObjects, nameOf, Owner, Reference } from '../../kube/objects';
+import { LiveObject, LiveObjects, nameOf, Reference } from '../../kube/objects';
 import { lastLine, orError } from '../../session/errors';
 
 const CLAIM = 'PersistentVolumeClaim';

@@ -1,9 +1,9 @@
 /* Gives CAPK, Cluster API's provider for KubeVirt, its way into an external infra cluster. */
 
 import { INFRA_ID_LABEL } from '../../../description/labels';
+import { Kubectl } from '../../../operations/kube/client';
 import { until } from '../../../operations/session/process';
 import { base64 } from '../../../util/encoding';
-import { Kubectl } from '../../kubevirt/driver/kubectl';
 
 const TOKEN_SECONDS = 60;
 

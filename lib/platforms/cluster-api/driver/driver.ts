@@ -1,6 +1,7 @@
 import { createCapkAccess } from './capk-access';
 import { isPool, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
 import { DescribedVm } from '../../../description/cluster';
+import { KubeObject } from '../../../operations/kube/client';
 import { requirePlanned } from '../../../operations/plan/losses';
 import { ClusterAccess, DataLoss, InfraPlan, ObjectChange } from '../../../operations/session/deployer';
 import { LiveVm, MachineManager } from '../../../operations/session/driver';
@@ -9,7 +10,6 @@ import { readCharts } from '../../kubevirt/driver/chart';
 import { Target } from '../../kubevirt/driver/deploy/target';
 import { InfraClusterDriver, withState } from '../../kubevirt/driver/infra-cluster';
 import { MACHINE } from '../../kubevirt/driver/kinds';
-import { KubeObject } from '../../kubevirt/driver/kubectl';
 import { existingVm } from '../../kubevirt/driver/power';
 
 interface MachineVm extends KubeObject {

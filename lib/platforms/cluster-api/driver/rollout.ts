@@ -2,8 +2,8 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { POOL_LABEL } from '../../../description/labels';
+import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { MACHINE } from '../../kubevirt/driver/kinds';
-import { Kubectl, KubeObject } from '../../kubevirt/driver/kubectl';
 
 const KINDS = [
   'kubeadmcontrolplanes.controlplane.cluster.x-k8s.io',

@@ -1,8 +1,8 @@
 /* Applies objects on the server's side, after a dry run that lets every guard refuse first. */
 
-import { asList, itemsOf, Kubectl, KubeObject } from './kubectl';
 import { withPluggedVolumes } from './plugged-volumes';
 import { COMPONENT_LABEL, LABEL_DOMAIN } from '../../../description/labels';
+import { asList, itemsOf, Kubectl, KubeObject } from '../../../operations/kube/client';
 import { ClientError, orError } from '../../../operations/session/errors';
 
 /** How often an apply is tried while the CSI driver or KubeVirt keeps changing a VM. */

@@ -4,8 +4,8 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { KubeObject } from './kubectl';
 import { COMPONENT_LABEL, LABEL_DOMAIN, NODE_LABEL } from '../../../description/labels';
+import { KubeObject } from '../../../operations/kube/client';
 import { mebibytesOf } from '../../../util/quantity';
 
 /** On a claim, the size in MiB that its disk was grown to. The claim's own request includes CDI's overhead. */

@@ -6,7 +6,7 @@ import { tryExternalInfra } from './checks/external-infra';
 import { requireFreeRanges, requireMtuOnCilium } from './checks/network';
 import { storageChecks } from './checks/storage';
 import { checkCdi, kubeVirtVersionChecks } from './checks/versions';
-import { Kubectl } from './kubectl';
+import { Kubectl } from '../../../operations/kube/client';
 import { check, checkSsh, insist, toolVersion } from '../../../operations/session/checks';
 import { Check, DriverContext } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';

@@ -3,7 +3,6 @@ import { Target } from './deploy/target';
 import { kubeVirtChecks } from './doctor';
 import { Inventory, Report } from './inventory';
 import { INSTANCE, KUBEVIRT_CLUSTER, VM } from './kinds';
-import { Kubectl, KubeObject } from './kubectl';
 import { deployedNamespace, leftoversIn } from './leftovers';
 import { portForward } from './port-forward';
 import { stateOf, VmObject } from './power';
@@ -11,6 +10,7 @@ import { NamespaceSite } from './site';
 import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 import { INFRA_ID_LABEL } from '../../../description/labels';
 import { SSH_PORT } from '../../../description/ports';
+import { Kubectl, KubeObject, localKubectl } from '../../../operations/kube/client';
 import { ClusterAccess, DataLoss, InfraPlan } from '../../../operations/session/deployer';
 import { Check, Driver, DriverContext, Endpoint, LiveVm, Route } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';
@@ -50,9 +50,9 @@ export abstract class InfraClusterDriver implements Driver {
     const { assets, options } = context;
     this.description = assets.description;
     this.report = options.onProgress ?? (() => {});
-    this.kubectl = new Kubectl(platform.namespace, options.kubeconfig, options.context);
+    this.kubectl = localKubectl(platform.namespace, options.kubeconfig, options.context);
     this.management = platform.externalInfraSecret
-      ? new Kubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext)
+      ? localKubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext)
       : this.kubectl;
   }
 

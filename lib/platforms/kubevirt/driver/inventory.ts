@@ -2,8 +2,8 @@
 
 import { DiskSpec } from './disks';
 import { DATA_VOLUME, INSTANCE, KINDS, VM } from './kinds';
-import { Kubectl, KubeObject } from './kubectl';
 import { COMPONENT_LABEL, INFRA_ID_LABEL } from '../../../description/labels';
+import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { ClientError } from '../../../operations/session/errors';
 import { ExitError } from '../../../operations/session/process';
 

@@ -1,7 +1,7 @@
 import { Guard } from './apply';
 import { homeOf, Inventory } from './inventory';
-import { Kubectl } from './kubectl';
 import { caFingerprint, IdentityCertificates, RECORD_FILE } from '../../../identity/format';
+import { Kubectl } from '../../../operations/kube/client';
 import { Assets } from '../../../operations/session/assets';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { RemovableLeftover } from '../../../operations/session/site';

@@ -1,8 +1,8 @@
 /* The CSI driver attaches a volume by adding it to a VM's lists of volumes and disks, which an apply replaces. */
 
 import { VM } from './kinds';
-import { Kubectl, KubeObject } from './kubectl';
 import { INFRA_ID_LABEL } from '../../../description/labels';
+import { Kubectl, KubeObject } from '../../../operations/kube/client';
 
 interface VmTemplateSpec {
   volumes: { name: string; dataVolume?: { hotpluggable?: boolean } }[];

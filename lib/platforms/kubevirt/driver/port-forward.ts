@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { IncomingMessage } from 'node:http';
 import { Duplex } from 'node:stream';
 import { ClientOptions, createWebSocketStream, WebSocket } from 'ws';
-import { Kubectl } from './kubectl';
+import { Kubectl } from '../../../operations/kube/client';
 import { ClientError } from '../../../operations/session/errors';
 import { run } from '../../../operations/session/process';
 

@@ -1,8 +1,8 @@
 /* A VirtualMachine's state, and switching it off and on. */
 
 import { INSTANCE, VM } from './kinds';
-import { Kubectl, KubeObject } from './kubectl';
 import { LABEL_DOMAIN } from '../../../description/labels';
+import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { VmState } from '../../../operations/session/driver';
 import { ClientError } from '../../../operations/session/errors';
 import { until } from '../../../operations/session/process';

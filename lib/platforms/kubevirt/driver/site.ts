@@ -1,9 +1,9 @@
 import { Inventory, Report } from './inventory';
 import { KUBEVIRT_CLUSTER, VM } from './kinds';
-import { Kubectl } from './kubectl';
 import { leftoversIn } from './leftovers';
 import { stateOf, VmObject } from './power';
 import { INFRA_ID_LABEL } from '../../../description/labels';
+import { Kubectl } from '../../../operations/kube/client';
 import { ClientError, orError } from '../../../operations/session/errors';
 import { ExistingCluster, RemovableLeftover, Site } from '../../../operations/session/site';
 

@@ -1,6 +1,6 @@
 import { KubeVirtDriver } from './driver';
-import { Kubectl } from './kubectl';
 import { NamespaceSite } from './site';
+import { localKubectl } from '../../../operations/kube/client';
 import { PlatformSupport, ProjectTemplate } from '../../../operations/session/driver';
 import { KubeVirtDescription } from '../description';
 
@@ -21,5 +21,5 @@ export const KUBEVIRT: PlatformSupport<KubeVirtDescription> = {
   // This finds the clusters of Cluster API too.
   openSite: ({ namespace, kubeconfig, context, onProgress = () => {} }) => namespace === undefined
     ? undefined
-    : new NamespaceSite(new Kubectl(namespace, kubeconfig, context), onProgress, true),
+    : new NamespaceSite(localKubectl(namespace, kubeconfig, context), onProgress, true),
 };

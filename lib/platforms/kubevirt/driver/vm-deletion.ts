@@ -1,8 +1,8 @@
 /* Deletes a VM of the plain platform. Its data disks stay. */
 
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from './kinds';
-import { Kubectl } from './kubectl';
 import { DescribedVm } from '../../../description/cluster';
+import { Kubectl } from '../../../operations/kube/client';
 
 export async function deleteVm(kubectl: Kubectl, { vmName }: DescribedVm): Promise<void> {
   for (const kind of [VM, INSTANCE]) await kubectl.delete(kind, vmName);

@@ -1,10 +1,10 @@
 /* Whether a cluster serves the APIs that we use, and whether the user may use them. */
 
+import { Kubectl } from '../../../../operations/kube/client';
 import { insist } from '../../../../operations/session/checks';
 import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { mapFew } from '../../../../operations/session/process';
-import { Kubectl } from '../kubectl';
 
 export async function requireApis(kubectl: Kubectl, wanted: string[]): Promise<string> {
   const served = await kubectl.apiVersions();

@@ -4,11 +4,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
 import { requireApis, requireRights } from './access';
+import { Kubectl, localKubectl } from '../../../../operations/kube/client';
 import { insist } from '../../../../operations/session/checks';
 import { ClientError } from '../../../../operations/session/errors';
 import { isPlainObject } from '../../../../util/json';
 import { withScratchFolder } from '../../../../util/scratch';
-import { Kubectl } from '../kubectl';
 
 type Fields = Record<string, unknown>;
 
@@ -84,7 +84,7 @@ export async function tryExternalInfra(management: Kubectl, secretName: string, 
   return withScratchFolder(async folder => {
     const file = path.join(folder, 'kubeconfig');
     fs.writeFileSync(file, kubeconfig, { mode: 0o600 });
-    const infra = new Kubectl(namespace, file);
+    const infra = localKubectl(namespace, file);
     await requireApis(infra, ['kubevirt.io/v1']);
     const rights = await requireRights(infra, ['create'], ['virtualmachines.kubevirt.io', 'secrets', 'services']);
     return `it answers, and its rights are ${rights}`;

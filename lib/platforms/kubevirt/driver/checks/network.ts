@@ -1,10 +1,10 @@
 /* Whether the cluster's network settings fit those of the infra cluster. */
 
 import { ClusterDescription } from '../../../../description/cluster';
+import { Kubectl } from '../../../../operations/kube/client';
 import { insist } from '../../../../operations/session/checks';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { Cidr } from '../../../../util/cidr';
-import { Kubectl } from '../kubectl';
 
 interface InfraNode {
   spec: { podCIDRs?: string[] };

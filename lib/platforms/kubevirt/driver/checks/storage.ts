@@ -1,11 +1,11 @@
 /* Whether the infra cluster's storage can give the cluster its disks. */
 
 import { warnIfForbidden } from './access';
+import { Kubectl, KubeObject } from '../../../../operations/kube/client';
 import { check, insist } from '../../../../operations/session/checks';
 import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { StorageNeed } from '../../needs';
-import { Kubectl, KubeObject } from '../kubectl';
 
 /** The annotations that mark a default storage class, in the order in which CDI prefers them. */
 const DEFAULT_CLASS_MARKS = [

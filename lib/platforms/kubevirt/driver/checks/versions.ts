@@ -1,12 +1,12 @@
 /* Whether KubeVirt and CDI are new enough, and whether KubeVirt has the feature gates that the cluster needs. */
 
 import { requireApis } from './access';
+import { Kubectl } from '../../../../operations/kube/client';
 import { check } from '../../../../operations/session/checks';
 import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { isAtLeast, versionIn } from '../../../../util/version';
 import { KubeVirtNeeds } from '../../needs';
-import { Kubectl } from '../kubectl';
 
 /** The oldest release that the library supports. */
 const OLDEST_KUBEVIRT = '1.6';

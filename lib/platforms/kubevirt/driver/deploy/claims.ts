@@ -1,11 +1,11 @@
 /* Grows a disk by raising its claim's request. KubeVirt then grows the disk of the running guest. */
 
+import { Kubectl } from '../../../../operations/kube/client';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { until } from '../../../../operations/session/process';
 import { mebibytesOf } from '../../../../util/quantity';
 import { Claim, Disk, GROWN_TO } from '../disks';
 import { CLAIM } from '../kinds';
-import { Kubectl } from '../kubectl';
 
 /** The share of a file system that CDI keeps free unless its admin says otherwise. */
 const DEFAULT_OVERHEAD = 0.06;

@@ -1,11 +1,7 @@
+import { asList, itemsOf } from '../../../../operations/kube/client';
 import { ClusterAccess } from '../../../../operations/session/deployer';
-import { KubeObject } from '../kubectl';
 
 const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
-
-interface Service extends KubeObject {
-  metadata: KubeObject['metadata'] & { finalizers?: string[] };
-}
 
 /**
  * Takes the cloud controller's traces off the cluster's Services, once it has gone. They would show an address that no
@@ -13,10 +9,9 @@ interface Service extends KubeObject {
  */
 export async function releaseServices(cluster: ClusterAccess): Promise<void> {
   const listed = await cluster.kubectl(['get', 'services', '--all-namespaces', '--output=json']);
-  const services: Service[] = JSON.parse(listed).items;
-  const items = services.filter(({ metadata }) => metadata.finalizers?.includes(FINALIZER));
+  const items = itemsOf(listed).filter(({ metadata }) => metadata.finalizers?.includes(FINALIZER));
   if (items.length === 0) return;
-  const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+  const input = asList(items);
   const patch = (content: object, ...flags: string[]): Promise<string> =>
     cluster.kubectl(['patch', '--filename=-', `--patch=${JSON.stringify(content)}`, ...flags], { input });
   await patch({ status: { loadBalancer: { ingress: null } } }, '--subresource=status');

@@ -5,6 +5,7 @@ import { Target } from './target';
 import { nodeOf, Vm, VmState } from './vm-state';
 import { ClusterDescription, DescribedVm } from '../../../../description/cluster';
 import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
+import { Kubectl, KubeObject, titleOf } from '../../../../operations/kube/client';
 import { requirePlanned } from '../../../../operations/plan/losses';
 import { ClusterAccess, DataLoss, InfraPlan, ObjectChange, VmChange } from '../../../../operations/session/deployer';
 import { DriverContext, Machines } from '../../../../operations/session/driver';
@@ -14,7 +15,6 @@ import { shellQuote } from '../../../../util/shell';
 import { Guard } from '../apply';
 import { Disk, isNodesDisk, withDeployedDisks } from '../disks';
 import { CLAIM, DATA_VOLUME, INSTANCE, VM } from '../kinds';
-import { Kubectl, KubeObject, titleOf } from '../kubectl';
 import { startVm, stopVm } from '../power';
 import { deleteDisk, deleteVm, wipeVm } from '../vm-deletion';
 

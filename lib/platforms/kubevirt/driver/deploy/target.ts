@@ -2,13 +2,13 @@
 
 import { releaseServices } from './load-balancers';
 import { COMPONENT_LABEL, NODE_LABEL } from '../../../../description/labels';
+import { keyOf, Kubectl, KubeObject, titleOf } from '../../../../operations/kube/client';
 import { changedFields } from '../../../../operations/kube/fields';
 import { ClusterAccess, ObjectChange } from '../../../../operations/session/deployer';
 import { Applier } from '../apply';
 import { isOfCluster } from '../chart';
 import { DataVolume, isCachedImage, isNodesDisk } from '../disks';
 import { Inventory } from '../inventory';
-import { keyOf, Kubectl, KubeObject, titleOf } from '../kubectl';
 import { pluggedVolumesIn } from '../plugged-volumes';
 
 const SHOWN_FIELDS = 3;

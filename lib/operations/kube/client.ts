@@ -1,4 +1,20 @@
-import { run, RunOptions } from '../../../operations/session/process';
+/* The client of a Kubernetes API: of the cluster itself through a controller, or of an infra cluster from here. */
+
+import { ClientError } from '../session/errors';
+import { run, RunOptions } from '../session/process';
+
+/** The fields that a manager has set, as the API server lists them. */
+export interface FieldSet {
+  readonly [step: string]: FieldSet | undefined;
+}
+
+export interface Owner {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly controller?: boolean;
+}
 
 export interface KubeObject {
   apiVersion: string;
@@ -8,12 +24,13 @@ export interface KubeObject {
     namespace?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
+    finalizers?: string[];
     resourceVersion?: string;
     generation?: number;
     creationTimestamp?: string;
     deletionTimestamp?: string;
-    ownerReferences?: { controller?: boolean }[];
-    managedFields?: { operation: string }[];
+    ownerReferences?: Owner[];
+    managedFields?: { manager: string; operation?: string; subresource?: string; fieldsV1?: FieldSet }[];
   };
 }
 
@@ -38,36 +55,43 @@ export function asList(items: readonly KubeObject[]): string {
 }
 
 /** Reads kubectl's JSON, which is a list, a single object or nothing, by the number of objects. */
-export function itemsOf(output: string): KubeObject[] {
+export function itemsOf<T = KubeObject>(output: string): T[] {
   if (!output.trim()) return [];
   const parsed = JSON.parse(output);
   return parsed.kind === 'List' ? parsed.items : [parsed];
 }
 
-/** Talks to one namespace of one cluster. It runs the system's kubectl, because that knows every way to log in. */
+/** The items of a list that the API or a kubelet has sent. */
+export function listIn<T>(output: string, kind: string): T[] {
+  try {
+    return JSON.parse(output).items ?? [];
+  } catch {
+    throw new ClientError(`kubectl did not list the ${kind} as JSON`, 'pending');
+  }
+}
+
+/** Runs kubectl with these arguments, wherever that has the way to the cluster. */
+type Runner = (args: string[], options?: RunOptions) => Promise<string>;
+
+/** Talks to one cluster, and by default to one namespace of it. */
 export class Kubectl {
-  constructor(readonly namespace: string, private readonly kubeconfig?: string, private readonly context?: string) {}
+  /**
+   * @param runInAnyNamespace for objects that name their own. With `--namespace`, kubectl refuses those of any other
+   * @param namespace empty for that of the kubeconfig
+   */
+  constructor(readonly runInAnyNamespace: Runner, readonly namespace: string = '') {}
 
   /** The same cluster and user, in another namespace. */
   inNamespace(namespace: string): Kubectl {
-    return new Kubectl(namespace, this.kubeconfig, this.context);
+    return new Kubectl(this.runInAnyNamespace, namespace);
   }
 
   run(args: string[], options?: RunOptions): Promise<string> {
-    return this.runInAnyNamespace([`--namespace=${this.namespace}`, ...args], options);
-  }
-
-  /** For objects that name their own namespaces. With `--namespace`, kubectl refuses those of any other. */
-  runInAnyNamespace(args: string[], options?: RunOptions): Promise<string> {
-    const flags = [
-      ...this.kubeconfig ? [`--kubeconfig=${this.kubeconfig}`] : [],
-      ...this.context ? [`--context=${this.context}`] : [],
-    ];
-    return run('kubectl', [...flags, ...args], options);
+    return this.runInAnyNamespace(this.namespace ? [`--namespace=${this.namespace}`, ...args] : args, options);
   }
 
   async list<T = object>(...args: string[]): Promise<(KubeObject & T)[]> {
-    return JSON.parse(await this.run(['get', ...args, '--output=json'])).items;
+    return listIn(await this.run(['get', ...args, '--output=json']), args[0]);
   }
 
   /** Undefined if there is no such object. */
@@ -104,4 +128,10 @@ export class Kubectl {
   async apiVersions(): Promise<string[]> {
     return (await this.run(['api-versions'])).split('\n');
   }
+}
+
+/** Runs the system's kubectl, because that knows every way to log in. */
+export function localKubectl(namespace: string, kubeconfig?: string, context?: string): Kubectl {
+  const flags = Object.entries({ kubeconfig, context }).flatMap(([flag, value]) => value ? [`--${flag}=${value}`] : []);
+  return new Kubectl((args, options) => run('kubectl', [...flags, ...args], options), namespace);
 }
