@@ -80,8 +80,9 @@ export class ClusterLock {
       await this.refresh(this.shares.filter(({ state }) => state.kind !== 'unreachable'));
       const rival = this.rival();
       if (rival) {
-        // A command that is being turned away holds a free share for a moment.
-        if (hasWaited(5 * RIVAL_SECONDS)) throw rival;
+        // A command that is being turned away holds a free share for a moment, and a claim may be a dead command's.
+        const isClaimed = this.shares.some(({ state }) => state.kind === 'claimed');
+        if (!isClaimed && hasWaited(5 * RIVAL_SECONDS)) throw rival;
       } else if (this.held().length > 0) {
         // A command that was turned away may have had one share, but never all.
         const holders = this.held().map(share => share.holders);
