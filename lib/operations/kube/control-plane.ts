@@ -118,7 +118,8 @@ export class ControlPlane {
   }
 
   async node(name: string): Promise<KubeNode | undefined> {
-    return (await this.nodes()).find(node => node.name === name);
+    const found = await this.list<NodeObject>('nodes', `--field-selector=metadata.name=${name}`);
+    return found.map(kubeNodeOf).find(node => node.name === name);
   }
 
   async members(): Promise<EtcdMember[]> {
