@@ -125,8 +125,8 @@ async function orNone<T>(promise: Promise<T[]>): Promise<T[]> {
   return result instanceof ClientError ? [] : result;
 }
 
-async function growableNodes(session: Session): Promise<DescribedVm[]> {
-  const nodes = session.ownVms.filter(({ role }) => role !== 'bastion');
+export async function growableNodes(session: Session, vms: readonly DescribedVm[]): Promise<DescribedVm[]> {
+  const nodes = vms.filter(({ role }) => role !== 'bastion');
   const disks = await mapFew(nodes, vm => orNone(guestDisks(session, vm)));
   return nodes.filter((_, index) => disks[index].some(({ isGrowable }) => isGrowable));
 }
@@ -166,7 +166,7 @@ export async function surveyDeploy(
   const [found, stale, growable] = await Promise.all([
     hasController ? diff(running, { removedData }) : NO_CONTROLLER,
     orNone(staleNodes(running, namesIn([...description.vms, ...needing(infra.vms, 'delete')]))),
-    growableNodes(running),
+    growableNodes(running, running.ownVms),
   ]);
   const unjoined = await unjoinedNodes(running, found);
   const vms = merged([...infra.vms, ...firstBootChanges(session, found), ...retryChanges(unjoined, infra), ...stale]);

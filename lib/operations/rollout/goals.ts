@@ -2,6 +2,7 @@
 
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { readmit } from '../kube/removed-nodes';
 import { clusterFaults, nodeFaults } from '../observe/health';
 import { detailOf, statusLog } from '../observe/progress';
 import { nodeStatuses } from '../observe/status';
@@ -70,6 +71,8 @@ export function booted(session: Session, vms: readonly DescribedVm[], stage: 'jo
       log({ nodes, isReady: true, waitingFor: [] });
       const missing = nodes.filter(({ phase, isReady }) => stage === 'joined' ? phase !== 'done' : !isReady);
       awaited = missing.map(({ name }) => name);
+      // One may have the name of a node that was removed, and the API may have come back only now.
+      await readmit(session, awaited);
       return missing.slice(0, MOST_NAMED).map(node => `${node.name} is ${detailOf(node) || 'still booting'}`);
     },
   };

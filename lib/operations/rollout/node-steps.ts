@@ -18,7 +18,8 @@ import { Step } from '../session/steps';
 export interface SyncContext {
   readonly session: Session;
   readonly survey: Survey;
-  readonly options: DrainOptions;
+  /** A deploy skips the upgrade where it only mounts a node's new disks, because the controllers must go first. */
+  readonly options: DrainOptions & { readonly skipsUpgrade?: boolean };
 }
 
 /** Until the cluster has an inventory, a controller's addon files are the only record of what the addons brought. */

@@ -1,6 +1,7 @@
 /* The order of a deploy, which is the same on every platform. */
 
 import { carryOverSteps } from './carry-over';
+import { briefly } from './checks';
 import { drainRefusals } from './drain';
 import { BOOT_SECONDS, booted, shortList, waitStep } from './goals';
 import { leaveForGoodSteps } from './nodes';
@@ -12,17 +13,16 @@ import { except, Vms } from './turns';
 import { upgradeSteps } from './upgrade';
 import { DescribedVm } from '../../description/cluster';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
-import { readmit } from '../kube/removed-nodes';
 import { growFileSystems } from '../observe/file-systems';
 import { lostVolumes } from '../observe/local-data';
 import { statusLog } from '../observe/progress';
 import { waitForCluster } from '../observe/status';
 import { DeployOptions } from '../plan/deploy-options';
-import { DeploySurvey, namesIn, needing } from '../plan/deploy-survey';
+import { DeploySurvey, growableNodes, namesIn, needing } from '../plan/deploy-survey';
 import { costOf } from '../plan/difference';
 import { refuseLosses } from '../plan/gate';
 import { VmAction } from '../session/deployer';
-import { ClientError } from '../session/errors';
+import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
@@ -128,9 +128,14 @@ function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
   const hasAnswered = !survey.nodes.skipped.some(({ name }) => name === 'cluster');
   if (!hasAnswered && withRole([...created, ...survey.unjoined], 'controller').length > 0) return [];
 
+  const booting = withRole([...started, ...except(undrained, survey.unjoined)], 'controller');
   const awaitApi: Step = {
     title: 'Waiting for the API',
-    run: () => until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => controlPlaneOf(staying).nodes()),
+    async run() {
+      await until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => controlPlaneOf(staying).nodes());
+      // The control plane is not upgraded while a controller is missing. One that never boots may be replaced later.
+      if (booting.length > 0) await orError(waitStep(booted(session, booting, 'joined'), briefly(options)).run());
+    },
   };
   // A controller that is about to be replaced may run another system than its files are written for.
   if (withRole(replaced, 'controller').length > 0) {
@@ -167,7 +172,7 @@ function rollingSteps(job: Job, { restarted, replaced }: Work): Promise<Plan> {
   // A pod that came back before the mount would write into the folder, which the disk could then no longer take.
   const mount = (vms: Vms): Plan => vms.some(({ name }) => withNewDisk.includes(name)) ? [{
     title: `Mounting the disks of ${shortList(vms)}`,
-    steps: () => syncPlan(session, { ...options, nodes: namesIn(vms) }),
+    steps: () => syncPlan(session, { ...options, nodes: namesIn(vms), skipsUpgrade: true }),
   }] : [];
   const checkVolumes = (vms: Vms): Plan => [{
     title: `Looking for local data on ${shortList(vms)}`,
@@ -189,17 +194,14 @@ function nodeSteps(job: Job, work: Work): Plan {
   const rolled = except(described, settled);
   const isDisruptive = rolled.length + deleted.length > 0;
   const mayBeBooting = created.length + survey.nodes.skipped.length > 0;
-  // A new node can have the name of one that was removed.
-  const admitting = ({ title, run }: Step): Step =>
-    ({ title, run: mayBeBooting ? () => readmit(session, namesIn(settled)).then(run) : run });
   const verbs = [...restarted.length > 0 ? ['restarting'] : [], ...replaced.length > 0 ? ['replacing'] : []];
   return [
     ...work.wiped.map(vm => wipeStep(session, vm)),
     ...forAny(created, names => ({ title: `Creating ${names}`, run: () => session.requireMachines().create(created) })),
     ...survey.unrestored ? carryOverSteps(session, described[0], options) : [],
-    ...isDisruptive ? forAny(settled, () => admitting(awaitSettled(job, settled))) : [],
+    ...isDisruptive ? forAny(settled, () => awaitSettled(job, settled)) : [],
     ...!isDisruptive && mayBeBooting
-      ? forAny(settled, () => admitting(waitStep(booted(session, settled, 'joined'), options))) : [],
+      ? forAny(settled, () => waitStep(booted(session, settled, 'joined'), options)) : [],
     ...forAny(deleted, names => ({ title: `Draining and deleting ${names}`, steps: () => removalSteps(job, deleted) })),
     ...forAny(rolled, names =>
       ({ title: `Draining and ${verbs.join(' or ')} ${names}, in turn`, steps: () => rollingSteps(job, work) })),
@@ -237,10 +239,16 @@ function fileSystemSteps({ session, options, survey }: Job): Plan {
   const vms = nodesOf([...grown, ...except(survey.growable, grown)]);
   const propsOf = ({ name }: DescribedVm): string[] => survey.vms.filter(({ vm }) => vm.name === name)
     .flatMap(({ edits }) => edits.flatMap(({ action, prop }) => action === 'grow' && prop ? [prop] : []));
-  return forAny(vms, names => ({
-    title: `Growing the file systems of ${names}`,
-    run: () => mapFew(vms, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS)),
-  }));
+  const grow = (chosen: Vms): Promise<unknown> =>
+    mapFew(chosen, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS));
+  // An interrupted deploy may have grown the disk of a node that the survey could not ask.
+  const skipped = survey.nodes.skipped.map(({ name }) => name);
+  const unasked = except(nodesOf(session.ownVms).filter(({ name }) => skipped.includes(name)), vms);
+  return [
+    ...forAny(vms, names => ({ title: `Growing the file systems of ${names}`, run: () => grow(vms) })),
+    ...forAny(unasked, names =>
+      ({ title: `Checking the file systems of ${names}`, run: () => growableNodes(session, unasked).then(grow) })),
+  ];
 }
 
 /** What stands in the way of the deploy's drains. Those of the sync come before any new node. */

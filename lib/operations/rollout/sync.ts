@@ -61,7 +61,8 @@ function withOldMtu(context: SyncContext): NodeSurvey[] {
 }
 
 function toUpgrade(context: SyncContext): NodeSurvey[] {
-  return isControllerMissing(context) ? [] : context.survey.nodes.filter(({ upgrade }) => possible(upgrade).length > 0);
+  if (isControllerMissing(context) || context.options.skipsUpgrade) return [];
+  return context.survey.nodes.filter(({ upgrade }) => possible(upgrade).length > 0);
 }
 
 /** A drain that fails would leave the cluster half changed, and an upgrade of the control plane cannot be undone. */
@@ -126,7 +127,7 @@ async function proposalOf(context: SyncContext, listSteps: () => Promise<Plan>):
 export async function syncPlan(
   session: Session,
   // A deploy skips the final wait while the addons' pods may still lack the nodes that they are meant for.
-  options: SyncOptions & { readonly skipsFinalWait?: boolean },
+  options: SyncOptions & SyncContext['options'] & { readonly skipsFinalWait?: boolean },
   { onPlan, onSurvey }: PlanOptions & { readonly onSurvey?: (context: SyncContext) => void } = {},
 ): Promise<Plan> {
   const look = async (): Promise<SyncContext> => {
