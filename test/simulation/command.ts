@@ -33,7 +33,8 @@ export class Command {
   readonly cluster: Cluster;
   readonly locks: Locks;
   calls = 0;
-  objectsListed = 0;
+  /** What it has changed, in the simulation's words. */
+  readonly acts: string[] = [];
   state: 'running' | 'killed' | 'ended' = 'running';
   hasAskedForLock = false;
   private steps = 0;
@@ -73,6 +74,7 @@ export class Command {
   /** Changes something in the cluster or on the platform. */
   act(what: string, change: () => unknown) {
     this.requireAlive();
+    this.acts.push(what);
     this.world.observe(this, what, change);
     return '';
   }

@@ -24,13 +24,16 @@ interface Record {
 
 export class Invariants {
   private readonly records = new Map<Command, Record>();
-  /** The commands during which a controller has died, which they may not have had the time to notice. */
-  private readonly surprised = new Set<Command>();
+  /** The last command that may not have had the time to notice a node's death, by that node. */
+  private readonly struckDuring = new Map<Machine, number>();
+  /** By bad value of a VM, the node that a deploy has broken with it. */
+  private readonly firstVictims = new Map<string, Machine>();
 
   constructor(private readonly cluster: Cluster) {}
 
-  excuse(commands: Iterable<Command>) {
-    for (const command of commands) this.surprised.add(command);
+  /** @param last the id of the newest command */
+  noteStrike(machine: Machine, last: number) {
+    this.struckDuring.set(machine, last);
   }
 
   check(command: Command, change: () => void) {
@@ -41,10 +44,14 @@ export class Invariants {
     change();
     this.checkData(command, data);
     // One or two members cannot do without any.
-    const isFragile = cluster.members.length < 3 || this.surprised.has(command);
+    const isFragile = cluster.members.length < 3 || cluster.members.some(member => this.mayHaveMissed(command, member));
     if (hadQuorum && !cluster.hasQuorum && !isFragile) throw new Violation('quorum', 'too few of etcd\'s members run');
-    this.checkAvailability(record, serving);
-    this.checkVictims(record);
+    this.checkAvailability(command, record, serving);
+    this.checkVictims(command, record);
+  }
+
+  private mayHaveMissed({ id }: Command, machine?: Machine) {
+    return id <= (this.struckDuring.get(machine!) ?? 0);
   }
 
   private recordOf(command: Command) {
@@ -92,23 +99,32 @@ export class Invariants {
     }
   }
 
-  private checkAvailability({ down }: Record, serving: string[]) {
-    const { machines, seeds } = this.cluster;
+  private checkAvailability(command: Command, { down }: Record, serving: string[]) {
+    const { cluster, cluster: { machines, seeds } } = this;
     const isDown = (name: string) => !this.takesPods(machines.get(name));
     for (const name of down) if (!isDown(name)) down.delete(name);
     for (const name of serving.filter(isDown)) {
       const vm = seeds.get(name)?.vm;
-      if (!vm) continue;
-      const ofPool = [...down.add(name)].filter(other => seeds.get(other)?.vm.pool === vm.pool);
+      if (!vm || command.order.verb === 'remove') continue;
+      // How many controllers may be down for other reasons is a matter of the quorum.
+      const known = vm.role === 'controller' ? [] : [...cluster.data.nodes].filter(([other, node]) => isDown(other)
+        && (node.isCordoned || !cluster.isReady(node) || machines.get(other)?.power === 'off') && !this.mayHaveMissed(command, machines.get(other)));
+      const ofPool = [...new Set([...down.add(name), ...known.map(([other]) => other)])].filter(other => seeds.get(other)?.vm.pool === vm.pool);
       if (ofPool.length > vm.maxUnavailable!) throw new Violation('availability', `${ofPool.join(', ')} are down together`);
     }
   }
 
-  private checkVictims({ healthy, victims }: Record) {
-    for (const { name, poisons } of this.cluster.machines.values()) {
-      for (const poison of healthy.has(name) ? poisons : []) {
-        const names = victims.set(poison, new Set(victims.get(poison)).add(name)).get(poison)!;
+  /** A second run must not go on where the first has left a node broken. */
+  private checkVictims({ order }: Command, { healthy, victims }: Record) {
+    const { machines, seeds } = this.cluster;
+    for (const machine of machines.values()) {
+      for (const poison of healthy.has(machine.name) && !order.node ? machine.poisons : []) {
+        const first = this.firstVictims.get(poison);
+        const isStillBroken = first && machines.get(first.name) === first && seeds.has(first.name) && first.poisons.includes(poison);
+        const names = new Set(victims.get(poison)).add(machine.name).add(isStillBroken ? first.name : machine.name);
         if (names.size > 1) throw new Violation('first node', `"${poison}" has reached ${[...names].join(' and ')}`);
+        victims.set(poison, names);
+        if (!machine.hasOpenChange) this.firstVictims.set(poison, machine);
       }
     }
   }

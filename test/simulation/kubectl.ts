@@ -102,9 +102,7 @@ export class Kubectl {
     if (kinds === 'node') {
       return 'ignore-not-found' in flags && !cluster.data.nodes.has(name) ? '' : JSON.stringify(nodeObject(cluster, name, this.nodeNamed(name)));
     }
-    const items = kinds.split(',').flatMap(kind => this.list(kind));
-    this.command.objectsListed += items.length;
-    return JSON.stringify({ kind: 'List', items });
+    return JSON.stringify({ kind: 'List', items: kinds.split(',').flatMap(kind => this.list(kind)) });
   }
 
   private list(kind: string): object[] {

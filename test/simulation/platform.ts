@@ -126,7 +126,6 @@ export class SimulatedPlatform implements Driver {
   async vms() {
     await this.command.beforeCall();
     const { seeds, machines } = this.cluster;
-    this.command.objectsListed += seeds.size;
     return [...seeds].map(([name, { vm }]): LiveVm => {
       const power = machines.get(name)?.power;
       return { ...vm, state: !power ? 'absent' : power === 'off' ? 'stopped' : 'running' };

@@ -132,14 +132,10 @@ export class Schedule {
     }
     simulation.log('the bad edits are taken back');
     simulation.describe(description);
-    // The only controller keeps the lock for a killed command for a minute after its boot.
-    if (cluster.members.length === 1) await simulation.clock.sleep(60);
     const ailing = () => [...cluster.machines.values()].filter(machine => machine.isBroken || (machine.poisons.length > 0 && !machine.hasOpenChange)
       || (machine.isController && machine.hasJoined && !cluster.members.includes(machine)));
     for (const machine of ailing()) if (machine.isController && machine.hardware.memoryMiB < LEAST_MEMORY) simulation.strike(machine.name, 'dies');
-    if (ailing().length > 0 || cluster.data.shutOut.size > 0 || [...cluster.machines.values()].some(({ power }) => power !== 'up')) {
-      await simulation.run(DEPLOY);
-    }
+    if (ailing().length > 0) await simulation.run(DEPLOY);
     for (const { name } of ailing()) await simulation.run({ ...DEPLOY, verb: cluster.seeds.has(name) ? 'replace' : 'remove', node: name });
     await this.require(DEPLOY);
     const { diff } = await this.require({ verb: 'diff', allowedLosses: [] });

@@ -92,7 +92,7 @@ export class Simulation implements World {
     this.log(`${name} ${fate}`);
     if (fate === 'dies') machine.switchOff();
     else machine.isBroken = true;
-    if (machine.isController) this.invariants.excuse(this.commands);
+    this.invariants.noteStrike(machine, this.commands.length);
     this.cluster.follow();
   }
 
