@@ -41,7 +41,7 @@ function cluster(items: object[], cases = '', state = 'running', more = {}) {
       *kubectl*) grep -oP 'kubectl \\K\\w+' <<<"\${*: -1}" >>"$HERE/changes" ;;
     esac`,
     virsh: `case $4 in
-      list) [[ -e $HERE/off ]] && now='shut off'; for vm in controller-0 w-0; do echo " - ${infraId}-$vm \${now:-${state}}"; done ;;
+      list) [[ -e $HERE/off ]] && now='shut off'; for vm in controller-0 w-0 w-1; do echo " - ${infraId}-$vm \${now:-${state}}"; done ;;
       *-list) ;;
       shutdown) touch "$HERE/off" ;;
       *) echo "$4" >>"$HERE/changes" ;;
