@@ -5,7 +5,7 @@ import { table } from './table';
 import { ClusterClient, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
 import { showAndAsk } from './plan';
 import { LOSS_FLAGS } from '../operations/plan/gate';
-import { NodeOperation } from '../operations/rollout/node-commands';
+import { NodeOperation } from '../operations/commands/node';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;
 export const DRAIN_OPTIONS = {

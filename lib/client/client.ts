@@ -20,13 +20,13 @@ import { ChangePlan, PlanOptions } from '../operations/plan/gate';
 import { withPlatform } from '../operations/plan/platform-diff';
 import { diff } from '../operations/plan/survey';
 import { DiffOptions, SyncOptions, SyncResult } from '../operations/plan/sync-options';
-import { deploy } from '../operations/rollout/deploy';
+import { deploy } from '../operations/commands/deploy';
 import {
   removeNode, RemoveOptions, replaceNode, ReplaceOptions, restartNode,
-} from '../operations/rollout/node-commands';
-import { sync } from '../operations/rollout/sync';
+} from '../operations/commands/node';
+import { sync } from '../operations/commands/sync';
 import { RotateOptions } from '../operations/rotate/options';
-import { rotate } from '../operations/rotate/rotate';
+import { rotate } from '../operations/commands/rotate';
 import { ownAddresses } from '../operations/session/addresses';
 import { Check } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';

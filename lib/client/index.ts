@@ -4,7 +4,7 @@ export type { AddressOptions } from './client';
 export { ClusterSite } from './cluster-site';
 export type { DrainOptions } from '../operations/kube/control-plane';
 export type { LossKind, VmAction } from '../operations/session/deployer';
-export type { RemoveOptions, ReplaceOptions } from '../operations/rollout/node-commands';
+export type { RemoveOptions, ReplaceOptions } from '../operations/commands/node';
 export type { DeployOptions, DeployResult } from '../operations/plan/deploy-options';
 export type { ChangePlan, LossOptions, PlanOptions } from '../operations/plan/gate';
 export { synthesizeProject } from '../operations/session/synth';

@@ -5,7 +5,7 @@ import { openSession } from '../../lib/client/drivers';
 import { selectorText } from '../../lib/operations/kube/budgets';
 import { DeploySurvey } from '../../lib/operations/plan/deploy-survey';
 import { platformChanges } from '../../lib/operations/plan/platform-changes';
-import { deploySteps } from '../../lib/operations/rollout/order';
+import { deploySteps } from '../../lib/operations/commands/deploy';
 import { VmAction } from '../../lib/operations/session/deployer';
 import { formerVm } from '../../lib/operations/session/former-vm';
 import { synthesized, temporaryFolder } from '../support/synth';

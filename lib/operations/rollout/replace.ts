@@ -1,6 +1,6 @@
 import { carryOverSteps, saveAndWipeSteps } from './carry-over';
 import { booted, Goal, shortList } from './goals';
-import { leaveSteps } from './nodes';
+import { leaveSteps } from './leave';
 import { Change, except, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { DrainOptions } from '../kube/control-plane';

@@ -4,9 +4,7 @@
  * starts at the top of the round.
  */
 
-import { restartApiClients } from './api-clients';
-import { RotateOptions } from './options';
-import { checkRoundIsOnAllNodes, synthesizedRevision } from './readiness';
+import { syncPlan } from './sync';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
 import { encryptAnewStep, publishCasStep, renewTokensStep } from '../etcd/stored-keys';
@@ -15,8 +13,10 @@ import { forgetRemovedNodesStep } from '../kube/removed-nodes';
 import { needing } from '../plan/deploy-survey';
 import { healthy, podNetwork, shortList, waitStep } from '../rollout/goals';
 import { rollOut } from '../rollout/rollout';
-import { syncPlan } from '../rollout/sync';
 import { Change } from '../rollout/turns';
+import { restartApiClients } from '../rotate/api-clients';
+import { RotateOptions } from '../rotate/options';
+import { checkRoundIsOnAllNodes, synthesizedRevision } from '../rotate/readiness';
 import { ClientError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';

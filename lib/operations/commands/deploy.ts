@@ -1,12 +1,20 @@
-import { carriedElsewhere, setSnapshotAside } from './carry-over';
-import { deploySteps, Job, undrainable } from './order';
+import {
+  bastionSteps, earlySyncSteps, fileSystemSteps, finishSteps, growDisks, hasChanges, Job, nodeSteps, startSteps,
+  undrainable, workOf,
+} from './deploy-steps';
+import { sync, syncPlan } from './sync';
 import { namesakes, namesakeWarning } from '../lifecycle/existence';
 import { carriedSnapshot } from '../observe/carried-snapshot';
 import { findLogins } from '../observe/logins';
+import { statusLog } from '../observe/progress';
+import { waitForCluster } from '../observe/status';
 import { DeployOptions, DeployResult } from '../plan/deploy-options';
 import { deployChanges, surveyDeploy } from '../plan/deploy-survey';
 import { approve, ChangePlan, Proposal } from '../plan/gate';
 import { diff } from '../plan/survey';
+import { carriedElsewhere, carryOverSteps, setSnapshotAside } from '../rollout/carry-over';
+import { BOOT_SECONDS } from '../rollout/goals';
+import { prepareSteps } from '../rollout/replace';
 import { Check } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { Session } from '../session/session';
@@ -46,6 +54,46 @@ async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Pr
     warnings: [...warnings, ...options.allowNamesake ? namesake : []],
     steps: survey.refusals.length > 0 ? [] : steps,
   };
+}
+
+/**
+ * The order of a deploy, which is the same on every platform.
+ * @param hasVms false where no VM existed to hold the lock, so that the sync has to take it
+ */
+export function deploySteps(job: Job, hasVms: boolean): Plan {
+  const { session, options, survey } = job;
+  const title = 'Changing the nodes and the addons';
+  const lastSync = hasVms
+    ? { title, steps: () => syncPlan(session, options) }
+    : { title, run: () => sync(session, options) };
+  const healthy = {
+    title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
+    run: () => waitForCluster(session, options.timeoutSeconds ?? BOOT_SECONDS, statusLog(session.report)),
+  };
+  if (survey.isFirst) {
+    const restore = survey.unrestored ? carryOverSteps(session, session.description.vms[0], options) : [];
+    // A new cluster is as described, so the sync only records its addons.
+    const compare = { ...lastSync, title: 'Comparing the cluster with its description' };
+    return [...growDisks(job), ...finishSteps(job), ...restore, healthy, compare, ...fileSystemSteps(job)];
+  }
+  const work = workOf(job);
+  const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;
+  // Cluster API may still be creating the first machines, and the sync needs their API.
+  const isForming = session.driver.manager && survey.nodes.skipped.some(({ name }) => name === 'cluster');
+  return [
+    ...prepareSteps(session, work.replaced),
+    ...growDisks(job),
+    ...bastionSteps(job, work),
+    ...startSteps(job, work),
+    ...earlySyncSteps(job, work),
+    ...nodeSteps(job, work),
+    ...finishSteps(job),
+    ...isForming ? [healthy] : [],
+    ...needsSync ? [lastSync] : [],
+    // Only a mounted file system can grow, and the sync may have mounted one.
+    ...fileSystemSteps(job),
+    healthy,
+  ];
 }
 
 export async function deploy(session: Session, options: DeployOptions): Promise<DeployResult> {

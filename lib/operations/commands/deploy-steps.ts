@@ -1,26 +1,24 @@
-/* The order of a deploy, which is the same on every platform. */
+/* The parts of a deploy. Each chooses the VMs that it is for, and has no step if there are none. */
 
-import { carryOverSteps } from './carry-over';
-import { briefly } from './checks';
-import { drainRefusals } from './drain';
-import { BOOT_SECONDS, booted, shortList, waitStep } from './goals';
-import { leaveForGoodSteps } from './nodes';
-import { prepareSteps, replacing, wipeStep } from './replace';
-import { restarting } from './restart';
-import { releaseStep, rollOut } from './rollout';
-import { sync, syncPlan } from './sync';
-import { except, Vms } from './turns';
-import { upgradeSteps } from './upgrade';
+import { syncPlan } from './sync';
 import { DescribedVm } from '../../description/cluster';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { growFileSystems } from '../observe/file-systems';
 import { lostVolumes } from '../observe/local-data';
-import { statusLog } from '../observe/progress';
-import { waitForCluster } from '../observe/status';
 import { DeployOptions } from '../plan/deploy-options';
 import { DeploySurvey, growableNodes, namesIn, needing } from '../plan/deploy-survey';
 import { costOf } from '../plan/difference';
 import { refuseLosses } from '../plan/gate';
+import { carryOverSteps } from '../rollout/carry-over';
+import { briefly } from '../rollout/checks';
+import { drainRefusals } from '../rollout/drain';
+import { BOOT_SECONDS, booted, shortList, waitStep } from '../rollout/goals';
+import { leaveForGoodSteps } from '../rollout/leave';
+import { replacing, wipeStep } from '../rollout/replace';
+import { restarting } from '../rollout/restart';
+import { releaseStep, rollOut } from '../rollout/rollout';
+import { except, Vms } from '../rollout/turns';
+import { upgradeSteps } from '../rollout/upgrade';
 import { VmAction } from '../session/deployer';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
@@ -67,7 +65,7 @@ function forAny(vms: Vms, steps: (names: string) => Plan[number] | Plan): Plan {
   return vms.length > 0 ? [steps(shortList(vms))].flat() : [];
 }
 
-function workOf({ session, survey }: Job): Work {
+export function workOf({ session, survey }: Job): Work {
   const all = (action: VmAction): Vms => needing(survey.vms, action);
   const deleted = all('delete');
   const newRoots = except(all('replace'), all('create'));
@@ -85,13 +83,13 @@ function workOf({ session, survey }: Job): Work {
   return { wiped, created, deleted, replaced, restarted, started, undrained };
 }
 
-function growDisks({ session, survey }: Job): Plan {
+export function growDisks({ session, survey }: Job): Plan {
   return needing(survey.vms, 'grow')
     .map(vm => ({ title: `Growing the disks of ${vm.name}`, run: () => session.requireMachines().grow(vm) }));
 }
 
 /** The bastion may be the only way to the nodes, so it comes before them. */
-function bastionSteps({ session }: Job, { created, replaced, restarted }: Work): Plan {
+export function bastionSteps({ session }: Job, { created, replaced, restarted }: Work): Plan {
   const [isNew, isReplaced, isRestarted] = [created, replaced, restarted].map(vms => withRole(vms, 'bastion'));
   return [
     ...isReplaced.map(vm => wipeStep(session, vm)),
@@ -102,7 +100,7 @@ function bastionSteps({ session }: Job, { created, replaced, restarted }: Work):
   ];
 }
 
-function startSteps({ session }: Job, { started, undrained }: Work): Plan {
+export function startSteps({ session }: Job, { started, undrained }: Work): Plan {
   return [
     ...forAny(undrained, names => ({
       title: `Starting ${names} with the new settings`,
@@ -116,7 +114,7 @@ function startSteps({ session }: Job, { started, undrained }: Work): Plan {
  * The nodes that stay take the changes before any VM boots with them, because they can undo a bad one, and because
  * a new node must not be newer than the control plane.
  */
-function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
+export function earlySyncSteps({ session, options, survey }: Job, work: Work): Plan {
   const { created, replaced, restarted, started, undrained } = work;
   const { differences } = survey.nodes;
   const staying = session.without(namesIn([...created, ...withRole(replaced, 'worker')]));
@@ -175,7 +173,7 @@ function rollingSteps(job: Job, { restarted, replaced }: Work): Promise<Plan> {
     steps: () => syncPlan(session, { ...options, nodes: namesIn(vms), skipsUpgrade: true }),
   }] : [];
   const checkVolumes = (vms: Vms): Plan => [{
-    title: `Looking for local data on ${shortList(vms)}`,
+    title: `Replacing ${shortList(vms)}, after a last look for local data`,
     run: () => refuseLostVolumes(job, [], namesIn(vms)),
   }];
   return rollOut(session, [
@@ -185,7 +183,7 @@ function rollingSteps(job: Job, { restarted, replaced }: Work): Promise<Plan> {
 }
 
 /** New nodes come first, and no node goes down while one that is meant to be up is not healthy. */
-function nodeSteps(job: Job, work: Work): Plan {
+export function nodeSteps(job: Job, work: Work): Plan {
   const { session, options, survey } = job;
   const described = nodesOf(session.ownVms);
   const [created, deleted, restarted, replaced] =
@@ -210,7 +208,7 @@ function nodeSteps(job: Job, work: Work): Plan {
   ];
 }
 
-function finishSteps(job: Job): Plan {
+export function finishSteps(job: Job): Plan {
   const { session, options, survey } = job;
   const title = survey.isFirst ? 'Creating the cluster' : 'Applying the rest of the description to the platform';
   const finish = async (): Promise<void> => {
@@ -234,7 +232,7 @@ function finishSteps(job: Job): Plan {
   ];
 }
 
-function fileSystemSteps({ session, options, survey }: Job): Plan {
+export function fileSystemSteps({ session, options, survey }: Job): Plan {
   const grown = needing(survey.vms, 'grow');
   const vms = nodesOf([...grown, ...except(survey.growable, grown)]);
   const propsOf = ({ name }: DescribedVm): string[] => survey.vms.filter(({ vm }) => vm.name === name)
@@ -270,40 +268,4 @@ export async function undrainable(job: Job): Promise<string[]> {
 export function hasChanges({ survey: { vms, objects, nodes, growable, unrestored } }: Job): boolean {
   const possible = nodes.differences.filter(({ obstacle }) => !obstacle);
   return [vms, objects, possible, growable].some(list => list.length > 0) || unrestored !== undefined;
-}
-
-/** @param hasVms false where no VM existed to hold the lock, so that the sync has to take it */
-export function deploySteps(job: Job, hasVms: boolean): Plan {
-  const { session, options, survey } = job;
-  const title = 'Changing the nodes and the addons';
-  const lastSync = hasVms
-    ? { title, steps: () => syncPlan(session, options) }
-    : { title, run: () => sync(session, options) };
-  const healthy = {
-    title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
-    run: () => waitForCluster(session, options.timeoutSeconds ?? BOOT_SECONDS, statusLog(session.report)),
-  };
-  if (survey.isFirst) {
-    const restore = survey.unrestored ? carryOverSteps(session, session.description.vms[0], options) : [];
-    // A new cluster is as described, so the sync only records its addons.
-    const compare = { ...lastSync, title: 'Comparing the cluster with its description' };
-    return [...growDisks(job), ...finishSteps(job), ...restore, healthy, compare, ...fileSystemSteps(job)];
-  }
-  const work = workOf(job);
-  const ofVms = [
-    ...prepareSteps(session, work.replaced), ...growDisks(job), ...bastionSteps(job, work),
-    ...startSteps(job, work), ...earlySyncSteps(job, work), ...nodeSteps(job, work),
-  ];
-  const needsSync = hasChanges(job) || survey.nodes.skipped.length > 0;
-  // Cluster API may still be creating the first machines, and the sync needs their API.
-  const isForming = session.driver.manager && survey.nodes.skipped.some(({ name }) => name === 'cluster');
-  return [
-    ...ofVms,
-    ...finishSteps(job),
-    ...isForming ? [healthy] : [],
-    ...needsSync ? [lastSync] : [],
-    // Only a mounted file system can grow, and the sync may have mounted one.
-    ...fileSystemSteps(job),
-    healthy,
-  ];
 }

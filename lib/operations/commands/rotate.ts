@@ -1,12 +1,12 @@
-import { rotationChanges, rotationWarnings } from './changes';
-import { RotateOptions } from './options';
-import { checkReadyToBegin } from './readiness';
-import { roundSteps } from './rounds';
+import { roundSteps } from './rotate-round';
 import { IdentityError } from '../../identity/errors';
 import { Rotation, RotationScope, SECRETS_FILE } from '../../identity/format';
 import { readRecord } from '../../identity/load';
 import { beginRotation, endRound, rotatableSecrets } from '../../identity/rotation';
 import { approve, ChangePlan } from '../plan/gate';
+import { rotationChanges, rotationWarnings } from '../rotate/changes';
+import { RotateOptions } from '../rotate/options';
+import { checkReadyToBegin } from '../rotate/readiness';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, runSteps } from '../session/steps';

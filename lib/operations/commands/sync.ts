@@ -1,12 +1,3 @@
-import { addonSteps, inventoryStep } from './addon-steps';
-import { kubeProxySteps, sharedSteps } from './cluster-steps';
-import { drainRefusals } from './drain';
-import { shortList, waitStep, workloads } from './goals';
-import { controllerChanges, heldBack, isControllerMissing, needsDrain, SyncContext, workerChanges } from './node-steps';
-import { restarting } from './restart';
-import { releaseStep, rollOut } from './rollout';
-import { settleChange } from './transaction';
-import { upgradeSteps } from './upgrade';
 import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
 import { beforeUpgrade } from '../plan/before-upgrade';
@@ -15,6 +6,17 @@ import { approve, PlanOptions, Proposal, refusalsOf } from '../plan/gate';
 import { machineKeySteps } from '../plan/nodes/machine-keys';
 import { diff, diffOf, NodeSurvey, takeSurvey } from '../plan/survey';
 import { SyncOptions, SyncResult } from '../plan/sync-options';
+import { addonSteps, inventoryStep } from '../rollout/addon-steps';
+import { kubeProxySteps, sharedSteps } from '../rollout/cluster-steps';
+import { drainRefusals } from '../rollout/drain';
+import { shortList, waitStep, workloads } from '../rollout/goals';
+import {
+  controllerChanges, heldBack, isControllerMissing, needsDrain, SyncContext, workerChanges,
+} from '../rollout/node-steps';
+import { restarting } from '../rollout/restart';
+import { releaseStep, rollOut } from '../rollout/rollout';
+import { settleChange } from '../rollout/transaction';
+import { upgradeSteps } from '../rollout/upgrade';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step, StepGroup } from '../session/steps';
 

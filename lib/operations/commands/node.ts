@@ -1,14 +1,5 @@
 /* The commands for one node. Where the platform cannot be changed from here, they leave that to the user. */
 
-import { carriedElsewhere, carryOverSteps, setSnapshotAside } from './carry-over';
-import { checkDispensable } from './checks';
-import { offVms } from './drain';
-import { booted, waitStep } from './goals';
-import { leaveForGoodSteps, leaveSteps } from './nodes';
-import { createAgainStep, isOnlyController, prepareSteps, replacing, wipeStep } from './replace';
-import { restarting } from './restart';
-import { rollOut } from './rollout';
-import { Change } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { checkRestorable } from '../etcd/restore';
 import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
@@ -19,6 +10,15 @@ import { lostVolumes } from '../observe/local-data';
 import { findLogins } from '../observe/logins';
 import { approveForVm, LOSS_FLAGS, LossOptions, PlanOptions } from '../plan/gate';
 import { controllerLosses } from '../plan/losses';
+import { carriedElsewhere, carryOverSteps, setSnapshotAside } from '../rollout/carry-over';
+import { checkDispensable } from '../rollout/checks';
+import { offVms } from '../rollout/drain';
+import { booted, waitStep } from '../rollout/goals';
+import { leaveForGoodSteps, leaveSteps } from '../rollout/leave';
+import { createAgainStep, isOnlyController, prepareSteps, replacing, wipeStep } from '../rollout/replace';
+import { restarting } from '../rollout/restart';
+import { rollOut } from '../rollout/rollout';
+import { Change } from '../rollout/turns';
 import { DataLoss } from '../session/deployer';
 import { MachineManager } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
