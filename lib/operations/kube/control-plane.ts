@@ -1,3 +1,4 @@
+import { Kubectl, listIn } from './client';
 import { DescribedVm } from '../../description/cluster';
 import { LABEL_DOMAIN } from '../../description/labels';
 import { versionIn } from '../../util/version';
@@ -73,21 +74,15 @@ export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status 
   };
 }
 
-function itemsOf<T>(list: string, kind: string): T[] {
-  try {
-    return JSON.parse(list).items ?? [];
-  } catch {
-    throw new ClientError(`A controller's kubectl did not list the ${kind} as JSON`, 'pending');
-  }
-}
-
 function isOutOfReach(error: ClientError): boolean {
   return error instanceof ForeignNodeError || (error instanceof ExitError && error.code === SSH_FAILED);
 }
 
 /** The cluster's API and etcd, reached by SSH to a controller. That needs no local kubectl and no route to the API. */
-export class ControlPlane {
-  constructor(private readonly session: Session, private readonly avoided?: string) {}
+export class ControlPlane extends Kubectl {
+  constructor(private readonly session: Session, private readonly avoided?: string) {
+    super((args, options) => this.kubectl(args, options));
+  }
 
   /** A view that asks this controller last, because it is about to go down. */
   avoiding(controller?: string): ControlPlane {
@@ -104,13 +99,9 @@ export class ControlPlane {
     return this.call('kubectl.sh', ['admin_kubectl', ...args], options);
   }
 
-  async list<T>(...args: string[]): Promise<T[]> {
-    return itemsOf(await this.kubectl(['get', ...args, '--output', 'json']), args[0]);
-  }
-
   /** Asks a node's kubelet itself. The API's copies of its static pods can be out of date. */
   async podsOfKubelet<T>(node: string): Promise<T[]> {
-    return itemsOf(await this.kubectl(['get', '--raw', `/api/v1/nodes/${node}/proxy/pods`]), 'pods');
+    return listIn(await this.kubectl(['get', '--raw', `/api/v1/nodes/${node}/proxy/pods`]), 'pods');
   }
 
   async nodes(): Promise<KubeNode[]> {

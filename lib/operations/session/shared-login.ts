@@ -80,7 +80,8 @@ export class SharedLogin {
     this.idle.refresh();
     const isLoggingIn = !this.hasAnswered;
     const timer = new AbortController();
-    const late = sleep((isLoggingIn ? loginSeconds : ECHO_SECONDS) * 1000, new TimeoutError('ssh', loginSeconds), timer);
+    const seconds = isLoggingIn ? loginSeconds : ECHO_SECONDS;
+    const late = sleep(seconds * 1000, new TimeoutError('ssh', seconds), timer);
     const outcome = await Promise.race([this.echo(), this.ended, late]).finally(() => timer.abort());
     if (outcome === true) return true;
     this.retire();
