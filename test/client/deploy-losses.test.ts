@@ -43,7 +43,7 @@ function survey(changes: VmChange[], outgoingNodes?: string[]) {
 }
 
 test.each([
-  ['says that it has not joined', ssh({ report_unjoined: 'run' }), []],
+  ['says that it has not joined', ssh({ report_node: 'printf "node\\0unjoined\\0yes\\0"' }), []],
   ['refuses sudo', 'echo "sudo: a password is required" >&2; exit 1', ['local-volumes', 'controller-disk']],
   ['does not answer', NO_SSH, ['local-volumes', 'controller-disk']],
 ])('a new disk for the only controller, which %s', async (_, script, losses) => {

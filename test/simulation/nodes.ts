@@ -17,7 +17,6 @@ interface Shell {
   readonly command: Command;
   readonly cluster: Cluster;
   readonly machine: Machine;
-  readonly script: string;
   readonly options: CallOptions;
   readonly staged: Map<string, string>;
   /** Throws if the machine has gone down meanwhile. */
@@ -40,32 +39,44 @@ function isMounted({ files }: Machine, folder: string) {
   return files.get(FSTAB)!.includes(` ${folder} `);
 }
 
-const QUESTIONS: Functions = {
-  answer() {},
-  report_unjoined: ({ machine }) => machine.hasJoined ? '' : 'unjoined\n',
-  note_carried_snapshot: ({ machine }, place) => void (machine.carriedSnapshot = place),
-  report_carried_snapshot: ({ machine }) => machine.carriedSnapshot,
-  forget_carried_snapshot: ({ machine }) => machine.carriedSnapshot = undefined,
-  list_mounted: ({ machine }, ...folders) => folders.filter(folder => isMounted(machine, folder)).join('\n'),
-  node_report: ({ cluster, machine }) => [
+function healthOf({ cluster, machine }: Shell) {
+  return [
     machine.hasJoined ? 'status {"phase":"done"}\nfinished' : 'status {"phase":"join"}',
     ...machine.restore.marker ? ['fault restore: it has not finished'] : [],
     ...cluster.faultsOf(machine).map(fault => `fault ${fault}`),
-  ].join('\n'),
-  report_node: ({ machine: { hasJoined, change, versions, files } }) => !hasJoined ? '' : [
+  ].join('\n');
+}
+
+function fileSystemsOf({ machine }: Shell) {
+  return `disk diskSize ${machine.diskMiB * 2 ** 20} ${machine.fileSystemMiB < machine.diskMiB ? 'growable' : 'full'}\n`;
+}
+
+function factsOfJoined({ change, versions, files }: Machine) {
+  return [
     fact('node', 'joined', 'yes'),
     fact('node', 'change', change),
     fact('version', 'kubelet', versions.kubelet),
     ...[VARIABLES_FILE, FSTAB].map(path => fact('text', path, files.get(path))),
     versions.server && fact('text', '/etc/kubernetes/manifests/kube-apiserver.yaml', `image: kube-apiserver:v${versions.server}`),
-  ].join(''),
+  ].join('');
+}
+
+const QUESTIONS: Functions = {
+  answer() {},
+  note_carried_snapshot: ({ machine }, place) => void (machine.carriedSnapshot = place),
+  report_carried_snapshot: ({ machine }) => machine.carriedSnapshot,
+  forget_carried_snapshot: ({ machine }) => machine.carriedSnapshot = undefined,
+  list_mounted: ({ machine }, ...folders) => folders.filter(folder => isMounted(machine, folder)).join('\n'),
+  node_report: healthOf,
+  report_file_systems: fileSystemsOf,
+  report_node: shell => fact('node', 'health', healthOf(shell)) + fact('node', 'file-systems', fileSystemsOf(shell))
+    + (shell.machine.hasJoined ? factsOfJoined(shell.machine) : fact('node', 'unjoined', 'yes')),
   report_files: ({ machine: { files } }, ...paths) =>
     paths.filter(path => files.has(path)).map(path => fact('sum', path, checksumOf(files.get(path)!)) + fact('mode', path, '0644')).join(''),
   report_originals() {},
   report_addons() {},
   report_rendered: ({ machine }, configuration) => fact('version', 'kubeadm', machine.versions.kubeadm) + fact('rendered', 'kubeadm.yaml', configuration),
-  report_disks({ machine, script }, ...disks) {
-    if (script === 'grow.sh') return `disk diskSize ${machine.diskMiB * 2 ** 20} ${machine.fileSystemMiB < machine.diskMiB ? 'growable' : 'full'}\n`;
+  report_disks({ machine }, ...disks) {
     return disks.map(pair => pair.split(':')).map(([disk, folder]) => {
       const state = machine.hardware.dataDisks.length === 0 ? 'detached' : isMounted(machine, folder) ? 'mounted' : 'free';
       return fact('disk', disk, `${state} ${folder}`);
@@ -166,7 +177,7 @@ export class SimulatedNodes implements Nodes {
       await cluster.clock.sleep(seconds);
       if (machine.bootId !== bootId) throw failure('Connection reset by peer', SSH_FAILED);
     };
-    const shell = { command, cluster, machine, script, options, sleep, staged: new Map() };
+    const shell = { command, cluster, machine, options, sleep, staged: new Map() };
     let output = '';
     for (const [name, ...args] of calls) {
       if (!FUNCTIONS[name]) throw new Error(`The simulation does not know the function ${name} of ${script}`);

@@ -19,10 +19,6 @@ list_mounted() {
   done
 }
 
-report_unjoined() {
-  [[ -e /var/lib/virt-cluster/joined ]] || echo unjoined
-}
-
 # note_carried_snapshot PLACE: where the cluster's data is while its only controller is replaced.
 note_carried_snapshot() {
   echo "$1" >/var/lib/virt-cluster/carried-snapshot && sync /var/lib/virt-cluster/carried-snapshot

@@ -92,7 +92,7 @@ grow_one() {
 }
 
 # Prints a line for each file system: "disk", its prop, the bytes of its disk, and "growable" or "full".
-report_disks() {
+report_file_systems() {
   each_file_system report_one
 }
 

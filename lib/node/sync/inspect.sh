@@ -2,7 +2,7 @@
 # Reports what a node has, and what its kubeadm would make of the desired configuration. It changes nothing.
 # The command sends it with each call, so it needs no script on the node and works on nodes of every release.
 # Each fact is a kind, a name and a value, each ended by a NUL.
-set -uo pipefail
+set +e -uo pipefail
 export PATH=/opt/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
 shopt -s nullglob
 CONFIG=/etc/virt-cluster
@@ -146,7 +146,9 @@ report_rendered() {
 
 report_node() {
   local marker
-  [[ -e $STATE/joined ]] || exit 0
+  fact node health "$(set +u +o pipefail && shopt -u nullglob && node_report)"
+  fact node file-systems "$(report_file_systems 2>/dev/null)"
+  [[ -e $STATE/joined ]] || { fact node unjoined yes && exit 0; }
   fact node joined yes
   for marker in "$STATE"/change/state.*; do fact node change "${marker##*.}"; done
   fact version kubelet "$(kubelet --version | sed -E 's/^[^0-9]*([0-9.]+).*/\1/')"

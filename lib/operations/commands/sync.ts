@@ -40,7 +40,7 @@ function podMtuSteps(context: SyncContext): Plan {
 async function settingSteps(context: SyncContext): Promise<Plan> {
   const { session, options, survey: { nodes, shared, machines = [], readmissions = [] } } = context;
   const sharedEdits = shared && heldBack(context).length === 0 ? shared.edits : [];
-  const controllers = await controllerChanges(context);
+  const controllers = controllerChanges(context);
   const leftDrained = nodes.filter(({ node }) => node?.isDrainedByClient).map(({ vm }) => vm);
   return [
     ...sharedSteps(context, 'Letting the names of removed nodes register again', readmissions),
@@ -93,7 +93,7 @@ async function stepsFor(
     steps: async () => stepsFor(await look(), skipsFinalWait),
   }] : [];
   const steps = [
-    ...await settingSteps(look ? { ...context, survey: await beforeUpgrade(session, context.survey) } : context),
+    ...await settingSteps(look ? { ...context, survey: beforeUpgrade(context.survey) } : context),
     ...ofUpgrade,
     ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
     ...isUpgrading ? [] : podMtuSteps(context),

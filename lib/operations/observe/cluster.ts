@@ -9,6 +9,8 @@ import { shutOutAmong } from '../kube/removed-nodes';
 import { ClientError, isIncurable, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
+import { NodeReport, reportIn } from './health';
+import { GuestDisk, guestDisksIn } from './file-systems';
 
 export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 
@@ -17,6 +19,9 @@ export interface InspectedNode {
   /** What it is meant to have. */
   readonly entries: readonly Entry[];
   readonly facts: NodeFacts;
+  /** The same as `status` and `wait` read. */
+  readonly health: NodeReport;
+  readonly disks: GuestDisk[];
 }
 
 export interface ObservedApi {
@@ -63,7 +68,9 @@ export async function observeCluster(
     const entries = desired.nodes.get(vm.name)!;
     const facts = await orError(inspectNode(session, vm, entries, vm === vms[0] && !isPartial));
     if (facts instanceof ClientError && isIncurable(facts)) throw facts;
-    return facts instanceof ClientError ? { vm, error: facts } : { vm, entries, facts };
+    if (facts instanceof ClientError) return { vm, error: facts };
+    const health = reportIn(session, facts.get('node', 'health') ?? '');
+    return { vm, entries, facts, health, disks: guestDisksIn(facts.get('node', 'file-systems') ?? '') };
   };
   const controlPlane = controlPlaneOf(session);
   const [answers, api] = await Promise.all([mapFew(vms, inspect), orError(observeApi(controlPlane, desired))]);

@@ -17,11 +17,14 @@ export interface GuestDisk {
   readonly isGrowable: boolean;
 }
 
-/** The disks whose file systems the node looks after: the root disk, and the data disks that have a `mountPath`. */
+/** Reads the disks whose file systems the node looks after: the root disk, and the data disks with a `mountPath`. */
+export function guestDisksIn(report: string): GuestDisk[] {
+  return [...report.matchAll(/^disk (\S+) (\d+) (\w+)$/gm)]
+    .map(([, prop, bytes, state]) => ({ prop, bytes: Number(bytes), isGrowable: state === 'growable' }));
+}
+
 export async function guestDisks(session: Session, vm: DescribedVm): Promise<GuestDisk[]> {
-  const report = await session.remote.call(vm, 'grow.sh', [['report_disks']]);
-  const lines = report.matchAll(/^disk (\S+) (\d+) (\w+)$/gm);
-  return [...lines].map(([, prop, bytes, state]) => ({ prop, bytes: Number(bytes), isGrowable: state === 'growable' }));
+  return guestDisksIn(await session.remote.call(vm, 'grow.sh', [['report_file_systems']]));
 }
 
 function describedBytes({ diskMiB, dataDisks }: DescribedVm, prop: string): number {

@@ -42,6 +42,16 @@ function parseBootstrapStatus({ assets }: Session, text: string): Omit<NodeRepor
   }
 }
 
+/** Reads what `node_report` has printed, whether it was asked alone or as a part of an inspection. */
+export function reportIn(session: Session, output: string): NodeReport {
+  const lines = output.split('\n');
+  const after = (word: string): string[] =>
+    lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
+  const status = parseBootstrapStatus(session, after('status')[0]);
+  const phase = status.phase ?? (lines.includes('finished') ? 'done' : undefined);
+  return { ...status, phase, faults: after('fault').map(redact), warnings: after('warning').map(redact) };
+}
+
 /** Asks a node, in one SSH call. Returns the error if it does not answer, and throws if no node ever could. */
 export async function askNode(session: Session, vm: DescribedVm): Promise<NodeReport | ClientError> {
   session.ssh.requireKeys();
@@ -52,12 +62,7 @@ export async function askNode(session: Session, vm: DescribedVm): Promise<NodeRe
     if (isIncurable(output) || isKeyUnusable) throw output;
     return output;
   }
-  const lines = output.split('\n');
-  const after = (word: string): string[] =>
-    lines.filter(line => line.startsWith(`${word} `)).map(line => line.slice(word.length + 1));
-  const status = parseBootstrapStatus(session, after('status')[0]);
-  const phase = status.phase ?? (lines.includes('finished') ? 'done' : undefined);
-  return { ...status, phase, faults: after('fault').map(redact), warnings: after('warning').map(redact) };
+  return reportIn(session, output);
 }
 
 /**

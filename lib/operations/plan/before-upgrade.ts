@@ -14,10 +14,7 @@ import { KUBELET } from '../../cluster/patches/tables/kubelet';
 import { versionOf } from '../../cluster/upstream/versions';
 import { CONTROL_PLANE_PODS } from '../../description/desired-state';
 import { FILE_LIST } from '../../description/node-paths';
-import { nodeFaults } from '../observe/health';
 import { NodeFacts } from '../observe/inspect';
-import { mapFew } from '../session/process';
-import { Session } from '../session/session';
 
 const FLAG = /--[a-z][\w-]*(=[^\s"']*)?/g;
 
@@ -46,9 +43,8 @@ function withoutDroppedFlags({ vm, facts }: NodeSurvey): Edit[] {
   return [{ prop: 'patches.kubeadm', subject: write.path, actions: ['restart-kubelet'], write }];
 }
 
-async function earlyEdits(session: Session, node: NodeSurvey, keepsStoredSettings: boolean): Promise<Edit[]> {
-  const { vm, facts, change: { edits } } = node;
-  const faults = await nodeFaults(session, vm);
+function earlyEdits(node: NodeSurvey, keepsStoredSettings: boolean): Edit[] {
+  const { facts, change: { edits }, health: { faults } } = node;
   // Only a healthy node is upgraded, so a change that may mend a program cannot wait. Nor can a new policy of the
   // kubelet that kubeadm is about to bring, because the kubelet's checkpoints must be deleted with it.
   const hasNewPolicy = !keepsStoredSettings && edits.some(({ actions }) => actions.includes('reset-kubelet-state'));
@@ -68,11 +64,11 @@ async function earlyEdits(session: Session, node: NodeSurvey, keepsStoredSetting
 }
 
 /** The same sync without the changes that must wait for an upgrade. */
-export async function beforeUpgrade(session: Session, survey: Survey): Promise<Survey> {
+export function beforeUpgrade(survey: Survey): Survey {
   const isBehind = ({ upgrade }: NodeSurvey): boolean => possible(upgrade).length > 0;
   const isControlPlaneBehind = survey.nodes.some(node => node.vm.role === 'controller' && isBehind(node));
-  const nodes = await mapFew(survey.nodes, async node => isBehind(node)
-    ? { ...node, change: { ...node.change, edits: await earlyEdits(session, node, isControlPlaneBehind) } }
+  const nodes = survey.nodes.map(node => isBehind(node)
+    ? { ...node, change: { ...node.change, edits: earlyEdits(node, isControlPlaneBehind) } }
     : node);
   return { ...survey, nodes, shared: isControlPlaneBehind ? undefined : survey.shared };
 }

@@ -5,20 +5,21 @@ import { ClusterDiff, costOf, Difference } from './difference';
 import { refusalsOf } from './gate';
 import { controllerLosses } from './losses';
 import { platformChanges } from './platform-changes';
-import { diff } from './survey';
+import { diffOf, takeSurvey } from './survey';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { controlPlaneOf, kubeNodeOf, NodeObject } from '../kube/control-plane';
-import { guestDisks } from '../observe/file-systems';
 import { lostVolumes } from '../observe/local-data';
 import { InfraPlan, VmAction, VmChange, VmEdit } from '../session/deployer';
 import { LiveVm } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
-import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 import { isFromDescription, MarkedNode } from './nodes/marks';
 import { carriedSnapshot, hasDataOf } from '../observe/carried-snapshot';
+import { InspectedNode } from '../observe/cluster';
+import { guestDisks } from '../observe/file-systems';
+import { mapFew } from '../session/process';
 
 const FIRST_BOOT_PROPS = ['cloudInit', 'ignition'];
 const IGNITION_SYSTEMS = ['flatcar', 'fedora-coreos'];
@@ -70,10 +71,8 @@ function firstBootChanges({ description }: Session, { differences }: ClusterDiff
  * Such a node can lose its disk with no drain and no snapshot, so it must say so itself. An exit code would not do,
  * because a refusal of sudo and an expired password have the same one as a missing file.
  */
-async function unjoinedNodes(session: Session, { skipped }: ClusterDiff): Promise<DescribedVm[]> {
-  const vms = session.description.vms.filter(vm => skipped.some(({ name }) => name === vm.name));
-  const answers = await mapFew(vms, vm => orError(session.remote.call(vm, 'ask.sh', [['report_unjoined']])));
-  return vms.filter((_, index) => typeof answers[index] === 'string' && /^unjoined$/m.test(answers[index]));
+function saysUnjoined({ facts }: InspectedNode): boolean {
+  return facts.get('node', 'unjoined') !== undefined;
 }
 
 /**
@@ -125,8 +124,8 @@ async function orNone<T>(promise: Promise<T[]>): Promise<T[]> {
   return result instanceof ClientError ? [] : result;
 }
 
-export async function growableNodes(session: Session, vms: readonly DescribedVm[]): Promise<DescribedVm[]> {
-  const nodes = vms.filter(({ role }) => role !== 'bastion');
+/** For the nodes that the survey could not ask. */
+export async function growableNodes(session: Session, nodes: readonly DescribedVm[]): Promise<DescribedVm[]> {
   const disks = await mapFew(nodes, vm => orNone(guestDisks(session, vm)));
   return nodes.filter((_, index) => disks[index].some(({ isGrowable }) => isGrowable));
 }
@@ -163,12 +162,13 @@ export async function surveyDeploy(
   const off = session.own(live).filter(vm => vm.state !== 'running' && !created.includes(vm.name));
   const running = session.without([...created, ...namesIn(off)]);
   const hasController = running.description.vms.some(({ role }) => role === 'controller');
-  const [found, stale, growable] = await Promise.all([
-    hasController ? diff(running, { removedData }) : NO_CONTROLLER,
+  const [survey, stale] = await Promise.all([
+    hasController ? takeSurvey(running, { removedData }) : undefined,
     orNone(staleNodes(running, namesIn([...description.vms, ...needing(infra.vms, 'delete')]))),
-    growableNodes(running, running.ownVms),
   ]);
-  const unjoined = await unjoinedNodes(running, found);
+  const [found, answered] = [survey ? diffOf(survey) : NO_CONTROLLER, survey?.observed.nodes ?? []];
+  const unjoined = answered.filter(saysUnjoined).map(({ vm }) => vm);
+  const growable = answered.filter(({ disks }) => disks.some(({ isGrowable }) => isGrowable)).map(({ vm }) => vm);
   const vms = merged([...infra.vms, ...firstBootChanges(session, found), ...retryChanges(unjoined, infra), ...stale]);
   const skipped = [...found.skipped, ...off.map(({ name }) => ({ name, reason: 'its VM is not running' }))];
   const deleted = [...namesIn(needing(vms, 'delete')), ...infra.outgoingNodes ?? []];

@@ -1,6 +1,6 @@
 /* The changes that a sync makes inside the nodes. */
 
-import { brokenAmong, shortList } from './goals';
+import { shortList } from './goals';
 import { settleChange, startChange } from './transaction';
 import { Change, Impact } from './turns';
 import { ADDONS_FOLDER } from '../../description/node-paths';
@@ -105,12 +105,12 @@ function withWork(context: SyncContext, role: string): NodeSurvey[] {
 }
 
 /** A change may be what mends a broken controller, and no other can be restarted before that. So those are apart. */
-export async function controllerChanges(context: SyncContext): Promise<Record<'ofBroken' | 'ofHealthy', Change[]>> {
+export function controllerChanges(context: SyncContext): Record<'ofBroken' | 'ofHealthy', Change[]> {
   const held = heldBack(context);
   const controllers = withWork(context, 'controller').filter(node => !held.includes(node));
-  const broken = await brokenAmong(context.session, controllers.filter(isDisruptive).map(({ vm }) => vm));
+  const broken = controllers.filter(node => isDisruptive(node) && node.health.faults.length > 0);
   const changesOf = (isBroken: boolean): Change[] =>
-    nodeChanges(context, controllers.filter(({ vm }) => broken.includes(vm.name) === isBroken));
+    nodeChanges(context, controllers.filter(node => broken.includes(node) === isBroken));
   return { ofBroken: changesOf(true), ofHealthy: changesOf(false) };
 }
 

@@ -3,11 +3,11 @@
 import { RotateOptions } from './options';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
-import { faultsOfNodes } from '../observe/health';
 import { ClusterDiff } from '../plan/difference';
-import { diff } from '../plan/survey';
+import { diff, diffOf, takeSurvey } from '../plan/survey';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
+import { refusalsOf } from '../plan/gate';
 
 /** The revision of the keys that the last synth has used. */
 export function synthesizedRevision({ assets }: Session): string | undefined {
@@ -26,16 +26,18 @@ function requireEveryNode(session: Session, { skipped }: ClusterDiff): void {
 
 /** A rotation brings the cluster to its description, so it begins only if it would change nothing but keys. */
 export async function checkReadyToBegin(session: Session, { nodesOnly }: RotateOptions): Promise<void> {
-  const [found, platform] = await Promise.all([diff(session, {}), nodesOnly ? undefined : session.driver.plan()]);
+  const [survey, platform] =
+    await Promise.all([takeSurvey(session, {}), nodesOnly ? undefined : session.driver.plan()]);
+  const found = diffOf(survey);
   requireEveryNode(session, found);
-  const refusal = found.differences.find(({ cost }) => cost === 'refused');
-  if (refusal) throw new ClientError(`${refusal.prop}: ${refusal.obstacle}`);
+  const [refusal] = refusalsOf(found.differences);
+  if (refusal) throw new ClientError(refusal);
   const ofPlatform = platform ? [platform.vms, platform.objects, platform.refusals].flat() : [];
   if (ofPlatform.length > 0 || found.differences.some(({ obstacle }) => !obstacle)) {
     throw new ClientError('The cluster differs from its description, and a rotation would make those changes too. '
       + `Run "${session.commandLine(nodesOnly ? 'sync' : 'deploy')}" first`);
   }
-  const faults = await faultsOfNodes(session, await session.nodes());
+  const faults = survey.nodes.flatMap(({ vm, health }) => health.faults.map(fault => `${vm.name}: ${fault}`));
   if (faults.length > 0) throw new ClientError(['A rotation needs healthy nodes.', ...faults].join('\n'), 'pending');
 }
 
