@@ -98,7 +98,7 @@ async function stepsFor(
     ...ofAddons.map(step => addons!.toInstall.length > 0 ? waitingForWebhooks(step, seconds) : step),
     ...isUpgrading ? [] : podMtuSteps(context),
   ];
-  const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.isManaged);
+  const mustRecord = addons && !addons.isRecorded && (steps.length > 0 || session.driver.appliesAddons);
   const [record, lateRecord] = mustRecord ? withSecondTurn(inventoryStep(context, addons)) : [];
   return [
     ...addons && !isPartial ? webhookSteps(controlPlaneOf(session), addons) : [],

@@ -63,11 +63,6 @@ export class Session {
     return this.driver.manager ? this.driver.vms() : [];
   }
 
-  /** Whether Cluster API manages the machines. */
-  get isManaged(): boolean {
-    return !this.driver.machines;
-  }
-
   /** The same session, with a driver that remembers no plan of an earlier command. */
   forNextCommand(): Session {
     return Object.assign(Object.create(Session.prototype), this, { driver: this.openDriver() });
