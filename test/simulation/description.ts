@@ -58,15 +58,13 @@ export function settingFile(setting: string) {
 
 function entriesFor({ settings, hasDataDisk, label }: Pool): Entry[] {
   const file = (name: string, content: string, onChange: Action[]): Entry => ({ kind: 'file', path: name, content, mode: '0644', prop: 'files', onChange });
-  const cluster = { kind: 'ClusterConfiguration', controlPlaneEndpoint: 'api:6443', networking: { serviceSubnet: '10.96.0.0/12' } };
   return [
     file(`${CONFIG}/extra-ca.crt`, '', []),
     ...Object.entries(settings).map(([name, value]) => file(settingFile(name), value, SETTINGS[name])),
     ...hasDataDisk ? [{ kind: 'mount', disk: 'db', folder: '/db', filesystem: 'ext4' } as const] : [],
     { kind: 'variable', name: 'CONTAINERD_VERSION', value: '2.1.0', prop: 'versions', onChange: [] },
     { kind: 'label', key: 'tier', value: label },
-    { kind: 'kubeadm', document: { kind: 'InitConfiguration', nodeRegistration: {}, localAPIEndpoint: {} } },
-    { kind: 'kubeadm', document: cluster },
+    { kind: 'kubeadm', document: { kind: 'ClusterConfiguration' } },
   ];
 }
 

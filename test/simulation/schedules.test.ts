@@ -4,12 +4,14 @@ import { Simulation } from './simulation';
 import { temporaryFolder } from '../support/synth';
 
 const [first, last = first] = (process.env.SIMULATION_SEEDS ?? '1-1000').split('-').map(Number);
-const SHOWN_FAILURES = Number(process.env.SIMULATION_FAILURES ?? 3);
+const SHOWN_FAILURES = 3;
 const SECONDS_FOR_EACH = 1;
 
 test(`the invariants hold under the schedules ${first} to ${last}`, async () => {
   const folder = createAssetFolder(temporaryFolder());
   const failures: string[] = [];
+  // Stacks take time, and are of use only with a single seed.
+  if (last > first) jest.replaceProperty(Error, 'stackTraceLimit', 0);
   for (let seed = first; seed <= last && failures.length < SHOWN_FAILURES; seed++) {
     const simulation = new Simulation(folder);
     await simulation.play(() => new Schedule(simulation, seed).play()).catch(error => failures.push(`SIMULATION_SEEDS=${seed}: ${error.message}`));

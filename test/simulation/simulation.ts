@@ -46,7 +46,7 @@ export class Simulation implements World {
   private files: Record<string, object> = {};
   private readonly trace: string[] = [];
   /** The first broken invariant or bug. The command cannot be trusted to pass it on. */
-  private failure?: unknown;
+  private failure?: Error;
 
   constructor(private readonly folder: string) {
     fs.rmSync(path.join(folder, 'snapshots'), { recursive: true, force: true });
@@ -59,7 +59,7 @@ export class Simulation implements World {
       await story().catch(error => this.fail(error));
       this.commands.forEach(command => command.kill());
     });
-    if (this.failure) throw Object.assign(this.failure, { message: [(this.failure as Error).message, ...this.trace.slice(-TRACE_LINES)].join('\n') });
+    if (this.failure) throw new Error([this.failure.stack, ...this.trace.slice(-TRACE_LINES)].join('\n'));
   }
 
   log(line: string) {
@@ -108,7 +108,7 @@ export class Simulation implements World {
   }
 
   private fail(error: unknown) {
-    this.failure ??= error;
+    this.failure ??= error as Error;
     this.commands.forEach(command => command.kill());
   }
 }

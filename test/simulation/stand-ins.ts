@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import timers from 'node:timers/promises';
 import { Clock } from './clock';
 import * as fields from '../../lib/operations/kube/fields';
+import * as certificates from '../../lib/operations/plan/nodes/certificates';
 import * as scratch from '../../lib/util/scratch';
 import * as yaml from '../../lib/util/yaml';
 
@@ -31,6 +32,8 @@ export async function withStandIns<T>(clock: Clock, more: [object, object][], wo
     [timers, { setTimeout: (ms: number) => clock.sleep(ms / 1000) }],
     [fs, { fsyncSync() {}, createReadStream: (file: string) => [fs.readFileSync(file)] }],
     [scratch, { withScratchPath: (target: string, use: () => Promise<unknown>) => use().finally(() => fs.rmSync(target, { force: true })) }],
+    // The machines have none.
+    [certificates, { compareCertificates: () => [] }],
     [fields, { documentsOf }],
     [yaml, { toYaml }],
   ];
