@@ -1,5 +1,7 @@
 /* Asks each node and the API once, all at the same time, for the plain data that every diff and plan is made from. */
 
+import { GuestDisk, guestDisksIn } from './file-systems';
+import { NodeReport, reportIn } from './health';
 import { inspectNode, NodeFacts } from './inspect';
 import { DescribedVm } from '../../description/cluster';
 import { DesiredState, Entry } from '../../description/desired-state';
@@ -9,8 +11,6 @@ import { shutOutAmong } from '../kube/removed-nodes';
 import { ClientError, isIncurable, orError } from '../session/errors';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
-import { NodeReport, reportIn } from './health';
-import { GuestDisk, guestDisksIn } from './file-systems';
 
 export const KUBE_PROXY_PODS = ['--namespace=kube-system', '--selector=k8s-app=kube-proxy'];
 

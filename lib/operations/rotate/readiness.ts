@@ -4,10 +4,10 @@ import { RotateOptions } from './options';
 import { DESIRED_STATE_FILE, PackedState } from '../../description/desired-state';
 import { IDENTITY } from '../../description/file-effects';
 import { ClusterDiff } from '../plan/difference';
+import { refusalsOf } from '../plan/gate';
 import { diff, diffOf, takeSurvey } from '../plan/survey';
 import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
-import { refusalsOf } from '../plan/gate';
 
 /** The revision of the keys that the last synth has used. */
 export function synthesizedRevision({ assets }: Session): string | undefined {
