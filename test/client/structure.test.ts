@@ -12,16 +12,24 @@ function importsOf(file: string) {
     .flatMap(target => [`${target}.ts`, `${target}/index.ts`].filter(name => FILES.includes(name)));
 }
 
-test('no file imports itself through others', () => {
+/** Where the paths of two files part: two files of one folder, two of its folders, or one of each. */
+function siblings(from: string, to: string) {
+  const parts = [from, to].map(file => file.split('/'));
+  const depth = parts[0].findIndex((name, index) => name !== parts[1][index]);
+  return parts.map(names => names.slice(0, depth + 1).join('/'));
+}
+
+test('no file and no folder imports itself through others', () => {
+  const edges = FILES.flatMap(file => importsOf(file).map(target => siblings(file, target)));
   const cycles: string[] = [];
   const finished = new Set<string>();
-  const visit = (file: string, trail: string[]) => {
-    if (trail.includes(file)) cycles.push([...trail.slice(trail.indexOf(file)), file].join(' > '));
-    else if (!finished.has(file)) importsOf(file).forEach(next => visit(next, [...trail, file]));
-    finished.add(file);
+  const visit = (name: string, trail: string[]) => {
+    if (trail.includes(name)) cycles.push([...trail.slice(trail.indexOf(name)), name].join(' > '));
+    else if (!finished.has(name)) edges.filter(([from]) => from === name).forEach(([, next]) => visit(next, [...trail, name]));
+    finished.add(name);
   };
-  FILES.forEach(file => visit(file, []));
-  expect(cycles).toEqual([]);
+  edges.forEach(([from]) => visit(from, []));
+  expect([...new Set(cycles)]).toEqual([]);
 });
 
 test('the command knows the platforms only through the list of drivers', () => {

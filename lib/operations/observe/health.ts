@@ -9,7 +9,7 @@ import { redactNodeText } from '../kube/addon-redaction';
 import { ControlPlane, controlPlaneOf } from '../kube/control-plane';
 import { describeFault, shortfallOf, Workload } from '../kube/workloads';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
-import { ExitError, mapFew, until } from '../session/process';
+import { ExitError, mapFew } from '../session/process';
 import { Session } from '../session/session';
 
 const REPORT_SECONDS = 40;
@@ -178,13 +178,4 @@ export async function clusterFaults(session: Session, check: ClusterCheck = {}):
   ]);
   if (ofWorkloads instanceof ClientError) return [`the API (${lastLine(ofWorkloads.message)})`];
   return [...ofEtcd, ...ofWorkloads].map(fault => printable(redact(fault)));
-}
-
-/** Waits until `find` lists no fault. The error of a timeout names those that are left. */
-export async function untilHealthy(what: string, seconds: number, find: () => Promise<string[]>): Promise<void> {
-  await until(`${what} to be healthy`, seconds, async () => {
-    const faults = await find();
-    if (faults.length > 0) throw new ClientError(faults.join('; '), 'pending');
-    return true;
-  });
 }
