@@ -41,12 +41,14 @@ export class Invariants {
     const record = this.recordOf(command);
     this.checkLock(command, record);
     const [hadQuorum, serving, data] = [cluster.hasQuorum, this.namesOf(one => this.takesPods(one)), this.storedData()];
+    const { data: stored } = cluster;
     change();
     this.checkData(command, data);
     // One or two members cannot do without any.
     const isFragile = cluster.members.length < 3 || cluster.members.some(member => this.mayHaveMissed(command, member));
     if (hadQuorum && !cluster.hasQuorum && !isFragile) throw new Violation('quorum', 'too few of etcd\'s members run');
-    this.checkAvailability(command, record, serving);
+    // A restore takes all Nodes back at once.
+    if (cluster.data === stored) this.checkAvailability(command, record, serving);
     this.checkVictims(command, record);
   }
 

@@ -10,7 +10,7 @@ export class Random {
 
   /** A linear congruential generator, whose high bits are good enough. */
   private next() {
-    this.state = (Math.imul(this.state, 1664525) + 1013904223) >>> 0;
+    this.state = (this.state * 1664525 + 1013904223) % 2 ** 32;
     return this.state / 2 ** 32;
   }
 

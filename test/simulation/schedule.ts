@@ -1,7 +1,8 @@
 /* One seeded story: a cluster is created, edited, commanded and mistreated, and must then end as it is described. */
 import { Command, Mishap, Order } from './command';
-import { Description, LEAST_MEMORY, Pool, poolOf, Setting, settingFile } from './description';
+import { Description, LEAST_MEMORY, Pool, poolOf, Seed, Setting, settingFile } from './description';
 import { Violation } from './invariants';
+import { Machine } from './machine';
 import { editsOf } from './platform';
 import { Random } from './random';
 import { Outcome, Simulation } from './simulation';
@@ -102,41 +103,58 @@ export class Schedule {
     return random.pick<Mishap>([
       { at: 'call', count, happen: kill },
       { at: 'call', count, happen: kill },
-      { at: 'call', count, happen: () => this.strike() },
+      { at: 'call', count, happen: () => this.strike(true) },
       { at: 'call', count, happen: startRival },
       { at: 'step', count: 1 + random.below(12), happen: suspend },
     ]);
   }
 
   /** A controller breaks for good only where etcd can do without it. */
-  private strike() {
+  private strike(isDuringCommand = false) {
     const { random, simulation, simulation: { cluster: { machines, members } } } = this;
     const machine = random.pick([...machines.values()]);
     if (!machine) return;
-    const canBreak = !machine.isController || (members.length >= 3 && members.every(member => member.runs('etcd')));
+    const canBreak = !machine.isController || (!isDuringCommand && members.length >= 3 && members.every(member => member.runs('etcd')));
     simulation.strike(machine.name, canBreak && random.chance(0.3) ? 'breaks' : 'dies');
   }
 
-  /** The user takes the bad values back, gives the broken nodes new disks, and deploys. */
-  private async converge() {
-    const { simulation, simulation: { cluster }, description } = this;
-    for (const pool of Object.values(description.pools)) {
+  private takeBadEditsBack() {
+    const { simulation, simulation: { cluster: { machines, members } }, description: { pools, pools: { controller } } } = this;
+    for (const pool of Object.values(pools)) {
       for (const [name, value] of Object.entries(pool.settings)) if (value.startsWith('bad')) pool.settings[name] = 'first';
       if (pool.image.startsWith('bad')) pool.image = 'first';
       pool.memoryMiB = Math.max(pool.memoryMiB, LEAST_MEMORY);
     }
     // The command reaches the cluster only through the controllers that are described.
-    const { controller } = description.pools;
-    if (!cluster.members.every(member => member.runs('etcd'))) {
-      controller.names = [...new Set([...controller.names, ...cluster.members.map(({ name }) => name)])];
+    if (!members.every(member => member.runs('etcd')) || !members.some(({ name }) => controller.names.includes(name))) {
+      controller.names = [...new Set([...controller.names, ...members.map(({ name }) => name)])];
+    }
+    // Without an API nothing can be drained, so a controller takes its settings only if it is off, and keeps its disk.
+    for (const { name, hardware } of members.filter(member => machines.get(member.name) === member && member.hardware.memoryMiB < LEAST_MEMORY)) {
+      controller.image = hardware.os;
+      simulation.strike(name, 'dies');
     }
     simulation.log('the bad edits are taken back');
-    simulation.describe(description);
-    const ailing = () => [...cluster.machines.values()].filter(machine => machine.isBroken || (machine.poisons.length > 0 && !machine.hasOpenChange)
-      || (machine.isController && machine.hasJoined && !cluster.members.includes(machine)));
-    for (const machine of ailing()) if (machine.isController && machine.hardware.memoryMiB < LEAST_MEMORY) simulation.strike(machine.name, 'dies');
-    if (ailing().length > 0) await simulation.run(DEPLOY);
-    for (const { name } of ailing()) await simulation.run({ ...DEPLOY, verb: cluster.seeds.has(name) ? 'replace' : 'remove', node: name });
+    simulation.describe(this.description);
+  }
+
+  /** The nodes for which the command may ask for "node replace". A worker that is gone counts against its pool. */
+  private ailing() {
+    const { machines, members, seeds, data } = this.simulation.cluster;
+    const isAiling = (machine: Machine) => machine.isBroken || (machine.poisons.length > 0 && !machine.hasOpenChange)
+      || (machine.isController && machine.hasJoined && !members.includes(machine));
+    const isGone = (name: string, { vm }: Seed) => vm.role === 'worker' && data.nodes.has(name)
+      && (!machines.has(name) || (machines.get(name)!.power === 'off' && machines.get(name)!.hardware.os !== vm.os));
+    const gone = [...seeds].filter(seed => isGone(...seed)).map(([name]) => name);
+    return [...new Set([...[...machines.values()].filter(isAiling).map(({ name }) => name), ...gone])];
+  }
+
+  /** The user does what the command advises, and one deploy must then finish the job. */
+  private async converge() {
+    const { simulation, simulation: { cluster } } = this;
+    this.takeBadEditsBack();
+    if (this.ailing().length > 0) await simulation.run(DEPLOY);
+    for (const node of this.ailing()) await simulation.run({ ...DEPLOY, verb: cluster.seeds.has(node) ? 'replace' : 'remove', node });
     await this.require(DEPLOY);
     const { diff } = await this.require({ verb: 'diff', allowedLosses: [] });
     const left = [...diff!.differences, ...diff!.skipped, ...this.untruths()];

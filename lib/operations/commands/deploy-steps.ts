@@ -215,6 +215,7 @@ export function finishSteps(job: Job): Plan {
     await refuseLostVolumes(job, survey.outgoingNodes ?? [], []);
     await session.driver.finish(survey.losses, controlPlaneOf(session));
   };
+  const deletesDisks = survey.losses.some(({ kind }) => kind === 'data-disks');
   let told = '';
   const settle = async (): Promise<boolean> => {
     const awaited = (await session.driver.manager!.unsettled(controlPlaneOf(session))).join(', ');
@@ -227,7 +228,7 @@ export function finishSteps(job: Job): Plan {
   const seconds = options.timeoutSeconds ?? BOOT_SECONDS * session.description.vms.length;
   const wait = { title: 'Waiting for the platform', run: () => until('the platform', seconds, settle) };
   return [
-    ...survey.vms.length + survey.objects.length > 0 ? [{ title, run: finish }] : [],
+    ...survey.vms.length + survey.objects.length > 0 || deletesDisks ? [{ title, run: finish }] : [],
     ...session.driver.manager ? [wait] : [],
   ];
 }

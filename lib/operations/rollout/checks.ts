@@ -50,6 +50,10 @@ export async function checkDispensable(session: Session, { name }: DescribedVm, 
   checkQuorum(members, name, isLeaving);
   const others = (await session.controllers())
     .filter(other => other.name !== name && members.some(member => member.name === other.name));
+  if (isLeaving && others.length === 0 && members.some(member => member.name === name)) {
+    throw new ClientError(`No controller that is described would be left in etcd without ${name}, and the command `
+      + 'reaches the cluster only through those. Describe another one first');
+  }
   const serverFaults = await mapFew(others, async other => {
     const fault = (await nodeFaults(session, other)).find(line => line.startsWith('kube-apiserver:'));
     return fault && `${other.name}: ${fault}`;

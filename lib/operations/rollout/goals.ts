@@ -18,12 +18,12 @@ const MOST_NAMED = 6;
 export interface Goal {
   /** Completes "waiting for". */
   readonly what: string;
-  /** What is still wrong. */
-  faults(): Promise<string[]>;
   /** The limit if the user has given none, where that is not the usual one. */
   readonly seconds?: number;
   /** What the user can do once the time is up. */
   readonly remedy?: string;
+  /** What is still wrong. */
+  faults(): Promise<string[]>;
 }
 
 /** The VMs' names as text, cut short for a step's title. */
