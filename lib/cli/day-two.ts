@@ -4,8 +4,8 @@ import { Call, Command, EXIT, JSON_OPTION, note, print, printNextSteps, YES_OPTI
 import { table } from './table';
 import { ClusterClient, DrainOptions, LossKind, NodeOutcome, ReplaceOptions } from '../client';
 import { showAndAsk } from './plan';
-import { LOSS_FLAGS } from '../operations/plan/gate';
 import { NodeOperation } from '../operations/commands/node';
+import { LOSS_FLAGS } from '../operations/plan/gate';
 
 const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;
 export const DRAIN_OPTIONS = {

@@ -2,8 +2,8 @@ import { projectOf, runApp } from './app';
 import { Call, Command, JSON_OPTION, YES_OPTION } from './command';
 import { ChangePlan, RotationScope, synthesizeProject } from '../client';
 import { changeLines, planText, section, showAndAsk } from './plan';
-import { RESTART_BY_USER } from '../operations/rotate/changes';
 import { rotateWords } from '../operations/commands/rotate';
+import { RESTART_BY_USER } from '../operations/rotate/changes';
 
 const SUMMARIES: Record<RotationScope, string> = {
   all: 'Replace every key of the running cluster, so that the old keys stop working',

@@ -3,6 +3,12 @@ import { openSession } from './drivers';
 import { ClusterDescription } from '../description/cluster';
 import { KubeconfigOptions, renderKubeconfig } from '../operations/access/kubeconfig';
 import { mergeKubeconfig, usersKubeconfig } from '../operations/access/kubeconfig-merge';
+import { deploy } from '../operations/commands/deploy';
+import {
+  removeNode, RemoveOptions, replaceNode, ReplaceOptions, restartNode,
+} from '../operations/commands/node';
+import { rotate } from '../operations/commands/rotate';
+import { sync } from '../operations/commands/sync';
 import { DownloadList, listDownloads } from '../operations/downloads/downloads';
 import { checkSource, restoreSnapshot } from '../operations/etcd/restore';
 import { saveSnapshot } from '../operations/etcd/save';
@@ -20,13 +26,7 @@ import { ChangePlan, PlanOptions } from '../operations/plan/gate';
 import { withPlatform } from '../operations/plan/platform-diff';
 import { diff } from '../operations/plan/survey';
 import { DiffOptions, SyncOptions, SyncResult } from '../operations/plan/sync-options';
-import { deploy } from '../operations/commands/deploy';
-import {
-  removeNode, RemoveOptions, replaceNode, ReplaceOptions, restartNode,
-} from '../operations/commands/node';
-import { sync } from '../operations/commands/sync';
 import { RotateOptions } from '../operations/rotate/options';
-import { rotate } from '../operations/commands/rotate';
 import { ownAddresses } from '../operations/session/addresses';
 import { Check } from '../operations/session/driver';
 import { ClientError } from '../operations/session/errors';
