@@ -70,7 +70,7 @@ export function workOf({ session, survey }: Job): Work {
   const deleted = all('delete');
   const newRoots = except(all('replace'), all('create'));
   // The only controller's data can be in a snapshot already, if its new disk has not worked out.
-  const controllers = withRole(session.description.vms, 'controller');
+  const controllers = except(withRole(session.description.vms, 'controller'), all('create'), survey.unjoined);
   const empty = [...survey.unjoined, ...survey.unrestored && controllers.length === 1 ? controllers : []];
   const replaced = except(newRoots, empty);
   const wiped = except(newRoots, replaced);
