@@ -87,10 +87,15 @@ async function etcdFaults(controlPlane: ControlPlane, except?: string): Promise<
     .map(({ name, id }) => `the etcd member ${name || id}, which is down`);
 }
 
+function isOfMember(fault: string): boolean {
+  return fault.startsWith('the etcd member');
+}
+
 /** The faults of every controller and etcd member, apart from the controller named `except`. */
 export async function controllerFaults(session: Session, except?: string): Promise<string[]> {
   const others = (await session.controllers()).filter(({ name }) => name !== except);
-  if (others.length === 0) return [];
+  // etcd can still have members that are no longer described. If it does not answer, that is no fault of another.
+  if (others.length === 0) return (await etcdFaults(controlPlaneOf(session), except)).filter(isOfMember);
   const faults = await faultsOfNodes(session, others);
   return faults.length > 0 ? faults : etcdFaults(controlPlaneOf(session).avoiding(except), except);
 }

@@ -3,8 +3,9 @@ import { booted, Goal, shortList } from './goals';
 import { leaveSteps } from './leave';
 import { Change, except, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
-import { DrainOptions } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
 import { oldDiskWarning } from '../kube/removed-nodes';
+import { ClientError } from '../session/errors';
 import { Session } from '../session/session';
 import { Plan, Step } from '../session/steps';
 
@@ -29,6 +30,15 @@ export function prepareSteps(session: Session, vms: readonly DescribedVm[]): Ste
   return machines?.prepare && vms.length > 0 ? [{ title, run: () => machines.prepare!(vms) }] : [];
 }
 
+/** A new controller would found an empty cluster beside the members that are no longer described. */
+function onlyMemberStep(session: Session, { name }: DescribedVm): Step {
+  const run = async (): Promise<void> => {
+    if ((await controlPlaneOf(session).members()).length === 1) return;
+    throw new ClientError(`etcd has members besides ${name} that are no longer described. Deploy first`);
+  };
+  return { title: `Checking that ${name} is etcd's only member`, run };
+}
+
 export function createAgainStep(session: Session, vms: Vms): Step {
   return { title: `Creating ${shortList(vms)} again`, run: () => session.requireMachines().create(vms) };
 }
@@ -45,7 +55,7 @@ export function replacing(session: Session, nodes: Vms, options: DrainOptions): 
   const leaveAndJoin = (vms: Vms): Plan =>
     [...vms.flatMap(vm => leaveSteps(session, vm, wipeStep(session, vm))), createAgainStep(session, vms)];
   return [
-    { vms: carried, impact: 'reboot', steps: carry, goal },
+    { vms: carried, impact: 'reboot', before: ([vm]) => [onlyMemberStep(session, vm)], steps: carry, goal },
     { vms: except(nodes, carried), impact: 'replace', steps: leaveAndJoin, goal },
   ];
 }

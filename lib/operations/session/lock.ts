@@ -109,7 +109,8 @@ export class ClusterLock {
       while (reached[0].state.kind === 'claimed') await sleep(RETRY_MS);
     }
     const deadline = Date.now() + RIVAL_SECONDS * 1000;
-    for (let rival = this.rival(); rival; rival = this.rival()) {
+    const firstRival = this.rival();
+    for (let rival = firstRival; rival; rival = this.rival()) {
       // Of two commands that start together and each get some shares, the one with the first controller's goes on.
       const mustGiveWay = this.held().length > 0 && reached[0]?.state.kind === 'busy';
       if (mustGiveWay || Date.now() >= deadline) throw rival;
@@ -117,6 +118,8 @@ export class ClusterLock {
       await this.refresh(reached);
     }
     if (this.held().length > 0) return this.markConfirmed();
+    // The other command may just have taken the only controller down.
+    if (firstRival) throw firstRival;
     if (!this.isOptional) {
       await this.session.refuseForeign(this.shares.map(({ controller }) => controller));
       throw this.unreachable();
