@@ -240,9 +240,10 @@ export function fileSystemSteps({ session, options, survey }: Job): Plan {
     .flatMap(({ edits }) => edits.flatMap(({ action, prop }) => action === 'grow' && prop ? [prop] : []));
   const grow = (chosen: Vms): Promise<unknown> =>
     mapFew(chosen, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS));
-  // An interrupted deploy may have grown the disk of a node that the survey could not ask.
+  // An interrupted deploy may have grown the disk of a node that the survey could not ask, as without a controller.
   const skipped = survey.nodes.skipped.map(({ name }) => name);
-  const unasked = except(nodesOf(session.ownVms).filter(({ name }) => skipped.includes(name)), vms);
+  const isUnasked = ({ name }: DescribedVm): boolean => skipped.includes(name) || skipped.includes('cluster');
+  const unasked = except(nodesOf(session.ownVms).filter(isUnasked), vms);
   return [
     ...forAny(vms, names => ({ title: `Growing the file systems of ${names}`, run: () => grow(vms) })),
     ...forAny(unasked, names =>
