@@ -77,7 +77,7 @@ export class ClusterClient {
 
   private get session(): Session {
     this.opened.assets.requireCurrent();
-    return this.opened.forNextCommand();
+    return this.opened.withNewDriver();
   }
 
   /** Checks the tools and the platform before a deploy. */

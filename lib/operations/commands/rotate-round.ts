@@ -96,9 +96,10 @@ function clusterSteps(session: Session, record: IdentityRecord, options: RotateO
 
 export function roundSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
   const { timeoutSeconds = STEP_SECONDS, nodesOnly } = options;
+  const onPlatform = (): Promise<Plan> => platformSteps(session.withNewDriver(), timeoutSeconds);
   return [
     synthStep(session, keysRevisionOf(record)!, options),
-    ...nodesOnly ? [] : [{ title: 'Comparing the platform', steps: () => platformSteps(session, timeoutSeconds) }],
+    ...nodesOnly ? [] : [{ title: 'Comparing the platform', steps: onPlatform }],
     { title: 'Comparing the nodes', steps: () => syncPlan(session, { timeoutSeconds }) },
     { title: 'Checking that every node has the keys', run: () => checkRoundIsOnAllNodes(session) },
     ...clusterSteps(session, record, options),

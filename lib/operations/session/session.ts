@@ -63,8 +63,8 @@ export class Session {
     return this.driver.manager ? this.driver.vms() : [];
   }
 
-  /** The same session, with a driver that remembers no plan of an earlier command. */
-  forNextCommand(): Session {
+  /** The same session, with a driver that remembers no earlier plan and no earlier synth. */
+  withNewDriver(): Session {
     return Object.assign(Object.create(Session.prototype), this, { driver: this.openDriver() });
   }
 
