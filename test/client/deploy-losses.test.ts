@@ -37,7 +37,7 @@ function volumeOn(node: string) {
 }
 
 function survey(changes: VmChange[], outgoingNodes?: string[]) {
-  const planning = session.forNextCommand();
+  const planning = session.withNewDriver();
   planning.driver.plan = async () => ({ isFirst: false, vms: changes, objects: [], losses: [], refusals: [], outgoingNodes });
   return surveyDeploy(planning, vms.map(vm => ({ ...vm, state: 'running' })), {});
 }
@@ -79,7 +79,7 @@ test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s
     terraform: `case $1 in state) echo '${JSON.stringify({ resources })}' ;; show) cat "$HERE/plan" ;; apply) touch "$HERE/applied" ;; esac`,
   });
   const plan = (...resource_changes: object[]) => fs.writeFileSync(path.join(folder, 'plan'), JSON.stringify({ resource_changes }));
-  const { driver } = session.forNextCommand();
+  const { driver } = session.withNewDriver();
   plan();
   const { losses } = await driver.plan();
   plan({ address: 'libvirt_volume.dev_w-0_data_db', mode: 'managed', type: 'libvirt_volume', change: { actions: ['delete', 'create'] } });

@@ -107,6 +107,13 @@ test('a volume that comes while the user is asked needs its flag too', async () 
   await expect(client.replaceNode('w-0', { onPlan })).rejects.toThrow('give --delete-local-volumes');
 });
 
+test('a node is not replaced by one that would be too new to join', async () => {
+  const newer = synthesized('libvirt', { ...POOL, kubernetesVersion: '1.35.0' });
+  const changes = cluster([]);
+  await expect(new ClusterClient({ assets: newer.assets }).replaceNode('w-0')).rejects.toThrow('the controllers run 1.34.3');
+  expect(changes()).toEqual([]);
+});
+
 test('the only controller is replaced only with its flag', async () => {
   const state = { resources: [{ mode: 'managed', type: 'terraform_data', name: 'dev__cluster_guard', instances: [{ attributes: {} }] }] };
   const changes = cluster([], '', 'running', { terraform: `echo '${JSON.stringify(state)}'` });

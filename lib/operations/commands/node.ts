@@ -1,8 +1,9 @@
 /* The commands for one node. Where the platform cannot be changed from here, they leave that to the user. */
 
 import { DescribedVm } from '../../description/cluster';
+import { minorOf } from '../../util/version';
 import { checkRestorable } from '../etcd/restore';
-import { controlPlaneOf, DrainOptions } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions, KubeNode } from '../kube/control-plane';
 import { oldDiskWarning, readmit } from '../kube/removed-nodes';
 import { carriedSnapshot, hasDataOf } from '../observe/carried-snapshot';
 import { askNode } from '../observe/health';
@@ -88,6 +89,18 @@ async function replacementLosses(session: Session, { name, role }: DescribedVm):
   return [...await lostVolumes(session, [], [name]), ...controllerLosses(session.description, [name])];
 }
 
+/** The new disk would refuse to join until the upgrade. A node that is down already loses nothing by that. */
+async function refuseNewerRelease(session: Session, { name, kubernetesVersion }: DescribedVm): Promise<void> {
+  const others = (await session.controllers()).map(vm => vm.name).filter(other => other !== name);
+  const nodes = kubernetesVersion && others.length > 0 ? await orError(controlPlaneOf(session).nodes()) : [];
+  if (nodes instanceof ClientError || !nodes.some(node => node.name === name && node.isReady)) return;
+  const controllers = nodes.filter(node => others.includes(node.name));
+  const isBehind = ({ version }: KubeNode): boolean => minorOf(version) < minorOf(kubernetesVersion!);
+  if (controllers.length === 0 || !controllers.every(isBehind)) return;
+  throw new ClientError(`${name} would get Kubernetes ${kubernetesVersion}, and the controllers run `
+    + `${controllers[0].version}. Run "${session.commandLine('deploy')}" first, or set kubernetesVersion back`);
+}
+
 /** An earlier run may have wiped the only controller already. Its data is then in the snapshot and nowhere else. */
 async function replaceOrResume(
   session: Session, vm: DescribedVm, options: ReplaceOptions,
@@ -147,6 +160,7 @@ export async function replaceNode(session: Session, name: string, options: Repla
     losses: await replacementLosses(session, vm),
   }));
   const plan = async (): Promise<Plan> => {
+    await refuseNewerRelease(session, vm);
     const steps = await (canApply ? replaceOrResume(session, vm, options) : wipeOnly());
     // This also brings back a node that was removed and is still described.
     if (isNode) await readmit(session, [vm.name]);
