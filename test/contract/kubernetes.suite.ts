@@ -227,8 +227,8 @@ test('the pods beside the VMs are admitted at the restricted Pod Security level'
   const project = new Project('kubevirt');
   project.synth({ kubevirt });
   expect(await createPods(project)).toMatch(/-cloud-provider created\n.*-csi created/);
-  // A released cluster keeps the images' own user, which shows that the level is enforced.
-  await expect(createPods(synthesized('kubevirt', { kubevirt }))).rejects.toThrow('runAsNonRoot');
+  expect(await createPods(synthesized('kubevirt', { kubevirt }))).toMatch(/-cloud-provider created\n.*-csi created/);
+  await expect(server.kubectl(['run', 'as-root', '--image=a', '--namespace=restricted'])).rejects.toThrow('runAsNonRoot');
 });
 
 test('under Cluster API, the VMs may clone their image and no other, until the cluster is deleted', async () => {
