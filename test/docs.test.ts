@@ -27,7 +27,8 @@ test.each(PAGES)('the links of %s lead somewhere', page => {
   const broken = links.filter(([, file, anchor]) => {
     const target = path.join(ROOT, file ? path.dirname(page) : page, file);
     if (!fs.existsSync(target) || !anchor) return !fs.existsSync(target);
-    const headings = [...fs.readFileSync(target, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+    const headings = [...fs.readFileSync(target, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
     return !headings.includes(anchor);
   });
   expect(broken.map(([link]) => link)).toEqual([]);

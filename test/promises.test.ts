@@ -50,7 +50,8 @@ describe.each(PLATFORMS)('on %s', platform => {
   test('adding or removing a worker changes nothing of another node, and nothing that they share', () => {
     fc.assert(fc.property(descriptions, fc.nat(4), fc.boolean(), (description, position, removing) => {
       const { named } = description.workerPools;
-      const withExtra = { ...description, workerPools: { ...description.workerPools, named: { ...named, names: named.names.toSpliced(position, 0, 'extra') } } };
+      const withExtra = { ...description,
+        workerPools: { ...description.workerPools, named: { ...named, names: named.names.toSpliced(position, 0, 'extra') } } };
       const order: Description[] = removing ? [withExtra, description] : [description, withExtra];
       const project = synthesized(platform, order[0]);
       const [before, after] = order.map(step => partsOf(project, project.synth(step).nodes));
@@ -69,7 +70,8 @@ describe.each(PLATFORMS)('on %s', platform => {
         return project;
       });
       const [first, second] = projects.map(project => {
-        if (platform === 'kubevirt') return project.manifests.flatMap(({ metadata, spec }) => [metadata.name, ...Object.values(spec?.template?.spec.domain.firmware ?? {})]);
+        if (platform === 'kubevirt') return project.manifests.flatMap(({ metadata, spec }) =>
+          [metadata.name, ...Object.values(spec?.template?.spec.domain.firmware ?? {})]);
         const { terraform_data: _, ...libvirt } = project.terraform.resource;
         const resources = Object.values<object>(libvirt).flatMap(Object.values);
         return [...resources.map(({ name }) => name), ...JSON.stringify(resources).match(/52(:\w\w){5}|10\.\d+\.\d+\.\d+/g)!];
@@ -99,6 +101,7 @@ describe.each(PLATFORMS)('on %s', platform => {
 
   test('the text of a file arrives unchanged', () => {
     const files = fc.sample(hostileText, { seed: SEED, numRuns: 300 }).map((content, index) => ({ path: `/etc/note-${index}`, content }));
-    expect(seedOf(synthesized(platform, { controllers: { files } }), 'controller-0').files).toMatchObject(Object.fromEntries(files.map(file => [file.path, file.content])));
+    expect(seedOf(synthesized(platform, { controllers: { files } }), 'controller-0').files)
+      .toMatchObject(Object.fromEntries(files.map(file => [file.path, file.content])));
   });
 });

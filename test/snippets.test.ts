@@ -9,10 +9,12 @@ import { run } from './support/process';
 const ROOT = path.join(__dirname, '..');
 
 test('every TypeScript snippet of the manual compiles', () => {
-  const files = new Map(PAGES.flatMap(page => snippetsOf(page, 'ts').map((code, index) => [path.join(ROOT, 'examples', `${path.basename(page)}.${index}.ts`), code])));
+  const files = new Map(PAGES.flatMap(page => snippetsOf(page, 'ts')
+    .map((code, index) => [path.join(ROOT, 'examples', `${path.basename(page)}.${index}.ts`), code])));
   expect(files.size).toBeGreaterThan(2);
   const examples = path.join(ROOT, 'examples');
-  const { options } = ts.getParsedCommandLineOfConfigFile(path.join(examples, 'tsconfig.json'), {}, { ...ts.sys, onUnRecoverableConfigFileDiagnostic: () => {} })!;
+  const { options } = ts.getParsedCommandLineOfConfigFile(path.join(examples, 'tsconfig.json'),
+    {}, { ...ts.sys, onUnRecoverableConfigFileDiagnostic: () => {} })!;
   const host = ts.createCompilerHost(options);
   host.readFile = file => files.get(file) ?? ts.sys.readFile(file);
   const program = ts.createProgram([...files.keys()], options, host);

@@ -17,7 +17,8 @@ const memoryMiB = (index: number) => index === 0 ? 2048 : 1024;
   async function withKcli(count: number, image: string) {
     const home = temporaryFolder();
     await shell('cd "$1"; mkdir .kcli .ssh pool; ssh-keygen -q -t ed25519 -N \'\' -f .ssh/id_ed25519; cp "$2" pool/debian.qcow2', home, image);
-    const vms = Array.from({ length: count }, (_, index) => [`vm${index}`, { image: 'debian.qcow2', pool: 'kcli', nets: ['kcli'], memory: memoryMiB(index), numcpus: 2, virttype: 'qemu', disks: [20] }]);
+    const vms = Array.from({ length: count }, (_, index) => [`vm${index}`,
+      { image: 'debian.qcow2', pool: 'kcli', nets: ['kcli'], memory: memoryMiB(index), numcpus: 2, virttype: 'qemu', disks: [20] }]);
     fs.writeFileSync(path.join(home, 'plan.yml'), JSON.stringify({ kcli: { type: 'network', cidr: '10.159.0.0/24' }, ...Object.fromEntries(vms) }));
     const kcli = (...args: string[]) => run([path.join(CACHE, 'kcli/bin/kcli'), ...args], { cwd: home, env: { HOME: home } });
     const seconds = await secondsOf(async () => {

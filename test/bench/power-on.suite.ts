@@ -24,18 +24,21 @@ async function followKubeadmManual(lab: Lab) {
   for (const name of lab.names) fs.rmSync(lab.node(name).path('/etc/virt-cluster/node.conf'));
   await Promise.all(CONTROLLERS.map(name => lab.node(name).exec('systemctl start virt-cluster-floating-address')));
   const founder = lab.node(CONTROLLERS[0]);
-  const [init, { apiVersion, kubernetesVersion, networking, etcd, dns, apiServer }, ...components] = yamlDocuments(founder.read('/etc/virt-cluster/kubeadm-init.yaml'));
+  const [init, { apiVersion, kubernetesVersion, networking, etcd, dns, apiServer }, ...components] =
+    yamlDocuments(founder.read('/etc/virt-cluster/kubeadm-init.yaml'));
   const controlPlaneEndpoint = new URL(lab.project.terraform.output.dev_endpoint.value).host;
   const controllerManager = { extraArgs: [{ name: 'flex-volume-plugin-dir', value: components[0].volumePluginDir }] };
   fs.writeFileSync(founder.path('/etc/init.yaml'), toYaml(
     { apiVersion, kind: init.kind, nodeRegistration: { ignorePreflightErrors: ['SystemVerification'] }, localAPIEndpoint: init.localAPIEndpoint },
-    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns, controllerManager, controlPlaneEndpoint, apiServer: { certSANs: apiServer.certSANs } },
+    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns,
+      controllerManager, controlPlaneEndpoint, apiServer: { certSANs: apiServer.certSANs } },
     ...components));
   const printed = await founder.exec(`kubeadm init --config /etc/init.yaml --upload-certs
     kubectl --kubeconfig /etc/kubernetes/admin.conf apply --filename /etc/virt-cluster/addons >/dev/null`);
   fs.copyFileSync(founder.path('/etc/kubernetes/admin.conf'), path.join(lab.project.assets, 'kubeconfig'));
 
-  const [asController, asWorker] = printed.replaceAll('\\\n', '').match(/kubeadm join .*/g)!.map(line => `${line} --ignore-preflight-errors SystemVerification`);
+  const [asController, asWorker] = printed.replaceAll('\\\n', '').match(/kubeadm join .*/g)!.map(line =>
+    `${line} --ignore-preflight-errors SystemVerification`);
   for (const name of CONTROLLERS.slice(1)) await lab.node(name).exec(asController);
   await Promise.all(lab.names.filter(name => !CONTROLLERS.includes(name)).map(name => lab.node(name).exec(asWorker)));
 }

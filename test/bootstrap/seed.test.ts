@@ -53,7 +53,8 @@ test.each([
   ['1.37.2', undefined, 'peer-skip-client-san-verification'],
 ])('behind Services, Kubernetes %s with the etcd tag %s gets --%s', (kubernetesVersion, imageTag, flag) => {
   const project = synthesized('kubevirt', { kubernetesVersion, patches: { kubeadm: { cluster: { etcd: { local: { imageTag } } } } } });
-  expect(Object.keys(flagsOf(seedOf(project, 'controller-0').kubeadm.ClusterConfiguration.etcd.local.extraArgs)).filter(name => name.includes('san'))).toEqual([flag]);
+  expect(Object.keys(flagsOf(seedOf(project, 'controller-0').kubeadm.ClusterConfiguration.etcd.local.extraArgs)).filter(name => name.includes('san')))
+    .toEqual([flag]);
 });
 
 test('patches reach their documents and keep what was generated', () => {
@@ -74,7 +75,8 @@ test('patches reach their documents and keep what was generated', () => {
   expect(kubeadm.InitConfiguration.skipPhases).toContain('addon/kube-proxy');
   expect(kubeadm.JoinConfiguration.nodeRegistration.ignorePreflightErrors).toEqual(['all']);
   expect([kubeadm.KubeletConfiguration.maxPods, kubeadm.KubeProxyConfiguration.mode, env.IMAGE_REPOSITORY]).toEqual([200, 'nftables', 'registry.test/k8s']);
-  for (const version of [2, 3]) expect(parseToml(files[`/etc/virt-cluster/containerd-${version}.toml`])).toMatchObject({ version, metrics: { address: '127.0.0.1:1338' } });
+  for (const version of [2, 3]) expect(parseToml(files[`/etc/virt-cluster/containerd-${version}.toml`]))
+    .toMatchObject({ version, metrics: { address: '127.0.0.1:1338' } });
 });
 
 test('a patch merges objects, removes with null, replaces named entries and changes neither of its inputs', () => {

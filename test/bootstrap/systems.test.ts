@@ -6,12 +6,14 @@ describe.each(PLATFORMS)('on %s', platform => {
 
   test.each(['flatcar', 'fedora-coreos'] as const)('%s gets the same scripts and credentials as Debian, no package, and nothing below /usr', os => {
     const [{ files, env }, debian] = [seed(os), seed('debian-13')];
-    const same = Object.keys(debian.files).filter(name => !/\/(node\.env|files|debian|first-images|.*-seed\.cfg|netplan\.yaml|.*-network\.service)$|cloud-init/.test(name));
+    const same = Object.keys(debian.files)
+      .filter(name => !/\/(node\.env|files|debian|first-images|.*-seed\.cfg|netplan\.yaml|.*-network\.service)$|cloud-init/.test(name));
     expect(files).toMatchObject(Object.fromEntries(same.map(name => [name, debian.files[name]])));
     expect(files['/etc/virt-cluster/first-images'].includes('/kube-vip:')).toBe(platform === 'libvirt');
     expect([env.PACKAGES, env.VRRP_INSTANCES, files['/etc/ssh/virt-cluster/core']]).toEqual(['()', '()', debian.files['/etc/ssh/virt-cluster/debian']]);
     expect(Object.keys(files).filter(name => name.startsWith('/usr') || /python/.test(files[name]))).toEqual([]);
-    expect(Object.keys(files).filter(name => name.includes('/manifests/'))).toEqual(platform === 'libvirt' ? ['/etc/virt-cluster/manifests/kube-vip-api.yaml'] : []);
+    expect(Object.keys(files).filter(name => name.includes('/manifests/')))
+      .toEqual(platform === 'libvirt' ? ['/etc/virt-cluster/manifests/kube-vip-api.yaml'] : []);
   });
 
   test('neither reboots by itself', () => {
@@ -35,10 +37,13 @@ test('an Ignition fragment is left for Ignition to merge', () => {
 
 test.each([
   ['flatcar', '/etc/systemd/network/10-primary.network', ['Address=192.168.1.12/24', 'Gateway=192.168.1.1', 'DNS=9.9.9.9', 'DHCP=no', 'MTUBytes=1400']],
-  ['fedora-coreos', '/etc/NetworkManager/system-connections/primary.nmconnection', ['address1=192.168.1.12/24', 'gateway=192.168.1.1', 'dns=9.9.9.9', 'method=manual', 'mtu=1400']],
+  ['fedora-coreos', '/etc/NetworkManager/system-connections/primary.nmconnection',
+    ['address1=192.168.1.12/24', 'gateway=192.168.1.1', 'dns=9.9.9.9', 'method=manual', 'mtu=1400']],
 ] as const)('%s gets a static address in its own format', (os, file, lines) => {
-  const network = { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24', range: { first: '192.168.1.10', last: '192.168.1.19' }, dnsServers: ['9.9.9.9'], mtu: 1400 } as const;
-  expect(seedOf(synthesized('libvirt', { image: { os, url: 'a.qcow2' }, libvirt: { network } }), 'controller-0').files[file].split('\n')).toEqual(expect.arrayContaining([...lines]));
+  const network = { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24',
+    range: { first: '192.168.1.10', last: '192.168.1.19' }, dnsServers: ['9.9.9.9'], mtu: 1400 } as const;
+  expect(seedOf(synthesized('libvirt', { image: { os, url: 'a.qcow2' }, libvirt: { network } }), 'controller-0').files[file].split('\n'))
+    .toEqual(expect.arrayContaining([...lines]));
 });
 
 test.each(PLATFORMS)('a bastion on %s has no credential of the cluster', platform => {

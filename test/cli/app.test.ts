@@ -79,7 +79,8 @@ describe('a cluster that has left the app', () => {
   });
 
   test.each([[['deploy']], [['sync']], [['rotate']], [['node', 'replace', 'controller-0']]])('is refused by %j', async args => {
-    expect(await virtCluster(old.root, [...args, '--cluster', 'old', '--yes'])).toMatchObject({ code: 2, stderr: expect.stringContaining('no longer describes') });
+    expect(await virtCluster(old.root, [...args, '--cluster', 'old', '--yes']))
+      .toMatchObject({ code: 2, stderr: expect.stringContaining('no longer describes') });
   });
 
   test.each(['main', 'renamed'])('is not deployed with --no-synth after a synth of the stack %s', async stack => {

@@ -102,5 +102,6 @@ test('init overwrites nothing', async () => {
 });
 
 test('ssh-config checks host keys, and goes through the proxy', async () => {
-  expect(await run(command('ssh-config'), { cwd: project.root })).toMatch(/^Host controller-0.dev.example.test\n(.*\n)* {2}StrictHostKeyChecking yes\n(.*\n)* {2}ProxyCommand .* proxy controller-0 /);
+  expect(await run(command('ssh-config'), { cwd: project.root }))
+    .toMatch(/^Host controller-0.dev.example.test\n(.*\n)* {2}StrictHostKeyChecking yes\n(.*\n)* {2}ProxyCommand .* proxy controller-0 /);
 });

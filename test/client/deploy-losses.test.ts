@@ -33,7 +33,8 @@ function listing(...items: object[]) {
 
 function volumeOn(node: string) {
   const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions: [{ operator: 'In', values: [node] }] }] } };
-  return listing({ kind: 'PersistentVolume', metadata: { name: 'db' }, spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity } });
+  return listing({ kind: 'PersistentVolume', metadata: { name: 'db' },
+    spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity } });
 }
 
 function survey(changes: VmChange[], outgoingNodes?: string[]) {
@@ -73,7 +74,8 @@ test('machines that Cluster API may delete need the flag if the volumes cannot b
 });
 
 test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s plan since it was approved', async () => {
-  const resources = ['dev', 'other'].map(name => ({ mode: 'managed', type: 'terraform_data', name: `${name}__cluster_guard`, instances: [{ attributes: {} }] }));
+  const resources = ['dev', 'other'].map(name => ({ mode: 'managed', type: 'terraform_data',
+    name: `${name}__cluster_guard`, instances: [{ attributes: {} }] }));
   const folder = standIns({
     virsh: '',
     terraform: `case $1 in state) echo '${JSON.stringify({ resources })}' ;; show) cat "$HERE/plan" ;; apply) touch "$HERE/applied" ;; esac`,
@@ -83,7 +85,8 @@ test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s
   plan();
   const { losses } = await driver.plan();
   plan({ address: 'libvirt_volume.dev_w-0_data_db', mode: 'managed', type: 'libvirt_volume', change: { actions: ['delete', 'create'] } });
-  for (const apply of [() => driver.finish(losses, undefined as never), () => driver.machines!.create([vms[1]])]) await expect(apply()).rejects.toThrow('the data disk db of w-0');
+  for (const apply of [() => driver.finish(losses, undefined as never),
+    () => driver.machines!.create([vms[1]])]) await expect(apply()).rejects.toThrow('the data disk db of w-0');
   expect(fs.readdirSync(folder)).not.toContain('applied');
 });
 

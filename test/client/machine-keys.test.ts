@@ -22,7 +22,8 @@ test('under Cluster API, diff shows a new SSH key and sync writes it on the runn
   });
   const own = `${project.asset('ssh/id_ed25519.pub').trim()} virt-cluster`;
   fs.writeFileSync(path.join(folder, 'keys'), `${own}\n`, { mode: 0o644 });
-  expect((await client.diff({ skipPlatform: true })).differences).toMatchObject([{ prop: 'sshAuthorizedKeys', nodes: ['machine-a'], to: expect.stringMatching(/ ann$/) }]);
+  expect((await client.diff({ skipPlatform: true })).differences)
+    .toMatchObject([{ prop: 'sshAuthorizedKeys', nodes: ['machine-a'], to: expect.stringMatching(/ ann$/) }]);
   expect((await client.sync({ skipPlatform: true })).remaining).toMatchObject({ differences: [], skipped: [] });
   expect(fs.readFileSync(path.join(folder, 'keys'), 'utf8').trim().split('\n').sort()).toEqual([KEY, own].sort());
 });

@@ -35,7 +35,8 @@ test.each([
 
 function plan(described: string[], running: string[], drained = -1) {
   const vms = described.map((kubernetesVersion, index) => ({ name: `n${index}`, role: index === 0 ? 'controller' : 'worker', kubernetesVersion }));
-  return planUpgrade(vms as any, running.map((version, index) => ({ name: `n${index}`, version, isDrainedByClient: index === drained })) as any).map(({ node }) => node);
+  return planUpgrade(vms as any, running.map((version, index) => ({ name: `n${index}`, version, isDrainedByClient: index === drained })) as any)
+    .map(({ node }) => node);
 }
 
 test('an upgrade takes the nodes that differ, and one that an interrupted upgrade left drained', () => {
@@ -95,10 +96,12 @@ test('the command and a controller, which each check snapshots without the other
 test('a snapshot is known by its hash and its cluster\'s CA, wherever the chunks of the file end', async () => {
   const file = path.join(temporaryFolder(), 'snapshot');
   await fc.assert(fc.asyncProperty(fc.integer({ min: 65_450, max: 65_540 }), fc.nat(70), fc.nat(), async (before, after, damaged) => {
-    const data = Buffer.concat([Buffer.alloc(before), Buffer.from('mentioned CA /registry/configmaps/kube-system/kube-root-ca.crt\xff own CA'), Buffer.alloc(after)]);
+    const data = Buffer.concat([Buffer.alloc(before),
+      Buffer.from('mentioned CA /registry/configmaps/kube-system/kube-root-ca.crt\xff own CA'), Buffer.alloc(after)]);
     const whole = Buffer.concat([data, createHash('sha256').update(data).digest()]);
     fs.writeFileSync(file, whole);
-    expect([await isWholeSnapshot(file), await isSnapshotOf(file, ['retired CA', 'own CA\n']), await isSnapshotOf(file, ['mentioned CA'])]).toEqual([true, true, false]);
+    expect([await isWholeSnapshot(file), await isSnapshotOf(file, ['retired CA', 'own CA\n']), await isSnapshotOf(file, ['mentioned CA'])])
+      .toEqual([true, true, false]);
     fs.writeFileSync(file, whole.subarray(0, damaged % whole.length));
     expect(await isWholeSnapshot(file)).toBe(false);
   }), { seed: SEED, numRuns: 40 });

@@ -66,11 +66,13 @@ test('what people paste gives the same addon as the clean form', () => {
 
 test('the longest mirror of a URL wins, and neither a mirror nor a password makes a chart another one', () => {
   const addons = (login = '') => [
-    ...['https://github.com/a/b.yaml', 'https://github.com/own/b.yaml', 'https://github.com/owner/b.yaml'].map((url, index) => ({ name: `u${index}`, url, sha256: SHA256 })),
+    ...['https://github.com/a/b.yaml', 'https://github.com/own/b.yaml',
+      'https://github.com/owner/b.yaml'].map((url, index) => ({ name: `u${index}`, url, sha256: SHA256 })),
     { name: 'chart', helm: { ...HELM, repository: `https://${login}charts.example.test` } },
   ];
   const settings = (description: Description) => Object.values(filesOf(synthesized('libvirt', description))).map(settingsOf);
-  const mirrored = settings({ addons: addons('me:hunter2@'), mirrors: { github: 'https://hub.test', addons: { 'https://github.com/own/': 'https://own.test' } } });
+  const mirrored = settings({ addons: addons('me:hunter2@'),
+    mirrors: { github: 'https://hub.test', addons: { 'https://github.com/own/': 'https://own.test' } } });
   expect(mirrored.map(({ url }) => url)).toEqual(['https://hub.test/a/b.yaml', 'https://own.test/b.yaml', 'https://hub.test/owner/b.yaml', undefined]);
   expect(mirrored[3].digest).toMatch(/^[0-9a-f]{32}$/);
   expect(mirrored[3].digest).toBe(settings({ addons: addons() })[3].digest);
@@ -78,7 +80,8 @@ test('the longest mirror of a URL wins, and neither a mirror nor a password make
 
 test.each(ALL)('%s: the methods give what the prop gives, and the public output holds none of it', platform => {
   const [objects, values] = [[configMap('a', { a: 'hunter2' }), configMap('b')], { password: 'hunter2' }];
-  const addons = [{ name: 'objects', manifest: objects }, { name: 'chart', namespace: 'shop', helm: { ...HELM, values } }, { name: 'file', url: URL, sha256: SHA256 }];
+  const addons = [{ name: 'objects', manifest: objects }, { name: 'chart', namespace: 'shop', helm: { ...HELM, values } },
+    { name: 'file', url: URL, sha256: SHA256 }];
   const project = synthesized(platform, { cni: 'none', addons });
   const result = () => [project.asset('desired-state.json'), platform === 'libvirt' ? project.terraform : new Set(project.everything)];
   const described = result();

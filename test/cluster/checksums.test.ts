@@ -14,8 +14,10 @@ test.each<[PlatformName, object, string]>([
   ['libvirt', { checksums: { [kubelet('1.34.3').replace('dl.k8s.io', 'mirror.test')]: SUM } }, `such as "${kubelet('1.34.3')}"`],
   ['libvirt', { ...PINNED, kubernetesVersion: '1.35.8' }, `checksums["${kubelet('1.35.8')}"]: is required`],
   ['libvirt', { ...PINNED, workerPools: { w: { kubernetesVersion: '1.33.4' } } }, `checksums["${kubelet('1.33.4')}"]: is required`],
-  ['cluster-api', { ...PINNED, workerPools: { w: { count: 0, image: { os: 'debian-13', architecture: 'arm64' } } } }, `checksums["${kubelet('1.34.3', 'arm64')}"]: is required`],
-  ['libvirt', { features: { storage: true }, checksums: { 'oci://ghcr.io/rancher/local-path-provisioner/charts/local-path-provisioner:0.0.1': SUM } }, 'local-path-provisioner:0.0.37"'],
+  ['cluster-api', { ...PINNED, workerPools: { w: { count: 0, image: { os: 'debian-13', architecture: 'arm64' } } } },
+    `checksums["${kubelet('1.34.3', 'arm64')}"]: is required`],
+  ['libvirt', { features: { storage: true }, checksums: { 'oci://ghcr.io/rancher/local-path-provisioner/charts/local-path-provisioner:0.0.1': SUM } },
+    'local-path-provisioner:0.0.37"'],
   ['libvirt', { addons: [MANIFEST], checksums: { [MANIFEST.url]: OTHER } }, 'the addon a has another sha256 already'],
   ['kubevirt', image(), 'image.url: is required with sha256'],
   ['libvirt', image('https://images.test/a.qcow2'), 'the provider cannot verify a download'],
@@ -41,7 +43,8 @@ test('a feature\'s manifest and chart get their pins', () => {
     'oci://ghcr.io/traefik/helm/traefik:41.3.0': OTHER,
   };
   const project = synthesized('libvirt', { checksums, features: { ingressController: true }, workerPools: { w: {} } });
-  const pins = JSON.parse(project.asset('desired-state.json')).addons.flatMap(({ name, file }) => /^#@virt-cluster sha256 (.*)/m.exec(file)?.slice(1).map(pin => [name, pin]) ?? []);
+  const pins = JSON.parse(project.asset('desired-state.json')).addons.flatMap(({ name, file }) =>
+    /^#@virt-cluster sha256 (.*)/m.exec(file)?.slice(1).map(pin => [name, pin]) ?? []);
   expect(pins).toEqual([['gateway-api', SUM], ['traefik', OTHER]]);
 });
 

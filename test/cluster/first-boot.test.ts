@@ -22,7 +22,8 @@ test.each<[string, object]>([
   ['at most 255 bytes', file('debian-13', `/etc/${'é'.repeat(128)}`)],
   ['/a/b needs a folder of this name', node('debian-13', { files: ['/a', '/a/b'].map(path => ({ path, content: '' })) })],
   ['the data disk "data" is mounted over it', node('debian-13', { dataDisks: [DISK], files: [{ path: '/var/data/a', content: '' }] })],
-  ['put programs in /opt/bin', { controllers: { count: 2, files: [{ path: '/usr/bin/a', content: '' }], overrides: { 'controller-1': { image: { os: 'flatcar' } } } } }],
+  ['put programs in /opt/bin',
+    { controllers: { count: 2, files: [{ path: '/usr/bin/a', content: '' }], overrides: { 'controller-1': { image: { os: 'flatcar' } } } } }],
   ['start it with "Include', file('debian-13', '/etc/ssh/sshd_config', 'PermitRootLogin no\n')],
   ['add /etc/ssh/virt-cluster/%u', file('debian-13', '/etc/ssh/sshd_config.d/00-mine.conf', 'AuthorizedKeysFile .ssh/keys\n')],
   ['did you mean "packages"?', cloudInit({ package: ['a'] })],
@@ -53,10 +54,12 @@ test.each<[object]>([
   [file('debian-13', '/etc/kubernetes/manifests/mine.yaml')],
   [file('debian-13', '/var/lib/kubelet/config.json')],
   [file('debian-13', '/etc/ssh/sshd_config', 'Include /etc/ssh/sshd_config.d/*.conf\nAuthorizedKeysFile .ssh/keys\n')],
-  [cloudInit({ write_files: [{ path: '/tmp/setup', permissions: 0o755 }], runcmd: ['test -e /a || { touch /a; reboot; }', 'shutdown -r +10'], cloud_final_modules: [['scripts-user', 'always']] })],
+  [cloudInit({ write_files: [{ path: '/tmp/setup', permissions: 0o755 }],
+    runcmd: ['test -e /a || { touch /a; reboot; }', 'shutdown -r +10'], cloud_final_modules: [['scripts-user', 'always']] })],
   [cloudInit({ mounts: [['tmpfs', '/dev/shm', 'tmpfs'], ['/dev/vdb', '/home'], ['proc', '/proc', 'proc', 'hidepid=2'], ['swap', null]] })],
   [ignition({ systemd: { units: [{ name: 'containerd.service', enabled: true, dropins: [{ name: '20-mine.conf', contents: '' }] }] } })],
-  [ignition({ storage: { filesystems: [{ device: '/dev/disk/by-label/boot', path: '/boot', format: 'ext4' }], files: [{ path: '/boot/grub2/user.cfg' }] } }, 'fedora-coreos')],
+  [ignition({ storage: { filesystems: [{ device: '/dev/disk/by-label/boot', path: '/boot', format: 'ext4' }], files: [{ path: '/boot/grub2/user.cfg' }] } },
+    'fedora-coreos')],
 ])('accepts %j with no warning', props => {
   expect(synthesized('kubevirt', props).printed).not.toContain('Warning');
 });

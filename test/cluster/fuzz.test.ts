@@ -13,7 +13,8 @@ const RUNS = 100;
 const identity = Identity.forTesting();
 const SMALL = { controllers: { memory: '2Gi' }, addons: [{ name: 'a', manifest: 'apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n' }] };
 const DESCRIPTIONS: [PlatformName, Description][] = [
-  ['kubevirt', { ...FULL, ...SMALL, workerPools: { ...FULL.workerPools, general: {} }, kubevirt: { ...EVERY_FEATURE.kubevirt, infraCidrs: ['10.244.0.0/16'] } }],
+  ['kubevirt', { ...FULL, ...SMALL, workerPools: { ...FULL.workerPools, general: {} },
+    kubevirt: { ...EVERY_FEATURE.kubevirt, infraCidrs: ['10.244.0.0/16'] } }],
   ['libvirt', {
     ...FULL,
     ...SMALL,
@@ -73,7 +74,8 @@ describe.each(DESCRIPTIONS)('on %s', (platform, description) => {
   });
 
   test('a misspelt prop gets the right name', () => {
-    const isNamedByUser = (place: string[]) => /^(workerPools|overrides|nodeLabels|registries|pools|nodes|labels|annotations|nodeSelector)$/.test(place.at(-2) ?? '');
+    const isNamedByUser = (place: string[]) =>
+      /^(workerPools|overrides|nodeLabels|registries|pools|nodes|labels|annotations|nodeSelector)$/.test(place.at(-2) ?? '');
     for (const { place } of places.filter(each => !isFreeForm(each.place) && !isNamedByUser(each.place) && !/^\d+$|virt$/.test(each.place.at(-1)!))) {
       const misspelt = changed(description, place, (parent, key) => Object.assign(parent, { [`${key}x`]: parent[key], [key]: undefined }));
       expect(faultOf(platform, misspelt)).toContain(`did you mean "${place.at(-1)}"?`);

@@ -128,7 +128,8 @@ describe('under Cluster API', () => {
   });
 
   test('other audit rules replace the controllers and no worker, and hardening cannot go on', () => {
-    const [before, after, hardened] = [{ auditLog: true }, rule({}), CIS].map(more => synthesized('cluster-api', { workerPools: { w: {} }, ...more } as Description));
+    const [before, after, hardened] = [{ auditLog: true }, rule({}), CIS].map(more =>
+      synthesized('cluster-api', { workerPools: { w: {} }, ...more } as Description));
     expect(after.object('KubeadmControlPlane')).not.toEqual(before.object('KubeadmControlPlane'));
     expect(after.object('KubeadmConfigTemplate')).toEqual(before.object('KubeadmConfigTemplate'));
     expect(hardened.object('ConfigMap', 'frozen-patches').data).not.toEqual(before.object('ConfigMap', 'frozen-patches').data);

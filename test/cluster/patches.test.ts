@@ -97,7 +97,8 @@ describe('synth refuses', () => {
     [withFile({ 'authentication-config': '/etc/a.yaml' }, 'a: [\nb'), 'its file is not valid YAML'],
     [withFile({ 'authentication-config': '/etc/a.yaml', 'oidc-groups-claim': 'groups' }, ''), 'move this setting into its file'],
     [withFile({ 'authorization-config': '/etc/a.yaml' }, 'authorizers: [{ type: RBAC }]'), 'the authorizers Node and RBAC'],
-    [withFile({ 'admission-control-config-file': '/etc/a.yaml' }, 'plugins: [{ name: PodSecurity, configuration: { defaults: { enforce: baseline } } }]'), 'add kube-system'],
+    [withFile({ 'admission-control-config-file': '/etc/a.yaml' }, 'plugins: [{ name: PodSecurity, configuration: { defaults: { enforce: baseline } } }]'),
+      'add kube-system'],
     [withFile({ 'client-ca-file': '/etc/a.yaml' }, 'another CA'), 'must hold the cluster\'s own CA too'],
     [withFile({ 'tls-cert-file': '/etc/a.yaml' }, ''), 'serve yours with tls-sni-cert-key'],
     [apiServer({ 'disable-admission-plugins': 'NodeRestriction' }), 'keeps a worker from changing other nodes'],
@@ -154,11 +155,13 @@ describe('synth refuses', () => {
   });
 
   test('a pool that is added later and does not suit the patch', () => {
-    expect(faultsOf('libvirt', kubelet({ systemReserved: { cpu: 2 } }), added => added.addWorkerPool('small', { cpus: 1 }))).toContain('small-0 has only 1 CPUs');
+    expect(faultsOf('libvirt', kubelet({ systemReserved: { cpu: 2 } }), added => added.addWorkerPool('small', { cpus: 1 })))
+      .toContain('small-0 has only 1 CPUs');
   });
 
   test('without showing a secret', () => {
-    const faults = faultsOf('libvirt', { patches: { kubeadm: { init: { bootstrapTokens: [{ token: 'hunter2' }] }, cluster: { apiServer: { extraEnvs: { KEY: ['hunter2'] } } } } } });
+    const faults = faultsOf('libvirt',
+      { patches: { kubeadm: { init: { bootstrapTokens: [{ token: 'hunter2' }] }, cluster: { apiServer: { extraEnvs: { KEY: ['hunter2'] } } } } } });
     expect(faults).toContain('2 faults');
     expect(faults).not.toContain('hunter2');
   });
@@ -174,10 +177,12 @@ describe('synth accepts', () => {
     [['feature-gates=MemoryQoS=true', { name: 'feature-gates', value: { WatchList: false } }], ['feature-gates=MemoryQoS=true,WatchList=false']],
     [{ 'oidc-required-claim': ['a=b,c', 'd=e'] }, ['oidc-required-claim=a=b,c', 'oidc-required-claim=d=e']],
     [{ 'enable-admission-plugins': 'AlwaysPullImages' }, ['enable-admission-plugins=NodeRestriction,AlwaysPullImages']],
-    [{ 'enable-admission-plugins': 'AlwaysPullImages', 'disable-admission-plugins': 'NodeRestriction' }, ['disable-admission-plugins=NodeRestriction', 'enable-admission-plugins=AlwaysPullImages']],
+    [{ 'enable-admission-plugins': 'AlwaysPullImages', 'disable-admission-plugins': 'NodeRestriction' },
+      ['disable-admission-plugins=NodeRestriction', 'enable-admission-plugins=AlwaysPullImages']],
     [{ 'enable-admission-plugins': ['AlwaysPullImages', ' NodeRestriction'] }, ['enable-admission-plugins=AlwaysPullImages,NodeRestriction']],
     [{ 'authorization-mode': 'RBAC' }, ['authorization-mode=Node,RBAC']],
-    [{ 'service-account-key-file': '/etc/kubernetes/pki/old.pub' }, ['service-account-key-file=/etc/kubernetes/pki/sa.pub', 'service-account-key-file=/etc/kubernetes/pki/old.pub']],
+    [{ 'service-account-key-file': '/etc/kubernetes/pki/old.pub' },
+      ['service-account-key-file=/etc/kubernetes/pki/sa.pub', 'service-account-key-file=/etc/kubernetes/pki/old.pub']],
     [{ 'secure-port': 6443, 'bind-address': '0.0.0.0', 'anonymous-auth': true }, ['anonymous-auth=true', 'bind-address=0.0.0.0', 'secure-port=6443']],
   ])('the flags %j, and keeps Secrets encrypted', (given, expected) => {
     expect(lines(documents(apiServer(given)).ClusterConfiguration.apiServer.extraArgs))
@@ -186,7 +191,8 @@ describe('synth accepts', () => {
 
   test('values in another type, and a whole document', () => {
     const { KubeletConfiguration } = documents(kubelet({
-      apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', maxPods: '254', seccompDefault: 'true', clusterDNS: '169.254.20.10', kubeReserved: { cpu: 0.5 },
+      apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', maxPods: '254',
+        seccompDefault: 'true', clusterDNS: '169.254.20.10', kubeReserved: { cpu: 0.5 },
     }));
     expect(KubeletConfiguration).toMatchObject({ maxPods: 254, seccompDefault: true, clusterDNS: ['169.254.20.10'], kubeReserved: { cpu: '0.5' } });
   });
@@ -228,14 +234,17 @@ describe('synth accepts', () => {
   });
 
   test('a file that names others, and mounts those too', () => {
-    const files = Object.entries({ '/etc/a/main': 'path: limits', '/etc/a/limits': 'file: "/etc/b"', '/etc/b': 'main', '/etc/unrelated': '' }).map(([name, content]) => ({ path: name, content }));
-    const { extraVolumes } = documents({ ...apiServer({ 'admission-control-config-file': '/etc/a/main' }), controllers: { files } }).ClusterConfiguration.apiServer;
+    const files = Object.entries({ '/etc/a/main': 'path: limits', '/etc/a/limits': 'file: "/etc/b"', '/etc/b': 'main', '/etc/unrelated': '' })
+      .map(([name, content]) => ({ path: name, content }));
+    const { extraVolumes } = documents({ ...apiServer({ 'admission-control-config-file': '/etc/a/main' }),
+      controllers: { files } }).ClusterConfiguration.apiServer;
     expect(extraVolumes.map(({ hostPath }) => hostPath)).toEqual(['/etc/a/main', '/etc/a/limits', '/etc/b']);
   });
 
   test('swap on Fedora CoreOS, which otherwise gets none', () => {
     const image = { os: 'fedora-coreos', url: 'https://a.test/b' } as const;
-    const hasNoSwap = (description: Description) => '/etc/systemd/zram-generator.conf' in seedOf(synthesized('libvirt', { image, ...description }), 'controller-0').files;
+    const hasNoSwap = (description: Description) =>
+      '/etc/systemd/zram-generator.conf' in seedOf(synthesized('libvirt', { image, ...description }), 'controller-0').files;
     expect([hasNoSwap({}), hasNoSwap(kubelet({ failSwapOn: false }))]).toEqual([true, false]);
   });
 
@@ -317,5 +326,6 @@ test('the compiler takes any object as a patch, and checks the values of one tha
   const host = ts.createCompilerHost(options);
   host.readFile = name => name === file ? code : ts.sys.readFile(name);
   const program = ts.createProgram([file], options, host);
-  expect(program.getSemanticDiagnostics(program.getSourceFile(file)).map(({ start }) => code.slice(start))).toEqual(['maxPods: \'200\' } satisfies KubeletPatch;']);
+  expect(program.getSemanticDiagnostics(program.getSourceFile(file)).map(({ start }) => code.slice(start)))
+    .toEqual(['maxPods: \'200\' } satisfies KubeletPatch;']);
 });

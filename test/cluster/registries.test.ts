@@ -24,9 +24,12 @@ test.each<[string, object]>([
   ['it would go to every registry', { registries: { '*': { username: 'ann', password: 'a' } } }],
   ['cannot use HTTP for every registry', { registries: { '*': { plainHttp: true } } }],
   ['give the mirror\'s host an entry in registries', { registries: { '*': { mirrors: ['https://ann:a/b@cache.test'] } } }],
-  ['registry.mirrors: containerd does not load its CRI plugin with this beside config_path; use the registries prop', cri({ registry: { mirrors: { 'docker.io': { endpoint: ['https://a.test'] } } } })],
-  ['["a.test"].tls: containerd 2 ignores it, and 1.7 refuses it; use caCertificate in the registries prop', cri({ registry: { configs: { 'a.test': { tls: { insecure_skip_verify: true } } } } })],
-  ['without config_path, containerd ignores registries', { ...cri({ registry: { config_path: '', mirrors: { 'a.test': { endpoint: ['https://b.test'] } } } }), registries: { 'c.test': {} } }],
+  ['registry.mirrors: containerd does not load its CRI plugin with this beside config_path; use the registries prop',
+    cri({ registry: { mirrors: { 'docker.io': { endpoint: ['https://a.test'] } } } })],
+  ['["a.test"].tls: containerd 2 ignores it, and 1.7 refuses it; use caCertificate in the registries prop',
+    cri({ registry: { configs: { 'a.test': { tls: { insecure_skip_verify: true } } } } })],
+  ['without config_path, containerd ignores registries',
+    { ...cri({ registry: { config_path: '', mirrors: { 'a.test': { endpoint: ['https://b.test'] } } } }), registries: { 'c.test': {} } }],
   ['did you mean "sandbox_image"?', cri({ sandboxImage: 'a' })],
   ['move it into "options"', cri({ containerd: { runtimes: { runc: { SystemdCgroup: true } } } })],
   ['move it into "auth"', cri({ registry: { configs: { 'a.test': { username: 'ann' } } } })],
@@ -87,7 +90,8 @@ describe('a password', () => {
     const entries = unpackState(JSON.parse(synthesized('libvirt', withPassword('hunter2')).asset('desired-state.json'))).nodes.get('controller-0')!;
     const edits = [...compareContainerd(entries, facts, false), ...compareFiles(entries, facts).filter(({ subject }) => !subject.startsWith('mode'))];
     const shown = differencesOf([{ edits: visible(edits) }]);
-    expect(shown.map(({ prop, cost }) => `${prop}: ${cost}`).sort()).toEqual(['registries: a restart of containerd', 'registries: a restart of containerd', 'registries: nothing']);
+    expect(shown.map(({ prop, cost }) => `${prop}: ${cost}`).sort())
+      .toEqual(['registries: a restart of containerd', 'registries: a restart of containerd', 'registries: nothing']);
     expect(JSON.stringify(shown)).not.toMatch(/hunter|Basic/);
   });
 

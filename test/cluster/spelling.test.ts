@@ -26,7 +26,8 @@ const SHARED: Description = {
   features: { metrics: { values: { replicas: 2, priorityClassName: 'high' } } },
   addons: [
     { name: 'objects', manifest: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { y: '1', x: '2' } }] },
-    { name: 'chart', helm: { repository: 'https://charts.example.test', chart: 'web', version: '1.0.0', values: { on: 'yes', image: { tag: '1.10', pull: null } } } },
+    { name: 'chart', helm: { repository: 'https://charts.example.test', chart: 'web',
+      version: '1.0.0', values: { on: 'yes', image: { tag: '1.10', pull: null } } } },
   ],
   kubevirt: {
     csi: { image: 'csi.example.test/driver:1', storageClasses: { fast: { isDefault: true, reclaimPolicy: 'Retain' } } },
@@ -48,7 +49,8 @@ const OWN_NODES: Description = {
 /** Objects and the command's lists of nodes follow the order of the pools, which no plan shows. */
 function deployed({ root }: Project) {
   const files = Object.entries(filesIn(root)).filter(([name]) => !/(\/(spellings|cluster|downloads)\.json|known_hosts)$/.test(name));
-  return Object.fromEntries(files.map(([name, content]) => [name, name.endsWith('.k8s.yaml') ? `${content.trim()}\n`.split(/^---\n/m).sort().join() : content]));
+  return Object.fromEntries(files.map(([name, content]) => [name,
+    name.endsWith('.k8s.yaml') ? `${content.trim()}\n`.split(/^---\n/m).sort().join() : content]));
 }
 
 test.each([...PLATFORMS, 'cluster-api' as const])('on %s, another order of keys changes nothing that is deployed', platform => {

@@ -26,7 +26,8 @@ const REFUSED: [props: object, message: string][] = [
   [{ controllers: { count: 0 } }, 'controllers.count: got 0; a cluster needs at least one controller'],
   [{ controllers: { count: '3' } }, 'controllers.count: got "3"; give a whole number'],
   [{ controllers: { cpus: 1 } }, 'controllers.cpus: got 1; a controller needs at least 2'],
-  [{ controllers: { overrides: { 'controller-0': { memory: '1Gi' } } } }, 'controllers.overrides.controller-0.memory: got "1Gi"; a controller needs at least 2Gi'],
+  [{ controllers: { overrides: { 'controller-0': { memory: '1Gi' } } } },
+    'controllers.overrides.controller-0.memory: got "1Gi"; a controller needs at least 2Gi'],
   [{ controllers: { count: 2, overrides: { 'controller-1': { kubernetesVersion: '1.33.4' } } } }, 'so use a release of 1.34'],
   [pool({ kubernetesVersion: '1.35.1' }), 'workerPools.w.kubernetesVersion: got "1.35.1"; the control plane runs 1.34.3'],
   [{ kubernetesVersion: '1.37.2', ...pool({ kubernetesVersion: '1.33.4' }) }, 'use a release from 1.34 to 1.37'],
@@ -142,16 +143,19 @@ test('no message shows a secret', () => {
 
 test.each(PLATFORMS)('%s names the scope that it needs', platform => {
   const { scope } = newApp(platform === 'kubevirt' ? 'libvirt' : 'kubevirt');
-  expect(() => newApp(platform).addCluster({ identity: Identity.forTesting() }, 'dev', scope)).toThrow(/needs the Cluster to be inside a (cdk8s Chart|cdktf TerraformStack)/);
+  expect(() => newApp(platform).addCluster({ identity: Identity.forTesting() }, 'dev', scope))
+    .toThrow(/needs the Cluster to be inside a (cdk8s Chart|cdktf TerraformStack)/);
 });
 
 test('what people type gives the same bytes as the clean form', () => {
   const describe = (kubernetesVersion: string, dnsDomain: string, memory: string, sshAuthorizedKeys: string[], manifest: string) =>
     ({ kubernetesVersion, dnsDomain, controllers: { memory }, sshAuthorizedKeys, addons: [{ name: 'a', manifest }] });
-  const project = synthesized('kubevirt', describe('1.34.3', 'xn--bcher-kva.test', '8Gi', [`${PUBLIC_KEY} me`, `no-pty ${PUBLIC_KEY}`], 'apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n'));
+  const project = synthesized('kubevirt', describe('1.34.3', 'xn--bcher-kva.test', '8Gi',
+    [`${PUBLIC_KEY} me`, `no-pty ${PUBLIC_KEY}`], 'apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n'));
   const clean = filesIn(project.root);
   for (const memory of ['8gi', '8 GiB', '8192Mi']) {
-    project.synth(describe(' v1.34.3\n', 'Bücher.TEST.', memory, [`\uFEFF${PUBLIC_KEY}  me\r\n\r\n# old\r\nno-pty ${PUBLIC_KEY}\r\n`], '\uFEFFapiVersion: example.test/v1\r\nkind: A\r\nmetadata: { name: a }\r\n'));
+    project.synth(describe(' v1.34.3\n', 'Bücher.TEST.', memory, [`\uFEFF${PUBLIC_KEY}  me\r\n\r\n# old\r\nno-pty ${PUBLIC_KEY}\r\n`],
+      '\uFEFFapiVersion: example.test/v1\r\nkind: A\r\nmetadata: { name: a }\r\n'));
     expect(filesIn(project.root)).toEqual(clean);
   }
 });

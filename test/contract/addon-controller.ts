@@ -46,7 +46,8 @@ export class AddonController {
 
   /** `kill` ends the command with all that it has started, as a power cut would. */
   startInBackground(...command: string[]) {
-    const child = spawn('chroot', [this.node.path(''), ...command], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH, HOSTNAME: 'controller-0' } });
+    const child = spawn('chroot', [this.node.path(''), ...command],
+      { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH, HOSTNAME: 'controller-0' } });
     const ended = once(child, 'exit');
     return { kill: () => process.kill(-child.pid!, 'SIGKILL') && ended };
   }
@@ -69,7 +70,8 @@ export class AddonController {
 
   /** Each difference as one line. */
   async diff(options?: SyncOptions) {
-    return (await this.compare(options)).edits.map(({ subject, from, to, obstacle }) => `${subject}: ${from ?? '-'} -> ${to ?? '-'}${obstacle ? ' (held)' : ''}`);
+    return (await this.compare(options)).edits.map(({ subject, from, to, obstacle }) =>
+      `${subject}: ${from ?? '-'} -> ${to ?? '-'}${obstacle ? ' (held)' : ''}`);
   }
 
   /** The addons' part of one round of sync. */

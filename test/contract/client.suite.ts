@@ -26,7 +26,8 @@ afterAll(() => server.stop());
 /** As KubeVirt would report them. */
 function report(...interfaces: object[]) {
   const { spec } = project.object('VirtualMachine', 'w-0').spec.template;
-  const instance = { apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance', metadata: { name: `${infraId}-w-0`, namespace: 'tenants' }, spec, status: { interfaces } };
+  const instance = { apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance',
+    metadata: { name: `${infraId}-w-0`, namespace: 'tenants' }, spec, status: { interfaces } };
   return server.kubectl(['apply', '--server-side', '-f', '-'], { input: JSON.stringify(instance) });
 }
 
@@ -71,7 +72,8 @@ test('the kubeconfig has the ClusterIP, with a note, until the load balancer has
   const { spec } = await server.get('service', `${infraId}-api`, '--namespace=tenants');
   expect(await dialled()).toEqual([`https://${spec.clusterIP}:6443`, 'The load balancer has no address yet']);
   for (const [entry, host] of [[{ hostname: 'lb.test' }, 'lb.test'], [{ ip: 'fd00::7' }, '[fd00::7]']]) {
-    await server.kubectl(['patch', 'service', `${infraId}-api`, '--namespace=tenants', '--subresource=status', `--patch=${JSON.stringify({ status: { loadBalancer: { ingress: [entry] } } })}`]);
+    await server.kubectl(['patch', 'service', `${infraId}-api`, '--namespace=tenants', '--subresource=status',
+      `--patch=${JSON.stringify({ status: { loadBalancer: { ingress: [entry] } } })}`]);
     expect(await dialled()).toEqual([`https://${host}:6443`, '']);
   }
 });
@@ -83,12 +85,14 @@ test('kubectl reads a merged kubeconfig, and still talks to the infra cluster', 
 });
 
 test('status names what KubeVirt says of a VM that does not run', async () => {
-  await server.kubectl(['patch', 'virtualmachine', `${infraId}-w-0`, '--namespace=tenants', '--subresource=status', '--type=merge', '--patch={"status":{"printableStatus":"ErrorUnschedulable"}}']);
+  await server.kubectl(['patch', 'virtualmachine', `${infraId}-w-0`, '--namespace=tenants', '--subresource=status',
+    '--type=merge', '--patch={"status":{"printableStatus":"ErrorUnschedulable"}}']);
   await expect(virtCluster('status')).rejects.toThrow(/ended with 3:[^]*w-0 .*waiting for its VM, which is ErrorUnschedulable/);
 });
 
 test('doctor finds a missing storage class, an overlap and missing rights, each with its fix', async () => {
-  const failed = async (...options: string[]) => JSON.parse((await attempt(command('doctor', '--json', ...options), { cwd: project.root, env: server.env })).stdout)
+  const failed = async (...options: string[]) =>
+    JSON.parse((await attempt(command('doctor', '--json', ...options), { cwd: project.root, env: server.env })).stdout)
     .filter(({ result }) => result === 'failed').map(({ detail, fix }) => `${detail}: ${fix}`);
   await server.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'a' }, spec: { podCIDR: '10.217.0.0/24' } });
   expect(await failed()).toEqual([
@@ -96,7 +100,8 @@ test('doctor finds a missing storage class, an overlap and missing rights, each 
     expect.stringMatching(/^10.216.0.0\/14 overlaps 10.217.0.0\/24 of the infra cluster: .* set podCidrs/),
   ]);
   await server.kubectl(['delete', 'node', 'a']);
-  await server.create({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata: { name: 'a', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } }, provisioner: 'a' });
+  await server.create({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass',
+    metadata: { name: 'a', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } }, provisioner: 'a' });
   expect(await failed()).toEqual([]);
   const nobody = server.kubeconfigOf('nobody', (await server.kubectl(['create', 'token', 'default', '--namespace=tenants'])).trim());
   expect(await failed('--kubeconfig', nobody)).toEqual([expect.stringMatching(/^in tenants you may not .*create virtualmachines.kubevirt.io/)]);

@@ -22,7 +22,8 @@ function nodeOf(major: number, description: Description) {
 
 function serve(port: number, registry: Registry, repositories: string[], tls?: object) {
   const layer = Buffer.alloc(1024);
-  const config = { architecture: 'amd64', os: 'linux', rootfs: { type: 'layers', diff_ids: ['sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef'] } };
+  const config = { architecture: 'amd64', os: 'linux',
+    rootfs: { type: 'layers', diff_ids: ['sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef'] } };
   for (const [repository, tag = '1'] of repositories.map(name => name.split(':'))) {
     registry.add(repository, tag, { mediaType: 'application/vnd.oci.image.config.v1+json', bytes: Buffer.from(JSON.stringify(config)) },
       [{ mediaType: 'application/vnd.oci.image.layer.v1.tar', bytes: layer }]);
@@ -71,7 +72,8 @@ describe.each([1, 2])('containerd %i', major => {
         'other.test:5002': { ...BOB, mirrors: [] },
       },
     }).while(async containerd => {
-      for (const image of ['unlisted.test/cached:1', 'app:1', 'old.test/app:1', 'private.test:5002/own:1', 'other.test:5002/cached:1']) await containerd.pull(image);
+      for (const image of ['unlisted.test/cached:1', 'app:1', 'old.test/app:1',
+        'private.test:5002/own:1', 'other.test:5002/cached:1']) await containerd.pull(image);
       const tags = ({ pulled }: Registry) => [...new Set(pulled.filter(name => !name.includes('sha256')))];
       expect([tags(cache), tags(origin)]).toEqual([['cached:1', 'hub/library/app:1', 'old/app:1'], ['own:1', 'cached:1']]);
       expect([empty.authorizations.size, origin.authorizations.size]).toEqual([0, 1]);
@@ -146,7 +148,8 @@ describe('every setting of the CRI plugin that both formats have', () => {
 
   test('reaches containerd 1.7 from format 3', async () => {
     const older = await everyKey();
-    const newer = seedOf(synthesized('libvirt', { patches: { containerd: { plugins: { [CRI]: older } } } }), 'controller-0').files['/etc/virt-cluster/containerd-3.toml'];
+    const newer = seedOf(synthesized('libvirt', { patches: { containerd: { plugins: { [CRI]: older } } } }),
+      'controller-0').files['/etc/virt-cluster/containerd-3.toml'];
     const { settings } = await dump(nodeOf(1, { patches: { containerd: JSON.parse(JSON.stringify(parse(newer))) } }));
     expect(settings).toMatchObject(Object.fromEntries(leaves({ [CRI]: older })));
   });

@@ -74,7 +74,8 @@ beforeAll(async () => {
     mirrors: { helm: `https://${MIRROR}/helm`, github: `https://${MIRROR}/github`, addons: { 'https://charts.example.test': `https://${MIRROR}/charts` } },
     registries: { [REGISTRY]: { ...LOGIN, caCertificate: ofRegistry.ca }, 'ghcr.io': { mirrors: [`https://${REGISTRY}/v2/cache`] } },
   };
-  registry.addChart('cache/shop/web', '1.0.0', await charts.add('web', '1.0.0', [SETTINGS, core('Service', '{{ .Release.Name }}', { spec: { ports: [{ port: 80 }] } })], { greeting: 'hello' }));
+  registry.addChart('cache/shop/web', '1.0.0',
+    await charts.add('web', '1.0.0', [SETTINGS, core('Service', '{{ .Release.Name }}', { spec: { ports: [{ port: 80 }] } })], { greeting: 'hello' }));
   await charts.add('web', '2.0.0', [SETTINGS], { greeting: 'hello' });
   await charts.add('db', '1.0.0', [SETTINGS, CLAIM]);
   await charts.add('db', '2.0.0', [SETTINGS]);
@@ -155,7 +156,8 @@ test('the first boot installs every kind of addon through the proxy and the mirr
   expect(new Set(Object.values(await controller.status(true)))).toEqual(new Set(['ready']));
   expect(await releases()).toEqual(['shop/web web-1.0.0 1 deployed', 'default/web-oci web-1.0.0 1 deployed', 'default/web-private web-2.0.0 1 deployed']);
   expect([(await dataOf('web', 'shop')).greeting, (await dataOf('web-oci')).greeting]).toEqual(['hunter2', 'from text']);
-  expect([await exists('thing', 'one', 'things'), await exists('configmap', 'own', 'kube-public'), await exists('configmap', 'placed', 'operator')]).toEqual([true, true, true]);
+  expect([await exists('thing', 'one', 'things'), await exists('configmap', 'own', 'kube-public'), await exists('configmap', 'placed', 'operator')])
+    .toEqual([true, true, true]);
   expect(await controller.diff()).toEqual([]);
 
   const operator = { ...published('operator', ...definitions, core('ConfigMap', 'added')), namespace: 'operator' };
@@ -170,7 +172,8 @@ test('the first boot installs every kind of addon through the proxy and the mirr
   ]);
   await controller.sync();
   expect(await dataOf('web', 'shop')).toEqual({ greeting: 'hello', version: '2.0.0' });
-  expect([await exists('configmap', 'added', 'operator'), await exists('configmap', 'dropped', 'operator'), await exists('service', 'web', 'shop')]).toEqual([true, false, false]);
+  expect([await exists('configmap', 'added', 'operator'), await exists('configmap', 'dropped', 'operator'), await exists('service', 'web', 'shop')])
+    .toEqual([true, false, false]);
   expect(await controller.diff()).toEqual([]);
 
   describeAddons();
@@ -198,7 +201,8 @@ test('a failure names its cause, deletes nothing, and is forgotten when the desc
   const controller = await controllerWith(...sound);
   await controller.sync();
 
-  describeAddons({ ...sound[0], sha256: '0'.repeat(64) }, published('other', { not: 'an object' }), chart('web-stays', '9.0.0'), chart('web-new', '1.0.0', { repository: `oci://${REGISTRY}/none` }));
+  describeAddons({ ...sound[0], sha256: '0'.repeat(64) }, published('other', { not: 'an object' }),
+    chart('web-stays', '9.0.0'), chart('web-new', '1.0.0', { repository: `oci://${REGISTRY}/none` }));
   await expect(controller.sync()).rejects.toThrow(/file: wrong checksum.*\nother: .*only Kubernetes objects.*\nweb-stays: .*9\.0\.0.*\nweb-new: .*not found/);
   expect(await controller.status()).toEqual({
     'file': expect.stringMatching(/^failed: wrong checksum/),
@@ -253,7 +257,8 @@ test('no login is in the arguments of a program, where every user of the control
 
 test('a chart is installed only if it has the checksum that is pinned, from a repository and from a registry', async () => {
   const addons = [chart('web-pinned', '1.0.0'), chart('web-pinned-oci', '1.0.0', { repository: 'oci://ghcr.io/shop' })];
-  const pin = (sum: string) => project.synth({ ...base, addons, checksums: { 'https://charts.example.test/stable/web:1.0.0': sum, 'oci://ghcr.io/shop/web:1.0.0': sum } });
+  const pin = (sum: string) =>
+    project.synth({ ...base, addons, checksums: { 'https://charts.example.test/stable/web:1.0.0': sum, 'oci://ghcr.io/shop/web:1.0.0': sum } });
   const controller = await controllerWith();
   pin('0'.repeat(64));
   await expect(controller.sync()).rejects.toThrow(/web-pinned: wrong checksum.*\nweb-pinned-oci: wrong checksum/);
@@ -376,7 +381,8 @@ test('a chart shares no object with a chart, a manifest or a release from elsewh
 
 test('a chart\'s objects are compared and mended, apart from what an autoscaler or a controller has set', async () => {
   const settings = core('ConfigMap', 'drift', { data: { mine: 'a', theirs: 'a' } });
-  await charts.add('drift', '1.0.0', [settings, workload('Deployment', 'plain'), ...['fixed', 'auto'].map(name => workload('Deployment', name, { replicas: 2 }))]);
+  await charts.add('drift', '1.0.0',
+    [settings, workload('Deployment', 'plain'), ...['fixed', 'auto'].map(name => workload('Deployment', name, { replicas: 2 }))]);
   const inline = (image: string) => ({ name: 'inline', manifest: [workload('Deployment', 'inline', { replicas: 2 }, image)] });
   const controller = await controllerWith(chart('drift', '1.0.0'), inline('web:1'));
   await controller.sync();
@@ -395,7 +401,8 @@ test('a chart\'s objects are compared and mended, apart from what an autoscaler 
   describeAddons(chart('drift', '1.0.0'), inline('web:2'));
   await controller.sync();
   expect(await server.kubectl(['get', 'deployments', '--output=jsonpath={.items[*].spec.replicas}'])).toBe('5 2 5 1');
-  expect([await dataOf('drift'), await controller.diff(), await releases()]).toEqual([{ mine: 'a', theirs: 'b' }, [], ['default/drift drift-1.0.0 1 deployed']]);
+  expect([await dataOf('drift'), await controller.diff(), await releases()])
+    .toEqual([{ mine: 'a', theirs: 'b' }, [], ['default/drift drift-1.0.0 1 deployed']]);
 });
 
 test('another order of values upgrades no chart, and neither does the digest of an earlier release', async () => {
@@ -517,17 +524,20 @@ test('a revision that another controller has left pending is waited for, until i
 test('a controller of Cluster API installs what the ClusterResourceSet\'s Secrets ask for', async () => {
   const managed = stored('cluster-api');
   const large = [1, 2].map(number => core('ConfigMap', `large-${number}`, { data: { text: 'words '.repeat(100_000) } }));
-  managed.synth({ ...base, addons: [{ name: 'large', manifest: large }, published('file', core('ConfigMap', 'managed')), chart('web-managed', '1.0.0', {}, 'shop')] });
+  managed.synth({ ...base, addons: [{ name: 'large', manifest: large },
+    published('file', core('ConfigMap', 'managed')), chart('web-managed', '1.0.0', {}, 'shop')] });
   const secret = (name: string, key: string) => Buffer.from(managed.secrets.find(({ metadata }) => metadata.name === name).data[key], 'base64').toString();
   const files = Object.fromEntries(managed.object('KubeadmControlPlane').spec.kubeadmConfigSpec.files
     .map(({ path: name, contentFrom: { secret: source } }) => [name, unzipped(secret(source.name, source.key))]));
   const controller = await AddonController.create(managed, { ...files, '/etc/kubernetes/admin.conf': fs.readFileSync(server.env.KUBECONFIG, 'utf8') });
 
-  for (const { name } of managed.object('ClusterResourceSet').spec.resources) await server.kubectl(['create', '--filename=-'], { input: secret(name, 'addon.yaml') });
+  for (const { name } of managed.object('ClusterResourceSet').spec.resources) await server.kubectl(['create', '--filename=-'],
+    { input: secret(name, 'addon.yaml') });
   expect(new Set(Object.values(await controller.status()))).toEqual(new Set(['waiting: no controller has installed it yet']));
   const follower = controller.startInBackground('/opt/virt-cluster/follow-addons');
   await eventually('the addons', async () => Object.values(await controller.status()).every(state => state === 'ready'), 60).finally(follower.kill);
-  expect([await exists('configmap', 'large-2'), await exists('configmap', 'managed'), await releases()]).toEqual([true, true, ['shop/web-managed web-1.0.0 1 deployed']]);
+  expect([await exists('configmap', 'large-2'), await exists('configmap', 'managed'), await releases()])
+    .toEqual([true, true, ['shop/web-managed web-1.0.0 1 deployed']]);
   expect(await controller.diff()).toEqual([]);
 });
 

@@ -54,13 +54,15 @@ describe('cloud-init', () => {
     { users: [{ name: 'ops' }, { name: 'debian', lock_passwd: false }] },
     { users: ['ops'], password: 'for-the-console' },
   ])('with %j, creates both that user and the one whom the command needs', async cloudInit => {
-    expect(await afterModules({ controllers: { cloudInit } }, ['users_groups', 'set_passwords'], `id -un ops; ${CAN_LOG_IN}`)).toBe('ops\nroot\n/bin/bash\n0\n');
+    expect(await afterModules({ controllers: { cloudInit } }, ['users_groups', 'set_passwords'], `id -un ops; ${CAN_LOG_IN}`))
+      .toBe('ops\nroot\n/bin/bash\n0\n');
   });
 
   test('writes into home folders, and for new owners, after it has made the accounts', async () => {
     const cloudInit = { users: ['ops'], write_files: [{ path: '/etc/of-ops', owner: 'ops:ops' }, { path: '/etc/later' }] };
     expect(await afterModules({ controllers: { cloudInit, files: [{ path: '/home/debian/.vimrc', content: '' }] } },
-      ['write_files', 'users_groups', 'write_files_deferred'], 'stat -c %U /home/debian /home/debian/.vimrc /etc/of-ops /etc/later')).toBe('debian\nroot\nops\nroot\n');
+      ['write_files', 'users_groups', 'write_files_deferred'], 'stat -c %U /home/debian /home/debian/.vimrc /etc/of-ops /etc/later'))
+        .toBe('debian\nroot\nops\nroot\n');
   });
 
   test('keeps what the user\'s files replace, also behind a link, however often the first boot is repeated', async () => {

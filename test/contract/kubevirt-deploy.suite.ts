@@ -126,14 +126,17 @@ describe('with the CRDs', () => {
       addCluster({ kubevirt: { namespace: 'made' } }, 'neighbour');
     });
     const features = { ssh: { via: 'services' }, csi: { image: 'driver:1' }, cloudProvider: true } as const;
-    let description: any = { ingress: true, kubevirt: { namespace: 'made', ...features }, workerPools: { w: { count: 2, dataDisks: [{ name: 'db', size: '1Gi' }] } } };
+    let description: any = { ingress: true, kubevirt: { namespace: 'made', ...features },
+      workerPools: { w: { count: 2, dataDisks: [{ name: 'db', size: '1Gi' }] } } };
     const editPool = (fields: object) => cluster.edit(description = { ...description, workerPools: { w: { ...description.workerPools.w, ...fields } } });
-    const names = async (kinds: string) => (await server.get(kinds, '--namespace=made')).items.map(({ metadata }) => metadata.name.replace(`${cluster.id}-`, ''));
+    const names = async (kinds: string) =>
+      (await server.get(kinds, '--namespace=made')).items.map(({ metadata }) => metadata.name.replace(`${cluster.id}-`, ''));
 
     test('the first deploy applies the whole chart, and recovers from a mistyped image', async () => {
       cluster.edit({ ...description, image: { os: 'debian-13', url: `https://images.test/${MISSING_IMAGE}` } });
       expect((await cluster.driver.checks()).find(({ name }) => name === 'namespace')?.result).toBe('ok');
-      expect(await cluster.plan()).toEqual(expect.arrayContaining(['create w-1', 'create Service api', 'create your Namespace made', 'create your Widget one']));
+      expect(await cluster.plan())
+        .toEqual(expect.arrayContaining(['create w-1', 'create Service api', 'create your Namespace made', 'create your Widget one']));
       await cluster.finish();
       expect(await names('widgets,virtualmachines')).toEqual(['one', 'controller-0', 'w-0', 'w-1']);
       await expect(server.get('configmap', 'of-another-chart')).rejects.toThrow('not found');
@@ -208,18 +211,21 @@ describe('with the CRDs', () => {
     });
 
     test('features that are turned off lose their objects on both sides, but volumes and the user\'s objects stay', async () => {
-      const made = (name: string, component: string) => ({ name, namespace: 'made', labels: { [INFRA_ID_LABEL]: cluster.id, 'cdk-virt-cluster.io/component': component } });
+      const made = (name: string, component: string) => ({ name, namespace: 'made',
+        labels: { [INFRA_ID_LABEL]: cluster.id, 'cdk-virt-cluster.io/component': component } });
       await server.create(
         object('Service', '', { metadata: made('balancer', 'load-balancer'), spec: { ports: [{ port: 80 }] } }),
         object('ConfigMap', '', { metadata: made(`${cluster.id}-by-hand`, 'other') }),
-        { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: made('pvc-1', 'volume'), spec: { storage: { resources: { requests: { storage: '1Gi' } } } } },
+        { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: made('pvc-1', 'volume'),
+          spec: { storage: { resources: { requests: { storage: '1Gi' } } } } },
       );
       const finalizers = ['service.kubernetes.io/load-balancer-cleanup', 'example.test/own'];
       await server.create(object('Service', '', { metadata: { name: 'shop', finalizers }, spec: { type: 'LoadBalancer', ports: [{ port: 80 }] } }));
       await server.kubectl(['patch', 'service', 'shop', '--subresource=status', '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}']);
       expect(await cluster.plan()).toEqual([]);
       await cluster.edit(description = { workerPools: description.workerPools, kubevirt: { namespace: 'made' } }).finish();
-      expect(await server.kubectl(['get', 'service', 'shop', '--output=jsonpath={.metadata.finalizers} {.status.loadBalancer}'])).toBe('["example.test/own"] {}');
+      expect(await server.kubectl(['get', 'service', 'shop', '--output=jsonpath={.metadata.finalizers} {.status.loadBalancer}']))
+        .toBe('["example.test/own"] {}');
       const left = await names('services,secrets,configmaps,deployments,roles,rolebindings,serviceaccounts,networkpolicies,datavolumes');
       expect(left.filter(name => /ssh|csi|cloud-provider|ingress|balancer|by-hand|pvc|notes/.test(name))).toEqual(['by-hand', 'notes', 'pvc-1']);
       expect(cluster.deletedInside).toEqual(expect.arrayContaining(['DaemonSet', 'StorageClass', 'ClusterRoleBinding']));
@@ -240,7 +246,8 @@ describe('with the CRDs', () => {
       await cluster.settled();
       await cluster.machines.stop(vm, 30);
       expect(await cluster.plan()).toEqual(['start w-0']);
-      expect(await driver.sites()[0].clusters()).toEqual([{ infraId: cluster.id, location: 'made', createdAt: expect.stringMatching(/^20/), vms: 2, runningVms: 1 }]);
+      expect(await driver.sites()[0].clusters())
+        .toEqual([{ infraId: cluster.id, location: 'made', createdAt: expect.stringMatching(/^20/), vms: 2, runningVms: 1 }]);
       await cluster.machines.start(vm);
       expect([await cluster.settled(), await cluster.plan()]).toEqual([['start w-0', 'stop w-0'], []]);
       await expect(KUBEVIRT.openSite!({ namespace: 'mad' })!.clusters()).rejects.toThrow('no namespace "mad"');
@@ -311,7 +318,8 @@ describe('with the CRDs', () => {
   describe('under Cluster API', () => {
     const cluster = new Deployment('cluster-api');
     const from = (namespace: string, pool: string): Description =>
-      ({ workerPools: { [pool]: { maxUnavailable: 2, image: { os: 'debian-13', url: `pvc://${namespace}/debian` }, dataDisks: [{ name: 'db', size: '1Gi' }] } } });
+      ({ workerPools: { [pool]: { maxUnavailable: 2, image: { os: 'debian-13', url: `pvc://${namespace}/debian` },
+        dataDisks: [{ name: 'db', size: '1Gi' }] } } });
 
     /** As Cluster API reports a pool whose machines are all up to date. */
     async function rollOut(kind: string, pool: string) {
@@ -338,7 +346,8 @@ describe('with the CRDs', () => {
       await cluster.edit(from('tenants', 'a')).finish();
       await rollOut('kubeadmcontrolplane', 'controllers');
       expect((await server.get('machinedeployment', `${cluster.id}-a`)).spec.rollout.strategy.rollingUpdate).toEqual({ maxSurge: 2, maxUnavailable: 0 });
-      const { metadata, spec } = cluster.project.manifests.find(one => one.kind === 'KubevirtMachineTemplate' && one.metadata.name.includes('-a-')).spec.template.spec.virtualMachineTemplate;
+      const { metadata, spec } = cluster.project.manifests.find(one => one.kind === 'KubevirtMachineTemplate'
+        && one.metadata.name.includes('-a-')).spec.template.spec.virtualMachineTemplate;
       await server.create({ apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachine', metadata: { ...metadata, name: `${cluster.id}-a-x` }, spec });
       expect(await cluster.plan()).toEqual([]);
       expect(await cluster.edit(from('clusters', 'a')).plan()).toContain('lose the data disk db of each machine that leaves the pool a');
@@ -355,10 +364,12 @@ describe('with the CRDs', () => {
       const { metadata: labelled, spec: { template } } = cluster.project.object('MachineDeployment');
       const conditions = [{ type: 'Deleting', status: 'True', message: 'Drain not completed:\n* the disruption budget db needs 1 healthy pod' }];
       await server.create(
-        { apiVersion: CLUSTER_API, kind: 'MachineSet', metadata: labelled, spec: { replicas: 1, template: { spec: { ...template.spec, version: 'v1.33.4' } } } },
+        { apiVersion: CLUSTER_API, kind: 'MachineSet', metadata: labelled,
+          spec: { replicas: 1, template: { spec: { ...template.spec, version: 'v1.33.4' } } } },
         { apiVersion: CLUSTER_API, kind: 'Machine', metadata: labelled, spec: {}, status: { conditions } },
       );
-      expect(await driver.manager!.unsettled(cluster.inside)).toEqual([expect.stringMatching(/^the pool b to roll out/), expect.stringContaining('the disruption budget db')]);
+      expect(await driver.manager!.unsettled(cluster.inside))
+        .toEqual([expect.stringMatching(/^the pool b to roll out/), expect.stringContaining('the disruption budget db')]);
       await server.kubectl(['delete', 'machinesets,machines', '--all']);
       expect(await driver.manager!.unsettled(cluster.inside)).toEqual(['the pool a to be deleted']);
       expect([await driver.manager!.unsettled(cluster.inside), await cluster.plan()]).toEqual([[], []]);

@@ -14,7 +14,8 @@ describe.each(['terraform', 'tofu'])('%s', tool => {
   const project = synthesized('libvirt');
   const program = path.join(CACHE, 'terraform/bin', tool);
   const terraform = (...args: string[]) => run([program, ...args], { cwd: project.output, env: QUIET });
-  const inputOf = async (name: string) => JSON.parse(await terraform('state', 'pull')).resources.find(one => one.name === name).instances[0].attributes.input.value;
+  const inputOf = async (name: string) =>
+    JSON.parse(await terraform('state', 'pull')).resources.find(one => one.name === name).instances[0].attributes.input.value;
   const inTurnOr = (condition: string) => [{ condition: `\${var.virt_cluster_in_turn || ${condition}}`, error_message: 'A guard refuses.' }];
 
   /** The provider's resources need a host, so the stack has only Terraform's own. */

@@ -72,7 +72,8 @@ describe.each(examplesOn(...PLATFORMS))('the %s example on %s', (example, platfo
 
 describe.each(PLATFORMS)('on %s', platform => {
   // No newer kubeadm can be installed here, so 1.34's reads the configuration of the later releases.
-  test.each([['1.33.4', '1.33.4'], ['1.34.3', '1.34.3'], ['1.35.8', '1.34.3'], ['1.37.2', '1.34.3']])('the configuration for %s passes kubeadm %s', (kubernetesVersion, kubeadm) =>
+  test.each([['1.33.4', '1.33.4'], ['1.34.3', '1.34.3'], ['1.35.8', '1.34.3'], ['1.37.2', '1.34.3']])('the configuration for %s passes kubeadm %s',
+    (kubernetesVersion, kubeadm) =>
     expectKubeadmToAccept(synthesized(platform, { kubernetesVersion, libvirt: { accelerator: 'tcg' } }), 'controller-0', kubeadm));
 });
 
@@ -84,7 +85,8 @@ test.each(PLATFORMS)('Ignition accepts Fedora CoreOS on %s, with a file of the u
 
 test('kubeadm, cloud-init and Ignition would have noticed a misspelt key', async () => {
   await expect(expectIgnitionToAccept('{"ignition":{"version":"3.3.0"},"storge":{}}')).rejects.toThrow(/storge/);
-  await expect(expectKubeadmToAccept(synthesized('libvirt', { patches: { kubelet: { noSuchField: 1 } } }), 'controller-0', '1.34.3')).rejects.toThrow(/noSuchField/);
+  await expect(expectKubeadmToAccept(synthesized('libvirt', { patches: { kubelet: { noSuchField: 1 } } }),
+    'controller-0', '1.34.3')).rejects.toThrow(/noSuchField/);
   expect((await inDebian(['cloud-init', 'schema', '--config-file'], '#cloud-config\nwrite_file: []\n')).code).toBe(1);
 });
 

@@ -119,7 +119,8 @@ describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
 
   test('the API server takes the feature gates that synth takes, and no others', async () => {
     // It names only one bad gate, and with none it ends for lack of etcd.
-    const takes = async (gates: string[]) => !/feature gate/.test((await attempt([program('kube-apiserver'), `--feature-gates=${gates}`])).stderr.trim().split('\n').at(-1)!);
+    const takes = async (gates: string[]) =>
+      !/feature gate/.test((await attempt([program('kube-apiserver'), `--feature-gates=${gates}`])).stderr.trim().split('\n').at(-1)!);
     const isTaken = (name: string, value: boolean) => read(featureGates, { [name]: value }) !== undefined;
     const names = [...featureGates.names!];
     for (const value of [true, false]) expect(await takes(names.filter(([name]) => isTaken(name, value)).map(([name]) => `${name}=${value}`))).toBe(true);
@@ -135,11 +136,13 @@ describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
     const entries = (type: ValueType) => namesIn(type.entry!.names!, minor).sort();
     expect(namesIn(featureGates.names!, minor)).toEqual(expect.arrayContaining(gatesIn(apiServer)));
     expect(namesIn(kubeadmGates.names!, minor).sort()).toEqual(gatesIn(init));
-    expect(entries(API_SERVER.flags.get('enable-admission-plugins')!.type)).toEqual(/list of admission plugins: ([^.]*)/.exec(apiServer)![1].split(', ').sort());
+    expect(entries(API_SERVER.flags.get('enable-admission-plugins')!.type))
+      .toEqual(/list of admission plugins: ([^.]*)/.exec(apiServer)![1].split(', ').sort());
     expect(entries(API_SERVER.flags.get('tls-cipher-suites')!.type)).toEqual(apiServer.match(/TLS_\w+/g)!.sort());
     for (const [document, help] of [['kubeadm.init', init], ['kubeadm.join', join]]) {
       let parent = '';
-      const phases = help.split('```')[1].trim().split('\n').map(line => line.trim().split(' ')[0]).map(word => word.startsWith('/') ? parent + word : parent = word);
+      const phases = help.split('```')[1].trim().split('\n').map(line => line.trim().split(' ')[0])
+        .map(word => word.startsWith('/') ? parent + word : parent = word);
       expect(entries(DOCUMENTS[document].names!.get('skipPhases')!.type)).toEqual(expect.arrayContaining(phases));
     }
   });

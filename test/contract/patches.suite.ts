@@ -32,7 +32,8 @@ const LOOSELY_WRITTEN: Description = {
       },
       init: { nodeRegistration: { kubeletExtraArgs: { 'node-labels': { rack: 'a' }, 'eviction-hard': { 'memory.available': '200Mi' } } } },
     },
-    kubelet: { podPidsLimit: '4096', imageMaximumGCAge: '7d', kubeReserved: { cpu: 0.1 }, featureGates: { MemoryQoS: 'true' }, memorySwap: { swapBehavior: 'LimitedSwap' } },
+    kubelet: { podPidsLimit: '4096', imageMaximumGCAge: '7d', kubeReserved: { cpu: 0.1 },
+      featureGates: { MemoryQoS: 'true' }, memorySwap: { swapBehavior: 'LimitedSwap' } },
     kubeProxy: { mode: 'nftables', nodePortAddresses: 'primary', conntrack: { maxPerCore: '0' } },
   },
 };
@@ -42,7 +43,8 @@ async function generated(description: Description, version = '1.34.3', phases = 
   const folder = temporaryFolder();
   const text = seedOf(synthesized('libvirt', { ...description, kubernetesVersion: version }), 'controller-0').files['/etc/virt-cluster/kubeadm-init.yaml'];
   fs.writeFileSync(path.join(folder, 'kubeadm.yaml'), text.replace('kind: ClusterConfiguration\n', `$&certificatesDir: ${folder}/pki\n`));
-  const kubeadm = (...words: string[]) => run([kubernetesProgram('kubeadm', version), ...words, '--config=kubeadm.yaml'], { cwd: folder, env: { KUBEADM_INIT_DRYRUN_DIR: folder } });
+  const kubeadm = (...words: string[]) => run([kubernetesProgram('kubeadm', version), ...words, '--config=kubeadm.yaml'],
+    { cwd: folder, env: { KUBEADM_INIT_DRYRUN_DIR: folder } });
   expect(await kubeadm('config', 'validate')).toBe('ok\n');
   for (const phase of phases) await kubeadm('init', 'phase', ...phase.split(' '), ...phase.startsWith('certs') ? [] : ['--dry-run']);
   return filesIn(folder);
@@ -62,9 +64,11 @@ async function kubeletsVerdict(config: string, flags: string[] = [], version = '
 
 describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
   test('under Cluster API, the variables and flags that are kept out of the output reach their pods', async () => {
-    const own = (name: string) => ({ extraEnvs: [{ name: 'PLAIN', value: name }], extraArgs: { 'newer-flag': name, 'tls-min-version': name === 'etcd' ? 'TLS1.3' : 'VersionTLS13' } });
+    const own = (name: string) => ({ extraEnvs: [{ name: 'PLAIN', value: name }],
+      extraArgs: { 'newer-flag': name, 'tls-min-version': name === 'etcd' ? 'TLS1.3' : 'VersionTLS13' } });
     const [api, manager, scheduler, local] = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd'].map(own);
-    const project = synthesized('cluster-api', { patches: { kubeadm: { cluster: { apiServer: api, controllerManager: manager, scheduler, etcd: { local } } } } });
+    const project = synthesized('cluster-api',
+      { patches: { kubeadm: { cluster: { apiServer: api, controllerManager: manager, scheduler, etcd: { local } } } } });
     const { clusterConfiguration, initConfiguration, joinConfiguration, files } = project.object('KubeadmControlPlane').spec.kubeadmConfigSpec;
     expect(joinConfiguration.patches).toEqual(initConfiguration.patches);
     const [folder, directory] = [temporaryFolder(), temporaryFolder()];
@@ -77,7 +81,8 @@ describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
       { apiVersion, kind: 'InitConfiguration', localAPIEndpoint: { advertiseAddress: '10.0.0.2' }, patches: { directory } },
       { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion: `v${version}`, ...clusterConfiguration }));
     for (const phase of [['control-plane', 'all'], ['etcd', 'local']]) {
-      await run([kubernetesProgram('kubeadm', version), 'init', 'phase', ...phase, '--dry-run', '--config=kubeadm.yaml'], { cwd: folder, env: { KUBEADM_INIT_DRYRUN_DIR: folder } });
+      await run([kubernetesProgram('kubeadm', version), 'init', 'phase', ...phase, '--dry-run', '--config=kubeadm.yaml'],
+        { cwd: folder, env: { KUBEADM_INIT_DRYRUN_DIR: folder } });
     }
     for (const { extraEnvs: [variable] } of [api, manager, scheduler, local]) {
       const { env, command } = yamlDocuments(filesIn(folder)[`${variable.value}.yaml`])[0].spec.containers[0];

@@ -38,7 +38,8 @@ interface Request {
 
 /** Makes the request as a kubelet would, and gives its name. */
 async function request({ names, from = 'one', user = `system:node:${from}`, subject = `system:node:${from}`, signerName = 'kubernetes.io/kubelet-serving' }: Request) {
-  const pem = await shell('openssl req -new -key "$1/kubelet.key" -subj "/O=system:nodes/CN=$2" ${3:+-addext "subjectAltName=$3"}', server.folder, subject, names);
+  const pem = await shell('openssl req -new -key "$1/kubelet.key" -subj "/O=system:nodes/CN=$2" ${3:+-addext "subjectAltName=$3"}',
+    server.folder, subject, names);
   const spec = { signerName, request: Buffer.from(pem).toString('base64'), usages: ['digital signature', 'server auth'] };
   const object = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest', metadata: { name: `csr-${count++}` }, spec };
   await server.kubectl(['create', '--as', user, '--as-group', 'system:masters', '-f', '-'], { input: JSON.stringify(object) });
@@ -57,7 +58,8 @@ async function controller({ isManaged }: { isManaged: boolean }) {
     fs.appendFileSync(machine.path('/etc/virt-cluster/node.env'), 'PLANNED_ADDRESS=\n');
   } else {
     // The node's own options name the cluster that it was made for. Each has a value.
-    machine.write('/opt/bin/kubectl', '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift 2; done\nexec real-kubectl --kubeconfig /etc/kubernetes/admin.conf "$@"\n');
+    machine.write('/opt/bin/kubectl',
+      '#!/bin/sh\nwhile [ "${1#--}" != "$1" ]; do shift 2; done\nexec real-kubectl --kubeconfig /etc/kubernetes/admin.conf "$@"\n');
   }
   return machine;
 }

@@ -20,7 +20,8 @@ async function itemsOf(server: ApiServer, project: Project, kinds: string) {
 }
 
 async function firstVm(project: Project) {
-  const [pod] = await eventually('the first VM\'s pod', async () => (await itemsOf(infra, project, 'pods')).length > 0 && itemsOf(infra, project, 'pods'), 180) || [];
+  const [pod] = await eventually('the first VM\'s pod',
+    async () => (await itemsOf(infra, project, 'pods')).length > 0 && itemsOf(infra, project, 'pods'), 180) || [];
   const { spec } = await infra.get('service', `${project.record.infraId}-lb`, `--namespace=${pod.metadata.namespace}`);
   expect(pod.metadata.labels).toMatchObject(spec.selector);
   return infra.get('virtualmachine', pod.metadata.ownerReferences[0].name, `--namespace=${pod.metadata.namespace}`);
@@ -97,7 +98,8 @@ describe('in one cluster', () => {
     }));
     const boot = async (role: string) => {
       const index = machines.length;
-      const vm = await eventually(`the ${role}'s VM`, async () => (await itemsOf(infra, project, 'virtualmachines')).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/role'] === role));
+      const vm = await eventually(`the ${role}'s VM`,
+        async () => (await itemsOf(infra, project, 'virtualmachines')).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/role'] === role));
       const { metadata: { name }, spec: { template: { spec: { volumes } } } } = vm;
       const { data } = await infra.get('secret', volumes.at(-1).cloudInitConfigDrive.secretRef.name, '--namespace=tenants');
       // KubeVirt gives no network data, and cloud-init would then look for an interface that is no veth.
@@ -111,12 +113,15 @@ describe('in one cluster', () => {
       await eventually(`${name} to finish`, () => machines[index].exec('test -e /run/cluster-api/bootstrap-success.complete; echo yes'))
         .catch(error => Promise.reject(new Error(`${error.message}\n${machines[index].read('/var/log/cloud-init-output.log').slice(-3000)}`)));
       // What the kubelet and virt-handler would report.
-      const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }], interfaces: [{ name: 'default', ipAddress: addresses[index] }] };
-      await infra.kubectl(['patch', 'pods', (await itemsOf(infra, project, 'pods')).find(({ metadata }) => metadata.ownerReferences[0].name === name).metadata.name,
+      const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }],
+        interfaces: [{ name: 'default', ipAddress: addresses[index] }] };
+      await infra.kubectl(['patch', 'pods',
+        (await itemsOf(infra, project, 'pods')).find(({ metadata }) => metadata.ownerReferences[0].name === name).metadata.name,
         '--namespace=tenants', '--subresource=status', '--patch={"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}']);
       await eventually('the instance to take the status', async () => {
         const instance = await infra.get('virtualmachineinstance', name, '--namespace=tenants');
-        return infra.kubectl(['replace', '--token=system:serviceaccount:kubevirt:kubevirt-controller', '-f', '-'], { input: JSON.stringify({ ...instance, status: { ...instance.status, ...status } }) });
+        return infra.kubectl(['replace', '--token=system:serviceaccount:kubevirt:kubevirt-controller', '-f', '-'],
+          { input: JSON.stringify({ ...instance, status: { ...instance.status, ...status } }) });
       }, 30);
       return name;
     };

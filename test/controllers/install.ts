@@ -28,7 +28,8 @@ async function install(server: ApiServer, objects: any[], port: number) {
 
 /** kubectl reads these large files many times faster than the yaml package. */
 async function manifests(server: ApiServer, name: string) {
-  const text = await server.kubectl(['patch', '--local', '--type=merge', '--patch={}', '--output=json', '-f', path.join(process.env.VIRT_CLUSTER_MANIFESTS!, `${name}.yaml`)]);
+  const text = await server.kubectl(['patch', '--local', '--type=merge', '--patch={}', '--output=json',
+    '-f', path.join(process.env.VIRT_CLUSTER_MANIFESTS!, `${name}.yaml`)]);
   return JSON.parse(`[${text.trim().replaceAll('\n}\n{', '},{')}]`);
 }
 
@@ -47,7 +48,8 @@ function cdiWebhooks() {
     rules: [{ apiGroups: ['cdi.kubevirt.io'], apiVersions: ['v1beta1'], resources: ['datavolumes'], operations: ['CREATE', 'UPDATE'] }],
   });
   return [['Validating', 'validate'], ['Mutating', 'mutate']]
-    .map(([kind, verb]) => ({ apiVersion: 'admissionregistration.k8s.io/v1', kind: `${kind}WebhookConfiguration`, metadata: { name: 'cdi' }, webhooks: [hook(verb)] }));
+    .map(([kind, verb]) => ({ apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: `${kind}WebhookConfiguration`, metadata: { name: 'cdi' }, webhooks: [hook(verb)] }));
 }
 
 /** virt-api, virt-controller and CDI's API server. There is no virt-handler, so no guest boots. */
@@ -71,19 +73,22 @@ async function installKubeVirt(server: ApiServer) {
     { apiVersion: 'k8s.cni.cncf.io/v1', kind: 'NetworkAttachmentDefinition', metadata: { name: 'storage-vlan', namespace: 'tenants' } },
     { apiVersion: 'v1', kind: 'Service', metadata: { name: 'virt-api', namespace: 'kubevirt' }, spec: { type: 'ExternalName', externalName: 'localhost' } },
   );
-  await server.kubectl(['patch', 'kubevirt', 'kubevirt', '--namespace=kubevirt', '--subresource=status', '--type=merge', '--patch={"status":{"phase":"Deployed"}}']);
+  await server.kubectl(['patch', 'kubevirt', 'kubevirt', '--namespace=kubevirt',
+    '--subresource=status', '--type=merge', '--patch={"status":{"phase":"Deployed"}}']);
   await install(server, [mutating, validating], 8444);
 
   startControllerManager(server);
   server.spawn(program('cdi-apiserver'), [], { CERT_FILE: cert, KEY_FILE: key });
-  server.spawn(program('virt-api'), ['--port=8444', '--externally-managed', `--kubeconfig=${server.kubeconfigOf('system:serviceaccount:kubevirt:kubevirt-apiserver')}`,
+  server.spawn(program('virt-api'),
+    ['--port=8444', '--externally-managed', `--kubeconfig=${server.kubeconfigOf('system:serviceaccount:kubevirt:kubevirt-apiserver')}`,
     `--tls-cert-file=${cert}`, `--tls-key-file=${key}`, `--handler-cert-file=${cert}`, `--handler-key-file=${key}`]);
   server.spawn(program('virt-controller'), ['--port=8182', `--kubeconfig=${server.kubeconfigOf(KUBEVIRT_CONTROLLER)}`, '--launcher-image=launcher:1',
     `--prom-cert-file=${cert}`, `--prom-key-file=${key}`]);
   await server.create(...apiservices.map(({ spec, ...rest }) =>
     ({ ...rest, spec: { ...spec, caBundle: undefined, insecureSkipTLSVerify: true, service: { name: 'virt-api', namespace: 'kubevirt', port: 8444 } } })));
   await eventually('virt-api', () => server.kubectl(['get', '--raw', '/apis/subresources.kubevirt.io/v1']), 90);
-  await server.create({ apiVersion: 'instancetype.kubevirt.io/v1beta1', kind: 'VirtualMachineClusterInstancetype', metadata: { name: 'u1.large' }, spec: { cpu: { guest: 2 }, memory: { guest: '8Gi' } } });
+  await server.create({ apiVersion: 'instancetype.kubevirt.io/v1beta1', kind: 'VirtualMachineClusterInstancetype',
+    metadata: { name: 'u1.large' }, spec: { cpu: { guest: 2 }, memory: { guest: '8Gi' } } });
 }
 
 export async function installClusterApi(server: ApiServer) {
@@ -91,7 +96,8 @@ export async function installClusterApi(server: ApiServer) {
     await install(server, await manifests(server, name), 9443 + index);
   }
   for (const [index, name] of ['capi-core', 'capi-bootstrap', 'capi-control-plane', 'capk'].entries()) {
-    server.spawn(program(name), [`--webhook-port=${9443 + index}`, `--webhook-cert-dir=${server.folder}`, `--health-addr=127.0.0.1:${9543 + index}`, '--diagnostics-address=0']);
+    server.spawn(program(name),
+      [`--webhook-port=${9443 + index}`, `--webhook-cert-dir=${server.folder}`, `--health-addr=127.0.0.1:${9543 + index}`, '--diagnostics-address=0']);
     await eventually(name, async () => (await fetch(`http://127.0.0.1:${9543 + index}/readyz`)).ok, 90);
   }
 }
@@ -104,7 +110,8 @@ function standInForStorage(server: ApiServer) {
     const accessModes = storage.accessModes ?? ['ReadWriteOnce'];
     const status = (kind: string, value: object) =>
       server.kubectl(['patch', kind, name, `--namespace=${own}`, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status: value })}`]);
-    await server.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, namespace: own, labels, ownerReferences }, spec: { ...storage, accessModes } });
+    await server.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim',
+      metadata: { name, namespace: own, labels, ownerReferences }, spec: { ...storage, accessModes } });
     await status('pvc', { phase: 'Bound', accessModes, capacity: storage.resources.requests });
     await status('datavolume', { phase: 'Succeeded', claimName: name });
   };
@@ -120,7 +127,8 @@ function standInForStorage(server: ApiServer) {
 
 /** Keeps the programs' logs, which go with the suite's temp folder. */
 export function saveLogs(server: ApiServer, name: string) {
-  fs.cpSync(server.folder, path.join(__dirname, '../../artifacts/controllers', name), { recursive: true, filter: file => file === server.folder || file.endsWith('.log') });
+  fs.cpSync(server.folder, path.join(__dirname, '../../artifacts/controllers', name),
+    { recursive: true, filter: file => file === server.folder || file.endsWith('.log') });
 }
 
 /** An API server with KubeVirt and storage, for the length of a file. */

@@ -42,7 +42,8 @@ async function expectLaunched(project: Project) {
   const before = await specs();
   await server.applyAsPrinted(project);
   expect(await specs()).toEqual(before);
-  const restartsRequired = (await itemsOf(project, 'virtualmachines')).flatMap(({ status }) => status.conditions.filter(({ type }) => type === 'RestartRequired'));
+  const restartsRequired = (await itemsOf(project, 'virtualmachines'))
+    .flatMap(({ status }) => status.conditions.filter(({ type }) => type === 'RestartRequired'));
   expect(restartsRequired).toEqual([]);
 }
 
@@ -68,7 +69,8 @@ test('KubeVirt refuses, or never starts, each VM whose patch synth refuses', asy
     const renamed = { metadata: { name: `patched-${index}` }, spec: { template: { metadata: { labels: { patched: String(index) } } } } };
     await server.create(applyPatch(vm, patch as any, renamed)).catch(error => expect(error.message).toMatch(/denied the request|is invalid/));
   }
-  const started = async () => (await server.get('pods', '--namespace=tenants', '--selector=patched')).items.map(({ metadata }) => patches[metadata.labels.patched]);
+  const started = async () =>
+    (await server.get('pods', '--namespace=tenants', '--selector=patched')).items.map(({ metadata }) => patches[metadata.labels.patched]);
   await eventually('the unpatched VM to get its pod', async () => (await started()).length > 0, 60);
   await sleep(5000);
   expect(await started()).toEqual([{}]);
@@ -113,7 +115,8 @@ test('the proxy carries a stream through virt-api\'s port forwarding', async () 
 test('with the synthesized configuration and RBAC, a tenant\'s load balancer and volume appear with the infra-id, and an apply keeps the volume attached', async () => {
   const description = (cpus: number): Description => ({
     workerPools: { general: { cpus } },
-    kubevirt: { namespace: 'tenants', cloudProvider: true, csi: { image: 'kubevirt-csi-driver:1', storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } } },
+    kubevirt: { namespace: 'tenants', cloudProvider: true,
+      csi: { image: 'kubevirt-csi-driver:1', storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } } },
   });
   const project = created(description(2));
   const { infraId } = project.record;
@@ -126,26 +129,32 @@ test('with the synthesized configuration and RBAC, a tenant\'s load balancer and
     const hosts = `${tenant.address} ${infraId}-api.tenants.svc`;
     const logs = [...await runPod(server, 'tenants', `${infraId}-cloud-provider`, hosts), ...await runPod(server, 'tenants', `${infraId}-csi`, hosts)];
     const made = (kind: string, component: string) =>
-      eventually(`the ${component}`, async () => (await itemsOf(project, kind)).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/component'] === component), 90);
+      eventually(`the ${component}`,
+        async () => (await itemsOf(project, kind)).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/component'] === component), 90);
 
     await tenant.kubectl(['create', 'service', 'loadbalancer', 'shop', '--tcp=80']);
     const balancer = await made('services', 'load-balancer');
     const selected = (await itemsOf(project, 'pods')).filter(({ metadata }) => matches({ matchLabels: balancer.spec.selector }, metadata.labels));
     expect(selected.map(({ spec }) => spec.hostname)).toEqual(['general-0']);
-    await server.kubectl(['patch', 'service', balancer.metadata.name, '--namespace=tenants', '--subresource=status', '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.7"}]}}}']);
-    await eventually('the tenant to learn the address', async () => (await tenant.get('service', 'shop')).status.loadBalancer.ingress[0].ip === '192.0.2.7', 60);
+    await server.kubectl(['patch', 'service', balancer.metadata.name, '--namespace=tenants',
+      '--subresource=status', '--patch={"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.7"}]}}}']);
+    await eventually('the tenant to learn the address',
+      async () => (await tenant.get('service', 'shop')).status.loadBalancer.ingress[0].ip === '192.0.2.7', 60);
     await tenant.kubectl(['delete', 'service', 'shop', '--timeout=60s']);
     await expect(server.get('service', balancer.metadata.name, '--namespace=tenants')).rejects.toThrow('not found');
 
     // With what Kubernetes' own volume controllers and the kubelet would write.
     const annotations = { 'volume.kubernetes.io/storage-provisioner': 'csi.kubevirt.io' };
-    await tenant.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', annotations }, spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } });
+    await tenant.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', annotations },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } });
     const { metadata: { name: volume }, spec: { storage } } = await made('datavolumes', 'volume');
     expect(storage.storageClassName).toBe('infra-fast');
     await eventually('its PersistentVolume', () => tenant.get('persistentvolume', volume), 60);
     await tenant.create(
-      { apiVersion: 'storage.k8s.io/v1', kind: 'CSINode', metadata: { name: 'general-0' }, spec: { drivers: [{ name: 'csi.kubevirt.io', nodeID: `tenants/${infraId}-general-0` }] } },
-      { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment', metadata: { name: 'data' }, spec: { attacher: 'csi.kubevirt.io', nodeName: 'general-0', source: { persistentVolumeName: volume } } },
+      { apiVersion: 'storage.k8s.io/v1', kind: 'CSINode', metadata: { name: 'general-0' },
+        spec: { drivers: [{ name: 'csi.kubevirt.io', nodeID: `tenants/${infraId}-general-0` }] } },
+      { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment', metadata: { name: 'data' },
+        spec: { attacher: 'csi.kubevirt.io', nodeName: 'general-0', source: { persistentVolumeName: volume } } },
     );
     const worker = async () => (await server.get('virtualmachine', `${infraId}-general-0`, '--namespace=tenants')).spec.template.spec;
     await eventually('the volume to be attached', async () => (await worker()).volumes.some(({ name }) => name === volume), 90);

@@ -84,7 +84,8 @@ export class Deployment {
 
   async terraform(...args: string[]): Promise<string> {
     if (args[0] !== 'init' && !fs.existsSync(path.join(this.project.output, '.terraform'))) await this.terraform('init');
-    return run([this.env.TERRAFORM_BINARY_NAME, ...args], { cwd: this.project.output, env: { ...this.env, TF_CLI_ARGS: '-no-color' }, mostErrorLength: 60_000 });
+    return run([this.env.TERRAFORM_BINARY_NAME, ...args],
+      { cwd: this.project.output, env: { ...this.env, TF_CLI_ARGS: '-no-color' }, mostErrorLength: 60_000 });
   }
 
   /** Lets npx find the command in the project. */

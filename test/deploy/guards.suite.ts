@@ -39,7 +39,8 @@ test.each(TOOLS)('%s: each harmful change is refused with both values, and each 
   expect(ofCluster).toContain('podCidrs of the cluster dev is deployed as "10.208.0.0/14", and is now wanted as "10.1.0.0/16"');
   expect(ofCluster).not.toContain('addons of the cluster');
   fs.renameSync(project.assets, `${project.assets}.kept`);
-  expect(await refusalOf({ infraId: 'other' })).toMatch(/(?=.*infraId of the cluster dev is deployed as "dev", and is now wanted as "other")(?=.*Restore that folder)/);
+  expect(await refusalOf({ infraId: 'other' }))
+    .toMatch(/(?=.*infraId of the cluster dev is deployed as "dev", and is now wanted as "other")(?=.*Restore that folder)/);
   fs.rmSync(project.assets, { recursive: true });
   fs.renameSync(`${project.assets}.kept`, project.assets);
 
@@ -66,7 +67,8 @@ test.each(TOOLS)('%s: each harmful change is refused with both values, and each 
 
   const bases = async () => (await host.contents()).filter(name => name.includes('-image.')).length;
   keep({ image: { url: newUrl } });
-  expect(await restartedBy(() => deployment.apply('-replace=libvirt_volume.dev_w-0_root', '-target=libvirt_domain.dev_w-0_domain'))).toEqual([false, false, true]);
+  expect(await restartedBy(() => deployment.apply('-replace=libvirt_volume.dev_w-0_root', '-target=libvirt_domain.dev_w-0_domain')))
+    .toEqual([false, false, true]);
   expect(await bases()).toBe(2);
   expect(await restartedBy(async () => follow(deployment, await deployment.client().wipe('controller-1')))).toEqual([false, true, false]);
   keep({ controllers: { overrides: { 'controller-0': { image: { os: 'debian-13', url } } } } });

@@ -42,7 +42,8 @@ export class LibvirtHost {
       : >resolv.conf; mount --bind resolv.conf /etc/resolv.conf
       ip link add br0 type bridge; ip address add 192.168.1.1/24 dev br0; ip link set br0 up
       mkdir ssh; mount --bind ssh /etc/ssh/ssh_config.d; cd /etc/ssh/ssh_config.d; ssh-keygen -q -t ed25519 -N '' -f key
-      echo "host-a,host-b $(cat key.pub)" >known; printf 'Host host-?\\nIdentityFile %s\\nUserKnownHostsFile %s\\n' "$PWD/key" "$PWD/known" >lab.conf`, this.folder, hosts.join('\n'));
+      echo "host-a,host-b $(cat key.pub)" >known; printf 'Host host-?\\nIdentityFile %s\\nUserKnownHostsFile %s\\n' "$PWD/key" "$PWD/known" >lab.conf`,
+        this.folder, hosts.join('\n'));
     await this.restartDaemon();
   }
 
@@ -67,7 +68,8 @@ export class LibvirtHost {
       printf '%s\\n' 'link set lo up' 'link add br0 type bridge' 'link set lan master br0 up' "address add $2/24 dev br0" 'link set br0 up' | ip -n "$1" -batch -`,
     name, LAN_ADDRESSES[name]);
     const key = '/etc/ssh/ssh_config.d/key';
-    this.processes.push(spawn('ip', ['netns', 'exec', name, 'unshare', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc', 'bash', '-euc', `${MOUNT_FOLDERS}
+    this.processes.push(spawn('ip',
+      ['netns', 'exec', name, 'unshare', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc', 'bash', '-euc', `${MOUNT_FOLDERS}
       mount -t tmpfs run /run; mkdir /run/sshd
       /usr/sbin/sshd -f /dev/null -h ${key} -o AuthorizedKeysFile=${key}.pub -o StrictModes=no -o UsePAM=yes -o PidFile=none
       # Not the last command, so that bash stays to reap the processes that libvirtd waits for.
@@ -86,13 +88,15 @@ export class LibvirtHost {
   /** The names of all that exists on the host. */
   async contents() {
     const lists = await Promise.all(['list', 'net-list', 'pool-list'].map(command => this.virsh(command, '--all', '--name')));
-    const files = ['images', 'qemu/nvram'].flatMap(folder => fs.readdirSync(path.join(this.folder, 'var/lib/libvirt', folder), { recursive: true, encoding: 'utf8' }));
+    const files = ['images', 'qemu/nvram'].flatMap(folder =>
+      fs.readdirSync(path.join(this.folder, 'var/lib/libvirt', folder), { recursive: true, encoding: 'utf8' }));
     return [...lists.join(' ').split(/\s+/).filter(Boolean), ...files.map(name => path.basename(name))].sort();
   }
 
   async stop() {
     await Promise.all(this.processes.map(child => stop(child, this.remote ? 'SIGKILL' : 'SIGTERM')));
-    await (this.remote ? shell('ip link delete "$1"; ip netns delete "$1"', this.remote) : shell(`ip link delete br0; umount --lazy ${FOLDERS} /etc/{hosts,resolv.conf,ssh/ssh_config.d}`));
+    await (this.remote ? shell('ip link delete "$1"; ip netns delete "$1"',
+      this.remote) : shell(`ip link delete br0; umount --lazy ${FOLDERS} /etc/{hosts,resolv.conf,ssh/ssh_config.d}`));
   }
 }
 

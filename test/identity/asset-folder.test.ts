@@ -47,7 +47,8 @@ describe.each(PLATFORMS)('on %s', platform => {
   test('a clone with the secrets in the environment gives the same bytes, and does not write them to its secrets file', () => {
     const project = synthesized(platform, WORKERS);
     const clone = cloneOf(project);
-    process.env.VIRT_CLUSTER_SECRETS_OTHER = fs.readFileSync(path.join(__dirname, `format-1/${PLATFORMS.find(name => name !== platform)}/secrets.json`), 'utf8');
+    process.env.VIRT_CLUSTER_SECRETS_OTHER = fs.readFileSync(path.join(__dirname,
+      `format-1/${PLATFORMS.find(name => name !== platform)}/secrets.json`), 'utf8');
     process.env.VIRT_CLUSTER_SECRETS = project.asset('secrets.json');
     clone.synth(WORKERS);
     expect(filesIn(clone.assets)).toEqual({ ...filesIn(project.assets), 'secrets.json': undefined });
@@ -72,10 +73,13 @@ describe.each(PLATFORMS)('on %s', platform => {
 });
 
 test.each<[string, (project: Project) => void, RegExp]>([
-  ['missing secrets', project => fs.rmSync(path.join(project.assets, 'secrets.json')), /secrets.json is missing\. Restore secrets.json from your backup.*VIRT_CLUSTER_PUBLIC_ONLY=1/],
-  ['truncated secrets', project => edit(project, 'secrets.json', text => text.slice(0, 900)), /secrets.json cannot be read: it is cut short, or is not JSON\. Restore/],
+  ['missing secrets', project => fs.rmSync(path.join(project.assets, 'secrets.json')),
+    /secrets.json is missing\. Restore secrets.json from your backup.*VIRT_CLUSTER_PUBLIC_ONLY=1/],
+  ['truncated secrets', project => edit(project, 'secrets.json', text => text.slice(0, 900)),
+    /secrets.json cannot be read: it is cut short, or is not JSON\. Restore/],
   ['empty secrets', project => edit(project, 'secrets.json', () => ''), /it is cut short/],
-  ['foreign secrets', project => edit(project, 'secrets.json', () => synthesized('kubevirt').asset('secrets.json')), /belongs to the cluster dev-\w+\. Restore/],
+  ['foreign secrets', project => edit(project, 'secrets.json', () => synthesized('kubevirt').asset('secrets.json')),
+    /belongs to the cluster dev-\w+\. Restore/],
   ['an altered seed', project => edit(project, 'secrets.json', text => text.replace('"seed": "', '"seed": "A')), /was altered/],
   ['secrets of a newer format', project => edit(project, 'secrets.json', text => text.replace(': 1,', ': 3,')), /format version 3.*Upgrade cdk-virt-cluster/],
   ['a record of a newer format', project => edit(project, 'identity.json', () => '{"formatVersion": 3}'), /format version 3.*Upgrade cdk-virt-cluster/],
@@ -136,7 +140,8 @@ test('two clusters cannot share a folder, in one app or in two', () => {
 });
 
 test('two clusters of one app cannot have infra-ids that could give the same name', () => {
-  expect(faultsOf('kubevirt', { infraId: 'dev' }, (_, app) => app.addCluster({ infraId: 'dev-gpu' }, 'second'))).toContain('could get the names of those of "main/dev"');
+  expect(faultsOf('kubevirt', { infraId: 'dev' }, (_, app) => app.addCluster({ infraId: 'dev-gpu' }, 'second')))
+    .toContain('could get the names of those of "main/dev"');
 });
 
 test('an empty folder or a link to one will do, and a folder with other things in it will not', () => {

@@ -45,7 +45,8 @@ describe.each(PLATFORMS)('a %s folder of format 1', platform => {
       expect([certificate.checkIssued(ca), certificate.verify(ca.publicKey), certificate.checkPrivateKey(createPrivateKey(pem)), certificate.ca])
         .toEqual([true, true, true, false]);
       expect(certificate.validTo).toBe(ca.validTo);
-      return [certificate.subject.replace('\n', ' '), certificate.keyUsage.map(oid => oid.endsWith('.1') ? 'server' : 'client').join(), certificate.subjectAltName];
+      return [certificate.subject.replace('\n', ' '),
+        certificate.keyUsage.map(oid => oid.endsWith('.1') ? 'server' : 'client').join(), certificate.subjectAltName];
     });
     expect(summaries).toEqual([
       ['O=kubeadm:cluster-admins CN=kubernetes-admin', 'client', undefined],

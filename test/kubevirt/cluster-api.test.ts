@@ -31,7 +31,8 @@ test('a change renames the templates that it touches, and no others', () => {
   const names = (description: Description) => synthesized('cluster-api', description).manifests
     .filter(({ kind }) => kind.endsWith('Template')).map(({ kind, metadata }) => `${kind} ${metadata.name}`);
   const before = names(pool({}));
-  const renamed = (description: Description) => names(description).filter(name => !before.includes(name)).map(name => name.replace(/ dev-\w+-(\w+)-\w+$/, ' $1'));
+  const renamed = (description: Description) => names(description).filter(name => !before.includes(name))
+    .map(name => name.replace(/ dev-\w+-(\w+)-\w+$/, ' $1'));
   expect(renamed(pool({ memory: '8Gi' }))).toEqual(['KubevirtMachineTemplate w']);
   expect(renamed(pool({ files: [{ path: '/a', content: '' }] }))).toEqual(['KubeadmConfigTemplate w']);
   expect(renamed({ ...pool({}), kubernetesVersion: '1.35.8' })).toEqual(['KubeadmConfigTemplate w']);
@@ -40,12 +41,14 @@ test('a change renames the templates that it touches, and no others', () => {
 
 test('the CAs, the files and the addons are Secrets, and each file that a machine names is in its own', () => {
   const files = [{ path: '/etc/a', content: 'my-password' }];
-  const project = synthesized('cluster-api', { ...pool({ files }), addons: [{ name: 'a', manifest: 'apiVersion: v1\nkind: Secret\nmetadata: { name: my-password }\n' }] });
+  const project = synthesized('cluster-api',
+    { ...pool({ files }), addons: [{ name: 'a', manifest: 'apiVersion: v1\nkind: Secret\nmetadata: { name: my-password }\n' }] });
   const secrets = Object.fromEntries(project.secrets.map(({ metadata, data }) => [metadata.name, data]));
   const decoded = (name: string, key: string) => Buffer.from(secrets[name][key], 'base64').toString();
   const contents = (config: any) => Object.fromEntries(config.files
     .map(({ path, contentFrom: { secret } }) => [path, unzipped(decoded(secret.name, secret.key))]));
-  const [controller, worker] = [project.object('KubeadmControlPlane').spec.kubeadmConfigSpec, project.object('KubeadmConfigTemplate').spec.template.spec].map(contents);
+  const [controller, worker] = [project.object('KubeadmControlPlane').spec.kubeadmConfigSpec,
+    project.object('KubeadmConfigTemplate').spec.template.spec].map(contents);
   expect(decoded(`${project.record.infraId}-ca`, 'tls.crt')).toBe(project.record.certificates.kubernetes);
   expect([worker['/etc/a'], controller['/etc/kubernetes/pki/encryption.yaml']]).toEqual(['my-password', expect.stringContaining('secretbox')]);
   expect(Object.keys(worker).filter(path => /PRIVATE KEY|secretbox/.test(worker[path]))).toEqual(['/etc/virt-cluster/ssh_host_key']);
@@ -53,7 +56,8 @@ test('the CAs, the files and the addons are Secrets, and each file that a machin
 });
 
 test('an autoscaled pool has bounds and a capacity, and no size to apply', () => {
-  const { metadata, spec } = synthesized('cluster-api', { ...pool({ cpus: 4 }), clusterApi: { pools: { w: { autoscale: { min: 0, max: 3 } } } } }).object('MachineDeployment');
+  const { metadata, spec } = synthesized('cluster-api', { ...pool({ cpus: 4 }), clusterApi: { pools: { w: { autoscale: { min: 0, max: 3 } } } } })
+    .object('MachineDeployment');
   expect([spec.replicas, Object.values(metadata.annotations).sort()]).toEqual([undefined, ['0', '3', '4', '4Gi', 'kubernetes.io/arch=amd64']]);
 });
 
@@ -69,5 +73,6 @@ test('with external infra, all that belongs beside the VMs is in a chart and a n
   expect([sideOf(infra), sideOf([...project.manifests, ...project.secrets])]).toEqual([[`vms ${infraId}`], [`clusters ${infraId}`]]);
   expect(project.manifests.filter(({ apiVersion }) => !/x-k8s.io|^v1$/.test(apiVersion))).toEqual([]);
   const { spec } = project.object('KubevirtMachineTemplate', project.object('MachineDeployment').spec.template.spec.infrastructureRef.name).spec.template;
-  expect([spec.virtualMachineTemplate.metadata.namespace, project.object('KubevirtCluster').spec.controlPlaneServiceTemplate.metadata.namespace]).toEqual(['vms', 'vms']);
+  expect([spec.virtualMachineTemplate.metadata.namespace, project.object('KubevirtCluster').spec.controlPlaneServiceTemplate.metadata.namespace])
+    .toEqual(['vms', 'vms']);
 });

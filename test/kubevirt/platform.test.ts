@@ -45,8 +45,10 @@ test.each<[Description, object, RegExp]>([
 });
 
 test('the API Service is the user\'s to shape, and further names reach the certificate', () => {
-  const own = { type: 'LoadBalancer', loadBalancerClass: 'a.test/b', loadBalancerSourceRanges: ['192.0.2.0/24'], externalTrafficPolicy: 'Local', clusterIP: '10.96.0.9' } as const;
-  const project = synthesized('kubevirt', { kubevirt: { apiService: { ...own, patch: { spec: { sessionAffinity: 'ClientIP' } } } }, apiEndpoint: { certificateNames: ['K8s.test'] } });
+  const own = { type: 'LoadBalancer', loadBalancerClass: 'a.test/b', loadBalancerSourceRanges: ['192.0.2.0/24'],
+    externalTrafficPolicy: 'Local', clusterIP: '10.96.0.9' } as const;
+  const project = synthesized('kubevirt',
+    { kubevirt: { apiService: { ...own, patch: { spec: { sessionAffinity: 'ClientIP' } } } }, apiEndpoint: { certificateNames: ['K8s.test'] } });
   expect(project.object('Service', '-api').spec).toMatchObject({ ...own, sessionAffinity: 'ClientIP' });
   expect(seedOf(project, 'controller-0').kubeadm.ClusterConfiguration.apiServer.certSANs).toEqual(expect.arrayContaining(['k8s.test', '10.96.0.9']));
 });
@@ -73,7 +75,8 @@ test.each<[KubeVirtPlatformProps, string, Description?]>([
   [{ ssh: { via: 'services' } }, 'two objects would be the Service "dev-test-a-ssh"', { controllers: { names: ['a', 'a-ssh', 'b'] } }],
   [{ sshKeysSecret: 'my.keys' }, 'with no dot, or the VMs get no pod'],
   [{ sshKeysSecret: 'keys' }, 'it has no guest agent', { image: { os: 'fedora-coreos' } }],
-  [{ csi: { image: `quay.io/kubevirt/kubevirt-csi-driver@sha256:${'a'.repeat(64)}` } }, 'published for amd64 alone', { image: { os: 'debian-13', architecture: 'arm64' } }],
+  [{ csi: { image: `quay.io/kubevirt/kubevirt-csi-driver@sha256:${'a'.repeat(64)}` } },
+    'published for amd64 alone', { image: { os: 'debian-13', architecture: 'arm64' } }],
   [{ csi: { image: 'driver:1', storageClasses: { a: { isDefault: true }, b: { isDefault: true } } } }, 'has several default classes'],
   [{ imageCache: { size: '30Gi' } }, 'diskSize: got "20Gi"; the image needs 30Gi'],
   [{ instancetype: { name: 'u1.large' } }, 'controllers.cpus: platform.instancetype sets it too', { controllers: { cpus: 4 } }],
@@ -102,7 +105,8 @@ test('a patch that keeps the rules is merged in, over every feature', () => {
 test('a node\'s settings lie over its pool\'s, and those over the platform\'s, also for a pool that is added later', () => {
   const project = new Project('kubevirt');
   const layer = (name: string) => ({ vmMetadata: { labels: { [name]: 'yes', last: name } }, tolerations: [{ key: name }] });
-  project.synth({ identity, kubevirt: { ...layer('all'), pools: { w: layer('pool') }, nodes: { 'w-1': layer('node') } } }, cluster => cluster.addWorkerPool('w', { count: 2 }));
+  project.synth({ identity, kubevirt: { ...layer('all'), pools: { w: layer('pool') }, nodes: { 'w-1': layer('node') } } },
+    cluster => cluster.addWorkerPool('w', { count: 2 }));
   const { metadata, spec: { template } } = project.object('VirtualMachine', 'w-1');
   for (const { labels } of [metadata, template.metadata]) expect(labels).toMatchObject({ all: 'yes', pool: 'yes', node: 'yes', last: 'node' });
   expect(template.spec.tolerations).toEqual([{ key: 'node', operator: 'Exists' }]);
@@ -110,7 +114,8 @@ test('a node\'s settings lie over its pool\'s, and those over the platform\'s, a
 });
 
 test.each([
-  ['docker://quay.io/containerdisks/debian:13', { source: { registry: { url: 'docker://quay.io/containerdisks/debian:13', platform: { architecture: 'amd64' } } } }],
+  ['docker://quay.io/containerdisks/debian:13',
+    { source: { registry: { url: 'docker://quay.io/containerdisks/debian:13', platform: { architecture: 'amd64' } } } }],
   ['pvc://images/golden', { source: { pvc: { namespace: 'images', name: 'golden' } } }],
   ['datasource://images/debian', { sourceRef: { kind: 'DataSource', namespace: 'images', name: 'debian' } }],
 ])('the image %s is the source of the disk', (url, source) => {
@@ -119,7 +124,8 @@ test.each([
 
 test('with a cache, each image is imported once, under a name that follows its source', () => {
   const cachesOf = (url: string) => {
-    const volumes = synthesized('kubevirt', { ...WORKER, image: { os: 'debian-13', url }, kubevirt: { imageCache: true } }).manifests.filter(({ kind }) => kind === 'DataVolume');
+    const volumes = synthesized('kubevirt',
+      { ...WORKER, image: { os: 'debian-13', url }, kubevirt: { imageCache: true } }).manifests.filter(({ kind }) => kind === 'DataVolume');
     const [cache, ...clones] = volumes.toSorted((a, b) => Number(!a.spec.source.http) - Number(!b.spec.source.http));
     expect([cache.spec.source.http.url, clones.map(({ spec }) => spec.source.pvc.name)]).toEqual([url, [cache.metadata.name, cache.metadata.name]]);
     return cache.metadata.name;
@@ -146,11 +152,13 @@ test('a Multus interface has one MAC in the VM and in the guest, and leaves the 
 test('turning a feature on later changes no VM, no disk and no guard', () => {
   const settled = (description: Description) => synthesized('kubevirt', { ...WORKER, ...description }).manifests
     .filter(({ kind, immutable, metadata }) => (immutable || /^(VirtualMachine|DataVolume)$/.test(kind)) && !metadata.name.includes('bastion'));
-  expect(settled({ ingress: true, kubevirt: { cloudProvider: true, csi: { image: 'driver:1' }, ssh: { via: 'bastion' }, networkPolicy: false } })).toEqual(settled({}));
+  expect(settled({ ingress: true, kubevirt: { cloudProvider: true, csi: { image: 'driver:1' }, ssh: { via: 'bastion' }, networkPolicy: false } }))
+    .toEqual(settled({}));
 });
 
 test('disks and the controllers\' Services are never pruned, and nothing else is kept', () => {
-  const kept = synthesized('kubevirt', { workerPools: { w: { dataDisks: [{ name: 'd', size: '1Gi' }] } } }).manifests.filter(({ metadata: { annotations = {} } }) =>
+  const kept = synthesized('kubevirt',
+    { workerPools: { w: { dataDisks: [{ name: 'd', size: '1Gi' }] } } }).manifests.filter(({ metadata: { annotations = {} } }) =>
     annotations['argocd.argoproj.io/sync-options'] === 'Prune=false,Delete=false' && annotations['kustomize.toolkit.fluxcd.io/prune'] === 'disabled');
   expect(kept.map(({ kind, metadata }) => `${kind} ${metadata.name.slice(10)}`))
     .toEqual(['Service controller-0', 'DataVolume controller-0-root', 'DataVolume w-0-root', 'DataVolume w-0-data-d']);
@@ -160,7 +168,8 @@ test('the namespace is the chart\'s unless one is given, and what is cluster-wid
   const namespaces = [undefined, 'own'].map(namespace => {
     const chart = new Chart(new App(), 'main', { namespace: 'charts' });
     newApp('kubevirt').addCluster({ identity, kubevirt: { namespace, csi: { image: 'driver:1', volumeExpansion: true } } }, 'dev', chart);
-    return [...new Set(Testing.synth(chart).map(({ kind, metadata }) => kind.startsWith('ClusterRole') ? `(${metadata.namespace || 'none'})` : metadata.namespace))];
+    return [...new Set(Testing.synth(chart)
+      .map(({ kind, metadata }) => kind.startsWith('ClusterRole') ? `(${metadata.namespace || 'none'})` : metadata.namespace))];
   });
   expect(namespaces).toEqual([['charts', '(none)'], ['own', '(none)']]);
 });
@@ -181,7 +190,8 @@ test('each Secret reaches the hook, and its ExternalSecret is in the chart witho
   const { manifests, secrets } = project;
   expect(onSecrets.mock.calls[0][0].map(({ name, data, yaml }) => [name, data, ...yamlDocuments(yaml)]))
     .toEqual(secrets.map(secret => [secret.metadata.name, secret.data, secret]));
-  expect(manifests.filter(({ kind }) => kind === 'ExternalSecret').map(({ spec }) => [spec.target.name, spec.dataFrom[0].extract.key, spec.target.template.metadata.labels]))
+  expect(manifests.filter(({ kind }) => kind === 'ExternalSecret')
+    .map(({ spec }) => [spec.target.name, spec.dataFrom[0].extract.key, spec.target.template.metadata.labels]))
     .toEqual(secrets.map(({ metadata }) => [metadata.name, `k8s/${metadata.name}`, metadata.labels]));
 
   fs.rmSync(`${project.assets}/secrets.json`);

@@ -46,7 +46,8 @@ describe.each(PLATFORMS)('%s:', platform => {
     const writer = lab.startWriting();
     const [founder, , last] = CONTROLLERS.map(name => lab.node(name));
     const servers = () => Promise.all(CONTROLLERS.map(name => lab.node(name).exec('pgrep -x kube-apiserver || true')));
-    const founderWaits = (reason: string) => eventually(`the founder to wait because ${reason}`, () => founder.console.includes(`waits because ${reason}`), 60, 200);
+    const founderWaits = (reason: string) => eventually(`the founder to wait because ${reason}`,
+      () => founder.console.includes(`waits because ${reason}`), 60, 200);
     const before = await servers();
 
     // The founder's server is the oldest.
@@ -108,7 +109,8 @@ describe.each(PLATFORMS)('%s:', platform => {
     await lab.up({ ...THREE_AND_ONE, patches: { kubeadm: { cluster: signing } } });
     const writer = lab.startWriting();
     const worker = lab.node('general-0');
-    const isValid = async () => (await worker.exec('openssl x509 -checkend 0 -in /var/lib/kubelet/pki/kubelet-client-current.pem || true')).includes('not expire');
+    const isValid = async () => (await worker.exec('openssl x509 -checkend 0 -in /var/lib/kubelet/pki/kubelet-client-current.pem || true'))
+      .includes('not expire');
     const cutOff = 'OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset';
     await worker.exec(`iptables -I ${cutOff}`);
     await eventually('the certificate to expire', async () => !await isValid());

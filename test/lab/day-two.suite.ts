@@ -154,8 +154,10 @@ test('libvirt: an upgrade from 1.33 to 1.34 under a writing client is interrupte
 
   await lab.command('sync', '--yes');
   const nodes = (await lab.client.get('nodes')).items;
-  expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion.slice(0, 7), spec.unschedulable])).toEqual([undefined, undefined, true, undefined].map(cordoned => ['v1.34.3', cordoned]));
-  const images = (await lab.client.get('pods', '--namespace', 'kube-system')).items.map(({ spec }) => spec.containers[0].image).filter(image => image.includes('/kube-'));
+  expect(nodes.map(({ status, spec }) => [status.nodeInfo.kubeletVersion.slice(0, 7), spec.unschedulable]))
+    .toEqual([undefined, undefined, true, undefined].map(cordoned => ['v1.34.3', cordoned]));
+  const images = (await lab.client.get('pods', '--namespace', 'kube-system')).items.map(({ spec }) => spec.containers[0].image)
+    .filter(image => image.includes('/kube-'));
   expect([...new Set(images.map(image => image.split(':')[1]))]).toEqual(['v1.34.3']);
   expect((await json(lab, 'diff')).differences).toEqual([]);
   await lab.working();
@@ -196,8 +198,10 @@ test('libvirt: a controller is replaced, a worker restarted and a dead controlle
 
   await lab.kill(['controller-1']);
   await eventually('its Node to be not Ready', async () => (await lab.client.kubectl(['get', 'node', 'controller-1'])).includes('NotReady'));
-  for (const verb of ['restart', 'replace']) await expect(lab.command('node', verb, 'controller-2', '--yes')).rejects.toThrow('would lose its quorum without controller-2');
-  expect(await lab.command('node', 'remove', 'controller-1', '--yes')).toMatch(/names: \['controller-0', 'controller-2'\][^]*-replace=terraform_data.dev_controller-1_removed/);
+  for (const verb of ['restart',
+    'replace']) await expect(lab.command('node', verb, 'controller-2', '--yes')).rejects.toThrow('would lose its quorum without controller-2');
+  expect(await lab.command('node', 'remove', 'controller-1', '--yes'))
+    .toMatch(/names: \['controller-0', 'controller-2'\][^]*-replace=terraform_data.dev_controller-1_removed/);
   await lab.expectVoters(['controller-0', 'controller-2']);
   expect((await lab.client.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual(['controller-0', 'controller-2', 'general-0']);
   await writer.expectNothingLost(lab.client);
@@ -252,7 +256,8 @@ test('libvirt: OpenSSH, sftp and paramiko go through the proxy, and keys, certif
   }
 
   await shell('cd "$1"; ssh-keygen -q -t ed25519 -N "" -f mine', root);
-  const logIn = () => attempt(['ssh', '-F', 'none', '-i', 'mine', '-oBatchMode=yes', `-oUserKnownHostsFile=${assets}/ssh/known_hosts`, `debian@${lab.addressOf('controller-0')}`, 'true'], { cwd: root });
+  const logIn = () => attempt(['ssh', '-F', 'none', '-i', 'mine', '-oBatchMode=yes', `-oUserKnownHostsFile=${assets}/ssh/known_hosts`,
+    `debian@${lab.addressOf('controller-0')}`, 'true'], { cwd: root });
   for (const [sshAuthorizedKeys, code] of [[[fs.readFileSync(path.join(root, 'mine.pub'), 'utf8')], 0], [[], 255]] as const) {
     await lab.deploy({ ...description, sshAuthorizedKeys });
     await lab.command('sync', '--yes');

@@ -11,7 +11,8 @@ test('libvirt: a node that has just died is restarted, and its data goes only wi
   const storage = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
   const claimRef = { namespace: 'default', name: 'db' };
   const spec = { ...storage, capacity: { storage: '1Gi' }, hostPath: { path: '/srv/db' }, claimRef };
-  await lab.client.kubectl(['create', '--filename=-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'db' }, spec }) });
+  await lab.client.kubectl(['create', '--filename=-'],
+    { input: JSON.stringify({ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'db' }, spec }) });
   for (const verb of ['replace', 'remove']) {
     await expect(lab.command('node', verb, 'general-0', '--yes'))
       .rejects.toThrow('This would destroy what general-0 has in /srv/db for the volume db, of the claim default/db. To allow that, give --delete-local-volumes.');

@@ -27,7 +27,8 @@ test('libvirt: a dual-stack cluster forms on a bridge with no DHCP and no names,
     podCidrs: ['10.208.0.0/14', 'fd00:208::/56'],
     serviceCidrs: ['10.212.0.0/16', 'fd00:212::/112'],
     workerPools: { general: { count: 2 } },
-    libvirt: { network: { mode: 'bridge', bridge: 'br0', cidr: LAN.cidr, ipv6Cidr: LAN.ipv6Cidr, range: { first: '192.168.50.100', last: '192.168.50.120' }, mtu: 1400 } },
+    libvirt: { network: { mode: 'bridge', bridge: 'br0', cidr: LAN.cidr, ipv6Cidr: LAN.ipv6Cidr,
+      range: { first: '192.168.50.100', last: '192.168.50.120' }, mtu: 1400 } },
   });
   const { status } = await lab.client.get('node', 'general-1');
   expect(status.addresses.slice(0, 2).map(({ address }) => address)).toEqual(['192.168.50.104', 'fd00:50::68']);
@@ -36,7 +37,8 @@ test('libvirt: a dual-stack cluster forms on a bridge with no DHCP and no names,
   await lab.client.kubectl(['expose', 'service', 'web', '--name=web6', '--port=80', '--target-port=8080', '--overrides={"spec":{"ipFamilies":["IPv6"]}}']);
   const pods = (await lab.client.get('pods', '--selector', 'app=web')).items;
   const [from, to] = WORKERS.map(name => pods.find(({ spec }) => spec.nodeName === name));
-  const get = (target: string) => eventually(target, () => lab.client.kubectl(['exec', from.metadata.name, '--', 'wget', '-qO-', '-T', '3', `http://${target}/`]), 60);
+  const get = (target: string) => eventually(target,
+    () => lab.client.kubectl(['exec', from.metadata.name, '--', 'wget', '-qO-', '-T', '3', `http://${target}/`]), 60);
   expect(await get(`[${to.status.podIPs[1].ip}]:8080`)).toBe('general-1\n');
   expect(lab.names).toContain((await get(`[${(await lab.client.get('service', 'web6')).spec.clusterIP}]`)).trim());
 

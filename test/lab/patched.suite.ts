@@ -42,7 +42,8 @@ test('libvirt: loosely written patches work at the first boot and through sync, 
   expect(nodes[1].metadata.labels).toMatchObject({ tier: 'web', rack: 'a' });
 
   const anonymously = (path: string, servername: string) => new Promise((resolve, reject) => https
-    .get({ host: lab.addressOf('controller-0'), port: 6443, path, servername, ca: lab.project.record.certificates.kubernetes }, answer => resolve(answer.resume().statusCode))
+    .get({ host: lab.addressOf('controller-0'), port: 6443, path, servername, ca: lab.project.record.certificates.kubernetes },
+      answer => resolve(answer.resume().statusCode))
     .on('error', reject));
   expect([await anonymously('/readyz', 'a.k8s.example.test'), await anonymously('/version', 'a.k8s.example.test')]).toEqual([200, 401]);
 
@@ -52,7 +53,8 @@ test('libvirt: loosely written patches work at the first boot and through sync, 
   expect(await kubectl('run probe --image=a.test/b:1 --dry-run=server --output=jsonpath={.spec.containers[0].imagePullPolicy}')).toBe('Always');
   const labelItself = 'PATH=/opt/bin:$PATH kubectl --kubeconfig /etc/kubernetes/kubelet.conf label node general-0 node-restriction.kubernetes.io/a=b';
   await expect(lab.node('general-0').exec(labelItself)).rejects.toThrow(/not allowed to modify labels/);
-  expect(JSON.parse(await kubectl('get --raw /api/v1/nodes/general-0/proxy/configz')).kubeletconfig).toMatchObject({ podPidsLimit: 4096, failSwapOn: false, maxPods: 50 });
+  expect(JSON.parse(await kubectl('get --raw /api/v1/nodes/general-0/proxy/configz')).kubeletconfig)
+    .toMatchObject({ podPidsLimit: 4096, failSwapOn: false, maxPods: 50 });
 
   await kubectl('create secret generic kept --from-literal=key=in-the-clear');
   await eventually('the audit log on the node', () => lab.node('controller-0').read(AUDIT_LOG).includes('"name":"kept"'), 20);

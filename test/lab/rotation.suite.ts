@@ -40,7 +40,8 @@ function statusFor(lab: Lab, node: string, port: number, { pem, token }: { pem?:
 
 async function logIn(lab: Lab, node: string, keyFolder: string, hostsFolder: string) {
   const options = [`UserKnownHostsFile=${hostsFolder}/ssh/known_hosts`, `HostKeyAlias=${node}.dev.example.test`, 'BatchMode=yes', 'IdentitiesOnly=yes'];
-  const { code, stderr } = await attempt(['ssh', '-F', 'none', '-i', `${keyFolder}/ssh/id_ed25519`, ...options.map(option => `-o${option}`), `debian@${lab.addressOf(node)}`, 'true']);
+  const { code, stderr } = await attempt(['ssh', '-F', 'none', '-i', `${keyFolder}/ssh/id_ed25519`,
+    ...options.map(option => `-o${option}`), `debian@${lab.addressOf(node)}`, 'true']);
   return code === 0 ? 'logged in' : /Permission denied|Host key verification failed/.exec(stderr)?.[0] ?? stderr;
 }
 
@@ -100,7 +101,8 @@ test('libvirt: a rotation that is killed twice replaces every key under a writin
 
   const rotate = ['rotate', '--yes', '--nodes-only'];
   await killAfter(lab, /Changing controller-1/, 6000, ...rotate);
-  expect(await tryCommand(lab, 'rotate', 'ssh', '--yes', '--nodes-only')).toMatchObject({ code: 2, stderr: expect.stringContaining('Another rotation is unfinished') });
+  expect(await tryCommand(lab, 'rotate', 'ssh', '--yes', '--nodes-only'))
+    .toMatchObject({ code: 2, stderr: expect.stringContaining('Another rotation is unfinished') });
   await killAfter(lab, /tokens on controller-2/, 1000, ...rotate);
   expect(await tryCommand(lab, ...rotate)).toMatchObject({ code: 0, stdout: expect.stringMatching(/Commit identity.json[^]*Back up secrets.json/) });
 
@@ -132,7 +134,8 @@ test('libvirt: the disk of a removed worker cannot register again until sync all
   await lab.up({ workerPools: { general: {} } });
   expect((await tryCommand(lab, 'node', 'remove', 'general-0', '--yes')).code).toBe(0);
   await lab.start(['general-0']);
-  await eventually('the kubelet to be refused', async () => (await lab.node('general-0').journal('--unit', 'kubelet')).includes('general-0 was removed from the cluster'), 90);
+  await eventually('the kubelet to be refused',
+    async () => (await lab.node('general-0').journal('--unit', 'kubelet')).includes('general-0 was removed from the cluster'), 90);
   expect((await lab.client.get('nodes')).items.map(({ metadata }) => metadata.name)).toEqual(['controller-0']);
   expect((await diff(lab)).differences).toMatchObject([{ subject: 'node general-0', from: 'removed, and forbidden to register' }]);
   expect((await tryCommand(lab, 'sync', '--yes')).code).toBe(0);
@@ -147,7 +150,8 @@ test('kubevirt: rotations of the SSH keys and of the encryption reach the bastio
     return result;
   };
   // The lab's commands dial the nodes directly, which the policies would allow only the bastion.
-  await lab.deploy({ workerPools: { general: {} }, kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'bastion' }, networkPolicy: false } });
+  await lab.deploy({ workerPools: { general: {} },
+    kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'bastion' }, networkPolicy: false } });
   lab.writeApp();
   await infra.start();
   try {
@@ -161,7 +165,8 @@ test('kubevirt: rotations of the SSH keys and of the encryption reach the bastio
 
     expect((await virtCluster('rotate', 'ssh', '--yes')).code).toBe(0);
     await expectOnlyNewSshKeys(lab, beforeEncryption);
-    await eventually('the bastion to refuse the old key', async () => await logIn(lab, 'bastion', beforeEncryption, lab.project.assets) === 'Permission denied', 60);
+    await eventually('the bastion to refuse the old key',
+      async () => await logIn(lab, 'bastion', beforeEncryption, lab.project.assets) === 'Permission denied', 60);
     // The new disk boots from what the rotations have stored on the infra cluster.
     expect(await virtCluster('node', 'replace', 'general-0', '--yes')).toMatchObject({ code: 0, stderr: expect.stringContaining('still work') });
     expect((await virtCluster('deploy', '--dry-run')).stdout).toContain('There is nothing to change');

@@ -85,7 +85,8 @@ test('libvirt: an etcd that hangs instead of ending does not hold up its change'
   const path = '/etc/kubernetes/pki/etcd/note';
   const withEtcd = (maxPods: number, content: string): Description => ({
     controllers: { files: [{ path, content }] },
-    patches: { kubelet: { maxPods }, kubeadm: { cluster: { etcd: { local: { extraEnvs: [{ name: 'NOTE', value: path }], extraArgs: { 'snapshot-count': `${maxPods}00` } } } } } },
+    patches: { kubelet: { maxPods },
+      kubeadm: { cluster: { etcd: { local: { extraEnvs: [{ name: 'NOTE', value: path }], extraArgs: { 'snapshot-count': `${maxPods}00` } } } } } },
   });
   await lab.up(withEtcd(100, 'first'));
   const writer = lab.startWriting();
@@ -110,7 +111,8 @@ test('libvirt: a node whose disk fills up during a bad change undoes it once the
   await lab.start();
   await lab.working();
   const hasEdit = () => worker.read('/etc/motd.d/note').includes('new');
-  const withNote = (content: string, ...more: object[]) => ({ workerPools: { general: { files: [{ path: '/etc/motd.d/note', content }, ...more] } } }) as Description;
+  const withNote = (content: string, ...more: object[]) =>
+    ({ workerPools: { general: { files: [{ path: '/etc/motd.d/note', content }, ...more] } } }) as Description;
   await syncTo(lab, withNote('old\n'.repeat(10_000)));
 
   await lab.deploy(withNote('new\n', { path: '/etc/ssh/sshd_config.d/00-deny.conf', content: 'DenyUsers debian\n' }));

@@ -41,7 +41,8 @@ test('kubevirt: two tenants in one namespace form under their policies, each wit
   expect(await Promise.all(destinations.map(([address, port]) => reaches(lab, 'general-0', address, port)))).toEqual([false, false, true]);
   expect(await reaches(other, 'general-0', INFRA_NODE, 53)).toBe(true);
 
-  const annotations = await eventually('the annotations', async () => (await lab.client.get('node', 'general-0')).metadata.annotations['csi.kubevirt.io/infra-vm-name']);
+  const annotations = await eventually('the annotations',
+    async () => (await lab.client.get('node', 'general-0')).metadata.annotations['csi.kubevirt.io/infra-vm-name']);
   expect(annotations).toBe(`${id}-general-0`);
 
   // From here on no policy is in the bastion's way.

@@ -20,7 +20,8 @@ describe.each(PLATFORMS)('%s:', platform => {
 
     const askForCertificate = async (name: string) => {
       const request = await worker.exec(`openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:${name}`);
-      const spec = { request: Buffer.from(request).toString('base64'), signerName: 'kubernetes.io/kube-apiserver-client-kubelet', usages: ['digital signature', 'client auth'] };
+      const spec = { request: Buffer.from(request).toString('base64'),
+        signerName: 'kubernetes.io/kube-apiserver-client-kubelet', usages: ['digital signature', 'client auth'] };
       return asWorker(`create -f - <<<'${JSON.stringify({ apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest', metadata: { name }, spec })}'`);
     };
     expect(await askForCertificate('general-0')).toMatch(/created/);
@@ -28,7 +29,8 @@ describe.each(PLATFORMS)('%s:', platform => {
 
     const { seed, keys } = JSON.parse(lab.project.asset('secrets.json'));
     const needles = [seed, ...Object.values<string>(keys).map(key => key.split('\n')[5])].flatMap(needle => ['-e', needle]);
-    const holdsKeys = async (name: string) => (await attempt(['grep', '-rlF', ...needles, ...['/etc', '/var', '/opt'].map(folder => lab.node(name).path(folder))])).stdout;
+    const holdsKeys = async (name: string) =>
+      (await attempt(['grep', '-rlF', ...needles, ...['/etc', '/var', '/opt'].map(folder => lab.node(name).path(folder))])).stdout;
     expect(await holdsKeys('controller-0')).toContain('ca.key');
     expect(await holdsKeys('general-0')).toBe('');
 

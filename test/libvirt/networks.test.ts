@@ -8,11 +8,13 @@ const DUAL_STACK = { podCidrs: ['10.208.0.0/14', 'fd00:208::/56'], serviceCidrs:
 const [a, b, c] = ['a', 'b', 'c'].map(name => ({ uri: `qemu+tls://${name}/system` }));
 
 test('on a bridge the nodes have static addresses, and the outputs list the records', () => {
-  const project = synthesized('libvirt', { ...DUAL_STACK, ingress: { pool: 'controllers' }, libvirt: { network: { ...LAN, ipv6Cidr: 'FD00:1:0::/64', gateway: '192.168.1.254' } } });
+  const project = synthesized('libvirt',
+    { ...DUAL_STACK, ingress: { pool: 'controllers' }, libvirt: { network: { ...LAN, ipv6Cidr: 'FD00:1:0::/64', gateway: '192.168.1.254' } } });
   const { resource, output } = project.terraform;
   const { nics, env } = seedOf(project, 'controller-0');
   expect(resource.libvirt_network).toBeUndefined();
-  expect(nics.primary).toMatchObject({ addresses: ['192.168.1.102/24', 'fd00:1::66/64'], routes: [{ via: '192.168.1.254' }, { via: 'fd00:1::1' }], nameservers: { addresses: ['192.168.1.254'] } });
+  expect(nics.primary).toMatchObject({ addresses: ['192.168.1.102/24', 'fd00:1::66/64'],
+    routes: [{ via: '192.168.1.254' }, { via: 'fd00:1::1' }], nameservers: { addresses: ['192.168.1.254'] } });
   expect([...output.dev_dns_records.value, ...output['dev_controller-0_dns_records'].value]).toEqual([
     'api.dev.example.test. IN A 192.168.1.100',
     '*.apps.dev.example.test. IN A 192.168.1.101',
@@ -37,7 +39,8 @@ test('controllers are spread over the hosts, a pin wins, and a new host moves no
     project.synth({ controllers: { count: 3 }, workerPools: { w: { count } }, libvirt: { network: LAN, ...libvirt } });
     const { resource, provider } = project.terraform;
     const hostOf = ({ provider: own }: any) => new URL(provider.libvirt.find(({ alias }) => own === `libvirt.${alias}`).uri).hostname;
-    for (const [id, domain] of Object.entries(resource.libvirt_domain)) expect(hostOf(resource.libvirt_volume[id.replace('domain', 'root')])).toBe(hostOf(domain));
+    for (const [id, domain] of Object.entries(resource.libvirt_domain)) expect(hostOf(resource.libvirt_volume[id.replace('domain', 'root')]))
+      .toBe(hostOf(domain));
     return Object.values(resource.libvirt_domain).map(hostOf).join('');
   };
   expect(synth({ hosts: { a, b }, nodes: { 'controller-1': { host: 'a' } } }, 2)).toBe('baaba');
@@ -63,7 +66,8 @@ test.each<[LibvirtPlatformProps, string, Description?]>([
   [{ network: LAN, bastion: { bridge: 'br0', address: '192.168.1.50/24' } }, 'is for a network that the cluster creates'],
   [{ bastion: { bridge: 'br0', address: '192.168.1.50' } }, 'give a host\'s address with its prefix'],
   [{ bastion: { bridge: 'br0', address: '192.168.1.50/24', image: { os: 'flatcar' } } }, 'the bastion needs cloud-init'],
-  [{}, 'controller-1 cannot share the API\'s address with controller-0', { controllers: { count: 2, overrides: { 'controller-1': { image: { os: 'flatcar' } } } } }],
+  [{}, 'controller-1 cannot share the API\'s address with controller-0',
+    { controllers: { count: 2, overrides: { 'controller-1': { image: { os: 'flatcar' } } } } }],
 ])('refuses %j: %s', (libvirt, message, description = {}) => {
   expect(faultsOf('libvirt', { ...description, libvirt })).toContain(message);
 });

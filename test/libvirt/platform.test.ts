@@ -115,8 +115,10 @@ test('a disk that is smaller than its image file is refused', () => {
 });
 
 test('two clusters on one host cannot share a range, and two in one stack not a name', () => {
-  expect(faultsOf('libvirt', NETWORK, (_, app) => app.addCluster({ identity, ...NETWORK }, 'second'))).toMatch(/"main\/second"[^]*overlaps 10.77.0.0\/24 of the cluster "main\/dev"/);
-  expect(faultsOf('libvirt', {}, (_, app) => app.addCluster({ identity, name: 'dev', infraId: 'other' }, 'second'))).toContain('"main/dev" in this stack has it too');
+  expect(faultsOf('libvirt', NETWORK, (_, app) => app.addCluster({ identity, ...NETWORK }, 'second')))
+    .toMatch(/"main\/second"[^]*overlaps 10.77.0.0\/24 of the cluster "main\/dev"/);
+  expect(faultsOf('libvirt', {}, (_, app) => app.addCluster({ identity, name: 'dev', infraId: 'other' }, 'second')))
+    .toContain('"main/dev" in this stack has it too');
 });
 
 test('an app that skips validation, and so would write no seed, is refused', () => {

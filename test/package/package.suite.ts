@@ -33,7 +33,8 @@ test.each([
 ] as const)('the README\'s %s program compiles as .%s and synthesizes with %j, and a missing %s is named', async (platform, extension, peers, missing) => {
   const cwd = await projectWith('constructs', '@types/node@20', ...peers);
   fs.writeFileSync(path.join(cwd, `main.${extension}`), snippetsOf('README.md', 'ts').find(code => code.includes(`cdk-virt-cluster/${platform}`))!);
-  await run([path.join(ROOT, 'node_modules/.bin/tsc'), '--strict', '--module', 'node16', '--target', 'es2022', '--types', 'node', `main.${extension}`], { cwd });
+  await run([path.join(ROOT, 'node_modules/.bin/tsc'), '--strict', '--module', 'node16', '--target', 'es2022', '--types', 'node', `main.${extension}`],
+    { cwd });
   // Without the flag, this Node could require() an ES module, which the oldest supported one cannot.
   await run([process.execPath, '--no-experimental-require-module', `main.${extension.replace('t', 'j')}`], { cwd, env });
   expect(fs.existsSync(path.join(cwd, OUTPUTS[platform]))).toBe(true);

@@ -21,7 +21,8 @@ export class Bucket {
   }
 
   async start() {
-    const options = [`-ip=${this.address}`, '-s3', '-s3.config=s3.json', '-dir=.', '-master.telemetry=false', '-master.volumeSizeLimitMB=64', '-volume.minFreeSpace=0'];
+    const options = [`-ip=${this.address}`, '-s3', '-s3.config=s3.json', '-dir=.',
+      '-master.telemetry=false', '-master.volumeSizeLimitMB=64', '-volume.minFreeSpace=0'];
     this.server = spawn(path.join(CACHE, 'seaweedfs/bin/weed'), ['server', ...options], { cwd: this.folder, stdio: 'ignore' });
     await eventually('the bucket', async () => {
       await this.request('', '--head').catch(() => this.request('', '--request', 'PUT'));
@@ -34,7 +35,8 @@ export class Bucket {
   }
 
   request(key: string, ...args: string[]) {
-    const login = ['--aws-sigv4', 'aws:amz:us-east-1:s3', '--user', `${KEY.accessKeyId}:${KEY.secretAccessKey}`, '--header', 'x-amz-content-sha256: UNSIGNED-PAYLOAD'];
+    const login = ['--aws-sigv4', 'aws:amz:us-east-1:s3', '--user', `${KEY.accessKeyId}:${KEY.secretAccessKey}`,
+      '--header', 'x-amz-content-sha256: UNSIGNED-PAYLOAD'];
     return run(['curl', '-fsS', '--noproxy', '*', '--max-time', '20', ...login, ...args, `${this.props.endpoint}/backups/${key}`]);
   }
 

@@ -42,7 +42,8 @@ export class Containerd {
     fs.writeFileSync(`${this.folder}/hosts`, `127.0.0.1 localhost ${this.hosts.join(' ')}\n`);
     const script = 'mount --bind "$1/hosts" /etc/hosts; mkdir "$1/data"; for folder in /opt /etc/cni /run "$1/data"; do [[ ! -d $folder ]] || mount -t tmpfs scratch "$folder"; done; exec "${@:2}"';
     const flags = ['--config', this.writeFiles(), '--address', this.socket, '--root', `${this.folder}/data/root`, '--state', `${this.folder}/data/state`];
-    const child = spawn('unshare', ['--mount', 'bash', '-euc', script, 'containerd', this.folder, this.program, ...flags], { env: { PATH: process.env.PATH, ...env } });
+    const child = spawn('unshare', ['--mount', 'bash', '-euc', script, 'containerd', this.folder, this.program, ...flags],
+      { env: { PATH: process.env.PATH, ...env } });
     child.stderr.on('data', chunk => this.log += chunk);
     try {
       await eventually('containerd', async () => {

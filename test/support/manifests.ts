@@ -9,7 +9,8 @@ const meta = (fields: string) => `${CONFIG}metadata: { ${fields} }`;
 const named = (apiVersion: string, kind: string, name = 'a', rest = '') => `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: '${name}' }\n${rest}`;
 const job = (metadata: string, policy = 'restartPolicy: Never,') =>
   `apiVersion: batch/v1\nkind: Job\nmetadata: { ${metadata} }\nspec: { template: { spec: { ${policy} containers: [{ ${CONTAINER} }] } } }`;
-const deployment = ({ container = '', pod = '', spec = '', labels = 'app: a' }) => named('apps/v1', 'Deployment', 'a', `spec: { ${spec} selector: { matchLabels: { app: a } },
+const deployment = ({ container = '', pod = '', spec = '', labels = 'app: a' }) => named('apps/v1',
+  'Deployment', 'a', `spec: { ${spec} selector: { matchLabels: { app: a } },
   template: { metadata: { labels: { ${labels} } }, spec: { ${pod} containers: [{ ${CONTAINER}, ${container} }] } } }`);
 
 /** Each with a part of its message. */
@@ -58,7 +59,8 @@ export const NEVER_APPLIED: [manifest: string, message: string][] = [
   [deployment({ container: 'env: { A: b }' }), 'containers[0].env is not a list'],
   [deployment({ container: 'args: [sleep, 60]' }), 'args[1] is not a string'],
   [named('v1', 'Service', 'a', 'spec: { ports: [{ port: "80" }] }'), 'port is not a whole number'],
-  [named('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'a', 'spec: { group: example.test, names: { plural: things } }'), 'must be "things.example.test"'],
+  [named('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'a', 'spec: { group: example.test, names: { plural: things } }'),
+    'must be "things.example.test"'],
 ];
 
 /** These look like some of the above. */

@@ -53,7 +53,8 @@ export class Registry {
     const { authorization, host } = request.headers;
     if (authorization) this.authorizations.add(authorization);
     const basic = login && `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}`;
-    const json = (status: number, body: object, headers = {}) => response.writeHead(status, { 'Content-Type': 'application/json', ...headers }).end(JSON.stringify(body));
+    const json = (status: number, body: object, headers = {}) =>
+      response.writeHead(status, { 'Content-Type': 'application/json', ...headers }).end(JSON.stringify(body));
     if (pathname === '/token') {
       // Clients try OAuth's POST first, and fall back to GET.
       if (request.method !== 'GET') return json(404, {});

@@ -113,7 +113,8 @@ export class Project {
 
   /** Of all charts and all files of Secrets. */
   get everything() {
-    const files = [this.output, this.assets].flatMap(folder => fs.readdirSync(folder).filter(name => name.endsWith('.k8s.yaml')).map(name => path.join(folder, name)));
+    const files = [this.output, this.assets].flatMap(folder =>
+      fs.readdirSync(folder).filter(name => name.endsWith('.k8s.yaml')).map(name => path.join(folder, name)));
     return files.flatMap(file => yamlDocuments(fs.readFileSync(file, 'utf8')));
   }
 

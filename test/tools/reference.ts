@@ -14,7 +14,8 @@ const SECTIONS = {
 
 function documentation(node: ts.Node) {
   const tag = (name: string) => ts.getTextOfJSDocComment(ts.getJSDocTags(node).find(({ tagName }) => tagName.text === name)?.comment);
-  return { text: ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(node)[0]?.comment)?.replace(/\s*\n\s*/g, ' '), fallback: tag('default'), change: tag('change') };
+  return { text: ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(node)[0]?.comment)?.replace(/\s*\n\s*/g, ' '),
+    fallback: tag('default'), change: tag('change') };
 }
 
 function typesIn(file: string) {
@@ -35,7 +36,8 @@ const link = (name: string) => `[${name}](#${name.toLowerCase()})`;
 const row = (cells: string[]) => `| ${cells.map(cell => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 
 function linked(type: string) {
-  return type.replace(/readonly |Readonly<(.*)>/g, '$1').replace(/[<[\]]/g, '\\$&').replace(/\w+/g, word => TYPES.some(({ name }) => name === word) ? link(word) : word);
+  return type.replace(/readonly |Readonly<(.*)>/g, '$1').replace(/[<[\]]/g, '\\$&').replace(/\w+/g,
+    word => TYPES.some(({ name }) => name === word) ? link(word) : word);
 }
 
 function section({ name, text, alias, bases, props }: typeof TYPES[number]) {

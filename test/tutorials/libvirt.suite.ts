@@ -40,9 +40,11 @@ test('the tutorial for libvirt leads to a running pod, a third worker, and back 
   const [deployAndOpen, printNames, ...more] = stepsOf('homelab');
   expect(more).toEqual([]);
   // deploy looks for the bridge in /sys, which still lists the links of the machine and not those of the suite's namespace.
-  await shell('mount -t sysfs sys "$1"; for list in class/net devices/virtual/net; do mount --bind "$1/$list" "/sys/$list"; done; umount "$1"', temporaryFolder());
+  await shell('mount -t sysfs sys "$1"; for list in class/net devices/virtual/net; do mount --bind "$1/$list" "/sys/$list"; done; umount "$1"',
+    temporaryFolder());
   // The LAN's router answers from /etc/hosts, which names the lab's mirror.
-  const router = spawn('dnsmasq', ['--keep-in-foreground', '--conf-file=/dev/null', '--pid-file=', '--no-resolv', '--user=root', '--bind-interfaces', '--listen-address=192.168.1.1']);
+  const router = spawn('dnsmasq',
+    ['--keep-in-foreground', '--conf-file=/dev/null', '--pid-file=', '--no-resolv', '--user=root', '--bind-interfaces', '--listen-address=192.168.1.1']);
   const [mirror, publishers, guests] = [new Mirror(temporaryFolder()), new Publishers(), new Guests(host)];
   try {
     await mirror.start();

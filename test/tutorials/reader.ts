@@ -48,6 +48,7 @@ export class Reader {
   /** Gives what the terminal would show. */
   type(script: string) {
     fs.appendFileSync(this.transcript, script.trim().replace(/^/gm, '$ ').concat('\n'));
-    return run(['bash', '-o', 'pipefail', '-c', 'bash -euc "$1" 2>&1 | tee -a "$2"', 'reader', script, this.transcript], { cwd: this.project.root, env: this.env, timeoutMs: 600_000 });
+    return run(['bash', '-o', 'pipefail', '-c', 'bash -euc "$1" 2>&1 | tee -a "$2"', 'reader', script, this.transcript],
+      { cwd: this.project.root, env: this.env, timeoutMs: 600_000 });
   }
 }

@@ -77,7 +77,8 @@ export class Lab {
   /** With plain OpenSSH, and the host key known before the first connection. */
   ssh(name: string, user: string, script: string) {
     const options = ['StrictHostKeyChecking=yes', 'UserKnownHostsFile=ssh/known_hosts', `HostKeyAlias=${name}.dev.example.test`, 'BatchMode=yes'];
-    return run(['ssh', '-F', 'none', '-i', 'ssh/id_ed25519', ...options.map(option => `-o${option}`), `${user}@${this.addressOf(name)}`, script], { cwd: this.project.assets });
+    return run(['ssh', '-F', 'none', '-i', 'ssh/id_ed25519', ...options.map(option => `-o${option}`), `${user}@${this.addressOf(name)}`, script],
+      { cwd: this.project.assets });
   }
 
   node(name: string) {

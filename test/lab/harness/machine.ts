@@ -201,7 +201,8 @@ export class Machine {
     fs.writeFileSync(path.join(this.folder, 'config.json'), JSON.stringify(await this.containerConfig()));
     const log = fs.openSync(path.join(this.folder, 'runc.log'), 'a');
     const [program, ...args] = this.runc('run', '--detach', '--bundle', this.folder, this.id);
-    const code = await new Promise(resolve => spawn(program, args, { stdio: ['ignore', log, log], timeout: 120_000, killSignal: 'SIGKILL' }).on('exit', resolve));
+    const code = await new Promise(resolve =>
+      spawn(program, args, { stdio: ['ignore', log, log], timeout: 120_000, killSignal: 'SIGKILL' }).on('exit', resolve));
     fs.closeSync(log);
     this.running = true;
     if (code !== 0) throw new Error(fs.readFileSync(path.join(this.folder, 'runc.log'), 'utf8'));
@@ -268,7 +269,8 @@ export class Machine {
       mount -t overlay overlay -o "lowerdir=$2,upperdir=upper,workdir=work" root
       : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
       for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done
-      install -D -m 0644 <(echo "$4") root/etc/systemd/system/systemd-networkd.service.d/lab.conf`, this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
+      install -D -m 0644 <(echo "$4") root/etc/systemd/system/systemd-networkd.service.d/lab.conf`,
+        this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
     for (const [file, content] of Object.entries(REPAIR_CGROUPS)) {
       fs.mkdirSync(path.dirname(this.path(file)), { recursive: true });
       fs.writeFileSync(this.path(file), content);
@@ -284,7 +286,8 @@ export class Machine {
     const held = await capabilities();
     const mount = (destination: string, type: string, ...options: string[]) => ({ destination, type, source: type, options });
     const bind = (destination: string, source: string) => ({ destination, type: 'bind', source: path.resolve(this.folder, source), options: ['rbind'] });
-    const sysctls = Object.entries(KUBELET_SYSCTLS).map(([name, value], index) => `echo ${value} >/run/sysctl${index}; mount --bind /run/sysctl${index} /proc/sys/${name}`);
+    const sysctls = Object.entries(KUBELET_SYSCTLS)
+      .map(([name, value], index) => `echo ${value} >/run/sysctl${index}; mount --bind /run/sysctl${index} /proc/sys/${name}`);
     const diskLinks = [...this.disks].map(([serial, device]) => `mkdir -p /dev/disk/by-id; mknod /dev/disk/by-id/virtio-${serial} b 7 ${/\d+$/.exec(device)}`);
     return {
       ociVersion: '1.0.2',
@@ -304,7 +307,8 @@ export class Machine {
         bind('/var/lib/kubelet', 'kubelet'),
       ],
       process: {
-        args: ['/bin/sh', '-ec', [...sysctls, ...diskLinks, OWN_BOOT_ID, 'mount --make-rshared /', 'exec /sbin/init SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'].join('\n')],
+        args: ['/bin/sh', '-ec', [...sysctls, ...diskLinks, OWN_BOOT_ID, 'mount --make-rshared /',
+          'exec /sbin/init SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1'].join('\n')],
         env: ['container=oci', 'PATH=/usr/sbin:/usr/bin'],
         cwd: '/',
         user: { uid: 0, gid: 0 },

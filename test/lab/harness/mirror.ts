@@ -33,7 +33,8 @@ function locate(url: string): { file: string; headers?: object } {
   if (kind === 'blobs') return { file: blobPath(reference) };
   const manifest = JSON.parse(fs.readFileSync(path.join(IMAGES, 'index.json'), 'utf8')).manifests
     .find(({ digest, annotations }) => digest === reference || annotations['io.containerd.image.name'] === `${registry}/${name}:${reference}`);
-  return manifest ? { file: blobPath(manifest.digest), headers: { 'Content-Type': manifest.mediaType, 'Docker-Content-Digest': manifest.digest } } : { file: '' };
+  return manifest ? { file: blobPath(manifest.digest),
+    headers: { 'Content-Type': manifest.mediaType, 'Docker-Content-Digest': manifest.digest } } : { file: '' };
 }
 
 function labImageContent(repository: string, reference: string) {
@@ -81,7 +82,8 @@ export class Mirror {
 
   /** The release files and image layers that one node has asked for more than once. Behind the proxy, all nodes count as one. */
   get sentTwice() {
-    const files = this.sent.filter(({ url }) => !/\/manifests\/|^\/debian\//.test(url)).map(({ address, url }) => `${address} ${url.replace(/^\/v2\/.*\/blobs\//, '')}`);
+    const files = this.sent.filter(({ url }) => !/\/manifests\/|^\/debian\//.test(url))
+      .map(({ address, url }) => `${address} ${url.replace(/^\/v2\/.*\/blobs\//, '')}`);
     return files.filter((file, index) => files.indexOf(file) < index);
   }
 

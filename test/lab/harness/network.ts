@@ -19,7 +19,8 @@ export class Network {
   constructor(private readonly folder: string) {}
 
   async start(gateway: string, settings: string[], gateway6?: string) {
-    if (Object.keys(os.networkInterfaces()).some(name => name !== 'lo')) throw new Error('The lab must be alone in its network namespace. Use "npm run test:lab".');
+    if (Object.keys(os.networkInterfaces())
+      .some(name => name !== 'lo')) throw new Error('The lab must be alone in its network namespace. Use "npm run test:lab".');
     await shell(`ip link add ${BRIDGE} address 02:00:00:00:00:01 type bridge; ip address add "$1" dev ${BRIDGE}; ip link set ${BRIDGE} up
       ip address replace ${OUTSIDE}/32 dev lo; sysctl -qw net.ipv4.ip_forward=1`, gateway);
     if (gateway6) await shell(`ip address add "$1" dev ${BRIDGE} nodad`, gateway6);

@@ -56,7 +56,8 @@ export class Writer {
     const kubeconfig = this.project.asset('kubeconfig');
     if (this.access?.kubeconfig === kubeconfig) return this.access;
     const [{ clusters: [{ cluster }], users: [{ user }] }] = yamlDocuments(kubeconfig);
-    const [ca, cert, key] = [cluster['certificate-authority-data'], user['client-certificate-data'], user['client-key-data']].map(data => Buffer.from(data, 'base64'));
+    const [ca, cert, key] = [cluster['certificate-authority-data'], user['client-certificate-data'],
+      user['client-key-data']].map(data => Buffer.from(data, 'base64'));
     return this.access = { kubeconfig, server: cluster.server, tls: { ca, cert, key, servername: cluster['tls-server-name'], agent: false } };
   }
 
