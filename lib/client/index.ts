@@ -3,7 +3,7 @@ export { ClusterClient } from './client';
 export type { AddressOptions } from './client';
 export { ClusterSite } from './cluster-site';
 export type { DrainOptions } from '../operations/kube/control-plane';
-export type { LossKind, VmAction } from '../operations/session/deployer';
+export type { LossKind, VmAction } from '../operations/session/infra-plan';
 export type { RemoveOptions, ReplaceOptions } from '../operations/commands/node';
 export type { DeployOptions, DeployResult } from '../operations/plan/deploy-options';
 export type { ChangePlan, LossOptions, PlanOptions } from '../operations/plan/gate';

@@ -20,10 +20,10 @@ import { createAgainStep, isOnlyController, prepareSteps, replacing, wipeStep } 
 import { restarting } from '../rollout/restart';
 import { rollOut } from '../rollout/rollout';
 import { Change } from '../rollout/turns';
-import { DataLoss } from '../session/deployer';
 import { MachineManager } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { formerVm } from '../session/former-vm';
+import { DataLoss } from '../session/infra-plan';
 import { Session } from '../session/session';
 import { Plan, runSteps, Step } from '../session/steps';
 

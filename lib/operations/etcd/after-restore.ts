@@ -6,6 +6,7 @@
 import { applyShared } from './stored-settings';
 import { DescribedVm } from '../../description/cluster';
 import { DESIRED_STATE_FILE, DesiredState, unpackState } from '../../description/desired-state';
+import { CONTROL_PLANE_LABEL } from '../../description/labels';
 import { IdentityRecord, RECORD_FILE } from '../../identity/format';
 import { API_SECONDS, controlPlaneOf } from '../kube/control-plane';
 import { LiveObjects } from '../kube/objects';
@@ -20,7 +21,6 @@ import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
 import { Step } from '../session/steps';
 
-const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 /** Labels and taints that Kubernetes sets itself. */
 const BUILT_IN_MARK = /^([^/]*\.)?(kubernetes|k8s)\.io\//;
 

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { DESIRED_STATE_FILE, entriesOf, unpackState } from '../../description/desired-state';
 import { controlPlaneOf } from '../kube/control-plane';
-import { DataLoss } from '../session/deployer';
 import { ClientError, lastLine, orError } from '../session/errors';
+import { DataLoss } from '../session/infra-plan';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 

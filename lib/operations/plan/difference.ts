@@ -1,5 +1,5 @@
 import { Action } from '../../description/desired-state';
-import { LossKind, VmAction } from '../session/deployer';
+import { LossKind, VmAction } from '../session/infra-plan';
 
 /** The obstacle of a difference that no command can remove. */
 export const FROZEN = 'This cannot change in a running cluster. Set it back, or build a new cluster.';

@@ -3,8 +3,8 @@
 import { ClusterDiff, Difference } from './difference';
 import { lossChanges, platformChanges } from './platform-changes';
 import { DescribedVm } from '../../description/cluster';
-import { DataLoss, LossKind, VmAction } from '../session/deployer';
 import { ClientError, orError } from '../session/errors';
+import { DataLoss, LossKind, VmAction } from '../session/infra-plan';
 import { mapFew } from '../session/process';
 import { Plan } from '../session/steps';
 

@@ -2,8 +2,8 @@
 
 import { ClusterDescription } from '../../description/cluster';
 import { typedPath } from '../../util/paths';
-import { DataLoss } from '../session/deployer';
 import { ClientError } from '../session/errors';
+import { DataLoss } from '../session/infra-plan';
 
 /** @param unrestored the snapshot of an unfinished replacement, which is about to be restored */
 export function controllerLosses(

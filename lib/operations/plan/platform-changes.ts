@@ -1,7 +1,7 @@
 /* Turns what a platform reports, and the data that would be lost, into differences like any other. */
 
 import { Difference, joinNodes } from './difference';
-import { DataLoss, InfraPlan, VmAction, VmChange } from '../session/deployer';
+import { DataLoss, InfraPlan, VmAction, VmChange } from '../session/infra-plan';
 
 /** The name under which the platform is skipped, and the prop of its objects. */
 export const PLATFORM = 'platform';

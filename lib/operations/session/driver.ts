@@ -1,6 +1,6 @@
 /* What the command needs of a platform. Each platform implements this in its own folder, below driver/. */
 import { Assets } from './assets';
-import { ClusterAccess, DataLoss, InfraPlan } from './deployer';
+import { ClusterAccess, DataLoss, InfraPlan } from './infra-plan';
 import { ClientOptions, Via } from './options';
 import { RemovableLeftover, Site, SiteOptions } from './site';
 import { DescribedVm } from '../../description/cluster';

@@ -5,8 +5,8 @@ import { withDeployedDisks } from './disks';
 import { InfraClusterDriver, withState } from './infra-cluster';
 import { CLAIM, DATA_VOLUME } from './kinds';
 import { INFRA_ID_LABEL } from '../../../description/labels';
-import { ClusterAccess, DataLoss, InfraPlan } from '../../../operations/session/deployer';
 import { LiveVm } from '../../../operations/session/driver';
+import { ClusterAccess, DataLoss, InfraPlan } from '../../../operations/session/infra-plan';
 
 /** The plain KubeVirt platform, where synth writes each VM. */
 export class KubeVirtDriver extends InfraClusterDriver {

@@ -3,7 +3,7 @@
 import { GuardedChange, Stack } from './stack';
 import { unlessGone, Virsh } from './virsh';
 import { DescribedVm } from '../../../description/cluster';
-import { VmEdit } from '../../../operations/session/deployer';
+import { VmEdit } from '../../../operations/session/infra-plan';
 import { mebibytesOf } from '../../../util/quantity';
 
 /** A disk that is described as larger than it is deployed. */

@@ -5,9 +5,9 @@ import { growthsOf, newRootEdits } from './disks';
 import { inputOf, Stack } from './stack';
 import { ResourceChange, TerraformPlan } from './terraform';
 import { ClusterDescription } from '../../../description/cluster';
-import { DataLoss, InfraPlan, ObjectChange, VmChange, VmEdit } from '../../../operations/session/deployer';
 import { LiveVm } from '../../../operations/session/driver';
 import { formerVm } from '../../../operations/session/former-vm';
+import { DataLoss, InfraPlan, ObjectChange, VmChange, VmEdit } from '../../../operations/session/infra-plan';
 import { JsonObject, JsonValue } from '../../../util/json';
 
 const BOOKKEEPING: ObjectChange = { action: 'update', name: 'Terraform\'s guards and outputs' };

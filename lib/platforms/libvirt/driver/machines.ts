@@ -9,9 +9,9 @@ import { Diagnostic, Selection, Terraform, TerraformError, TerraformPlan } from 
 import { unlessGone, Virsh } from './virsh';
 import { ClusterDescription, DescribedVm } from '../../../description/cluster';
 import { requirePlanned } from '../../../operations/plan/losses';
-import { DataLoss, InfraPlan } from '../../../operations/session/deployer';
 import { Driver, Machines } from '../../../operations/session/driver';
 import { ClientError, orError } from '../../../operations/session/errors';
+import { DataLoss, InfraPlan } from '../../../operations/session/infra-plan';
 import { mapFew } from '../../../operations/session/process';
 import { logicalId, rootVolume, SEED_EXTENSIONS, seedVolume } from '../names';
 import { terraformCommand } from '../terraform-program';

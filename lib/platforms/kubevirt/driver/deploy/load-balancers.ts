@@ -1,5 +1,5 @@
 import { asList, itemsOf } from '../../../../operations/kube/client';
-import { ClusterAccess } from '../../../../operations/session/deployer';
+import { ClusterAccess } from '../../../../operations/session/infra-plan';
 
 const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
 

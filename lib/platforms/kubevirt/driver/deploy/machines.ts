@@ -7,9 +7,9 @@ import { ClusterDescription, DescribedVm } from '../../../../description/cluster
 import { COMPONENT_LABEL, INFRA_ID_LABEL, NODE_LABEL, POOL_LABEL, ROLE_LABEL } from '../../../../description/labels';
 import { Kubectl, KubeObject, titleOf } from '../../../../operations/kube/client';
 import { requirePlanned } from '../../../../operations/plan/losses';
-import { ClusterAccess, DataLoss, InfraPlan, ObjectChange, VmChange } from '../../../../operations/session/deployer';
 import { DriverContext, Machines } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
+import { ClusterAccess, DataLoss, InfraPlan, ObjectChange, VmChange } from '../../../../operations/session/infra-plan';
 import { mapFew } from '../../../../operations/session/process';
 import { shellQuote } from '../../../../util/shell';
 import { Guard } from '../apply';

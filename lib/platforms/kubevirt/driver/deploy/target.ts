@@ -4,7 +4,7 @@ import { releaseServices } from './load-balancers';
 import { COMPONENT_LABEL, NODE_LABEL } from '../../../../description/labels';
 import { keyOf, Kubectl, KubeObject, titleOf } from '../../../../operations/kube/client';
 import { changedFields } from '../../../../operations/kube/fields';
-import { ClusterAccess, ObjectChange } from '../../../../operations/session/deployer';
+import { ClusterAccess, ObjectChange } from '../../../../operations/session/infra-plan';
 import { Applier } from '../apply';
 import { isOfCluster } from '../chart';
 import { DataVolume, isCachedImage, isNodesDisk } from '../disks';

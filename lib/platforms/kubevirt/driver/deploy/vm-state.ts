@@ -4,7 +4,7 @@ import { DescribedVm } from '../../../../description/cluster';
 import { NODE_LABEL } from '../../../../description/labels';
 import { KubeObject } from '../../../../operations/kube/client';
 import { changedFields, shown } from '../../../../operations/kube/fields';
-import { VmEdit } from '../../../../operations/session/deployer';
+import { VmEdit } from '../../../../operations/session/infra-plan';
 import { Disk } from '../disks';
 
 /** The props, by the start of the path at which they appear in a VM's spec. Other fields go by their paths. */
