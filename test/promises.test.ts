@@ -50,8 +50,10 @@ describe.each(PLATFORMS)('on %s', platform => {
   test('adding or removing a worker changes nothing of another node, and nothing that they share', () => {
     fc.assert(fc.property(descriptions, fc.nat(4), fc.boolean(), (description, position, removing) => {
       const { named } = description.workerPools;
-      const withExtra = { ...description,
-        workerPools: { ...description.workerPools, named: { ...named, names: named.names.toSpliced(position, 0, 'extra') } } };
+      const withExtra = {
+        ...description,
+        workerPools: { ...description.workerPools, named: { ...named, names: named.names.toSpliced(position, 0, 'extra') } },
+      };
       const order: Description[] = removing ? [withExtra, description] : [description, withExtra];
       const project = synthesized(platform, order[0]);
       const [before, after] = order.map(step => partsOf(project, project.synth(step).nodes));
@@ -70,8 +72,10 @@ describe.each(PLATFORMS)('on %s', platform => {
         return project;
       });
       const [first, second] = projects.map(project => {
-        if (platform === 'kubevirt') return project.manifests.flatMap(({ metadata, spec }) =>
-          [metadata.name, ...Object.values(spec?.template?.spec.domain.firmware ?? {})]);
+        if (platform === 'kubevirt') {
+          return project.manifests.flatMap(({ metadata, spec }) =>
+            [metadata.name, ...Object.values(spec?.template?.spec.domain.firmware ?? {})]);
+        }
         const { terraform_data: _, ...libvirt } = project.terraform.resource;
         const resources = Object.values<object>(libvirt).flatMap(Object.values);
         return [...resources.map(({ name }) => name), ...JSON.stringify(resources).match(/52(:\w\w){5}|10\.\d+\.\d+\.\d+/g)!];

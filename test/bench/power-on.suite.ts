@@ -30,8 +30,17 @@ async function followKubeadmManual(lab: Lab) {
   const controllerManager = { extraArgs: [{ name: 'flex-volume-plugin-dir', value: components[0].volumePluginDir }] };
   fs.writeFileSync(founder.path('/etc/init.yaml'), toYaml(
     { apiVersion, kind: init.kind, nodeRegistration: { ignorePreflightErrors: ['SystemVerification'] }, localAPIEndpoint: init.localAPIEndpoint },
-    { apiVersion, kind: 'ClusterConfiguration', kubernetesVersion, networking, etcd, dns,
-      controllerManager, controlPlaneEndpoint, apiServer: { certSANs: apiServer.certSANs } },
+    {
+      apiVersion,
+      kind: 'ClusterConfiguration',
+      kubernetesVersion,
+      networking,
+      etcd,
+      dns,
+      controllerManager,
+      controlPlaneEndpoint,
+      apiServer: { certSANs: apiServer.certSANs },
+    },
     ...components));
   const printed = await founder.exec(`kubeadm init --config /etc/init.yaml --upload-certs
     kubectl --kubeconfig /etc/kubernetes/admin.conf apply --filename /etc/virt-cluster/addons >/dev/null`);

@@ -75,8 +75,10 @@ test('patches reach their documents and keep what was generated', () => {
   expect(kubeadm.InitConfiguration.skipPhases).toContain('addon/kube-proxy');
   expect(kubeadm.JoinConfiguration.nodeRegistration.ignorePreflightErrors).toEqual(['all']);
   expect([kubeadm.KubeletConfiguration.maxPods, kubeadm.KubeProxyConfiguration.mode, env.IMAGE_REPOSITORY]).toEqual([200, 'nftables', 'registry.test/k8s']);
-  for (const version of [2, 3]) expect(parseToml(files[`/etc/virt-cluster/containerd-${version}.toml`]))
-    .toMatchObject({ version, metrics: { address: '127.0.0.1:1338' } });
+  for (const version of [2, 3]) {
+    expect(parseToml(files[`/etc/virt-cluster/containerd-${version}.toml`]))
+      .toMatchObject({ version, metrics: { address: '127.0.0.1:1338' } });
+  }
 });
 
 test('a patch merges objects, removes with null, replaces named entries and changes neither of its inputs', () => {

@@ -40,8 +40,14 @@ test.each([
   ['fedora-coreos', '/etc/NetworkManager/system-connections/primary.nmconnection',
     ['address1=192.168.1.12/24', 'gateway=192.168.1.1', 'dns=9.9.9.9', 'method=manual', 'mtu=1400']],
 ] as const)('%s gets a static address in its own format', (os, file, lines) => {
-  const network = { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24',
-    range: { first: '192.168.1.10', last: '192.168.1.19' }, dnsServers: ['9.9.9.9'], mtu: 1400 } as const;
+  const network = {
+    mode: 'bridge',
+    bridge: 'br0',
+    cidr: '192.168.1.0/24',
+    range: { first: '192.168.1.10', last: '192.168.1.19' },
+    dnsServers: ['9.9.9.9'],
+    mtu: 1400,
+  } as const;
   expect(seedOf(synthesized('libvirt', { image: { os, url: 'a.qcow2' }, libvirt: { network } }), 'controller-0').files[file].split('\n'))
     .toEqual(expect.arrayContaining([...lines]));
 });

@@ -9,9 +9,9 @@ import { carriedSnapshot } from '../../lib/operations/observe/carried-snapshot';
 import { lostVolumes } from '../../lib/operations/observe/local-data';
 import { surveyDeploy } from '../../lib/operations/plan/deploy-survey';
 import { saveAndWipeSteps } from '../../lib/operations/rollout/carry-over';
-import { VmChange } from '../../lib/operations/session/deployer';
 import { ClientError } from '../../lib/operations/session/errors';
 import { formerVm } from '../../lib/operations/session/former-vm';
+import { VmChange } from '../../lib/operations/session/infra-plan';
 import { synthesized } from '../support/synth';
 
 jest.setTimeout(30_000);
@@ -33,8 +33,11 @@ function listing(...items: object[]) {
 
 function volumeOn(node: string) {
   const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions: [{ operator: 'In', values: [node] }] }] } };
-  return listing({ kind: 'PersistentVolume', metadata: { name: 'db' },
-    spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity } });
+  return listing({
+    kind: 'PersistentVolume',
+    metadata: { name: 'db' },
+    spec: { local: { path: '/srv/db/a' }, claimRef: { namespace: 'shop', name: 'db' }, nodeAffinity },
+  });
 }
 
 function survey(changes: VmChange[], outgoingNodes?: string[]) {
@@ -74,8 +77,12 @@ test('machines that Cluster API may delete need the flag if the volumes cannot b
 });
 
 test('libvirt\'s last apply deletes no data disk that has come into Terraform\'s plan since it was approved', async () => {
-  const resources = ['dev', 'other'].map(name => ({ mode: 'managed', type: 'terraform_data',
-    name: `${name}__cluster_guard`, instances: [{ attributes: {} }] }));
+  const resources = ['dev', 'other'].map(name => ({
+    mode: 'managed',
+    type: 'terraform_data',
+    name: `${name}__cluster_guard`,
+    instances: [{ attributes: {} }],
+  }));
   const folder = standIns({
     virsh: '',
     terraform: `case $1 in state) echo '${JSON.stringify({ resources })}' ;; show) cat "$HERE/plan" ;; apply) touch "$HERE/applied" ;; esac`,

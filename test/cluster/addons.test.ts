@@ -71,8 +71,10 @@ test('the longest mirror of a URL wins, and neither a mirror nor a password make
     { name: 'chart', helm: { ...HELM, repository: `https://${login}charts.example.test` } },
   ];
   const settings = (description: Description) => Object.values(filesOf(synthesized('libvirt', description))).map(settingsOf);
-  const mirrored = settings({ addons: addons('me:hunter2@'),
-    mirrors: { github: 'https://hub.test', addons: { 'https://github.com/own/': 'https://own.test' } } });
+  const mirrored = settings({
+    addons: addons('me:hunter2@'),
+    mirrors: { github: 'https://hub.test', addons: { 'https://github.com/own/': 'https://own.test' } },
+  });
   expect(mirrored.map(({ url }) => url)).toEqual(['https://hub.test/a/b.yaml', 'https://own.test/b.yaml', 'https://hub.test/owner/b.yaml', undefined]);
   expect(mirrored[3].digest).toMatch(/^[0-9a-f]{32}$/);
   expect(mirrored[3].digest).toBe(settings({ addons: addons() })[3].digest);

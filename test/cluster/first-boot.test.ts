@@ -54,8 +54,11 @@ test.each<[object]>([
   [file('debian-13', '/etc/kubernetes/manifests/mine.yaml')],
   [file('debian-13', '/var/lib/kubelet/config.json')],
   [file('debian-13', '/etc/ssh/sshd_config', 'Include /etc/ssh/sshd_config.d/*.conf\nAuthorizedKeysFile .ssh/keys\n')],
-  [cloudInit({ write_files: [{ path: '/tmp/setup', permissions: 0o755 }],
-    runcmd: ['test -e /a || { touch /a; reboot; }', 'shutdown -r +10'], cloud_final_modules: [['scripts-user', 'always']] })],
+  [cloudInit({
+    write_files: [{ path: '/tmp/setup', permissions: 0o755 }],
+    runcmd: ['test -e /a || { touch /a; reboot; }', 'shutdown -r +10'],
+    cloud_final_modules: [['scripts-user', 'always']],
+  })],
   [cloudInit({ mounts: [['tmpfs', '/dev/shm', 'tmpfs'], ['/dev/vdb', '/home'], ['proc', '/proc', 'proc', 'hidepid=2'], ['swap', null]] })],
   [ignition({ systemd: { units: [{ name: 'containerd.service', enabled: true, dropins: [{ name: '20-mine.conf', contents: '' }] }] } })],
   [ignition({ storage: { filesystems: [{ device: '/dev/disk/by-label/boot', path: '/boot', format: 'ext4' }], files: [{ path: '/boot/grub2/user.cfg' }] } },

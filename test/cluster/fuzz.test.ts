@@ -13,8 +13,12 @@ const RUNS = 100;
 const identity = Identity.forTesting();
 const SMALL = { controllers: { memory: '2Gi' }, addons: [{ name: 'a', manifest: 'apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n' }] };
 const DESCRIPTIONS: [PlatformName, Description][] = [
-  ['kubevirt', { ...FULL, ...SMALL, workerPools: { ...FULL.workerPools, general: {} },
-    kubevirt: { ...EVERY_FEATURE.kubevirt, infraCidrs: ['10.244.0.0/16'] } }],
+  ['kubevirt', {
+    ...FULL,
+    ...SMALL,
+    workerPools: { ...FULL.workerPools, general: {} },
+    kubevirt: { ...EVERY_FEATURE.kubevirt, infraCidrs: ['10.244.0.0/16'] },
+  }],
   ['libvirt', {
     ...FULL,
     ...SMALL,

@@ -191,8 +191,12 @@ describe('synth accepts', () => {
 
   test('values in another type, and a whole document', () => {
     const { KubeletConfiguration } = documents(kubelet({
-      apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration', maxPods: '254',
-        seccompDefault: 'true', clusterDNS: '169.254.20.10', kubeReserved: { cpu: 0.5 },
+      apiVersion: 'kubelet.config.k8s.io/v1beta1',
+      kind: 'KubeletConfiguration',
+      maxPods: '254',
+      seccompDefault: 'true',
+      clusterDNS: '169.254.20.10',
+      kubeReserved: { cpu: 0.5 },
     }));
     expect(KubeletConfiguration).toMatchObject({ maxPods: 254, seccompDefault: true, clusterDNS: ['169.254.20.10'], kubeReserved: { cpu: '0.5' } });
   });
@@ -236,8 +240,10 @@ describe('synth accepts', () => {
   test('a file that names others, and mounts those too', () => {
     const files = Object.entries({ '/etc/a/main': 'path: limits', '/etc/a/limits': 'file: "/etc/b"', '/etc/b': 'main', '/etc/unrelated': '' })
       .map(([name, content]) => ({ path: name, content }));
-    const { extraVolumes } = documents({ ...apiServer({ 'admission-control-config-file': '/etc/a/main' }),
-      controllers: { files } }).ClusterConfiguration.apiServer;
+    const { extraVolumes } = documents({
+      ...apiServer({ 'admission-control-config-file': '/etc/a/main' }),
+      controllers: { files },
+    }).ClusterConfiguration.apiServer;
     expect(extraVolumes.map(({ hostPath }) => hostPath)).toEqual(['/etc/a/main', '/etc/a/limits', '/etc/b']);
   });
 

@@ -26,8 +26,15 @@ const SHARED: Description = {
   features: { metrics: { values: { replicas: 2, priorityClassName: 'high' } } },
   addons: [
     { name: 'objects', manifest: [{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { y: '1', x: '2' } }] },
-    { name: 'chart', helm: { repository: 'https://charts.example.test', chart: 'web',
-      version: '1.0.0', values: { on: 'yes', image: { tag: '1.10', pull: null } } } },
+    {
+      name: 'chart',
+      helm: {
+        repository: 'https://charts.example.test',
+        chart: 'web',
+        version: '1.0.0',
+        values: { on: 'yes', image: { tag: '1.10', pull: null } },
+      },
+    },
   ],
   kubevirt: {
     csi: { image: 'csi.example.test/driver:1', storageClasses: { fast: { isDefault: true, reclaimPolicy: 'Retain' } } },

@@ -26,8 +26,13 @@ afterAll(() => server.stop());
 /** As KubeVirt would report them. */
 function report(...interfaces: object[]) {
   const { spec } = project.object('VirtualMachine', 'w-0').spec.template;
-  const instance = { apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachineInstance',
-    metadata: { name: `${infraId}-w-0`, namespace: 'tenants' }, spec, status: { interfaces } };
+  const instance = {
+    apiVersion: 'kubevirt.io/v1',
+    kind: 'VirtualMachineInstance',
+    metadata: { name: `${infraId}-w-0`, namespace: 'tenants' },
+    spec,
+    status: { interfaces },
+  };
   return server.kubectl(['apply', '--server-side', '-f', '-'], { input: JSON.stringify(instance) });
 }
 
@@ -93,15 +98,19 @@ test('status names what KubeVirt says of a VM that does not run', async () => {
 test('doctor finds a missing storage class, an overlap and missing rights, each with its fix', async () => {
   const failed = async (...options: string[]) =>
     JSON.parse((await attempt(command('doctor', '--json', ...options), { cwd: project.root, env: server.env })).stdout)
-    .filter(({ result }) => result === 'failed').map(({ detail, fix }) => `${detail}: ${fix}`);
+      .filter(({ result }) => result === 'failed').map(({ detail, fix }) => `${detail}: ${fix}`);
   await server.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'a' }, spec: { podCIDR: '10.217.0.0/24' } });
   expect(await failed()).toEqual([
     expect.stringMatching(/^there is no default class: Set platform.storageClassName/),
     expect.stringMatching(/^10.216.0.0\/14 overlaps 10.217.0.0\/24 of the infra cluster: .* set podCidrs/),
   ]);
   await server.kubectl(['delete', 'node', 'a']);
-  await server.create({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass',
-    metadata: { name: 'a', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } }, provisioner: 'a' });
+  await server.create({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata: { name: 'a', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
+    provisioner: 'a',
+  });
   expect(await failed()).toEqual([]);
   const nobody = server.kubeconfigOf('nobody', (await server.kubectl(['create', 'token', 'default', '--namespace=tenants'])).trim());
   expect(await failed('--kubeconfig', nobody)).toEqual([expect.stringMatching(/^in tenants you may not .*create virtualmachines.kubevirt.io/)]);

@@ -22,8 +22,11 @@ function nodeOf(major: number, description: Description) {
 
 function serve(port: number, registry: Registry, repositories: string[], tls?: object) {
   const layer = Buffer.alloc(1024);
-  const config = { architecture: 'amd64', os: 'linux',
-    rootfs: { type: 'layers', diff_ids: ['sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef'] } };
+  const config = {
+    architecture: 'amd64',
+    os: 'linux',
+    rootfs: { type: 'layers', diff_ids: ['sha256:5f70bf18a086007016e948b04aed3b82103a36bea41755b6cddfaf10ace3c6ef'] },
+  };
   for (const [repository, tag = '1'] of repositories.map(name => name.split(':'))) {
     registry.add(repository, tag, { mediaType: 'application/vnd.oci.image.config.v1+json', bytes: Buffer.from(JSON.stringify(config)) },
       [{ mediaType: 'application/vnd.oci.image.layer.v1.tar', bytes: layer }]);

@@ -524,15 +524,20 @@ test('a revision that another controller has left pending is waited for, until i
 test('a controller of Cluster API installs what the ClusterResourceSet\'s Secrets ask for', async () => {
   const managed = stored('cluster-api');
   const large = [1, 2].map(number => core('ConfigMap', `large-${number}`, { data: { text: 'words '.repeat(100_000) } }));
-  managed.synth({ ...base, addons: [{ name: 'large', manifest: large },
-    published('file', core('ConfigMap', 'managed')), chart('web-managed', '1.0.0', {}, 'shop')] });
+  managed.synth({
+    ...base,
+    addons: [{ name: 'large', manifest: large },
+      published('file', core('ConfigMap', 'managed')), chart('web-managed', '1.0.0', {}, 'shop')],
+  });
   const secret = (name: string, key: string) => Buffer.from(managed.secrets.find(({ metadata }) => metadata.name === name).data[key], 'base64').toString();
   const files = Object.fromEntries(managed.object('KubeadmControlPlane').spec.kubeadmConfigSpec.files
     .map(({ path: name, contentFrom: { secret: source } }) => [name, unzipped(secret(source.name, source.key))]));
   const controller = await AddonController.create(managed, { ...files, '/etc/kubernetes/admin.conf': fs.readFileSync(server.env.KUBECONFIG, 'utf8') });
 
-  for (const { name } of managed.object('ClusterResourceSet').spec.resources) await server.kubectl(['create', '--filename=-'],
-    { input: secret(name, 'addon.yaml') });
+  for (const { name } of managed.object('ClusterResourceSet').spec.resources) {
+    await server.kubectl(['create', '--filename=-'],
+      { input: secret(name, 'addon.yaml') });
+  }
   expect(new Set(Object.values(await controller.status()))).toEqual(new Set(['waiting: no controller has installed it yet']));
   const follower = controller.startInBackground('/opt/virt-cluster/follow-addons');
   await eventually('the addons', async () => Object.values(await controller.status()).every(state => state === 'ready'), 60).finally(follower.kill);

@@ -20,8 +20,10 @@ const linesOf = (text: string) => text.trim().split('\n').sort();
 test.each([
   ['1.34.3', {}],
   ['1.33.4', { imageRepository: 'registry.example.test/k8s' }],
-  ['1.34.3', { dns: { imageRepository: 'dns.example.test', imageTag: 'v1.13.0' },
-    etcd: { local: { imageRepository: 'etcd.example.test', imageTag: '3.6.6-0' } } }],
+  ['1.34.3', {
+    dns: { imageRepository: 'dns.example.test', imageTag: 'v1.13.0' },
+    etcd: { local: { imageRepository: 'etcd.example.test', imageTag: '3.6.6-0' } },
+  }],
   ['1.34.3', { dns: { disabled: true }, proxy: { disabled: true } }],
 ])('the images of Kubernetes %s with the patch %j are those that kubeadm lists', async (kubernetesVersion, cluster) => {
   const project = synthesized('libvirt', { kubernetesVersion, cni: 'none', patches: { kubeadm: { cluster } } });

@@ -62,7 +62,7 @@ describe('cloud-init', () => {
     const cloudInit = { users: ['ops'], write_files: [{ path: '/etc/of-ops', owner: 'ops:ops' }, { path: '/etc/later' }] };
     expect(await afterModules({ controllers: { cloudInit, files: [{ path: '/home/debian/.vimrc', content: '' }] } },
       ['write_files', 'users_groups', 'write_files_deferred'], 'stat -c %U /home/debian /home/debian/.vimrc /etc/of-ops /etc/later'))
-        .toBe('debian\nroot\nops\nroot\n');
+      .toBe('debian\nroot\nops\nroot\n');
   });
 
   test('keeps what the user\'s files replace, also behind a link, however often the first boot is repeated', async () => {

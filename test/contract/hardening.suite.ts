@@ -58,8 +58,14 @@ beforeAll(async () => {
     serverFor('127.0.0.3', {
       ...proxied,
       extraCaCertificates: [issuer.ca],
-      oidc: { ...oidc, usernameClaim: 'email', usernamePrefix: '', groupsPrefix: 'sso/',
-        requiredClaims: { tenant: 'a$(b)', sub: 'jane' }, signingAlgorithms: ['RS256', 'ES256'] },
+      oidc: {
+        ...oidc,
+        usernameClaim: 'email',
+        usernamePrefix: '',
+        groupsPrefix: 'sso/',
+        requiredClaims: { tenant: 'a$(b)', sub: 'jane' },
+        signingAlgorithms: ['RS256', 'ES256'],
+      },
       auditLog: {
         rules: [
           { level: 'RequestResponse', users: ['admin'], verbs: ['create'], namespaces: ['default'], resources: [{ group: '', resources: ['configmaps'] }] },

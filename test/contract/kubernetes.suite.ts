@@ -55,8 +55,9 @@ test.each<[string, Description]>([
   }],
   ['the longest names', { infraId: 'i'.repeat(36), controllers: { names: ['c'.repeat(20)] }, kubevirt: { ssh: { via: 'services' }, cloudProvider: true } }],
   ['a DataSource and a TLSRoute', {
-    ...WITH_INGRESS, image: { os: 'debian-13', url: 'datasource://a/b' },
-      kubevirt: { ingressRoute: { kind: 'TLSRoute', gateway: { name: 'shared', namespace: 'gateways' } } },
+    ...WITH_INGRESS,
+    image: { os: 'debian-13', url: 'datasource://a/b' },
+    kubevirt: { ingressRoute: { kind: 'TLSRoute', gateway: { name: 'shared', namespace: 'gateways' } } },
   }],
   ['an Ingress', { ...WITH_INGRESS, kubevirt: { ingressRoute: { kind: 'Ingress', ingressClassName: 'haproxy' } } }],
 ])('accepts %s', async (_, description) => {
@@ -86,11 +87,15 @@ test('two clusters with every feature share a namespace and no name, each select
   expect(namesOf(first).filter(name => namesOf(second).includes(name))).toEqual([]);
 
   // A pod as KubeVirt labels it for each VM, as CDI does for each disk, and one for each Deployment.
-  const podLabels = ({ kind, metadata, spec }: any) => kind === 'DataVolume' ? metadata.labels : { ...spec.template.metadata.labels,
-    ...kind === 'VirtualMachine' && { 'kubevirt.io': 'virt-launcher' } };
+  const podLabels = ({ kind, metadata, spec }: any) => kind === 'DataVolume' ? metadata.labels : {
+    ...spec.template.metadata.labels,
+    ...kind === 'VirtualMachine' && { 'kubevirt.io': 'virt-launcher' },
+  };
   await server.create(...[...first, ...second].filter(({ kind }) => /^(VirtualMachine|DataVolume|Deployment)$/.test(kind)).map(owner => ({
-    apiVersion: 'v1', kind: 'Pod', metadata: { name: owner.metadata.name, namespace: 'tenants', labels: podLabels(owner) },
-      spec: { containers: [{ name: 'a', image: 'a' }] },
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: owner.metadata.name, namespace: 'tenants', labels: podLabels(owner) },
+    spec: { containers: [{ name: 'a', image: 'a' }] },
   })));
   const { infraId } = projects[0].record;
   const selections = await Promise.all(first.filter(({ kind }) => /^(Service|NetworkPolicy|PodDisruptionBudget)$/.test(kind)).map(async ({ kind, metadata, spec }) => {
@@ -114,8 +119,11 @@ test('two clusters with every feature share a namespace and no name, each select
   ]);
 
   // As the cloud controller and the CSI driver would make them.
-  const labelled = (name: string, project: Project) => ({ name: `${name}-${project.record.infraId}`,
-    namespace: 'tenants', labels: { [INFRA_ID_LABEL]: project.record.infraId } });
+  const labelled = (name: string, project: Project) => ({
+    name: `${name}-${project.record.infraId}`,
+    namespace: 'tenants',
+    labels: { [INFRA_ID_LABEL]: project.record.infraId },
+  });
   await server.create(...projects.flatMap(project => [
     { apiVersion: 'v1', kind: 'Service', metadata: labelled('a', project), spec: { ports: [{ port: 80 }] } },
     { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: labelled('pvc', project), spec: {} },

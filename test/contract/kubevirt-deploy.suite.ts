@@ -4,7 +4,7 @@ import path from 'node:path';
 import { ApiObject, Chart } from 'cdk8s';
 import { installCrds, standInCrd } from './crds';
 import { openSession } from '../../lib/client/drivers';
-import { ClusterAccess, DataLoss, InfraPlan } from '../../lib/operations/session/deployer';
+import { ClusterAccess, DataLoss, InfraPlan } from '../../lib/operations/session/infra-plan';
 import { KUBEVIRT } from '../../lib/platforms/kubevirt/driver/support';
 import { KubeVirtControllers, MISSING_IMAGE } from '../lab/harness/kubevirt-controllers';
 import { ApiServer } from '../support/api-server';
@@ -126,8 +126,11 @@ describe('with the CRDs', () => {
       addCluster({ kubevirt: { namespace: 'made' } }, 'neighbour');
     });
     const features = { ssh: { via: 'services' }, csi: { image: 'driver:1' }, cloudProvider: true } as const;
-    let description: any = { ingress: true, kubevirt: { namespace: 'made', ...features },
-      workerPools: { w: { count: 2, dataDisks: [{ name: 'db', size: '1Gi' }] } } };
+    let description: any = {
+      ingress: true,
+      kubevirt: { namespace: 'made', ...features },
+      workerPools: { w: { count: 2, dataDisks: [{ name: 'db', size: '1Gi' }] } },
+    };
     const editPool = (fields: object) => cluster.edit(description = { ...description, workerPools: { w: { ...description.workerPools.w, ...fields } } });
     const names = async (kinds: string) =>
       (await server.get(kinds, '--namespace=made')).items.map(({ metadata }) => metadata.name.replace(`${cluster.id}-`, ''));
@@ -211,13 +214,20 @@ describe('with the CRDs', () => {
     });
 
     test('features that are turned off lose their objects on both sides, but volumes and the user\'s objects stay', async () => {
-      const made = (name: string, component: string) => ({ name, namespace: 'made',
-        labels: { [INFRA_ID_LABEL]: cluster.id, 'cdk-virt-cluster.io/component': component } });
+      const made = (name: string, component: string) => ({
+        name,
+        namespace: 'made',
+        labels: { [INFRA_ID_LABEL]: cluster.id, 'cdk-virt-cluster.io/component': component },
+      });
       await server.create(
         object('Service', '', { metadata: made('balancer', 'load-balancer'), spec: { ports: [{ port: 80 }] } }),
         object('ConfigMap', '', { metadata: made(`${cluster.id}-by-hand`, 'other') }),
-        { apiVersion: 'cdi.kubevirt.io/v1beta1', kind: 'DataVolume', metadata: made('pvc-1', 'volume'),
-          spec: { storage: { resources: { requests: { storage: '1Gi' } } } } },
+        {
+          apiVersion: 'cdi.kubevirt.io/v1beta1',
+          kind: 'DataVolume',
+          metadata: made('pvc-1', 'volume'),
+          spec: { storage: { resources: { requests: { storage: '1Gi' } } } },
+        },
       );
       const finalizers = ['service.kubernetes.io/load-balancer-cleanup', 'example.test/own'];
       await server.create(object('Service', '', { metadata: { name: 'shop', finalizers }, spec: { type: 'LoadBalancer', ports: [{ port: 80 }] } }));
@@ -318,8 +328,15 @@ describe('with the CRDs', () => {
   describe('under Cluster API', () => {
     const cluster = new Deployment('cluster-api');
     const from = (namespace: string, pool: string): Description =>
-      ({ workerPools: { [pool]: { maxUnavailable: 2, image: { os: 'debian-13', url: `pvc://${namespace}/debian` },
-        dataDisks: [{ name: 'db', size: '1Gi' }] } } });
+      ({
+        workerPools: {
+          [pool]: {
+            maxUnavailable: 2,
+            image: { os: 'debian-13', url: `pvc://${namespace}/debian` },
+            dataDisks: [{ name: 'db', size: '1Gi' }],
+          },
+        },
+      });
 
     /** As Cluster API reports a pool whose machines are all up to date. */
     async function rollOut(kind: string, pool: string) {
@@ -364,8 +381,12 @@ describe('with the CRDs', () => {
       const { metadata: labelled, spec: { template } } = cluster.project.object('MachineDeployment');
       const conditions = [{ type: 'Deleting', status: 'True', message: 'Drain not completed:\n* the disruption budget db needs 1 healthy pod' }];
       await server.create(
-        { apiVersion: CLUSTER_API, kind: 'MachineSet', metadata: labelled,
-          spec: { replicas: 1, template: { spec: { ...template.spec, version: 'v1.33.4' } } } },
+        {
+          apiVersion: CLUSTER_API,
+          kind: 'MachineSet',
+          metadata: labelled,
+          spec: { replicas: 1, template: { spec: { ...template.spec, version: 'v1.33.4' } } },
+        },
         { apiVersion: CLUSTER_API, kind: 'Machine', metadata: labelled, spec: {}, status: { conditions } },
       );
       expect(await driver.manager!.unsettled(cluster.inside))

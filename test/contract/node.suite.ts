@@ -74,7 +74,7 @@ describe.each(PLATFORMS)('on %s', platform => {
   // No newer kubeadm can be installed here, so 1.34's reads the configuration of the later releases.
   test.each([['1.33.4', '1.33.4'], ['1.34.3', '1.34.3'], ['1.35.8', '1.34.3'], ['1.37.2', '1.34.3']])('the configuration for %s passes kubeadm %s',
     (kubernetesVersion, kubeadm) =>
-    expectKubeadmToAccept(synthesized(platform, { kubernetesVersion, libvirt: { accelerator: 'tcg' } }), 'controller-0', kubeadm));
+      expectKubeadmToAccept(synthesized(platform, { kubernetesVersion, libvirt: { accelerator: 'tcg' } }), 'controller-0', kubeadm));
 });
 
 test.each(PLATFORMS)('Ignition accepts Fedora CoreOS on %s, with a file of the user\'s over a generated one', platform => expectIgnitionToAccept(rawSeed(synthesized(platform, {

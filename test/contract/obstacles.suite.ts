@@ -87,8 +87,10 @@ describe('a drain that could never end is refused before the node is cordoned', 
       await server.kubectl(['patch', kind, metadata.name, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status })}`]);
     }
     const before = await server.get('node', 'general-0');
-    await expect(clientFor([settings('kept', 'old')]).restartNode('general-0')).rejects.toMatchObject({ kind: 'failed',
-      message: expect.stringContaining(reason) });
+    await expect(clientFor([settings('kept', 'old')]).restartNode('general-0')).rejects.toMatchObject({
+      kind: 'failed',
+      message: expect.stringContaining(reason),
+    });
     expect(await server.get('node', 'general-0')).toEqual(before);
   });
 });

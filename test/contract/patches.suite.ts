@@ -32,8 +32,13 @@ const LOOSELY_WRITTEN: Description = {
       },
       init: { nodeRegistration: { kubeletExtraArgs: { 'node-labels': { rack: 'a' }, 'eviction-hard': { 'memory.available': '200Mi' } } } },
     },
-    kubelet: { podPidsLimit: '4096', imageMaximumGCAge: '7d', kubeReserved: { cpu: 0.1 },
-      featureGates: { MemoryQoS: 'true' }, memorySwap: { swapBehavior: 'LimitedSwap' } },
+    kubelet: {
+      podPidsLimit: '4096',
+      imageMaximumGCAge: '7d',
+      kubeReserved: { cpu: 0.1 },
+      featureGates: { MemoryQoS: 'true' },
+      memorySwap: { swapBehavior: 'LimitedSwap' },
+    },
     kubeProxy: { mode: 'nftables', nodePortAddresses: 'primary', conntrack: { maxPerCore: '0' } },
   },
 };
@@ -64,8 +69,10 @@ async function kubeletsVerdict(config: string, flags: string[] = [], version = '
 
 describe.each(['1.33.4', '1.34.3'])('Kubernetes %s', version => {
   test('under Cluster API, the variables and flags that are kept out of the output reach their pods', async () => {
-    const own = (name: string) => ({ extraEnvs: [{ name: 'PLAIN', value: name }],
-      extraArgs: { 'newer-flag': name, 'tls-min-version': name === 'etcd' ? 'TLS1.3' : 'VersionTLS13' } });
+    const own = (name: string) => ({
+      extraEnvs: [{ name: 'PLAIN', value: name }],
+      extraArgs: { 'newer-flag': name, 'tls-min-version': name === 'etcd' ? 'TLS1.3' : 'VersionTLS13' },
+    });
     const [api, manager, scheduler, local] = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'etcd'].map(own);
     const project = synthesized('cluster-api',
       { patches: { kubeadm: { cluster: { apiServer: api, controllerManager: manager, scheduler, etcd: { local } } } } });

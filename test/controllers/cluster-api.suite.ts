@@ -113,8 +113,11 @@ describe('in one cluster', () => {
       await eventually(`${name} to finish`, () => machines[index].exec('test -e /run/cluster-api/bootstrap-success.complete; echo yes'))
         .catch(error => Promise.reject(new Error(`${error.message}\n${machines[index].read('/var/log/cloud-init-output.log').slice(-3000)}`)));
       // What the kubelet and virt-handler would report.
-      const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }],
-        interfaces: [{ name: 'default', ipAddress: addresses[index] }] };
+      const status = {
+        phase: 'Running',
+        conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }],
+        interfaces: [{ name: 'default', ipAddress: addresses[index] }],
+      };
       await infra.kubectl(['patch', 'pods',
         (await itemsOf(infra, project, 'pods')).find(({ metadata }) => metadata.ownerReferences[0].name === name).metadata.name,
         '--namespace=tenants', '--subresource=status', '--patch={"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}']);

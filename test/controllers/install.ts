@@ -48,8 +48,12 @@ function cdiWebhooks() {
     rules: [{ apiGroups: ['cdi.kubevirt.io'], apiVersions: ['v1beta1'], resources: ['datavolumes'], operations: ['CREATE', 'UPDATE'] }],
   });
   return [['Validating', 'validate'], ['Mutating', 'mutate']]
-    .map(([kind, verb]) => ({ apiVersion: 'admissionregistration.k8s.io/v1',
-      kind: `${kind}WebhookConfiguration`, metadata: { name: 'cdi' }, webhooks: [hook(verb)] }));
+    .map(([kind, verb]) => ({
+      apiVersion: 'admissionregistration.k8s.io/v1',
+      kind: `${kind}WebhookConfiguration`,
+      metadata: { name: 'cdi' },
+      webhooks: [hook(verb)],
+    }));
 }
 
 /** virt-api, virt-controller and CDI's API server. There is no virt-handler, so no guest boots. */
@@ -81,14 +85,18 @@ async function installKubeVirt(server: ApiServer) {
   server.spawn(program('cdi-apiserver'), [], { CERT_FILE: cert, KEY_FILE: key });
   server.spawn(program('virt-api'),
     ['--port=8444', '--externally-managed', `--kubeconfig=${server.kubeconfigOf('system:serviceaccount:kubevirt:kubevirt-apiserver')}`,
-    `--tls-cert-file=${cert}`, `--tls-key-file=${key}`, `--handler-cert-file=${cert}`, `--handler-key-file=${key}`]);
+      `--tls-cert-file=${cert}`, `--tls-key-file=${key}`, `--handler-cert-file=${cert}`, `--handler-key-file=${key}`]);
   server.spawn(program('virt-controller'), ['--port=8182', `--kubeconfig=${server.kubeconfigOf(KUBEVIRT_CONTROLLER)}`, '--launcher-image=launcher:1',
     `--prom-cert-file=${cert}`, `--prom-key-file=${key}`]);
   await server.create(...apiservices.map(({ spec, ...rest }) =>
     ({ ...rest, spec: { ...spec, caBundle: undefined, insecureSkipTLSVerify: true, service: { name: 'virt-api', namespace: 'kubevirt', port: 8444 } } })));
   await eventually('virt-api', () => server.kubectl(['get', '--raw', '/apis/subresources.kubevirt.io/v1']), 90);
-  await server.create({ apiVersion: 'instancetype.kubevirt.io/v1beta1', kind: 'VirtualMachineClusterInstancetype',
-    metadata: { name: 'u1.large' }, spec: { cpu: { guest: 2 }, memory: { guest: '8Gi' } } });
+  await server.create({
+    apiVersion: 'instancetype.kubevirt.io/v1beta1',
+    kind: 'VirtualMachineClusterInstancetype',
+    metadata: { name: 'u1.large' },
+    spec: { cpu: { guest: 2 }, memory: { guest: '8Gi' } },
+  });
 }
 
 export async function installClusterApi(server: ApiServer) {
@@ -110,8 +118,12 @@ function standInForStorage(server: ApiServer) {
     const accessModes = storage.accessModes ?? ['ReadWriteOnce'];
     const status = (kind: string, value: object) =>
       server.kubectl(['patch', kind, name, `--namespace=${own}`, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status: value })}`]);
-    await server.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim',
-      metadata: { name, namespace: own, labels, ownerReferences }, spec: { ...storage, accessModes } });
+    await server.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name, namespace: own, labels, ownerReferences },
+      spec: { ...storage, accessModes },
+    });
     await status('pvc', { phase: 'Bound', accessModes, capacity: storage.resources.requests });
     await status('datavolume', { phase: 'Succeeded', claimName: name });
   };

@@ -115,8 +115,11 @@ test('the proxy carries a stream through virt-api\'s port forwarding', async () 
 test('with the synthesized configuration and RBAC, a tenant\'s load balancer and volume appear with the infra-id, and an apply keeps the volume attached', async () => {
   const description = (cpus: number): Description => ({
     workerPools: { general: { cpus } },
-    kubevirt: { namespace: 'tenants', cloudProvider: true,
-      csi: { image: 'kubevirt-csi-driver:1', storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } } },
+    kubevirt: {
+      namespace: 'tenants',
+      cloudProvider: true,
+      csi: { image: 'kubevirt-csi-driver:1', storageClasses: { fast: { infraStorageClassName: 'infra-fast' } } },
+    },
   });
   const project = created(description(2));
   const { infraId } = project.record;
@@ -145,16 +148,28 @@ test('with the synthesized configuration and RBAC, a tenant\'s load balancer and
 
     // With what Kubernetes' own volume controllers and the kubelet would write.
     const annotations = { 'volume.kubernetes.io/storage-provisioner': 'csi.kubevirt.io' };
-    await tenant.create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'data', annotations },
-      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } });
+    await tenant.create({
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'data', annotations },
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
     const { metadata: { name: volume }, spec: { storage } } = await made('datavolumes', 'volume');
     expect(storage.storageClassName).toBe('infra-fast');
     await eventually('its PersistentVolume', () => tenant.get('persistentvolume', volume), 60);
     await tenant.create(
-      { apiVersion: 'storage.k8s.io/v1', kind: 'CSINode', metadata: { name: 'general-0' },
-        spec: { drivers: [{ name: 'csi.kubevirt.io', nodeID: `tenants/${infraId}-general-0` }] } },
-      { apiVersion: 'storage.k8s.io/v1', kind: 'VolumeAttachment', metadata: { name: 'data' },
-        spec: { attacher: 'csi.kubevirt.io', nodeName: 'general-0', source: { persistentVolumeName: volume } } },
+      {
+        apiVersion: 'storage.k8s.io/v1',
+        kind: 'CSINode',
+        metadata: { name: 'general-0' },
+        spec: { drivers: [{ name: 'csi.kubevirt.io', nodeID: `tenants/${infraId}-general-0` }] },
+      },
+      {
+        apiVersion: 'storage.k8s.io/v1',
+        kind: 'VolumeAttachment',
+        metadata: { name: 'data' },
+        spec: { attacher: 'csi.kubevirt.io', nodeName: 'general-0', source: { persistentVolumeName: volume } },
+      },
     );
     const worker = async () => (await server.get('virtualmachine', `${infraId}-general-0`, '--namespace=tenants')).spec.template.spec;
     await eventually('the volume to be attached', async () => (await worker()).volumes.some(({ name }) => name === volume), 90);

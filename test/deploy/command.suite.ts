@@ -64,14 +64,23 @@ function clusterWith(first: object) {
 function podOn(node: string, name: string) {
   const labels = { app: name };
   const spec = { nodeSelector: { 'kubernetes.io/hostname': node }, terminationGracePeriodSeconds: 0, containers: [{ name, image: 'registry.lab.test/web:1' }] };
-  return { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name },
-    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } } };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+  };
 }
 
 function localVolume(name: string, node: string, folder: string) {
   const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] }] } };
-  const spec = { capacity: { storage: '1Mi' }, accessModes: ['ReadWriteOnce'],
-    local: { path: folder }, claimRef: { namespace: 'default', name }, nodeAffinity };
+  const spec = {
+    capacity: { storage: '1Mi' },
+    accessModes: ['ReadWriteOnce'],
+    local: { path: folder },
+    claimRef: { namespace: 'default', name },
+    nodeAffinity,
+  };
   return { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name }, spec };
 }
 

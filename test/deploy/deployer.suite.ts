@@ -41,8 +41,9 @@ test('new root disks keep the data disks, and a removed controller waits for its
   const deployment = new Deployment('terraform');
   const cluster = await smallCluster('dev', 77);
   const synth = (count: number, url: string) => deployment.project.synth({
-    ...cluster, image: { os: 'debian-13', url },
-      controllers: { count, memory: '2Gi', overrides: { 'controller-0': { dataDisks: [{ name: 'db', size: '1Gi' }] } } },
+    ...cluster,
+    image: { os: 'debian-13', url },
+    controllers: { count, memory: '2Gi', overrides: { 'controller-0': { dataDisks: [{ name: 'db', size: '1Gi' }] } } },
   });
   synth(2, cluster.image.url);
   await open(deployment).driver.finish([]);

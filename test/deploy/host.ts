@@ -43,7 +43,7 @@ export class LibvirtHost {
       ip link add br0 type bridge; ip address add 192.168.1.1/24 dev br0; ip link set br0 up
       mkdir ssh; mount --bind ssh /etc/ssh/ssh_config.d; cd /etc/ssh/ssh_config.d; ssh-keygen -q -t ed25519 -N '' -f key
       echo "host-a,host-b $(cat key.pub)" >known; printf 'Host host-?\\nIdentityFile %s\\nUserKnownHostsFile %s\\n' "$PWD/key" "$PWD/known" >lab.conf`,
-        this.folder, hosts.join('\n'));
+    this.folder, hosts.join('\n'));
     await this.restartDaemon();
   }
 

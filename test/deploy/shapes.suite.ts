@@ -102,8 +102,11 @@ test('two clusters live on one host with the other shapes running, and Terraform
     infraId: 'dev-two',
     image: { os: 'debian-13', url },
     controllers: { dataDisks: [{ name: 'etcd', size: '1Gi' }] },
-    libvirt: { accelerator: 'tcg', storagePool: 'shared',
-      network: { existing: 'theirs', cidr: '10.66.0.0/24', range: { first: '10.66.0.20', last: '10.66.0.29' }, mtu: 1400 } },
+    libvirt: {
+      accelerator: 'tcg',
+      storagePool: 'shared',
+      network: { existing: 'theirs', cidr: '10.66.0.0/24', range: { first: '10.66.0.20', last: '10.66.0.29' }, mtu: 1400 },
+    },
   });
   await second.apply();
   const withSecond = await host.contents();
@@ -134,8 +137,11 @@ test('two hosts, joined by a bridge and reached over SSH, carry one cluster, and
     infraId: 'dev',
     image,
     controllers: { count },
-    libvirt: { accelerator: 'tcg',
-      network: { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24', range: { first: '192.168.1.100', last: '192.168.1.119' } }, ...libvirt },
+    libvirt: {
+      accelerator: 'tcg',
+      network: { mode: 'bridge', bridge: 'br0', cidr: '192.168.1.0/24', range: { first: '192.168.1.100', last: '192.168.1.119' } },
+      ...libvirt,
+    },
   });
   const placed = () => Promise.all(remotes.map(remote => remote.domains()));
   synth(1, { hosts: { b } });

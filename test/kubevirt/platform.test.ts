@@ -45,8 +45,13 @@ test.each<[Description, object, RegExp]>([
 });
 
 test('the API Service is the user\'s to shape, and further names reach the certificate', () => {
-  const own = { type: 'LoadBalancer', loadBalancerClass: 'a.test/b', loadBalancerSourceRanges: ['192.0.2.0/24'],
-    externalTrafficPolicy: 'Local', clusterIP: '10.96.0.9' } as const;
+  const own = {
+    type: 'LoadBalancer',
+    loadBalancerClass: 'a.test/b',
+    loadBalancerSourceRanges: ['192.0.2.0/24'],
+    externalTrafficPolicy: 'Local',
+    clusterIP: '10.96.0.9',
+  } as const;
   const project = synthesized('kubevirt',
     { kubevirt: { apiService: { ...own, patch: { spec: { sessionAffinity: 'ClientIP' } } } }, apiEndpoint: { certificateNames: ['K8s.test'] } });
   expect(project.object('Service', '-api').spec).toMatchObject({ ...own, sessionAffinity: 'ClientIP' });

@@ -8,16 +8,29 @@ import { run } from '../support/process';
 import { Description } from '../support/synth';
 
 const IMAGE = `${PRIVATE_REGISTRY}/web:1`;
-const POD = { containers: [{ name: 'web', image: IMAGE, imagePullPolicy: 'Always',
-  env: [{ name: 'NODE_NAME', value: '{{ .Values.greeting }} from {{ .Chart.Version }}' }] }] };
+const POD = {
+  containers: [{
+    name: 'web',
+    image: IMAGE,
+    imagePullPolicy: 'Always',
+    env: [{ name: 'NODE_NAME', value: '{{ .Values.greeting }} from {{ .Chart.Version }}' }],
+  }],
+};
 const { metadata: _, ...SERVER } = daemonSet('shop', POD);
 /** Helm waits for this Job, which needs the pod network from the addon before. */
 const HOOK = {
   apiVersion: 'batch/v1',
   kind: 'Job',
   metadata: { name: 'prepare', annotations: { 'helm.sh/hook': 'pre-install' } },
-  spec: { template: { spec: { restartPolicy: 'Never', tolerations: [{ operator: 'Exists', key: 'node-role.kubernetes.io/control-plane' }],
-    containers: [{ name: 'prepare', image: IMAGE, command: ['sh', '-c', 'true'] }] } } },
+  spec: {
+    template: {
+      spec: {
+        restartPolicy: 'Never',
+        tolerations: [{ operator: 'Exists', key: 'node-role.kubernetes.io/control-plane' }],
+        containers: [{ name: 'prepare', image: IMAGE, command: ['sh', '-c', 'true'] }],
+      },
+    },
+  },
 };
 
 const ONCE = { ...HOOK, metadata: { name: 'once' }, spec: { ...HOOK.spec, ttlSecondsAfterFinished: 0 } };

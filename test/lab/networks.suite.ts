@@ -27,8 +27,16 @@ test('libvirt: a dual-stack cluster forms on a bridge with no DHCP and no names,
     podCidrs: ['10.208.0.0/14', 'fd00:208::/56'],
     serviceCidrs: ['10.212.0.0/16', 'fd00:212::/112'],
     workerPools: { general: { count: 2 } },
-    libvirt: { network: { mode: 'bridge', bridge: 'br0', cidr: LAN.cidr, ipv6Cidr: LAN.ipv6Cidr,
-      range: { first: '192.168.50.100', last: '192.168.50.120' }, mtu: 1400 } },
+    libvirt: {
+      network: {
+        mode: 'bridge',
+        bridge: 'br0',
+        cidr: LAN.cidr,
+        ipv6Cidr: LAN.ipv6Cidr,
+        range: { first: '192.168.50.100', last: '192.168.50.120' },
+        mtu: 1400,
+      },
+    },
   });
   const { status } = await lab.client.get('node', 'general-1');
   expect(status.addresses.slice(0, 2).map(({ address }) => address)).toEqual(['192.168.50.104', 'fd00:50::68']);

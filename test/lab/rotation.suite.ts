@@ -150,8 +150,10 @@ test('kubevirt: rotations of the SSH keys and of the encryption reach the bastio
     return result;
   };
   // The lab's commands dial the nodes directly, which the policies would allow only the bastion.
-  await lab.deploy({ workerPools: { general: {} },
-    kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'bastion' }, networkPolicy: false } });
+  await lab.deploy({
+    workerPools: { general: {} },
+    kubevirt: { accessMode: 'ReadWriteOnce', volumeMode: 'Block', ssh: { via: 'bastion' }, networkPolicy: false },
+  });
   lab.writeApp();
   await infra.start();
   try {

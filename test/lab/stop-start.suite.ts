@@ -55,8 +55,10 @@ test('libvirt: stop shuts nodes with fixed addresses down cleanly, and start bri
     await lab.client.get('configmap', 'kept');
     await lab.working();
     expect(await run('diff')).toMatchObject({ code: 0 });
-    for (const journal of journals) expect(journal)
-      .toMatch(/Stopped kubelet[^]*Stopped virt-cluster-end-containers[^]*Stopped containerd[^]*Reached target .*Power Off/);
+    for (const journal of journals) {
+      expect(journal)
+        .toMatch(/Stopped kubelet[^]*Stopped virt-cluster-end-containers[^]*Stopped containerd[^]*Reached target .*Power Off/);
+    }
   } finally {
     virsh.close();
   }

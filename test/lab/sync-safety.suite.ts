@@ -85,8 +85,10 @@ test('libvirt: an etcd that hangs instead of ending does not hold up its change'
   const path = '/etc/kubernetes/pki/etcd/note';
   const withEtcd = (maxPods: number, content: string): Description => ({
     controllers: { files: [{ path, content }] },
-    patches: { kubelet: { maxPods },
-      kubeadm: { cluster: { etcd: { local: { extraEnvs: [{ name: 'NOTE', value: path }], extraArgs: { 'snapshot-count': `${maxPods}00` } } } } } },
+    patches: {
+      kubelet: { maxPods },
+      kubeadm: { cluster: { etcd: { local: { extraEnvs: [{ name: 'NOTE', value: path }], extraArgs: { 'snapshot-count': `${maxPods}00` } } } } },
+    },
   });
   await lab.up(withEtcd(100, 'first'));
   const writer = lab.startWriting();

@@ -20,8 +20,11 @@ describe.each(PLATFORMS)('%s:', platform => {
 
     const askForCertificate = async (name: string) => {
       const request = await worker.exec(`openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:${name}`);
-      const spec = { request: Buffer.from(request).toString('base64'),
-        signerName: 'kubernetes.io/kube-apiserver-client-kubelet', usages: ['digital signature', 'client auth'] };
+      const spec = {
+        request: Buffer.from(request).toString('base64'),
+        signerName: 'kubernetes.io/kube-apiserver-client-kubelet',
+        usages: ['digital signature', 'client auth'],
+      };
       return asWorker(`create -f - <<<'${JSON.stringify({ apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest', metadata: { name }, spec })}'`);
     };
     expect(await askForCertificate('general-0')).toMatch(/created/);

@@ -15,8 +15,12 @@ const OLD = {
 };
 /** And every setting here is one that 1.33 refuses. */
 const NEW = {
-  kubeadm: { cluster: { ...apiServerFlags({ 'coordinated-leadership-retry-period': '3s' }).kubeadm.cluster,
-    scheduler: scheduler('ContainerRestartRules=true') } },
+  kubeadm: {
+    cluster: {
+      ...apiServerFlags({ 'coordinated-leadership-retry-period': '3s' }).kubeadm.cluster,
+      scheduler: scheduler('ContainerRestartRules=true'),
+    },
+  },
   kubelet: { featureGates: { ContainerRestartRules: true } },
   kubeProxy: { featureGates: { ContainerRestartRules: true } },
 };

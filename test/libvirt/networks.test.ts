@@ -13,8 +13,11 @@ test('on a bridge the nodes have static addresses, and the outputs list the reco
   const { resource, output } = project.terraform;
   const { nics, env } = seedOf(project, 'controller-0');
   expect(resource.libvirt_network).toBeUndefined();
-  expect(nics.primary).toMatchObject({ addresses: ['192.168.1.102/24', 'fd00:1::66/64'],
-    routes: [{ via: '192.168.1.254' }, { via: 'fd00:1::1' }], nameservers: { addresses: ['192.168.1.254'] } });
+  expect(nics.primary).toMatchObject({
+    addresses: ['192.168.1.102/24', 'fd00:1::66/64'],
+    routes: [{ via: '192.168.1.254' }, { via: 'fd00:1::1' }],
+    nameservers: { addresses: ['192.168.1.254'] },
+  });
   expect([...output.dev_dns_records.value, ...output['dev_controller-0_dns_records'].value]).toEqual([
     'api.dev.example.test. IN A 192.168.1.100',
     '*.apps.dev.example.test. IN A 192.168.1.101',
@@ -39,8 +42,10 @@ test('controllers are spread over the hosts, a pin wins, and a new host moves no
     project.synth({ controllers: { count: 3 }, workerPools: { w: { count } }, libvirt: { network: LAN, ...libvirt } });
     const { resource, provider } = project.terraform;
     const hostOf = ({ provider: own }: any) => new URL(provider.libvirt.find(({ alias }) => own === `libvirt.${alias}`).uri).hostname;
-    for (const [id, domain] of Object.entries(resource.libvirt_domain)) expect(hostOf(resource.libvirt_volume[id.replace('domain', 'root')]))
-      .toBe(hostOf(domain));
+    for (const [id, domain] of Object.entries(resource.libvirt_domain)) {
+      expect(hostOf(resource.libvirt_volume[id.replace('domain', 'root')]))
+        .toBe(hostOf(domain));
+    }
     return Object.values(resource.libvirt_domain).map(hostOf).join('');
   };
   expect(synth({ hosts: { a, b }, nodes: { 'controller-1': { host: 'a' } } }, 2)).toBe('baaba');

@@ -1,7 +1,7 @@
 import { Cluster } from './cluster';
 import { Locks } from './locks';
-import { LossKind } from '../../lib/operations/session/deployer';
 import { ClientError } from '../../lib/operations/session/errors';
+import { LossKind } from '../../lib/operations/session/infra-plan';
 
 /** Unwinds a command that has been killed. Nothing that it still tries has any effect. */
 export class Killed extends Error {}

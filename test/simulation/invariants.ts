@@ -2,7 +2,7 @@
 import { Cluster } from './cluster';
 import { Command } from './command';
 import { Machine } from './machine';
-import { LossKind } from '../../lib/operations/session/deployer';
+import { LossKind } from '../../lib/operations/session/infra-plan';
 
 export class Violation extends Error {
   constructor(readonly invariant: 'quorum' | 'availability' | 'data' | 'first node' | 'lock' | 'convergence', detail: string) {

@@ -4,9 +4,9 @@ import { Command } from './command';
 import { Seed } from './description';
 import { Machine } from './machine';
 import { DescribedVm } from '../../lib/description/cluster';
-import { DataLoss, InfraPlan, VmEdit } from '../../lib/operations/session/deployer';
 import { Driver, LiveVm, Machines } from '../../lib/operations/session/driver';
 import { ClientError } from '../../lib/operations/session/errors';
+import { DataLoss, InfraPlan, VmEdit } from '../../lib/operations/session/infra-plan';
 
 /** How long a call takes, before and between its changes. */
 const SECONDS = 1;

@@ -41,15 +41,15 @@ export class ApiServer {
     this.kubeconfigOf('admin');
     this.spawn(path.join(CACHE, 'etcd/usr/bin/etcd'),
       ['--unsafe-no-fsync', `--listen-client-urls=http://${address}:2379`, `--advertise-client-urls=http://${address}:2379`,
-      `--listen-peer-urls=http://${address}:2380`]);
+        `--listen-peer-urls=http://${address}:2380`]);
     this.spawn(kubernetesProgram('kube-apiserver'),
       [`--etcd-servers=http://${address}:2379`, '--token-auth-file=tokens', '--client-ca-file=ca.crt', '--allow-privileged',
-      '--tls-cert-file=tls.crt', '--tls-private-key-file=tls.key', `--bind-address=${address}`,
+        '--tls-cert-file=tls.crt', '--tls-private-key-file=tls.key', `--bind-address=${address}`,
         '--advertise-address=198.18.0.1', '--service-cluster-ip-range=10.96.0.0/16',
-      '--authorization-mode=RBAC', '--service-account-issuer=https://test', '--service-account-key-file=sa.key', '--service-account-signing-key-file=sa.key',
-      '--requestheader-client-ca-file=front-ca.crt', '--requestheader-allowed-names=front', '--requestheader-username-headers=X-Remote-User',
-      '--requestheader-group-headers=X-Remote-Group', '--requestheader-extra-headers-prefix=X-Remote-Extra-',
-      '--proxy-client-cert-file=front.crt', '--proxy-client-key-file=front.key', ...this.flags], this.variables);
+        '--authorization-mode=RBAC', '--service-account-issuer=https://test', '--service-account-key-file=sa.key', '--service-account-signing-key-file=sa.key',
+        '--requestheader-client-ca-file=front-ca.crt', '--requestheader-allowed-names=front', '--requestheader-username-headers=X-Remote-User',
+        '--requestheader-group-headers=X-Remote-Group', '--requestheader-extra-headers-prefix=X-Remote-Extra-',
+        '--proxy-client-cert-file=front.crt', '--proxy-client-key-file=front.key', ...this.flags], this.variables);
     await eventually('the API server', () => this.kubectl(['get', '--raw', '/readyz']), 120);
   }
 
@@ -59,8 +59,10 @@ export class ApiServer {
     fs.writeFileSync(file, JSON.stringify({
       'apiVersion': 'v1',
       'kind': 'Config',
-      'clusters': [{ name: 'test',
-        cluster: { 'server': `https://${this.address}:6443`, 'certificate-authority-data': fs.readFileSync(this.tls.ca, 'base64') } }],
+      'clusters': [{
+        name: 'test',
+        cluster: { 'server': `https://${this.address}:6443`, 'certificate-authority-data': fs.readFileSync(this.tls.ca, 'base64') },
+      }],
       'users': [{ name: 'test', user: { token } }],
       'contexts': [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
       'current-context': 'test',

@@ -26,8 +26,10 @@ export function rawSeed(project: Project, node: string): Record<string, string> 
   }
   const { data } = project.secrets.find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/node'] === node);
   const isCompressed = data.userdata.startsWith('H4sI');
-  return { 'user-data': isCompressed ? unzipped(data.userdata) : Buffer.from(data.userdata, 'base64').toString(),
-    'network-config': Buffer.from(data.networkdata ?? '', 'base64').toString() };
+  return {
+    'user-data': isCompressed ? unzipped(data.userdata) : Buffer.from(data.userdata, 'base64').toString(),
+    'network-config': Buffer.from(data.networkdata ?? '', 'base64').toString(),
+  };
 }
 
 export function unzipped(base64: string) {

@@ -24,8 +24,13 @@ export const EVERY_FEATURE: Description = {
     spread: { topologyKey: 'zone', required: true },
     pools: {
       general: { liveMigration: true, instancetype: { name: 'u1.large' }, preference: { name: 'debian', namespaced: true } },
-      db: { gpus: ['a.test/gpu'], hostDevices: ['a.test/nic'], networks: [{ name: 'lan', networkName: 'lan' }],
-        dataStorageClassName: 'fast', volumeMode: 'Block' },
+      db: {
+        gpus: ['a.test/gpu'],
+        hostDevices: ['a.test/nic'],
+        networks: [{ name: 'lan', networkName: 'lan' }],
+        dataStorageClassName: 'fast',
+        volumeMode: 'Block',
+      },
     },
   },
 };

@@ -14,8 +14,11 @@ const SECTIONS = {
 
 function documentation(node: ts.Node) {
   const tag = (name: string) => ts.getTextOfJSDocComment(ts.getJSDocTags(node).find(({ tagName }) => tagName.text === name)?.comment);
-  return { text: ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(node)[0]?.comment)?.replace(/\s*\n\s*/g, ' '),
-    fallback: tag('default'), change: tag('change') };
+  return {
+    text: ts.getTextOfJSDocComment(ts.getJSDocCommentsAndTags(node)[0]?.comment)?.replace(/\s*\n\s*/g, ' '),
+    fallback: tag('default'),
+    change: tag('change'),
+  };
 }
 
 function typesIn(file: string) {

@@ -11,8 +11,10 @@ export function daemonSet(name: string, podSpec: object) {
     apiVersion: 'apps/v1',
     kind: 'DaemonSet',
     metadata: { name, namespace: 'default' },
-    spec: { selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { tolerations: [{ operator: 'Exists' }], terminationGracePeriodSeconds: 0, ...podSpec } } },
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { tolerations: [{ operator: 'Exists' }], terminationGracePeriodSeconds: 0, ...podSpec } },
+    },
   };
 }
 
@@ -52,8 +54,12 @@ const ROUTES = [
 /** A web server on every node, behind a Service. */
 const WEB = [
   daemonSet('web', { containers: [{ name: 'web', image: 'registry.lab.test/web:1', env: [NODE_NAME] }] }),
-  { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web', namespace: 'default' },
-    spec: { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 8080 }] } },
+  {
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata: { name: 'web', namespace: 'default' },
+    spec: { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 8080 }] },
+  },
 ];
 
 const NO_KERNEL_CHECK = { nodeRegistration: { ignorePreflightErrors: ['SystemVerification'] } };

@@ -174,8 +174,11 @@ export class KubeVirtControllers {
   /** Without kubectl, whose start would take more of the machine than the guests. An object that is gone is no error. */
   private request(method: string, path: string, body?: object) {
     const text = body ? JSON.stringify(body) : '';
-    const headers = { 'authorization': 'Bearer admin', 'content-type': `application/${method === 'PATCH' ? 'merge-patch+' : ''}json`,
-      'content-length': Buffer.byteLength(text) };
+    const headers = {
+      'authorization': 'Bearer admin',
+      'content-type': `application/${method === 'PATCH' ? 'merge-patch+' : ''}json`,
+      'content-length': Buffer.byteLength(text),
+    };
     const options = { method, headers, agent: this.agent, ca: fs.readFileSync(this.server.tls.ca) };
     return new Promise<any>((resolve, reject) => https.request(`https://${this.server.address}:6443/${path}`, options, async response => {
       const answer = Buffer.concat(await response.toArray()).toString();

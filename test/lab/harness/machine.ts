@@ -270,7 +270,7 @@ export class Machine {
       : >root/etc/fstab; mkdir -p root/var/log/journal root/usr/lib/modules
       for unit in $3; do ln -s /dev/null "root/etc/systemd/system/$unit.service"; done
       install -D -m 0644 <(echo "$4") root/etc/systemd/system/systemd-networkd.service.d/lab.conf`,
-        this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
+    this.folder, layers.join(':'), MASKED_UNITS.join(' '), MATCH_ANY_MAC);
     for (const [file, content] of Object.entries(REPAIR_CGROUPS)) {
       fs.mkdirSync(path.dirname(this.path(file)), { recursive: true });
       fs.writeFileSync(this.path(file), content);

@@ -33,8 +33,10 @@ function locate(url: string): { file: string; headers?: object } {
   if (kind === 'blobs') return { file: blobPath(reference) };
   const manifest = JSON.parse(fs.readFileSync(path.join(IMAGES, 'index.json'), 'utf8')).manifests
     .find(({ digest, annotations }) => digest === reference || annotations['io.containerd.image.name'] === `${registry}/${name}:${reference}`);
-  return manifest ? { file: blobPath(manifest.digest),
-    headers: { 'Content-Type': manifest.mediaType, 'Docker-Content-Digest': manifest.digest } } : { file: '' };
+  return manifest ? {
+    file: blobPath(manifest.digest),
+    headers: { 'Content-Type': manifest.mediaType, 'Docker-Content-Digest': manifest.digest },
+  } : { file: '' };
 }
 
 function labImageContent(repository: string, reference: string) {
