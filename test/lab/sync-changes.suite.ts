@@ -7,7 +7,7 @@ import {
   apiServerFlags, configMap, containerIds, diff, expectAsDescribed, processes, releasedSynth, stateOfCluster, syncTo,
   tryCommand,
 } from './harness/sync';
-import { scriptFiles } from '../../lib/bootstrap/model/scripts';
+import { scriptFiles, SCRIPTS_REVISION } from '../../lib/bootstrap/model/scripts';
 import { SEED } from '../support/arbitraries';
 import { PUBLIC_KEY } from '../support/keys';
 import { attempt, eventually, run, shell } from '../support/process';
@@ -255,14 +255,16 @@ test.each(PLATFORMS)('%s: a cluster that is synced to a description equals one c
   }
 }));
 
-test.each(PLATFORMS)('%s: sync brings a cluster of the first release up to date, and restarts no workload', platform => inLab(platform, async lab => {
+const RELEASED = PLATFORMS.flatMap(platform => ['65facc4', 'c27188b'].map(release => [platform, release] as const));
+
+test.each(RELEASED)('%s: sync brings a cluster of %s up to date, and restarts no workload', (platform, release) => inLab(platform, async lab => {
   const description = { ...THREE_AND_ONE, addons: [{ name: 'old', manifest: [configMap('old', {})] }] };
-  await lab.deploy(description, await releasedSynth(lab));
+  await lab.deploy(description, await releasedSynth(lab, release));
   await lab.start();
   await lab.working();
   const writer = lab.startWriting();
   const before = await containerIds(lab, '--namespace', 'default');
-  expect(lab.node(WORKER).read('/etc/virt-cluster/node.env')).not.toContain('SCRIPTS_REVISION');
+  expect(lab.node(WORKER).read('/etc/virt-cluster/node.env')).not.toContain(`SCRIPTS_REVISION=${SCRIPTS_REVISION}`);
 
   await syncTo(lab, THREE_AND_ONE);
   for (const script of scriptFiles('node')) expect(lab.node(WORKER).read(script.path)).toBe(script.content);
