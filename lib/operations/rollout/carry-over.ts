@@ -79,7 +79,9 @@ export function saveAndWipeSteps(session: Session, wipe: Step): Step[] {
 /** The steps that follow the creation of the new controller. */
 export function carryOverSteps(session: Session, controller: DescribedVm, options: DrainOptions): Plan {
   const restore = async (): Promise<Plan> => {
-    const file = carriedSnapshot(session)!;
+    const file = carriedSnapshot(session);
+    // No controller held the lock while this one booted, so another command may have restored the data.
+    if (!file) return [];
     // An API that is only slow to answer must not be taken for one that lacks the data.
     await orError(until('the API', API_SECONDS, () => foundingUid(session)));
     await checkRestorable(session, file);
