@@ -18,3 +18,11 @@ test(`the invariants hold under the schedules ${first} to ${last}`, async () => 
   }
   if (failures.length > 0) throw new Error(failures.join('\n\n'));
 }, Math.min((last - first + 60) * SECONDS_FOR_EACH * 1000, 2 ** 31 - 1));
+
+test.each([
+  [35072, 'a second deploy saves no snapshot of the empty cluster while the only controller is replaced'],
+  [21595, 'a deploy goes on when another has restored its snapshot'],
+])('the schedule %d: %s', async seed => {
+  const simulation = new Simulation(createAssetFolder(temporaryFolder()));
+  await expect(simulation.play(() => new Schedule(simulation, seed).play())).resolves.toBeUndefined();
+});

@@ -52,12 +52,22 @@ export async function setSnapshotAside(session: Session, file: string): Promise<
   fs.renameSync(file, path.join(path.dirname(file), `before-replace-${time}.db`));
 }
 
+/** The lock goes with the only controller's disk, so another command can have replaced that since this one's plan. */
+async function refuseEmptyCluster(session: Session): Promise<void> {
+  const [elsewhere] = await carriedElsewhere(session);
+  if (elsewhere) throw new ClientError(elsewhere);
+  const file = carriedSnapshot(session);
+  if (!file || await hasDataOf(session, file)) return;
+  throw new ClientError(`The cluster's data has yet to be restored from ${typedPath(file)}. Run this again`, 'pending');
+}
+
 /**
  * The steps that take the snapshot and delete the old disk. If one fails and the cluster lives on, the snapshot must
  * not stay as one to restore, or a much later replacement would bring back its old data.
  */
 export function saveAndWipeSteps(session: Session, wipe: Step): Step[] {
   const save = async (): Promise<void> => {
+    await refuseEmptyCluster(session);
     const file = await fileToCarry(session);
     await saveSnapshot(session, file);
     await checkRestorable(session, file);
