@@ -103,8 +103,11 @@ test('libvirt: the lock outlasts a restart of the only controller, and lapses wh
   restart.child.kill('SIGSTOP');
   await eventually('sshd', () => lab.ssh('controller-0', 'debian', 'echo up'), 60);
   const rival = await startedUpTo(lab, 'Waiting for the lock of an earlier command', 'certs', 'renew');
+  // Otherwise the holder could finish within the seconds that the rival waits for it.
+  await controller.exec('systemctl stop kubelet');
   restart.child.kill('SIGCONT');
   expect(await rival.outcome()).toEqual({ code: 3, told: expect.stringContaining('"node restart controller-0"') });
+  await controller.exec('systemctl start kubelet');
   expect(await restart.outcome()).toMatchObject({ code: 0 });
 
   await lab.command('etcd', 'snapshot', 'saved.db');
