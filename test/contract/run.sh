@@ -1,6 +1,6 @@
 #!/bin/bash
 # Holds the synthesized output against the real programs that will read it. Arguments go to jest. Without any,
-# it runs every suite whose path does not match the pattern in VIRT_CLUSTER_LEAVE_OUT.
+# it runs every suite.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/tools/common.sh
@@ -28,5 +28,5 @@ fi
 
 # These suites boot nothing and mostly wait, so two run at a time, each in namespaces of its own. The longest start first.
 export -f run_suite isolated
-# shellcheck disable=SC2010,SC2011,SC2016 # the names are plain, and the inner shell expands $1
-ls -S test/contract/*.suite.ts | grep -vE "${VIRT_CLUSTER_LEAVE_OUT:-^$}" | xargs -P 2 -n 1 bash -c 'run_suite contract "$1"' contract
+# shellcheck disable=SC2011,SC2016 # the names are plain, and the inner shell expands $1
+ls -S test/contract/*.suite.ts | xargs -P 2 -n 1 bash -c 'run_suite contract "$1"' contract
