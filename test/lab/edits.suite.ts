@@ -1,12 +1,9 @@
-import path from 'node:path';
 import { InfraCluster } from './harness/infra-cluster';
 import { KubeVirtInfra } from './harness/kubevirt';
 import { inLab } from './harness/lab';
 import { diff, releasedSynth, syncTo, tryCommand } from './harness/sync';
 import { command } from '../support/command';
 import { attempt } from '../support/process';
-
-process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
 
 const FILES = ['a', 'b', 'c', 'd', 'e', 'f'].map(name => ({ path: `/home/ann/${name}`, owner: 'root', content: name }));
 const BOOTED = { timezone: 'UTC', users: ['default', { name: 'ann', shell: '/bin/sh' }], runcmd: ['true'], write_files: FILES };

@@ -9,8 +9,6 @@ import { Lab, THREE_AND_ONE } from './harness/lab';
 import { attempt, run } from '../support/process';
 import { Description, PLATFORMS } from '../support/synth';
 
-process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
-
 const RESULTS = path.join(__dirname, '../../artifacts/faults');
 const SCHEDULES = parseSeeds(process.env.VIRT_CLUSTER_FAULT_SEEDS ?? '1-6').map(drawSchedule);
 /** No schedule starts after this. */

@@ -9,8 +9,6 @@ import { containerIds, diff, expectAsDescribed, tryCommand } from './harness/syn
 import { attempt, eventually, sleep } from '../support/process';
 import { Description, temporaryFolder, yamlDocuments } from '../support/synth';
 
-process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
-
 const TOKEN_SECRET = {
   apiVersion: 'v1',
   kind: 'Secret',

@@ -1,12 +1,9 @@
-import path from 'node:path';
 import { InfraCluster } from './infra-cluster';
 import { KubeVirtInfra } from './kubevirt';
 import { Lab } from './lab';
 import { applyPatch } from '../../../lib/util/merge';
 import { attempt } from '../../support/process';
 import { Description } from '../../support/synth';
-
-process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
 
 /** One cluster that `deploy` creates and changes, with the real kubectl and a real API server as the infra cluster. */
 export class DeployedCluster {

@@ -1,8 +1,11 @@
+import path from 'node:path';
 import { KubeVirtInfra } from './kubevirt';
 import { KubeVirtControllers } from './kubevirt-controllers';
 import { Machine } from './machine';
 import { installCrds } from '../../contract/crds';
 import { ApiServer } from '../../support/api-server';
+
+process.env.VIRT_CLUSTER_SCHEMAS ??= path.resolve('../shared/schemas');
 
 /** A real API server with the real CRDs, on which each VirtualMachine runs as a container node. */
 export class InfraCluster {
