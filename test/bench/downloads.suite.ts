@@ -2,9 +2,11 @@
 import { followKubeadmManual, PREPARE_ONLY } from './by-manual';
 import { compressedImages } from './compressed-images';
 import { report, secondsOf } from './figures';
+import { printTimeline } from './timeline';
 import { DeployedCluster } from '../lab/harness/deployed';
-import { inLab } from '../lab/harness/lab';
+import { inLab, Lab } from '../lab/harness/lab';
 import { Mirror } from '../lab/harness/mirror';
+import { compiled } from '../support/command';
 import { shell } from '../support/process';
 import { temporaryFolder } from '../support/synth';
 
@@ -16,6 +18,13 @@ function megabytesOf({ sent }: Mirror) {
   const largest = new Map(sent.toSorted((a, b) => a.bytes - b.bytes).map(({ url, bytes }) => [url.replace(/^\/v2\/.*\/blobs\/|\?.*/g, ''), bytes]));
   const [all, oneCopy] = [sent.map(({ bytes }) => bytes), [...largest.values()]].map(list => list.reduce((sum, bytes) => sum + bytes, 0) / 1e6);
   return { all, oneCopy };
+}
+
+async function timed(title: string, lab: Lab, action: () => Promise<unknown>) {
+  const startedAt = Date.now();
+  const seconds = await secondsOf(action).finally(() => printTimeline(lab, startedAt));
+  process.stdout.write(`${title} took ${seconds.toFixed(1)} s\n`);
+  return seconds;
 }
 
 /** The time is that of the whole command, which ends when the cluster is healthy and as described. */
@@ -30,7 +39,7 @@ async function deployed(count: number, { cache = '', isStock = true, isCut = fal
     await infra.start();
     if (cache) await cluster.useCache(cache);
     if (isCut) await mirror.stop();
-    const seconds = await secondsOf(() => cluster.deployed({}));
+    const seconds = await timed('The deploy', lab, () => cluster.deployed({}));
     await lab.working();
     return { seconds, mirror, ...megabytesOf(mirror) };
   } finally {
@@ -43,6 +52,8 @@ async function deployed(count: number, { cache = '', isStock = true, isCut = fal
 const cache = temporaryFolder();
 let first: Awaited<ReturnType<typeof deployed>>;
 
+beforeAll(() => void compiled());
+
 test('five nodes: the first cluster', async () => {
   first = await deployed(5, { cache });
   report('the bytes of five nodes, beside one copy of everything', first.all, first.oneCopy, 'MB', 1.05);
@@ -52,7 +63,7 @@ test('five nodes: the baseline', () => inLab('libvirt', async lab => {
   Object.assign(lab.mirror, LINK);
   await lab.deploy({ ...nodes(5), files: PREPARE_ONLY });
   for (const name of lab.names) Object.assign(lab.node(name), { installed: undefined, writableUsr: true });
-  const seconds = await secondsOf(async () => {
+  const seconds = await timed('The baseline', lab, async () => {
     await lab.start();
     await followKubeadmManual(lab);
     await lab.working();

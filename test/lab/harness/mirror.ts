@@ -52,7 +52,7 @@ export class Mirror {
   readonly proxied = new Set<string>();
   down = false;
   /** What the bodies of the answers have held, by the address that asked. */
-  readonly sent: { address: string; url: string; bytes: number }[] = [];
+  readonly sent: { address: string; url: string; bytes: number; endedAt: number }[] = [];
   /** The speed of one link that all answers share. */
   bitsPerSecond = Infinity;
   private linkIsFreeAt = 0;
@@ -130,13 +130,14 @@ export class Mirror {
   }
 
   private async* overLink(file: string, { socket, url }: http.IncomingMessage) {
-    const record = { address: socket.remoteAddress!, url: url!, bytes: 0 };
+    const record = { address: socket.remoteAddress!, url: url!, bytes: 0, endedAt: 0 };
     this.sent.push(record);
     for await (const chunk of fs.createReadStream(file)) {
       // A timer fires late, and the link must not count that as idle time.
       this.linkIsFreeAt = Math.max(this.linkIsFreeAt, performance.now() - 20) + chunk.length * 8000 / this.bitsPerSecond;
       if (this.linkIsFreeAt > performance.now()) await sleep(this.linkIsFreeAt - performance.now());
       record.bytes += chunk.length;
+      record.endedAt = Date.now();
       yield chunk;
     }
   }
