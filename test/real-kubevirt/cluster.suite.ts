@@ -5,10 +5,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { guestCluster, IMAGE_PATH, NAMESPACE } from './guests';
 import {
-  client, CONTROLLER, infra, onInfra, patiently, podAddress, podAddresses, progress, project, step, virtCluster, vmName, WORKER, working,
+  client, CONTROLLER, infra, onInfra, patiently, podAddress, podAddresses, progress, project, startInfraFirst, step, virtCluster, vmName, WORKER, working,
 } from './harness';
 import { command } from '../support/command';
 import { eventually, stop } from '../support/process';
+
+startInfraFirst();
 
 step('a VM runs under KubeVirt, and cloud-init reads its seed', async () => {
   project.synth(guestCluster(infra));

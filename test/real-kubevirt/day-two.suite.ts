@@ -1,11 +1,13 @@
 /*
  * Each test edits one cluster and deploys it, and starts where the one before it ended. A boot takes minutes, so edits that
- * need one share it, and the worker leaves before the cluster stops.
+ * need one share it, and the worker leaves before the cluster stops and a second one comes.
  */
 
 import { guestCluster, NAMESPACE } from './guests';
-import { client, CONTROLLER, infra, onInfra, progress, project, step, virtCluster, vmName, WORKER, working } from './harness';
+import { client, commandIn, CONTROLLER, infra, onInfra, podAddress, progress, project, startInfraFirst, step, virtCluster, vmName, WORKER, working } from './harness';
 import { applyPatch } from '../../lib/util/merge';
+import { Client } from '../lab/harness/client';
+import { Project } from '../support/synth';
 
 /** After each restart, the only controller would wait two minutes for its own leases. */
 const NO_ELECTION = { extraArgs: [{ name: 'leader-elect', value: 'false' }] };
@@ -36,6 +38,8 @@ let controller: string;
 function laterStep(name: string, action: () => Promise<unknown>) {
   step(name, () => controller ? action() : Promise.reject(new Error('The first deploy has failed')));
 }
+
+startInfraFirst();
 
 step('deploy creates a cluster whose pods reach each other', async () => {
   await deploy({});
@@ -83,8 +87,34 @@ laterStep('stop switches the cluster off, and start brings it back with its data
   await working([CONTROLLER]);
 });
 
+const neighbour = new Project('kubevirt', undefined, 'other');
+const neighboursClient = new Client(neighbour, 900);
+
+laterStep('a second cluster in the namespace is reached through its own Services only', async () => {
+  neighbour.synth(applyPatch(guestCluster(infra) as any, edits[0] as any, { dnsDomain: 'other.example.test', workerPools: null }));
+  progress(await commandIn(neighbour)('deploy', '--yes', '--no-synth', '--timeout=20m'));
+  const { infraId } = neighbour.record;
+  const address = (await commandIn(neighbour)('ip', CONTROLLER)).trim();
+  const own = await podAddress(CONTROLLER);
+  expect(address).not.toBe(own);
+  const behindServices = (await onInfra('endpointslices')).items.map(({ metadata, endpoints }) =>
+    [metadata.labels['kubernetes.io/service-name'], endpoints.flatMap(({ addresses }) => addresses)]);
+  expect(Object.fromEntries(behindServices)).toEqual(Object.fromEntries(['api', 'nodes', CONTROLLER].flatMap(name =>
+    [[vmName(name), [own]], [`${infraId}-${name}`, [address]]])));
+
+  await neighboursClient.nodesReady({ [CONTROLLER]: address });
+  await expect(neighboursClient.get('configmap', 'kept')).rejects.toThrow('NotFound');
+  const [server] = /https:\S+/.exec(neighbour.asset('kubeconfig'))!;
+  await expect(client.get('nodes', `--server=${server}`)).rejects.toThrow('x509');
+});
+
 step('destroy leaves nothing', async () => {
   expect(await virtCluster('list', `--namespace=${NAMESPACE}`)).toContain(project.record.infraId);
   await virtCluster('destroy', '--yes');
   expect(await namesOnInfra(EVERY_KIND)).toEqual([]);
+});
+
+laterStep('the second cluster has outlived the first', async () => {
+  await neighboursClient.podsReachEachOther([CONTROLLER]);
+  expect(await commandIn(neighbour)('deploy', '--yes', '--no-synth')).toContain('as described');
 });

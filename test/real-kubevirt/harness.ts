@@ -1,4 +1,4 @@
-/* A suite that imports this gets an infra cluster of its own, and a project for one cluster on it. */
+/* A suite's own infra cluster, and a project for one cluster on it. */
 
 import { NAMESPACE } from './guests';
 import { InfraCluster } from './infra';
@@ -6,7 +6,7 @@ import { namespace } from './manifests';
 import { Client } from '../lab/harness/client';
 import { command } from '../support/command';
 import { eventually, run } from '../support/process';
-import { Project } from '../support/synth';
+import { Description, Project } from '../support/synth';
 
 export const CONTROLLER = 'controller-0';
 export const WORKER = 'general-0';
@@ -22,9 +22,11 @@ export function progress(text: string) {
 }
 
 /** A first deploy may take nearly all the time that a test has. */
-export function virtCluster(...args: string[]) {
-  return run(command(...args), { cwd: project.root, env: infra.env, timeoutMs: 1_700_000, mostErrorLength: 20_000 });
+export function commandIn({ root }: Project) {
+  return (...args: string[]) => run(command(...args), { cwd: root, env: infra.env, timeoutMs: 1_700_000, mostErrorLength: 20_000 });
 }
+
+export const virtCluster = commandIn(project);
 
 export function patiently<T>(what: string, check: () => Promise<T>) {
   progress(`waiting for ${what}`);
@@ -76,9 +78,13 @@ export function step(name: string, action: () => Promise<unknown>) {
   });
 }
 
-beforeAll(async () => {
-  progress('starting the infra cluster');
-  await infra.start();
-  await infra.create(namespace(NAMESPACE));
-});
-afterAll(() => infra.stop());
+/** The infra cluster takes these props too. */
+export function startInfraFirst(more = async (): Promise<Description> => ({})) {
+  beforeAll(async () => {
+    progress('starting the infra cluster');
+    await infra.mirror.start();
+    await infra.start(await more());
+    await infra.create(namespace(NAMESPACE));
+  });
+  afterAll(() => infra.stop());
+}

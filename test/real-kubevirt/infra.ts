@@ -1,14 +1,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { CDI, CDI_OPERATOR, DNS, INFRA_RANGES, KUBEVIRT, KUBEVIRT_OPERATOR, storage } from './manifests';
+import { CDI, CDI_OPERATOR, INFRA_RANGES, KUBEVIRT, KUBEVIRT_OPERATOR, storage } from './manifests';
 import { Lab } from '../lab/harness/lab';
-import { eventually } from '../support/process';
+import { eventually, run, sleep } from '../support/process';
+import { Description } from '../support/synth';
 import { CACHE, kubernetesProgram } from '../support/tools';
 
 const NODE = 'controller-0';
 const LOGS = path.join(__dirname, '../../artifacts/real-kubevirt');
 /** Each import takes two volumes, one of them as scratch space, and none is used twice. */
-const VOLUME_FOLDERS = [...Array(12).keys()].map(index => `/srv/volumes/${index}`);
+const VOLUME_FOLDERS = [...Array(16).keys()].map(index => `/srv/volumes/${index}`);
+const BALANCED = '203.0.113';
 
 /**
  * An infra cluster with KubeVirt and CDI, as their own operators install them. It has one node, a container of the lab.
@@ -16,6 +18,7 @@ const VOLUME_FOLDERS = [...Array(12).keys()].map(index => `/srv/volumes/${index}
  */
 export class InfraCluster {
   private readonly lab = new Lab('libvirt');
+  private isStopped = false;
   readonly mirror = this.lab.mirror;
   readonly client = this.lab.client;
   /** Makes a plain `kubectl` talk to this cluster. */
@@ -30,11 +33,10 @@ export class InfraCluster {
     return this.lab.addressOf(NODE);
   }
 
-  async start() {
-    await this.mirror.start();
-    await this.lab.up({ ...INFRA_RANGES, controllers: { count: 1, taints: [] } });
+  async start(more: Description = {}) {
+    await this.lab.up({ ...more, ...INFRA_RANGES, controllers: { count: 1, taints: [] } });
     await this.prepareNode();
-    await this.create(...DNS, ...storage(NODE, VOLUME_FOLDERS), ...KUBEVIRT_OPERATOR, ...CDI_OPERATOR);
+    await this.create(...storage(NODE, VOLUME_FOLDERS), ...KUBEVIRT_OPERATOR, ...CDI_OPERATOR);
     await this.client.kubectl(['wait', '--for=condition=Established', 'customresourcedefinitions', '--all']);
     await this.create(KUBEVIRT, CDI);
     for (const { kind } of [CDI, KUBEVIRT]) {
@@ -47,6 +49,22 @@ export class InfraCluster {
       const name = kind.toLowerCase();
       await this.client.kubectl(['scale', `deployment/${name}-operator`, `--namespace=${name}`, '--replicas=0']);
     }
+  }
+
+  /** Plays a load balancer until the end. It only hands out addresses that lead to the node, whose kube-proxy does the rest. */
+  async offerLoadBalancers() {
+    await run(['ip', 'route', 'add', `${BALANCED}.0/24`, 'via', this.address]);
+    let last = 0;
+    const serve = async () => {
+      const { items } = await this.client.get('services', '--all-namespaces', '--field-selector=spec.type=LoadBalancer');
+      for (const { metadata } of items.filter(({ status }) => !status.loadBalancer.ingress)) {
+        const patch = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: `${BALANCED}.${++last}` }] } } });
+        await this.client.kubectl(['patch', 'service', metadata.name, `--namespace=${metadata.namespace}`, '--subresource=status', `--patch=${patch}`]);
+      }
+    };
+    void (async () => {
+      for (; !this.isStopped; await sleep(5000)) await serve().catch(() => {});
+    })();
   }
 
   create(...items: object[]) {
@@ -64,6 +82,7 @@ export class InfraCluster {
   }
 
   stop() {
+    this.isStopped = true;
     return this.lab.close();
   }
 

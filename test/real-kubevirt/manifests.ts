@@ -1,4 +1,4 @@
-/** What the infra cluster gets besides Kubernetes: DNS, storage, and the operators that install KubeVirt and CDI. */
+/** What the infra cluster gets besides Kubernetes: storage, and the operators that install KubeVirt and CDI. */
 
 const RBAC = 'rbac.authorization.k8s.io';
 const KUBEVIRT_TAG = 'v1.9.0';
@@ -53,38 +53,6 @@ function settingsDefinition(kind: string, group: string, scope: string, version:
   };
 }
 
-const COREFILE = `. {
-  kubernetes cluster.local in-addr.arpa
-  forward . /etc/resolv.conf
-}
-`;
-const DNS_METADATA = { name: 'lab-dns', namespace: 'kube-system' };
-
-/** Guests find their Services by name. conda-forge's CoreDNS is too old for kubeadm's Corefile, so it gets its own. */
-export const DNS = [
-  { apiVersion: 'v1', kind: 'ConfigMap', metadata: DNS_METADATA, data: { Corefile: COREFILE } },
-  ...administrator(DNS_METADATA, { app: 'dns' }, {
-    dnsPolicy: 'Default',
-    containers: [{
-      name: 'coredns',
-      image: image('coredns', '1.8.4'),
-      args: ['-conf', '/etc/coredns/Corefile'],
-      volumeMounts: [{ name: 'settings', mountPath: '/etc/coredns' }],
-    }],
-    volumes: [{ name: 'settings', configMap: { name: DNS_METADATA.name } }],
-  }),
-  {
-    apiVersion: 'v1',
-    kind: 'Service',
-    metadata: DNS_METADATA,
-    spec: {
-      clusterIP: '10.96.0.10',
-      selector: { app: 'dns' },
-      ports: ['UDP', 'TCP'].map(protocol => ({ name: protocol.toLowerCase(), protocol, port: 53 })),
-    },
-  },
-];
-
 /** A default storage class whose volumes are these folders of the node. As on kind, a claim waits for its pod. */
 export function storage(node: string, folders: string[]) {
   const onNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
@@ -102,7 +70,7 @@ export function storage(node: string, folders: string[]) {
       metadata: { name: `local-${index}` },
       spec: {
         storageClassName: 'local',
-        capacity: { storage: '16Gi' },
+        capacity: { storage: '32Gi' },
         accessModes: ['ReadWriteOnce'],
         local: { path },
         nodeAffinity: { required: { nodeSelectorTerms: [onNode] } },

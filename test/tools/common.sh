@@ -147,6 +147,13 @@ install_stock_debian() {
   cached stock 1 stock_debian
 }
 
+# make_tutorial_projects [PLATFORM]: before the suite, which cannot reach npm's registry.
+make_tutorial_projects() {
+  export TUTORIALS=$CACHE/tutorials
+  rm -rf "$TUTORIALS"
+  node_modules/.bin/tsx test/tutorials/make-projects.ts "$TUTORIALS" "$@"
+}
+
 # isolated COMMAND...: runs with no route out; every process and mount ends with the command.
 isolated() {
   # shellcheck disable=SC2016 # expanded by the inner shell

@@ -51,9 +51,9 @@ export class Reader {
     this.edit(/ *features: .*\n/, '');
   }
 
-  /** Takes the release and the images that the lab has. */
-  adaptToLab({ kubernetesVersion = BASE.kubernetesVersion, ...more }: Description = {}) {
-    this.edit(/kubernetesVersion: .*/, `...${JSON.stringify({ kubernetesVersion, ...onContainers(kubernetesVersion), ...more })},`);
+  /** Takes the release and the images that the lab has, and what its kind of node needs. */
+  adaptToLab({ kubernetesVersion = BASE.kubernetesVersion, ...more }: Description = {}, forNodes = onContainers) {
+    this.edit(/kubernetesVersion: .*/, `...${JSON.stringify({ kubernetesVersion, ...forNodes(kubernetesVersion), ...more })},`);
   }
 
   /** In a second terminal. Gives the function that presses Ctrl-C there. */

@@ -13,8 +13,5 @@ bash test/lab/image/build.sh
 install_libvirt
 install_helm
 install_xfs
-# Here, because the suite cannot reach npm's registry.
-export TUTORIALS=$CACHE/tutorials
-rm -rf "$TUTORIALS"
-node_modules/.bin/tsx test/tutorials/make-projects.ts "$TUTORIALS"
+make_tutorial_projects
 run_suite tutorials "$@"

@@ -30,10 +30,14 @@ const FEATURE_PROGRAMS = {
   'docker.io/library/traefik:v3.7.11': ['traefik', '/usr/local/bin/traefik'],
 };
 
-/** Fills a layer with Debian's BusyBox, from the system in $1. */
-const BUSYBOX = `install -D "$1/usr/bin/busybox" bin/busybox
-  for name in sh cat mkdir rm httpd; do ln -s busybox "bin/$name"; done
-  for library in $(chroot "$1" ldd /usr/bin/busybox | grep -oE '/[^ ]+'); do install -D "$1$(chroot "$1" realpath "$library")" ".$library"; done`;
+/** Fills a layer with these programs of Debian's, from the system in $1. */
+export function debianPrograms(...paths: string[]) {
+  return `for program in ${paths.join(' ')}; do
+    for file in $program $(chroot "$1" ldd $program | grep -oE '/[^ ]+'); do install -D "$1$(chroot "$1" realpath "$file")" ".$file"; done
+  done`;
+}
+
+const BUSYBOX = `${debianPrograms('/bin/busybox')}; for name in sh cat mkdir rm httpd; do ln -s busybox "bin/$name"; done`;
 
 /** Whether the features' programs and files are there. If not, it says what is left untested. */
 export function hasFeatures(untested: string) {
@@ -60,12 +64,11 @@ export class Publishers {
     });
   }
 
-  async start() {
-    Object.values(addonsOf('libvirt', { features: ALL_FEATURES })).forEach(addon => this.publish(addon));
+  async start(features: Description['features'] = ALL_FEATURES) {
+    Object.values(addonsOf('libvirt', { features })).forEach(addon => this.publish(addon));
     for (const [name, [program, target]] of Object.entries(FEATURE_PROGRAMS)) {
       // This program's manifest names it in its arguments, because its image has no entry point.
-      const entryPoint = program === 'kube-network-policies' ? undefined : [target];
-      await this.addImage(name, entryPoint, 'install -D "$1" ".$2"; install -D "$3" ".$3"', path.join(PROGRAMS!, program), target, LOADER);
+      if (hasProgram(program)) await this.addProgram(name, path.join(PROGRAMS!, program), target, program !== 'kube-network-policies');
     }
     const debian = path.join(CACHE, 'installed');
     await this.addImage('docker.io/library/busybox:1.37.0', undefined, BUSYBOX, debian);
@@ -83,6 +86,22 @@ export class Publishers {
     return this.servers.stop();
   }
 
+  addProgram(image: string, file: string, target: string, isEntryPoint = true) {
+    return this.addImage(image, isEntryPoint ? [target] : undefined, 'install -D "$1" ".$2"; install -D "$3" ".$3"', file, target, LOADER);
+  }
+
+  /** The script fills the image's one layer, in the current folder. */
+  async addImage(name: string, Entrypoint: string[] | undefined, script: string, ...args: string[]) {
+    const folder = temporaryFolder();
+    await shell(`mkdir "${folder}/root"; cd "${folder}/root"; ${script}; tar -cf ../layer.tar .`, ...args);
+    const bytes = fs.readFileSync(path.join(folder, 'layer.tar'));
+    const rootfs = { type: 'layers', diff_ids: [`sha256:${createHash('sha256').update(bytes).digest('hex')}`] };
+    const config = { architecture: 'amd64', os: 'linux', config: { Env: ['PATH=/usr/sbin:/usr/bin:/bin'], Entrypoint }, rootfs };
+    const [repository, tag] = name.split(':');
+    this.registry.add(repository, tag, { mediaType: 'application/vnd.oci.image.config.v1+json', bytes: Buffer.from(JSON.stringify(config)) },
+      [{ mediaType: 'application/vnd.oci.image.layer.v1.tar', bytes }]);
+  }
+
   private addFile(url: string, content: Buffer) {
     this.files.set(url.replace('https:/', ''), content);
   }
@@ -97,17 +116,5 @@ export class Publishers {
     const entry = { apiVersion: 'v2', name: chart, version, urls: [METRICS_CHART] };
     this.addFile(`${repository}/index.yaml`, Buffer.from(JSON.stringify({ apiVersion: 'v1', entries: { [chart]: [entry] } })));
     this.addFile(METRICS_CHART, content);
-  }
-
-  /** The script fills the image's one layer, in the current folder. */
-  private async addImage(name: string, Entrypoint: string[] | undefined, script: string, ...args: string[]) {
-    const folder = temporaryFolder();
-    await shell(`mkdir "${folder}/root"; cd "${folder}/root"; ${script}; tar -cf ../layer.tar .`, ...args);
-    const bytes = fs.readFileSync(path.join(folder, 'layer.tar'));
-    const rootfs = { type: 'layers', diff_ids: [`sha256:${createHash('sha256').update(bytes).digest('hex')}`] };
-    const config = { architecture: 'amd64', os: 'linux', config: { Env: ['PATH=/usr/bin:/bin'], Entrypoint }, rootfs };
-    const [repository, tag] = name.split(':');
-    this.registry.add(repository, tag, { mediaType: 'application/vnd.oci.image.config.v1+json', bytes: Buffer.from(JSON.stringify(config)) },
-      [{ mediaType: 'application/vnd.oci.image.layer.v1.tar', bytes }]);
   }
 }

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# The container images of KubeVirt, CDI and CoreDNS, as one OCI archive. All of them have the same two layers: Debian 13
+# The container images of KubeVirt and CDI, as one OCI archive. All of them have the same two layers: Debian 13
 # with libvirt and QEMU, and the programs.
 
 KUBEVIRT_PROGRAMS=(virt-{operator,api,controller,exportproxy,handler,chroot,launcher,launcher-monitor,tail}
-  libvirt-hook-client)
+  libvirt-hook-client container-disk)
 CDI_PROGRAMS=(cdi-{operator,apiserver,controller,uploadproxy,importer})
 INFRA_IMAGE_SOURCES=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 
@@ -25,7 +25,7 @@ programs_layer() {
   for program in "${KUBEVIRT_PROGRAMS[@]}" "${CDI_PROGRAMS[@]}"; do
     install -D "$1/$program" "$root/usr/bin/$program"
   done
-  install "$CACHE/coredns/bin/coredns" "$INFRA_IMAGE_SOURCES/node-labeller.sh" "$root/usr/bin/"
+  install "$INFRA_IMAGE_SOURCES/node-labeller.sh" "$root/usr/bin/"
   install -D "$INFRA_IMAGE_SOURCES/virtqemud.sh" "$root/usr/sbin/virtqemud"
   # The launcher's DHCP server listens on a low port.
   setcap cap_net_bind_service=ep "$root/usr/bin/virt-launcher-monitor"
@@ -71,7 +71,6 @@ infra_images() {
   infra_image virt-handler v1.9.0 0
   infra_image virt-launcher v1.9.0 $QEMU_USER
   for program in "${CDI_PROGRAMS[@]}"; do infra_image "$program" v1.66.0 1001; done
-  infra_image coredns 1.8.4 0
   echo '{ "imageLayoutVersion": "1.0.0" }' >"$layout/oci-layout"
   (IFS=,; echo "{ \"schemaVersion\": 2, \"manifests\": [${manifests[*]}] }") >"$layout/index.json"
   tar -C "$layout" -cf "$2/images.tar" .
@@ -85,7 +84,6 @@ install_infra_images() {
     cat "$INFRA_IMAGE_SOURCES"/{containers,node-labeller,virtqemud}.sh
     (cd "$1" && stat -c '%n %s %Y' "${KUBEVIRT_PROGRAMS[@]}" "${CDI_PROGRAMS[@]}")
   } | sha256sum)
-  cached coredns 1 conda_packages coredns=1.8.4
   cached debian-with-libvirt 1 debian_with_libvirt
   cached infra-images "$key" infra_images "$1"
 }

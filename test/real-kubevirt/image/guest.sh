@@ -6,12 +6,12 @@ GUEST_KUBERNETES=${KUBERNETES_VERSIONS%% *}
 
 # The lab's container images, without those of its other Kubernetes releases.
 guest_images() {
-  cp -al "$CACHE/images" "$1"
+  cp -al "$CACHE/images-by-hand" "$1"
   rm "$1/index.json"
   node -p 'const index = require(process.argv[1]);
     const isWanted = name => !name.includes("/kube-") || name.endsWith(":v" + process.argv[2]);
     index.manifests = index.manifests.filter(({ annotations }) => isWanted(annotations["io.containerd.image.name"]));
-    JSON.stringify(index)' "$CACHE/images/index.json" "$GUEST_KUBERNETES" >"$1/index.json"
+    JSON.stringify(index)' "$CACHE/images-by-hand/index.json" "$GUEST_KUBERNETES" >"$1/index.json"
 }
 
 # preload ROOT
@@ -41,9 +41,9 @@ guest_disk() {
 install_guest_disk() {
   local key
   install_stock_disk
-  key=$(cat "$CACHE"/{images,stock-disk}.key "${BASH_SOURCE[0]}" | sha256sum)
+  key=$(cat "$CACHE"/{images-by-hand,stock-disk}.key "${BASH_SOURCE[0]}" | sha256sum)
   cached images-guest "$key" guest_images
   FLAVOUR=-guest cached store-guest "$key" container_store
   cached guest-disk "$key" guest_disk
-  ln -sf "$CACHE/guest-disk/disk.qcow2" "$CACHE/mirror/guest.qcow2"
+  ln -sf "$CACHE/guest-disk/disk.qcow2" "$CACHE/mirror-by-hand/guest.qcow2"
 }
