@@ -147,11 +147,11 @@ install_stock_debian() {
   cached stock 1 stock_debian
 }
 
-# make_tutorial_projects [PLATFORM]: before the suite, which cannot reach npm's registry.
+# make_tutorial_projects PLATFORM: for both if it is empty. The suite itself cannot reach the registry of npm.
 make_tutorial_projects() {
   export TUTORIALS=$CACHE/tutorials
   rm -rf "$TUTORIALS"
-  node_modules/.bin/tsx test/tutorials/make-projects.ts "$TUTORIALS" "$@"
+  node_modules/.bin/tsx test/tutorials/make-projects.ts "$TUTORIALS" "$1"
 }
 
 # isolated COMMAND...: runs with no route out; every process and mount ends with the command.

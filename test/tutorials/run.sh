@@ -13,5 +13,5 @@ bash test/lab/image/build.sh
 install_libvirt
 install_helm
 install_xfs
-make_tutorial_projects
+make_tutorial_projects ''
 run_suite tutorials "$@"
