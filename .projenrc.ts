@@ -86,6 +86,7 @@ project.package.addField('exports', {
   ...Object.fromEntries(ENTRIES.map(entry => [`./${entry}`, `./build/${entry}/index.js`])),
   './package.json': './package.json',
 });
+project.package.addVersion('0.3.0');
 project.package.addField('typesVersions', { '*': Object.fromEntries(ENTRIES.map(entry => [entry, [`build/${entry}/index.d.ts`]])) });
 project.package.addField('files', ['build', 'lib/node']);
 project.package.setScript('prepare', 'tsc --build');

@@ -28,8 +28,9 @@ jobs:
         run: test "$GITHUB_REF_NAME" = "v$(node --print 'require("./package.json").version')"
       - run: npm ci
       - run: npm test
-      # npm takes a provenance only from the repository that the package names.
+      # npm takes a provenance only from the repository that the package names. With "published", init takes the library from the registries.
       - run: |
+          npm pkg set published=true --json
           npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
           mkdir "$RUNNER_TEMP/npm"
           npm pack --pack-destination "$RUNNER_TEMP/npm"

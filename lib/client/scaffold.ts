@@ -15,6 +15,13 @@ export type PlatformName = keyof PlatformDescriptions;
 
 const PACKAGE_ROOT = path.join(__dirname, '../..');
 
+/** This library's `package.json`. */
+interface Build {
+  readonly version: string;
+  /** Only the release's workflow sets it. No registry has a build from a checkout, whatever its version. */
+  readonly published?: true;
+}
+
 /** What a project in one language has of its own. */
 interface Language {
   readonly synthCommand: string;
@@ -22,13 +29,10 @@ interface Language {
   /** What to run after npm's install. */
   readonly setup: string[];
   /** By file name. */
-  sources(template: ProjectTemplate, name: string, version: string): Record<string, string>;
+  sources(template: ProjectTemplate, name: string, build: Build): Record<string, string>;
   /** What it needs from npm besides this library. */
   packages(template: ProjectTemplate): Record<string, string>;
 }
-
-/** The version of a build from a checkout, which no registry has. */
-const UNRELEASED = '0.0.0';
 
 const TYPESCRIPT: Language = {
   // Unlike npx, this finds tsx under every package manager.
@@ -60,12 +64,12 @@ app.synth();
 
 const PYTHON: Language = {
   synthCommand: '.venv/bin/python main.py',
-  sources({ cdk, scopeClass, entryPoint, platformClass, platformProps = {} }, name, version) {
+  sources({ cdk, scopeClass, entryPoint, platformClass, platformProps = {} }, name, { version, published }) {
     const props = Object.entries(platformProps)
       .map(([key, value]) => `${key.replace(/[A-Z]/g, '_$&').toLowerCase()}="${value}"`).join(', ');
     const wheel = pathToFileURL(path.join(PACKAGE_ROOT, `dist/python/cdk_virt_cluster-${version}-py3-none-any.whl`));
     return {
-      'requirements.txt': `cdk-virt-cluster${version === UNRELEASED ? ` @ ${wheel}` : `==${version}`}\n`,
+      'requirements.txt': `cdk-virt-cluster${published ? `==${version}` : ` @ ${wheel}`}\n`,
       'main.py': `from ${cdk} import App, ${scopeClass}
 from cdk_virt_cluster import Cluster, Features, PoolProps
 from cdk_virt_cluster.${entryPoint} import ${platformClass}
@@ -114,16 +118,16 @@ export function initProject(
     const rule = 'A cluster\'s name has at most 30 lower-case letters, digits and "-", and starts with a letter';
     throw new ClientError(rule, 'usage');
   }
-  const { version } = JSON.parse(fs.readFileSync(path.join(PACKAGE_ROOT, 'package.json'), 'utf8'));
+  const build: Build = JSON.parse(fs.readFileSync(path.join(PACKAGE_ROOT, 'package.json'), 'utf8'));
   const exists = (file: string): boolean => fs.existsSync(path.join(folder, file));
-  const required = { ...sources(template, name, version), ...template.settings(language, synthCommand) };
+  const required = { ...sources(template, name, build), ...template.settings(language, synthCommand) };
   const taken = Object.keys(required).filter(exists).join(' and ');
   if (taken) throw new ClientError(`${folder} has ${taken} already, and nothing was written. Give another folder`);
 
   const tools = packages(template);
   // In Python, the command must be of the wheel's version.
-  const released = language === 'python' ? version : `^${version}`;
-  const dependencies = { 'cdk-virt-cluster': version === UNRELEASED ? `file:${PACKAGE_ROOT}` : released, ...tools };
+  const released = language === 'python' ? build.version : `^${build.version}`;
+  const dependencies = { 'cdk-virt-cluster': build.published ? released : `file:${PACKAGE_ROOT}`, ...tools };
   const writtenIfMissing = {
     '.gitignore': template.gitignore + gitignore,
     'package.json': jsonFile({ name, private: true, scripts: { synth: synthCommand }, dependencies }),

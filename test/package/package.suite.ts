@@ -45,6 +45,19 @@ test.each([
   expect(other.stderr).toContain(`Cannot find module '${missing}'`);
 });
 
+test('init takes the library from the registry only if the release\'s workflow has published it', async () => {
+  const cwd = await projectWith();
+  const library = path.join(cwd, 'node_modules/cdk-virt-cluster');
+  const sourceIn = async (folder: string) => {
+    await run(['node_modules/.bin/virt-cluster', 'init', 'libvirt', folder], { cwd });
+    return JSON.parse(fs.readFileSync(path.join(cwd, folder, 'package.json'), 'utf8')).dependencies['cdk-virt-cluster'];
+  };
+  expect(await sourceIn('packed')).toBe(`file:${library}`);
+  const [mark] = /npm pkg set published.*/.exec(fs.readFileSync(path.join(ROOT, '.github/workflows/release.yml'), 'utf8'))!;
+  await run(['bash', '-euc', mark], { cwd: library, env });
+  expect(await sourceIn('published')).toMatch(/^\^\d+\.\d+\.\d+$/);
+});
+
 async function followTutorial(platform: keyof typeof OUTPUTS, source: keyof typeof SOURCES) {
   const { cwd, lines } = await startTutorial(platform, temporaryFolder(), SOURCES[source]);
   expect(lines).toHaveLength(1);
