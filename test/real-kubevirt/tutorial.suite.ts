@@ -112,12 +112,15 @@ spec: { type: LoadBalancer, selector: { app: counter }, ports: [{ port: 80 }] }
     await deployAndVerify('csi');
   });
 
-  step('keeps a volume\'s data and a load balancer over the restart of a VM', async () => {
+  step('keeps a volume\'s data and a load balancer over restarts of a VM', async () => {
     fs.writeFileSync(path.join(reader.project.root, 'counter.yaml'), COUNTER);
     await kubectl('apply --filename counter.yaml');
     await starts(1);
     await reader.type(`npx virt-cluster node restart ${WORKER} --yes`);
     await starts(2);
+    // With no drain, the VM must come back with the volume plugged in.
+    await infra.client.kubectl(['delete', 'virtualmachineinstance', `${reader.project.record.infraId}-${WORKER}`], { timeoutMs: 300_000 });
+    await starts(3);
   });
 
   step('takes it all away, with what the cloud provider and the CSI driver have created', async () => {
