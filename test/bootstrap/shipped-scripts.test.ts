@@ -8,7 +8,7 @@ function parsed(script: string) {
   return execFileSync('bash', { input: `whole() {\n${script}\n}\ndeclare -f whole`, encoding: 'utf8' });
 }
 
-test('a script means the same on the node, where it has no comments and no indentation', () => {
+test('a script means the same on the node, where it has no lines of comment', () => {
   const scripts = new Map(KINDS.flatMap(scriptFiles).flatMap(({ path, content }) => {
     const [, name] = /^\/opt\/virt-cluster\/(.*)(?<!\.conf)$/.exec(path) ?? [];
     return name ? [[name, content]] : [];

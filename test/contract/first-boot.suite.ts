@@ -4,6 +4,7 @@ import https from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 import { pipeline } from 'node:stream';
+import { commonScripts } from '../../lib/bootstrap/model/scripts';
 import { inDebianCopy } from '../support/debian';
 import { ignite } from '../support/ignition';
 import { PUBLIC_KEY } from '../support/keys';
@@ -93,6 +94,14 @@ describe('cloud-init', () => {
       ['write_files', 'apt_configure', 'runcmd', 'package_update_upgrade_install'], script, unsigned)).toBe('mirrored\t1\nown\t1\n0\n');
   });
 
+  test('unpacks both parts of a seed for a secret store', async () => {
+    const project = synthesized('kubevirt', { kubevirt: { externalSecrets: { storeName: 'aws' } } });
+    const read = 'import sys, cloudinit.user_data as data; sys.stdout.write(data.convert_string(sys.stdin.buffer.read()).get_payload())';
+    const { stdout } = await inDebianCopy({ '/seed': project.secrets[0].data.userdata }, 'base64 -d /seed | python3 -c "$1"', read);
+    expect(stdout).toBe(rawSeed(project, 'controller-0')['user-data']);
+    expect(stdout).toContain('path: /opt/virt-cluster/bootstrap');
+  });
+
   test('repeats every step until the node has joined, but for a restart', async () => {
     const { bootcmd } = seedOf(synthesized('libvirt'), 'controller-0').config;
     const marks = Object.fromEntries(['runcmd', 'power_state_change'].map(name => [`/var/lib/cloud/instance/sem/config_${name}`, '']));
@@ -123,10 +132,15 @@ describe('Ignition', () => {
   test('unpacks a seed for a secret store, with every character of a file and the user\'s own configuration', async () => {
     const content = `${String.fromCharCode(...Array.from({ length: 95 }, (_, index) => 32 + index))}\t%41 \u00e9\u{1f600}\n`;
     const addons = [{ name: 'odd', manifest: `# ${content}apiVersion: example.test/v1\nkind: A\nmetadata: { name: a }\n` }];
-    const files = [{ path: '/etc/sysctl.d/90-virt-cluster.conf', contents: { source: 'data:,mine' } }];
-    const read = await ignited({ storage: { files } }, { addons, kubevirt: { externalSecrets: { storeName: 'aws' } } }, 'kubevirt');
+    const files = [
+      { path: '/etc/sysctl.d/90-virt-cluster.conf', contents: { source: 'data:,mine' } },
+      { path: '/opt/bin/tool', contents: { source: 'https://hidden.test/tool' } },
+    ];
+    const description = { ...await behindProxy(() => 'fetched'), addons, kubevirt: { externalSecrets: { storeName: 'aws' } } };
+    const read = await ignited({ ignition: { version: '3.3.0', timeouts: { httpTotal: 10 } }, storage: { files } }, description, 'kubevirt');
     expect(read('/etc/virt-cluster/addons/0001-odd.yaml')).toBe(addons[0].manifest);
-    expect(read(files[0].path)).toBe('mine');
+    expect(files.map(file => read(file.path))).toEqual(['mine', 'fetched']);
+    for (const script of commonScripts('node')) expect(read(script.path)).toBe(script.content);
   });
 
   test('would have failed on a read-only /usr, as synth says', async () => {

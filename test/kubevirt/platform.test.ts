@@ -210,24 +210,27 @@ test('each Secret reaches the hook, and its ExternalSecret is in the chart witho
 });
 
 test.each([
-  ['debian-13', 'Base64'], ['flatcar', 'Auto'],
-])('a seed of %s for a secret store says the same in 64 KiB, the limit of AWS Secrets Manager', (os, strategy) => {
-  const odd = [{ path: '/etc/odd', content: '50% #? a+b \u00e9\n' }];
-  const description = { image: { os }, controllers: { count: 3 }, workerPools: { w: { files: odd } } };
-  const project = synthesized('kubevirt', description);
-  const files = () => ['controller-0', 'w-0'].map(node => seedOf(project, node).files);
-  const uncompressed = files();
+  ['kubevirt', 'debian-13'], ['kubevirt', 'flatcar'], ['kubevirt', 'fedora-coreos'], ['cluster-api', 'debian-13'],
+] as const)('on %s with %s, features and a bucket leave much of the 64 KiB that AWS Secrets Manager takes', (platform, os) => {
   const onSecrets = jest.fn();
-  project.synth({ ...description, kubevirt: { externalSecrets: { storeName: 'aws' }, onSecrets } });
-  expect(files()).toEqual(uncompressed);
-  expect(project.object('ExternalSecret', 'w-0-seed').spec.dataFrom[0].extract.decodingStrategy).toBe(strategy);
-  expect(onSecrets.mock.calls[0][0]).toHaveLength(4);
-  for (const { data, storeValue } of onSecrets.mock.calls[0][0]) {
-    expect(Buffer.byteLength(storeValue)).toBeLessThanOrEqual(65_536);
-    // With "Auto", the operator decodes a value only if it is base64.
-    const { userdata } = JSON.parse(storeValue);
-    expect(strategy === 'Auto' && userdata.startsWith('{') ? Buffer.from(userdata).toString('base64') : userdata).toBe(data.userdata);
-  }
+  const options = { externalSecrets: { storeName: 'aws' }, onSecrets };
+  const features = { loadBalancer: true, storage: true, metrics: true, networkPolicy: true, ingressController: true };
+  const s3 = { endpoint: 'https://s3.test', bucket: 'backups', accessKeyId: 'id', secretAccessKey: 'secret' };
+  const description: Description = { ...WORKER, image: { os }, controllers: { count: 3 }, features, etcdSnapshots: { s3 }, hardening: 'cis' };
+  synthesized(platform, { ...description, kubevirt: options, clusterApi: options });
+  const largest = Math.max(...onSecrets.mock.calls[0][0].map(({ storeValue }) => Buffer.byteLength(storeValue)));
+  expect(largest).toBeGreaterThan(20_000);
+  expect(largest).toBeLessThan(38_000);
+});
+
+test.each(['debian-13', 'flatcar'] as const)('a seed of %s for a secret store says the same, and the VMs stay as they are', os => {
+  const odd = [{ path: '/etc/odd', content: '50% #? a+b \u00e9\n' }];
+  const description = { image: { os }, workerPools: { w: { files: odd } } };
+  const project = synthesized('kubevirt', description);
+  const nodes = () => ['controller-0', 'w-0'].map(node => [seedOf(project, node).files, project.object('VirtualMachine', node)]);
+  const plain = nodes();
+  project.synth({ ...description, kubevirt: { externalSecrets: { storeName: 'aws' } } });
+  expect(nodes()).toEqual(plain);
 });
 
 test('a large addon is compressed to fit a Secret, and one that cannot fit stops the first synth', () => {

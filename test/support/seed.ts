@@ -40,11 +40,18 @@ function ignitionContent({ source }: { source: string }) {
   return source.startsWith('data:,') ? decodeURIComponent(source.slice('data:,'.length)) : unzipped(source);
 }
 
+/** A seed for a secret store is two packed configurations: the scripts, and the rest. */
+function unpacked(outermost: any) {
+  if (!outermost.ignition || outermost.storage) return outermost;
+  const [scripts, rest] = outermost.ignition.config.merge;
+  const config = JSON.parse(unzipped(JSON.parse(atob(rest.source.split(',')[1])).ignition.config.replace.source));
+  config.storage.files.push(...JSON.parse(unzipped(scripts.source)).storage.files);
+  return config;
+}
+
 export function seedOf(project: Project, node: string) {
   const seed = rawSeed(project, node);
-  const [outermost] = yamlDocuments(seed['user-data']);
-  const packed = outermost.ignition?.config?.replace;
-  const config = packed ? JSON.parse(ignitionContent(packed)) : outermost;
+  const config = unpacked(yamlDocuments(seed['user-data'])[0]);
   const files: Record<string, string> = Object.fromEntries(config.ignition
     ? config.storage.files.map(({ path: name, contents }) => [name, ignitionContent(contents)])
     : config.write_files.map(({ path: name, content, encoding }) => [name, encoding ? unzipped(content) : content]));

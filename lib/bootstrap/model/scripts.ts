@@ -71,17 +71,13 @@ function file(name: string, target: string): TextFile {
   return { path: target, content: nodeSource(name) };
 }
 
-/** Here-documents and quoted text, in which white space counts. */
-const LITERAL = /<<END\b[^]*?^END$|\\.|'[^']*'|"(?:\\[^]|[^"\\])*"/;
-
-/** Leaves out comments and indentation. They are a third of a compressed seed, which must fit a secret store. */
-export function compacted(source: string): string {
-  const code = source.replace(/^ *#(?!!).*\n/gm, '');
-  return code.replace(new RegExp(`(${LITERAL.source})|^[ \\n]+`, 'gm'), '$1');
+/** Leaves out the lines of comment, which are a quarter of a compressed seed. */
+export function withoutComments(source: string): string {
+  return source.replace(/^ *#(?!!).*\n/gm, '');
 }
 
 function script(name: string, mode?: string): TextFile {
-  return { path: `${SCRIPTS}/${name}`, content: compacted(nodeSource(name)), mode };
+  return { path: `${SCRIPTS}/${name}`, content: withoutComments(nodeSource(name)), mode };
 }
 
 const filesByKind: Partial<Record<keyof typeof KINDS, TextFile[]>> = {};
@@ -101,4 +97,9 @@ export function scriptFiles(kind: keyof typeof KINDS): TextFile[] {
       { ...file('sudoers', '/etc/sudoers.d/10-virt-cluster'), mode: '0440' },
     ],
   ];
+}
+
+/** The scripts that every VM of the kind has, and that no file of the user's can replace. */
+export function commonScripts(kind: 'node' | 'machine'): TextFile[] {
+  return scriptFiles(kind).filter(({ path: target }) => target.startsWith(`${SCRIPTS}/`));
 }

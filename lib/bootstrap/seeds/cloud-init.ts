@@ -1,6 +1,7 @@
 import { aptAccess, fittedConfig, mustWaitForUsers } from './cloud-config';
 import { entriesOf } from '../../description/desired-state';
 import { STATE } from '../../description/node-paths';
+import { TextFile } from '../../description/text-file';
 import { base64 } from '../../util/encoding';
 import { gzip } from '../../util/gzip';
 import { JsonValue, objectsIn } from '../../util/json';
@@ -10,7 +11,7 @@ import { toYaml } from '../../util/yaml';
 import { filesOf, unitsOf } from '../model/entries';
 import { perFile } from '../model/files';
 import { netplanSettings } from '../model/nics';
-import { compacted, nodeSource } from '../model/scripts';
+import { nodeSource, withoutComments } from '../model/scripts';
 import { VmSetup } from '../model/vm-setup';
 
 /** The three files of a NoCloud seed. */
@@ -32,11 +33,16 @@ const fileEntry = perFile(({ path, mode = '0644', content }) => toYaml([{
   ...content.length < COMPRESS_FROM_LENGTH ? { content } : { encoding: 'gz+b64', content: base64(gzip(content)) },
 }]));
 
+/** Text that adds the files to any user data that it is appended to, because that ends in `write_files`. */
+export function furtherFiles(files: TextFile[]): string {
+  return files.map(fileEntry).join('');
+}
+
 /** `bootcmd` runs before `write_files`, and so still finds what the user's files replace. */
 function keepOriginals({ entries }: VmSetup): string[] {
   const paths = entriesOf(entries, 'file').filter(({ prop }) => prop === 'files').map(({ path }) => shellQuote(path));
   const call = `[ -e ${STATE}/joined ] || keep_originals ${paths.join(' ')}\n`;
-  return paths.length > 0 ? [compacted(nodeSource('sync/originals.sh')) + call] : [];
+  return paths.length > 0 ? [withoutComments(nodeSource('sync/originals.sh')) + call] : [];
 }
 
 /** Renders a VM's setup for cloud-init, with the user's own cloud-config merged in. */

@@ -109,6 +109,14 @@ function keptSudo(fragment: JsonObject, user: string): object | undefined {
   return hasGroups ? { users: [{ name: user, groups: ['sudo'] }] } : undefined;
 }
 
+/** Text that adds the files to any configuration which stands, in base64, between its two parts. */
+export function aroundConfig(files: TextFile[]): { before: string; after: string } {
+  const own = resource(JSON.stringify({ ignition: { version: VERSION }, storage: { files: files.map(plainFile) } }));
+  const merge = [own, { source: 'data:;base64,*' }];
+  const [before, after] = JSON.stringify({ ignition: { version: VERSION, config: { merge } } }).split('*');
+  return { before, after };
+}
+
 /**
  * Renders a VM's setup as an Ignition configuration, for Flatcar or Fedora CoreOS.
  * @param isPacked whether to compress the configuration as a whole, which is smaller than each file by itself

@@ -6,7 +6,7 @@ import { addAutoscaler } from './autoscaler';
 import { frozenUnderClusterApi } from './frozen';
 import { addAuthorities } from './handover';
 import { MachineInput } from './input';
-import { filesTag, fileValues, kubeadmConfig, withPodPatches } from './kubeadm-config';
+import { filesTag, fileValues, kubeadmConfig, machineScripts, withPodPatches } from './kubeadm-config';
 import { cloneGrant, evictionStrategyOf, networkFiles, readinessProbeOf } from './machine';
 import {
   capiObject, clusterMetadata, clusterObjects, controlPlane, healthCheck, infraAccount, infraSecretRef,
@@ -48,13 +48,13 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
   constructor(private readonly plan: ClusterApiPlan) {
     const { cluster, management, input, infra: { tenant: infraTenant } } = plan;
     const { scope, spec, identity } = cluster;
-    this.secrets = new Secrets(management, input, identity);
+    this.secrets = new Secrets(scope, management, input, identity);
     addGuards(cluster, management, plan.firstNamespace, frozenUnderClusterApi(plan));
     addAuthorities(scope, management, this.secrets);
     this.addons = new ResourceSet(scope, management, this.secrets, managedBootContext(spec, plan.wiring));
     if (input.externalInfra) {
       const chart = new Chart(App.of(scope), management.name('infra'));
-      const infraSecrets = new Secrets(infraTenant, input, identity, 'secrets.infra.k8s.yaml');
+      const infraSecrets = new Secrets(chart, infraTenant, input, identity, 'secrets.infra.k8s.yaml');
       this.infra = new InfraSide(plan.infra, chart, infraSecrets);
       infraTenant.addAll(new Construct(chart, 'Account'), infraAccount(infraTenant));
     } else {
@@ -86,16 +86,18 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
     const filesSecret = management.name(`${pool.name}-files-${filesTag(this.plan, template, node)}`);
     const config = kubeadmConfig(bootContext, node, filesSecret);
     if (holdsStandIn(JSON.stringify(config))) props.at('patches').at('kubeadm').report(PUBLIC_REFERENCE);
+    const scripts = this.plan.input.externalSecrets && machineScripts();
     this.secrets.add(scope, 'Files', {
       metadata: clusterMetadata(management, filesSecret, labels),
       what: `The files of the pool ${pool.name}`,
+      scripts,
       values: ({ context, credentials, pools }) => {
         // This reading has the secrets, and the public objects were made without them.
         const read = pools.find(({ name }) => name === pool.name)!.template!;
         const machine = withNetwork(withPodPatches(context, read), context.spec);
         const isSame = JSON.stringify(kubeadmConfig(context, machine, filesSecret)) === JSON.stringify(config);
         if (!isSame) pool.field.report(SHAPING_REFERENCE);
-        return fileValues(context, machine, credentials);
+        return fileValues(context, machine, credentials, scripts);
       },
     });
     const machineTemplate = addTemplate('KubevirtMachineTemplate', this.machineSpec(node, options));

@@ -3,6 +3,7 @@ import { ClusterApiPlan } from './plan';
 import { splitConfiguration, SplitConfiguration } from './private-settings';
 import { machineFiles, PREPARE_COMMANDS, takesSnapshots } from '../../../bootstrap/machine-setup';
 import { perFile } from '../../../bootstrap/model/files';
+import { commonScripts } from '../../../bootstrap/model/scripts';
 import { BootContext } from '../../../bootstrap/model/wiring';
 import { SLOW_CLUSTER, slowTimeouts } from '../../../bootstrap/settings/emulation';
 import { controlPlaneSettings, nodeRegistration } from '../../../bootstrap/settings/kubeadm';
@@ -20,6 +21,7 @@ import { base64 } from '../../../util/encoding';
 import { gzip } from '../../../util/gzip';
 import { isPlainObject, JsonObject, sortedKeys } from '../../../util/json';
 import { applyPatch } from '../../../util/merge';
+import { SharedScripts } from '../../kubevirt/constructs/shared-scripts';
 
 /** A file's key in the Secret of files. Its path would not do, because a key cannot hold a slash. */
 function keyOf(path: string): string {
@@ -61,8 +63,17 @@ export function filesTag({ cluster }: ClusterApiPlan, given: NodeSpec, node: Nod
   return isPrivate ? slowDigest(content, fingerprintOf(identity)) : shortDigest(content);
 }
 
-export function fileValues(context: BootContext, node: NodeSpec, credentials: Credentials): Record<string, string> {
-  return Object.fromEntries(machineFiles(context, node, credentials).map(file => [keyOf(file.path), encoded(file)]));
+/** The scripts of all machines. Each is a value of its own. */
+export function machineScripts(): SharedScripts {
+  const frames = commonScripts('machine').map(file => [keyOf(file.path), { after: encoded(file) }]);
+  return new SharedScripts('machines', Object.fromEntries(frames));
+}
+
+export function fileValues(
+  context: BootContext, node: NodeSpec, credentials: Credentials, leftOut?: SharedScripts,
+): Record<string, string> {
+  const files = machineFiles(context, node, credentials).filter(({ path }) => !leftOut?.keys.includes(keyOf(path)));
+  return Object.fromEntries(files.map(file => [keyOf(file.path), encoded(file)]));
 }
 
 /** Cluster API refuses an empty list, object or text, which in a patch asks for nothing. */

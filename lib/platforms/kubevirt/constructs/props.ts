@@ -207,8 +207,8 @@ export interface SecretManifest {
   readonly yaml: string;
 
   /**
-   * What to put into the store for `externalSecrets`. It is `data` as JSON, except that a seed for Ignition is not in
-   * base64, which makes it a quarter smaller.
+   * What to put into the store for `externalSecrets`. It is JSON, and lacks the nodes' scripts, which the chart has.
+   * The store can also hold `data` as JSON, which is larger.
    */
   readonly storeValue: string;
 }

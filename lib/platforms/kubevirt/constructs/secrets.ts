@@ -2,6 +2,7 @@ import { Lazy } from 'cdk8s';
 import { Construct } from 'constructs';
 import { TenantInput } from './input';
 import { ExternalSecretsOptions, SecretManifest } from './props';
+import { SharedScripts } from './shared-scripts';
 import { Metadata, Tenant } from './tenant';
 import { KubernetesObject } from '../../../bootstrap/model/objects';
 import { Field } from '../../../cluster/input/faults';
@@ -18,7 +19,7 @@ export const LARGEST_SECRET_BYTES = 1024 * 1024;
 /** A label's value cannot hold spaces, so the API server refuses the object, and its message quotes this text. */
 const DO_NOT_DEPLOY = { [`${LABEL_DOMAIN}/do-not-deploy`]: 'made with Identity.forTesting(), whose keys are public' };
 
-type SecretValues = Record<string, string | Buffer>;
+export type SecretValues = Record<string, string | Buffer>;
 
 export interface SecretRequest {
   readonly metadata: Metadata;
@@ -27,6 +28,8 @@ export interface SecretRequest {
   readonly what: string;
   /** Whether each value is a JSON object. A store can hold those as they are, because none can be taken for base64. */
   readonly isJson?: boolean;
+  /** What `values` leaves out, with `externalSecrets`. */
+  readonly scripts?: SharedScripts;
   values(desired: DesiredCluster): SecretValues;
 }
 
@@ -38,23 +41,30 @@ export function checkSecretOptions(input: TenantInput, identity: ClusterIdentity
   else if (!identity.hasSecrets) prop.refuse(true, `that needs the secrets, so unset ${PUBLIC_ONLY_VARIABLE}`);
 }
 
-function externalSecret(request: SecretRequest, options: ExternalSecretsOptions): KubernetesObject {
-  const { metadata, type = 'Opaque' } = request;
+function configMapOf(scripts: SharedScripts, tenant: Tenant): string {
+  return tenant.name(`scripts-${scripts.name}`);
+}
+
+function externalSecret(request: SecretRequest, options: ExternalSecretsOptions, tenant: Tenant): KubernetesObject {
+  const { metadata, type = 'Opaque', scripts } = request;
   const { storeName, storeKind = 'SecretStore', keyPrefix = '' } = options;
-  // The operator's defaults inside the list are spelt out, or a GitOps tool would always find a difference.
+  // The operator's defaults inside the lists are spelt out, or a GitOps tool would always find a difference.
   const extract = {
     key: keyPrefix + metadata.name,
     decodingStrategy: request.isJson ? 'Auto' : 'Base64',
     conversionStrategy: 'Default',
     metadataPolicy: 'None',
   };
+  const configMap = scripts
+    && { name: configMapOf(scripts, tenant), items: scripts.keys.map(key => ({ key, templateAs: 'Values' })) };
+  const completion = configMap && { mergePolicy: 'Merge', templateFrom: [{ target: 'Data', configMap }] };
   return {
     apiVersion: 'external-secrets.io/v1',
     kind: 'ExternalSecret',
     metadata,
     spec: {
       secretStoreRef: { name: storeName, kind: storeKind },
-      target: { name: metadata.name, template: { type, metadata: { labels: metadata.labels } } },
+      target: { name: metadata.name, template: { type, metadata: { labels: metadata.labels }, ...completion } },
       dataFrom: [{ extract }],
     },
   };
@@ -75,23 +85,27 @@ function secret({ metadata, type = 'Opaque' }: SecretRequest, data: unknown): Ku
 
 /** A cluster may have a thousand seeds of 100 kB, so only their bytes are kept, and each text is made on demand. */
 function manifestOf(request: SecretRequest, desired: DesiredCluster): SecretManifest {
-  const values = Object.entries(request.values(desired)).map(([key, value]) => ({ key, bytes: Buffer.from(value) }));
-  checkSize(request.what, values.map(({ bytes }) => bytes));
-  const encoded = (encoding: BufferEncoding): Record<string, string> =>
-    Object.fromEntries(values.map(({ key, bytes }) => [key, bytes.toString(encoding)]));
+  const { scripts } = request;
+  const given = Object.entries(request.values(desired));
+  const own = Object.fromEntries(given.map(([key, value]) => [key, Buffer.from(value)]));
+  const whole = (): Record<string, Buffer> => scripts?.completed(own) ?? own;
+  checkSize(request.what, Object.values(whole()));
+  const encoded = (values: Record<string, Buffer>, encoding: BufferEncoding): Record<string, string> =>
+    Object.fromEntries(Object.entries(values).map(([key, bytes]) => [key, bytes.toString(encoding)]));
+  const data = (): Record<string, string> => encoded(whole(), 'base64');
   const head = toYaml(secret(request, undefined));
   return {
     name: request.metadata.name,
     get data() {
-      return encoded('base64');
+      return data();
     },
     get yaml() {
       // Base64 in quotes needs no escapes, and a YAML library would spend seconds on finding that out.
-      const lines = Object.entries(encoded('base64')).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`);
+      const lines = Object.entries(data()).map(([key, value]) => `  ${JSON.stringify(key)}: "${value}"\n`);
       return `${head}data:\n${lines.join('')}`;
     },
     get storeValue() {
-      return JSON.stringify(encoded(request.isJson ? 'utf8' : 'base64'));
+      return JSON.stringify(encoded(scripts?.marked(own) ?? own, request.isJson ? 'utf8' : 'base64'));
     },
   };
 }
@@ -102,6 +116,7 @@ export class Secrets {
   private rendered: SecretManifest[] = [];
 
   constructor(
+    private readonly root: Construct,
     private readonly tenant: Tenant,
     private readonly options: TenantInput,
     private readonly identity: ClusterIdentity,
@@ -121,13 +136,22 @@ export class Secrets {
   add(scope: Construct, id: string, request: SecretRequest): void {
     const index = this.requests.push(request) - 1;
     const { secretsInChart, externalSecrets } = this.options;
-    if (externalSecrets) this.tenant.add(scope, id, externalSecret(request, externalSecrets));
+    if (externalSecrets) this.tenant.add(scope, id, externalSecret(request, externalSecrets, this.tenant));
+    if (request.scripts) this.addScripts(request.scripts);
     if (!secretsInChart) return;
     // Only the testing identity has no asset folder.
     const labels = { ...request.metadata.labels, ...!this.identity.folder && DO_NOT_DEPLOY };
     // cdk8s validates the app, which calls `render`, before it resolves the value.
     const data = Lazy.any({ produce: () => this.rendered[index]?.data });
     this.tenant.add(scope, id, secret({ ...request, metadata: { ...request.metadata, labels } }, data));
+  }
+
+  private addScripts(scripts: SharedScripts): void {
+    const { root, tenant } = this;
+    const id = `Scripts-${scripts.name}`;
+    if (root.node.tryFindChild(id)) return;
+    const metadata = tenant.metadata(configMapOf(scripts, tenant));
+    tenant.add(root, id, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: scripts.templates });
   }
 
   /** Renders the Secrets, and returns their file unless there are none. */

@@ -6,7 +6,7 @@ import { formerFounders } from './founder';
 import { PlainVmInput } from './input';
 import { KubeVirtNode, KubeVirtPlan } from './plan';
 import { bastionOptions, nodesService, sshService } from './ssh';
-import { ownVmSpec, seedName, seedValues } from './vm';
+import { ownVmSpec, seedContent, seedName } from './vm';
 import { frozenSettings } from '../../../../cluster/spec/frozen';
 import { VmSpec } from '../../../../cluster/spec/pools';
 import { chooseFounder } from '../../../../identity/allocations';
@@ -32,7 +32,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
   constructor(private readonly plan: KubeVirtPlan) {
     const { cluster, tenant, input, api, bastion } = plan;
     const { scope, spec, identity } = cluster;
-    this.secrets = new Secrets(tenant, input, identity);
+    this.secrets = new Secrets(scope, tenant, input, identity);
     this.infra = new InfraSide(plan, scope, this.secrets);
     addGuards(cluster, tenant, plan.firstNamespace, {
       ...frozenSettings(spec),
@@ -95,8 +95,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
     this.secrets.add(scope, 'Seed', {
       metadata: tenant.metadata(seedName(vm), { labels }),
       what: `The seed of ${vm.name}`,
-      isJson: vm.image.provisioner === 'ignition',
-      values: ({ states }) => seedValues(vm, states.get(vm.name)!, input.externalSecrets !== undefined),
+      ...seedContent(vm, input.externalSecrets !== undefined),
     });
     const isReachedDirectly = vm.role === 'bastion' || !bastion;
     if (sshOptions && isReachedDirectly) tenant.add(scope, 'SshService', sshService(tenant, vm, sshOptions));

@@ -1,12 +1,16 @@
 import { PlainVmInput } from './input';
 import { Nic, PRIMARY_NIC } from '../../../../bootstrap/model/nics';
-import { VmSetup } from '../../../../bootstrap/model/vm-setup';
-import { renderSeed } from '../../../../bootstrap/seeds/seeds';
+import { commonScripts } from '../../../../bootstrap/model/scripts';
+import { furtherFiles } from '../../../../bootstrap/seeds/cloud-init';
+import { aroundConfig } from '../../../../bootstrap/seeds/ignition';
+import { renderSeed, Seed } from '../../../../bootstrap/seeds/seeds';
 import { VmSpec } from '../../../../cluster/spec/pools';
 import { KUBELET_PORT } from '../../../../description/ports';
 import { digest, stableUuid } from '../../../../util/digest';
 import { gzip } from '../../../../util/gzip';
 import { JsonObject } from '../../../../util/json';
+import { SecretRequest, SecretValues } from '../secrets';
+import { SharedScripts } from '../shared-scripts';
 import { Tenant } from '../tenant';
 import { apiReadinessProbe, VIRTIO } from '../virtual-machine';
 
@@ -15,11 +19,32 @@ export function seedName(vm: VmSpec): string {
   return `${vm.vmName}-seed`;
 }
 
-/** @param isForStore whether to compress what the VM can unpack by itself, because secret stores limit the size */
-export function seedValues(vm: VmSpec, state: VmSetup, isForStore: boolean): Record<string, string | Buffer> {
-  const seed = renderSeed(vm, state, isForStore);
-  if (seed.format === 'ignition') return { userdata: seed.config };
-  return { userdata: isForStore ? gzip(seed.userData) : seed.userData, networkdata: seed.networkConfig };
+const scriptsByFormat: Partial<Record<Seed['format'], SharedScripts>> = {};
+
+/** The scripts of all nodes that read the same format. cloud-init unpacks a row of gzip streams as one. */
+function sharedScripts(format: Seed['format']): SharedScripts {
+  return scriptsByFormat[format] ??= new SharedScripts(format, {
+    userdata: format === 'ignition'
+      ? { ...aroundConfig(commonScripts('node')), isEncoded: true }
+      : { after: gzip(furtherFiles(commonScripts('node'))) },
+  });
+}
+
+/** @param isForStore whether to make it small, because secret stores limit the size */
+export function seedContent(vm: VmSpec, isForStore: boolean): Pick<SecretRequest, 'isJson' | 'scripts' | 'values'> {
+  const scripts = isForStore && vm.role !== 'bastion' ? sharedScripts(vm.image.provisioner) : undefined;
+  const leftOut = scripts ? commonScripts('node').map(({ path }) => path) : [];
+  return {
+    isJson: vm.image.provisioner === 'ignition',
+    scripts,
+    values({ states }): SecretValues {
+      const state = states.get(vm.name)!;
+      const entries = state.entries.filter(entry => entry.kind !== 'file' || !leftOut.includes(entry.path));
+      const seed = renderSeed(vm, { ...state, entries }, isForStore);
+      if (seed.format === 'ignition') return { userdata: seed.config };
+      return { userdata: isForStore ? gzip(seed.userData) : seed.userData, networkdata: seed.networkConfig };
+    },
+  };
 }
 
 /** A fixed MAC for a Multus network. The pod network gets none, because some drop packets from any but the pod's. */
