@@ -121,23 +121,48 @@ test('the only controller is replaced only with its flag', async () => {
   expect(changes()).toEqual([]);
 });
 
-test('under Cluster API a machine goes with its data disks and all its volumes, so each needs its flag', async () => {
+describe('under Cluster API', () => {
   const managed = synthesized('cluster-api', POOL);
-  const vms = managed.manifests.filter(({ kind }) => kind === 'KubevirtMachineTemplate')
-    .map(({ spec }) => spec.template.spec.virtualMachineTemplate)
-    .map(({ metadata, spec }) => ({ metadata: { ...metadata, name: `${metadata.labels['cdk-virt-cluster.io/pool']}-0` }, spec }));
-  const machines = [{ metadata: { name: 'machine' }, spec: { infrastructureRef: { name: 'w-0' } } }];
-  const kubectl = `case "$3 $4" in
-    'virtualmachines.kubevirt.io w-0') echo '${JSON.stringify(vms.find(({ metadata }) => metadata.name === 'w-0'))}' ;;
-    virtualmachines*) echo '${JSON.stringify({ items: vms })}' ;;
-    machines*) echo '${JSON.stringify({ items: machines })}' ;;
-    --overwrite*) echo "$2" >>"$HERE/changes" ;;
-  esac`;
-  const changes = cluster([volume({ local: { path: '/srv/db/a' } }, 'kubernetes.io/hostname', 'In', 'w-0')], '', 'running', { kubectl });
-  const replace = (...allowedLosses: LossKind[]) => new ClusterClient({ assets: managed.assets }).replaceNode('w-0', { allowedLosses });
-  await expect(replace()).rejects.toThrow(/the data disk db of w-0.*--delete-data-disks.\n.*the local volume pv on w-0.*--delete-local-volumes/);
-  await replace('data-disks', 'local-volumes');
-  expect(changes()).toEqual(['annotate']);
+  const replace = (name: string, ...allowedLosses: LossKind[]) =>
+    new ClusterClient({ assets: managed.assets }).replaceNode(name, { allowedLosses, timeoutSeconds: 0 });
+
+  /** A cluster with these machines, each named after its pool, on which Cluster API does nothing. */
+  function withMachines(names: string[], hasHealthCheck: boolean, items: object[] = []) {
+    const vms = names.map(name => {
+      const { metadata, spec } = managed.manifests.filter(({ kind }) => kind === 'KubevirtMachineTemplate')
+        .map(template => template.spec.template.spec.virtualMachineTemplate)
+        .find(vm => name.startsWith(vm.metadata.labels['cdk-virt-cluster.io/pool']));
+      return { metadata: { ...metadata, name, creationTimestamp: '2027-01-01T00:00:00Z' }, spec };
+    });
+    const machines = vms.map(({ metadata }) => ({ metadata, spec: { infrastructureRef: { name: metadata.name } }, status: { nodeRef: {} } }));
+    const kubectl = `case "$2 $3 $4" in
+      'get virtualmachines.kubevirt.io ${names[0]}') echo '${JSON.stringify(vms[0])}' ;;
+      'get virtualmachines'*) echo '${JSON.stringify({ items: vms })}' ;;
+      'get machines'*) echo '${JSON.stringify({ items: machines })}' ;;
+      'get machinehealthchecks'*) echo '${hasHealthCheck ? '{}' : ''}' ;;
+      annotate* | delete*) echo "$2" >>"$HERE/changes" ;;
+      patch*) echo "$6" >>"$HERE/changes" ;;
+    esac`;
+    return cluster(items, '', 'running', { kubectl });
+  }
+
+  test('a machine goes with its data disks and all its volumes, so each needs its flag', async () => {
+    const changes = withMachines(['w-0', 'controllers-0'], true, [volume({ local: { path: '/srv/db/a' } }, 'kubernetes.io/hostname', 'In', 'w-0')]);
+    await expect(replace('w-0')).rejects.toThrow(/the data disk db of w-0.*--delete-data-disks.\n.*the local volume pv on w-0.*--delete-local-volumes/);
+    await expect(replace('w-0', 'data-disks', 'local-volumes')).rejects.toThrow('w-0 to be drained and deleted, a new machine of w to be ready');
+    expect(changes()).toEqual(['annotate']);
+  });
+
+  test.each([
+    ['a worker without a health check is deleted', ['w-0', 'controllers-0'], false, 'still waits', ['delete']],
+    ['the only controller is rolled', ['controllers-0'], true, 'still waits', ['--patch={"spec":{"rollout":{"after":"2027-01-01T00:00:01.000Z"}}}']],
+    ['one of several controllers is remediated', ['controllers-0', 'controllers-1'], true, 'still waits', ['annotate']],
+    ['without a health check that is refused', ['controllers-0', 'controllers-1'], false, 'Turn healthCheck on', []],
+  ])('%s', async (_, names, hasHealthCheck, message, expected) => {
+    const changes = withMachines(names, hasHealthCheck);
+    await expect(replace(names[0], 'data-disks')).rejects.toThrow(message);
+    expect(changes()).toEqual(expected);
+  });
 });
 
 test.each([

@@ -359,6 +359,29 @@ describe('with the CRDs', () => {
       await fresh.destroy();
     });
 
+    test('the wait for the first machine names what holds it up', async () => {
+      const stuck = new Deployment('cluster-api').edit({ workerPools: {} });
+      await stuck.finish();
+      const { id } = stuck;
+      const fail = (kind: string, name: string, type: string, message: string, more = {}) => {
+        const conditions = [{ type, message, status: 'False', reason: 'Failed', lastTransitionTime: '2027-01-01T00:00:00Z', ...more }];
+        return server.kubectl(['patch', kind, name, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status: { conditions } })}`]);
+      };
+      const { apiVersion, metadata, spec: { template } } = stuck.project.object('KubevirtMachineTemplate');
+      await server.create({ apiVersion, kind: 'KubevirtMachine', metadata: { ...metadata, name: 'first' }, spec: template.spec });
+      await Promise.all([
+        fail('kubeadmcontrolplane', `${id}-controllers`, 'Available', '', { observedGeneration: 1 }),
+        fail('cluster', id, 'RemoteConnectionProbe', 'not yet'),
+        fail('kubevirtcluster', id, 'LoadBalancerAvailable', 'no IP'),
+        fail('kubevirtmachine', 'first', 'VMProvisioned', 'over the quota', { reason: 'VMCreateFailed' }),
+      ]);
+      expect(await stuck.driver.manager!.unsettled(stuck.inside)).toEqual([
+        expect.stringMatching(/^the pool controllers to roll out/),
+        'Cluster API to reach the API (not yet)', 'the API\'s Service (no IP)', 'the VM first (over the quota)',
+      ]);
+      await stuck.destroy();
+    });
+
     test('the autoscaler may size its own pools and no more, and a deploy leaves their size alone within the bounds', async () => {
       const scaled = new Deployment('cluster-api');
       const upTo = (max: number) => scaled.edit({ workerPools: { w: {}, fixed: {} }, clusterApi: { pools: { w: { autoscale: { min: 0, max } } } } });

@@ -14,8 +14,9 @@ import { refuseLosses } from '../plan/gate';
 import { carryOverSteps } from '../rollout/carry-over';
 import { briefly } from '../rollout/checks';
 import { drainRefusals } from '../rollout/drain';
-import { BOOT_SECONDS, booted, shortList, waitStep } from '../rollout/goals';
+import { booted, shortList, waitStep } from '../rollout/goals';
 import { leaveForGoodSteps } from '../rollout/leave';
+import { settleStep } from '../rollout/managed';
 import { createNodes, replacing, wipeStep } from '../rollout/replace';
 import { restarting } from '../rollout/restart';
 import { releaseStep, rollOut } from '../rollout/rollout';
@@ -253,18 +254,9 @@ export function finishSteps(job: Job): Plan {
     await session.driver.finish(survey.losses, controlPlaneOf(session));
   };
   const deletesDisks = survey.losses.some(({ kind }) => kind === 'data-disks');
-  const settle = async (): Promise<boolean> => {
-    const awaited = (await session.driver.manager!.unsettled(controlPlaneOf(session))).join(', ');
-    if (!awaited) return true;
-    session.track({ kind: 'cluster', name: 'the platform', reason: awaited });
-    throw new ClientError(`it still waits for ${awaited}`, 'pending');
-  };
-  // A rollout boots one machine after the other.
-  const seconds = options.timeoutSeconds ?? BOOT_SECONDS * session.description.vms.length;
-  const wait = { title: 'Waiting for the platform', run: () => until('the platform', seconds, settle) };
   return [
     ...survey.vms.length + survey.objects.length > 0 || deletesDisks ? [{ title, run: finish }] : [],
-    ...session.driver.manager ? [wait] : [],
+    ...session.driver.manager ? [settleStep(session, options)] : [],
   ];
 }
 

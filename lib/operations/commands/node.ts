@@ -16,6 +16,7 @@ import { checkDispensable } from '../rollout/checks';
 import { offVms } from '../rollout/drain';
 import { booted, waitStep } from '../rollout/goals';
 import { leaveForGoodSteps, leaveSteps } from '../rollout/leave';
+import { replacementStep } from '../rollout/managed';
 import { createAgainStep, isOnlyController, prepareSteps, replacing, wipeStep } from '../rollout/replace';
 import { hungRestartSteps, isHung, restarting } from '../rollout/restart';
 import { rollOut } from '../rollout/rollout';
@@ -147,11 +148,15 @@ async function replaceOrResume(
 async function askForReplacement(
   session: Session, manager: MachineManager, vm: DescribedVm, options: ReplaceOptions,
 ): Promise<string[]> {
+  const run = (): Promise<void> => {
+    session.supply.watch([vm]);
+    return manager.replace(vm);
+  };
   await runSteps(session, `node replace ${vm.name}`, () => approveForVm(vm, 'replace', options, async () => ({
-    steps: [{ title: `Removing the VM of ${vm.name}`, run: () => manager.replace(vm) }],
+    steps: [{ title: `Asking Cluster API to replace ${vm.name}`, run }, await replacementStep(session, vm, options)],
     losses: [...await manager.lostDisks(vm), ...await lostVolumes(session, [vm.name], [])],
   })), WITH_OPTIONAL_LOCK);
-  return ['# Cluster API now drains and replaces it. To follow that:', session.commandLine('wait')];
+  return [];
 }
 
 /** Returns what is left for the user to do. */

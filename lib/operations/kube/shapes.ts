@@ -7,7 +7,7 @@ import { LABEL_DOMAIN } from '../../description/labels';
 /** The marks that a Node has registered with, in the form of its own marks. The node's script `maintain` sets it. */
 export const REGISTERED_MARKS = `${LABEL_DOMAIN}/registered-with`;
 
-type Condition = { type: string; status: string; reason?: string; message?: string };
+type Condition = { type: string; status: string; reason?: string; message?: string; observedGeneration?: number };
 type Container = { volumeMounts?: { name: string; readOnly?: boolean }[] };
 export type Taint = { key?: string; value?: string; effect?: string };
 export type WithConditions = { conditions?: Condition[] };

@@ -1,15 +1,15 @@
 import { createCapkAccess } from './capk-access';
+import { replaceMachine } from './replace';
 import { boundsOf, isPool, MACHINE_DEPLOYMENT, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
 import { DescribedVm } from '../../../description/cluster';
 import { KubeObject, titleOf } from '../../../operations/kube/client';
 import { requirePlanned } from '../../../operations/plan/losses';
 import { LiveVm, MachineManager } from '../../../operations/session/driver';
-import { ClientError } from '../../../operations/session/errors';
 import { ClusterAccess, DataLoss, InfraPlan, ObjectChange } from '../../../operations/session/infra-plan';
 import { readCharts } from '../../kubevirt/driver/chart';
 import { changedPaths, Target } from '../../kubevirt/driver/deploy/target';
 import { InfraClusterDriver, withState } from '../../kubevirt/driver/infra-cluster';
-import { componentOf, findObject, MACHINE, MachineTemplate, Vm, vmsAmong } from '../../kubevirt/driver/kinds';
+import { componentOf, findObject, MachineTemplate, Vm, vmsAmong } from '../../kubevirt/driver/kinds';
 import { existingVm } from '../../kubevirt/driver/power';
 
 /** The charts with their API servers. They are one and the same unless the infra cluster is an external one. */
@@ -92,13 +92,8 @@ export class ClusterApiDriver extends InfraClusterDriver implements MachineManag
     return dataDisksOf(await existingVm(this.kubectl, vmName), name, name);
   }
 
-  /** Asks for a remediation. Unlike a deletion, that lets Cluster API refuse where etcd would lose its quorum. */
   async replace(vm: DescribedVm): Promise<void> {
-    const machines = await this.management.list<{ spec: { infrastructureRef: { name: string } } }>(MACHINE);
-    // The KubeVirt provider names a VM after its KubevirtMachine.
-    const name = machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName)?.metadata.name;
-    if (!name) throw new ClientError(`No Machine has the VM ${vm.vmName}`);
-    await this.management.run(['annotate', '--overwrite', MACHINE, name, 'cluster.x-k8s.io/remediate-machine=']);
+    await replaceMachine(this.management, this.description.infraId, vm);
   }
 
   async plan(): Promise<InfraPlan> {

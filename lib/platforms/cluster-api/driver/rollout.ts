@@ -4,17 +4,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { AUTOSCALE_BOUNDS, POOL_LABEL } from '../../../description/labels';
 import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { conditionOf, WithConditions } from '../../../operations/kube/shapes';
-import { MACHINE } from '../../kubevirt/driver/kinds';
+import { KUBEVIRT_CLUSTER, MACHINE } from '../../kubevirt/driver/kinds';
 
 export const MACHINE_DEPLOYMENT = 'machinedeployments.cluster.x-k8s.io';
+export const CONTROL_PLANE = 'kubeadmcontrolplanes.controlplane.cluster.x-k8s.io';
 const KINDS = [
-  'kubeadmcontrolplanes.controlplane.cluster.x-k8s.io',
-  MACHINE_DEPLOYMENT,
-  'machinesets.cluster.x-k8s.io',
-  MACHINE,
+  'clusters.cluster.x-k8s.io', CONTROL_PLANE, MACHINE_DEPLOYMENT, 'machinesets.cluster.x-k8s.io', MACHINE,
+  KUBEVIRT_CLUSTER, 'kubevirtmachines.infrastructure.cluster.x-k8s.io',
 ];
 
-/** A KubeadmControlPlane or a MachineDeployment. A MachineSet and a Machine have some of the same fields. */
+/** A KubeadmControlPlane or a MachineDeployment. The other kinds have some of the same fields. */
 export interface Pool extends KubeObject {
   spec: {
     replicas?: number;
@@ -49,18 +48,20 @@ export function makeSameMachines(...pools: [Pool, Pool]): boolean {
   return isDeepStrictEqual(one, other);
 }
 
-function messageOf(pool: Pool, type: string): string | undefined {
-  const condition = conditionOf(pool, type);
+function messageOf(pool: Pool, type: string, value?: string): string | undefined {
+  const condition = conditionOf(pool, type, value);
   return condition && (condition.message?.replace(/\s*\n\s*/g, ' ') || type);
 }
 
 /** What a pool still lacks. Undefined if it has just the described machines, and all of them are available. */
 function progressOf(pool: Pool, objects: Pool[]): string | undefined {
   const { metadata, spec: { replicas: wanted = 0 }, status = {} } = pool;
-  const { observedGeneration = 0, replicas = 0, upToDateReplicas = 0, availableReplicas = 0 } = status;
+  const { observedGeneration, replicas = 0, upToDateReplicas = 0, availableReplicas = 0 } = status;
   if (metadata.deletionTimestamp) return 'to be deleted';
   if (messageOf(pool, 'Paused')) return 'to be resumed, because it is paused';
-  if (observedGeneration < metadata.generation!) return 'to be noticed by Cluster API';
+  // While Cluster API cannot reach the cluster, only a control plane's conditions show that it has been looked at.
+  const isNoticed = [status, ...status.conditions ?? []].some(part => part.observedGeneration === metadata.generation);
+  if (!isNoticed) return 'to be noticed by Cluster API';
   // Just after an edit, a MachineDeployment still counts the machines of its old MachineSet as up to date.
   const hasOldSet = objects.some(set => set.kind === 'MachineSet' && poolOf(set) === poolOf(pool)
     && !makeSameMachines(set, pool) && Boolean(set.spec.replicas || set.status?.replicas));
@@ -68,23 +69,34 @@ function progressOf(pool: Pool, objects: Pool[]): string | undefined {
   const bounds = boundsOf(pool);
   const isDone = bounds ? availableReplicas >= bounds.min && replicas <= bounds.max
     : [replicas, upToDateReplicas, availableReplicas].every(count => count === wanted);
-  if (isDone && !hasOldSet) return undefined;
+  if (isDone && !hasOldSet && observedGeneration === metadata.generation) return undefined;
   return `to roll out (${wanted} wanted, ${replicas} there, `
     + `${upToDateReplicas} up to date, ${availableReplicas} available)`;
 }
 
-/**
- * What Cluster API has yet to do, by pool. Each entry completes "waiting for". A machine that is being deleted is
- * listed with Cluster API's own words, which name a PodDisruptionBudget that blocks its drain.
- */
+/** What holds a pool up, in the managers' own words. They name a PodDisruptionBudget that blocks a drain, for one. */
+function obstaclesOf(object: Pool): string[] {
+  const { kind, metadata: { name } } = object;
+  const said = (what: string, message?: string): string[] => message ? [`${what} (${message})`] : [];
+  switch (kind) {
+    case 'Machine': return said(`the Machine ${name} to go`, messageOf(object, 'Deleting'));
+    case 'Cluster': return said('Cluster API to reach the API', messageOf(object, 'RemoteConnectionProbe', 'False'));
+    case 'KubevirtCluster': return said('the API\'s Service', messageOf(object, 'LoadBalancerAvailable', 'False'));
+    case 'KubevirtMachine': return conditionOf(object, 'VMProvisioned', 'False')?.reason === 'VMCreateFailed'
+      ? said(`the VM ${name}`, messageOf(object, 'VMProvisioned', 'False')) : [];
+    default: return [];
+  }
+}
+
+/** What Cluster API has yet to do, by pool. Each entry completes "waiting for". */
 export async function rolloutOf(management: Kubectl, infraId: string): Promise<Map<string, string[]>> {
   const objects = await management.list<Pool>(KINDS.join(), `--selector=cluster.x-k8s.io/cluster-name=${infraId}`);
   return new Map(objects.filter(isPool).map(pool => {
     const progress = progressOf(pool, objects);
-    const deletions = (progress || !boundsOf(pool) ? objects : [])
-      .filter(machine => machine.kind === 'Machine' && poolOf(machine) === poolOf(pool))
-      .filter(machine => messageOf(machine, 'Deleting'))
-      .map(machine => `the Machine ${machine.metadata.name} to go (${messageOf(machine, 'Deleting')})`);
-    return [poolOf(pool)!, [...progress ? [`the pool ${poolOf(pool)} ${progress}`] : [], ...deletions]];
+    // What belongs to no pool is told once, with the controllers.
+    const isItsOwn = (one: Pool): boolean =>
+      poolOf(one) ? poolOf(one) === poolOf(pool) : Boolean(progress) && pool.kind === 'KubeadmControlPlane';
+    const obstacles = progress || !boundsOf(pool) ? objects.filter(isItsOwn).flatMap(obstaclesOf) : [];
+    return [poolOf(pool)!, [...progress ? [`the pool ${poolOf(pool)} ${progress}`] : [], ...obstacles]];
   }));
 }
