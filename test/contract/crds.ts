@@ -24,8 +24,8 @@ export function standInCrd(apiVersion: string, kind: string, scope = 'Namespaced
 
 const HTTP_ROUTE = standInCrd('gateway.networking.k8s.io/v1', 'HTTPRoute');
 
-export async function installCrds(server: ApiServer) {
-  const files = ['kubevirt', 'cdi', 'openshift', 'gateway-api', 'cluster-api', 'capk']
+export async function installCrds(server: ApiServer, withClusterApi = true) {
+  const files = ['kubevirt', 'cdi', 'openshift', 'gateway-api', ...withClusterApi ? ['cluster-api', 'capk'] : []]
     .flatMap(folder => fs.readdirSync(schemaFile(folder)).filter(name => name.endsWith('.yaml')).map(name => schemaFile(`${folder}/${name}`)));
   await server.kubectl(['create', ...files.flatMap(file => ['-f', file])]);
   await server.create(HTTP_ROUTE, ...['tenants', 'clusters'].map(name => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })));

@@ -1,14 +1,10 @@
 import fs from 'node:fs';
 import { infraCluster, installClusterApi, saveLogs, startControllerManager } from './install';
-import { Client } from '../lab/harness/client';
-import { labDescription } from '../lab/harness/description';
-import { Machine } from '../lab/harness/machine';
-import { BRIDGE, Network } from '../lab/harness/network';
 import { ApiServer } from '../support/api-server';
 import { command } from '../support/command';
 import { runExample } from '../support/examples';
-import { attempt, eventually, run } from '../support/process';
-import { Project, temporaryFolder } from '../support/synth';
+import { attempt, eventually } from '../support/process';
+import { Project } from '../support/synth';
 import { INFRA_ID_LABEL } from 'cdk-virt-cluster';
 
 const KINDS = 'clusters,kubevirtclusters,kubeadmcontrolplanes,machinedeployments,kubevirtmachinetemplates,'
@@ -83,66 +79,5 @@ describe('in one cluster', () => {
     await infra.applyAsPrinted(project);
     await firstVm(project);
     await expectSettled(infra, project, 0);
-  });
-
-  test('the user data that they make boots a controller in the lab, which takes the addons, and then a worker', async () => {
-    const folder = temporaryFolder();
-    const network = new Network(folder);
-    const project = new Project('cluster-api');
-    const addresses = ['10.244.0.10', '10.244.0.11'];
-    const machines: Machine[] = [];
-    project.synth(labDescription('cluster-api', {
-      apiEndpoint: { host: addresses[0] },
-      workerPools: { general: { nodeLabels: { tier: 'db' }, files: [{ path: '/etc/note', content: '{{ x }} {# y\n' }] } },
-      patches: { kubelet: { maxPods: 77 } },
-      clusterApi: { namespace: 'tenants' },
-    }));
-    const boot = async (role: string) => {
-      const index = machines.length;
-      const vm = await eventually(`the ${role}'s VM`,
-        async () => (await itemsOf(infra, project, 'virtualmachines')).find(({ metadata }) => metadata.labels['cdk-virt-cluster.io/role'] === role));
-      const { metadata: { name }, spec: { template: { spec: { volumes } } } } = vm;
-      const { data } = await infra.get('secret', volumes.at(-1).cloudInitConfigDrive.secretRef.name, '--namespace=tenants');
-      // KubeVirt gives no network data, and cloud-init would then look for an interface that is no veth.
-      const seed = {
-        'user-data': Buffer.from(data.userdata, 'base64').toString(),
-        'meta-data': JSON.stringify({ 'instance-id': name, 'local-hostname': name }),
-        'network-config': 'version: 2\nethernets: { enp1s0: { dhcp4: true } }\n',
-      };
-      machines.push(Object.assign(new Machine(name, folder), { installed: '1.34.3' }));
-      await machines[index].start({ seed, nics: [{ mac: `02:00:00:00:01:0${index}`, bridge: BRIDGE }], disks: [] });
-      await eventually(`${name} to finish`, () => machines[index].exec('test -e /run/cluster-api/bootstrap-success.complete; echo yes'))
-        .catch(error => Promise.reject(new Error(`${error.message}\n${machines[index].read('/var/log/cloud-init-output.log').slice(-3000)}`)));
-      // What the kubelet and virt-handler would report.
-      const status = {
-        phase: 'Running',
-        conditions: [{ type: 'Ready', status: 'True', lastProbeTime: null, lastTransitionTime: null }],
-        interfaces: [{ name: 'default', ipAddress: addresses[index] }],
-      };
-      await infra.kubectl(['patch', 'pods',
-        (await itemsOf(infra, project, 'pods')).find(({ metadata }) => metadata.ownerReferences[0].name === name).metadata.name,
-        '--namespace=tenants', '--subresource=status', '--patch={"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}']);
-      await eventually('the instance to take the status', async () => {
-        const instance = await infra.get('virtualmachineinstance', name, '--namespace=tenants');
-        return infra.kubectl(['replace', '--token=system:serviceaccount:kubevirt:kubevirt-controller', '-f', '-'],
-          { input: JSON.stringify({ ...instance, status: { ...instance.status, ...status } }) });
-      }, 30);
-      return name;
-    };
-    try {
-      await network.start('10.244.0.1/24', []);
-      network.reserve(addresses.map((address, index) => `02:00:00:00:01:0${index},${address}`));
-      await infra.applyAsPrinted(project);
-      const names = [await boot('controller'), await boot('worker')];
-      const client = new Client(project);
-      await client.nodesReady(Object.fromEntries(names.map((name, index) => [name, addresses[index]])));
-      await client.podsReachEachOther(names);
-      const { metadata, status } = await client.get('node', names[1]);
-      expect([metadata.labels.tier, status.capacity.pods, machines[1].read('/etc/note')]).toEqual(['db', '77', '{{ x }} {# y\n']);
-      expect(await run(command('wait', '--timeout=2m', '--via=direct'), { cwd: project.root, env: infra.env })).toContain('The cluster is up');
-    } finally {
-      for (const machine of machines) await machine.destroy();
-      await network.stop();
-    }
   });
 });

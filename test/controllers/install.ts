@@ -34,9 +34,9 @@ async function manifests(server: ApiServer, name: string) {
 }
 
 /** Service accounts, their tokens, and the deletion of what has lost its owner. */
-export function startControllerManager(server: ApiServer) {
+export function startControllerManager(server: ApiServer, controllers = 'serviceaccount,serviceaccount-token,garbagecollector,pvc-protection') {
   server.spawn(kubernetesProgram('kube-controller-manager'), [`--kubeconfig=${server.env.KUBECONFIG}`, '--leader-elect=false', '--secure-port=0',
-    '--service-account-private-key-file=sa.key', '--controllers=serviceaccount,serviceaccount-token,garbagecollector,pvc-protection']);
+    '--service-account-private-key-file=sa.key', `--controllers=${controllers}`]);
 }
 
 function cdiWebhooks() {

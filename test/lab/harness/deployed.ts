@@ -9,15 +9,18 @@ import { Description, temporaryFolder } from '../../support/synth';
 
 /** One cluster that `deploy` creates and changes, with the real kubectl and a real API server as the infra cluster. */
 export class DeployedCluster {
-  readonly lab = new Lab('kubevirt');
-  readonly infra = new InfraCluster(this.lab.infra as KubeVirtInfra, vm => this.lab.node(this.short(vm)));
+  readonly lab: Lab;
+  readonly infra: InfraCluster;
 
   /** Whether new nodes have none of the software. */
   isStock = false;
   private cacheFolder = 'none';
   private hostsMounts = 0;
 
-  constructor(public description: Description) {}
+  constructor(public description: Description, platform: 'kubevirt' | 'cluster-api' = 'kubevirt') {
+    this.lab = new Lab(platform);
+    this.infra = new InfraCluster(this.lab.infra as KubeVirtInfra, vm => this.lab.machineOf(vm), platform === 'cluster-api');
+  }
 
   /** Gives the command a cache, and the way to the lab's mirror. The run's own mount namespace holds the new names. */
   async useCache(folder = temporaryFolder()) {

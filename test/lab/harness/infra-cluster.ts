@@ -3,6 +3,7 @@ import { KubeVirtInfra } from './kubevirt';
 import { KubeVirtControllers } from './kubevirt-controllers';
 import { Machine } from './machine';
 import { installCrds } from '../../contract/crds';
+import { installClusterApi, startControllerManager } from '../../controllers/install';
 import { ApiServer } from '../../support/api-server';
 import { sleep } from '../../support/process';
 
@@ -14,10 +15,11 @@ export class InfraCluster {
   readonly controllers: KubeVirtControllers;
 
   /** @param machineOf gives the container that stands in for a VM, by the VM's name */
-  constructor(network: KubeVirtInfra, machineOf: (vm: string) => Machine) {
+  constructor(network: KubeVirtInfra, machineOf: (vm: string) => Machine, private readonly hasClusterApi = false) {
     const diskOf = (claim: string) => /^(.+?)-(?:root|data-(.+))$/.exec(claim)?.slice(1) ?? [];
     this.controllers = new KubeVirtControllers(this.server, {
       follow: objects => network.follow(objects),
+      isReady: hasClusterApi ? vm => network.isReady(vm) : undefined,
       async powerOn(vm) {
         await machineOf(vm).start(await network.powerOn(vm));
         return network.addressOf(vm);
@@ -42,7 +44,11 @@ export class InfraCluster {
 
   async start() {
     await this.server.start();
-    await installCrds(this.server);
+    await installCrds(this.server, !this.hasClusterApi);
+    if (this.hasClusterApi) {
+      startControllerManager(this.server, 'garbagecollector');
+      await installClusterApi(this.server);
+    }
     await this.controllers.start(1000);
   }
 

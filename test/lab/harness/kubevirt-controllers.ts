@@ -27,6 +27,8 @@ export interface Guests {
   /** Returns the guest's address. */
   powerOn(vm: string): Promise<string>;
   powerOff(vm: string): Promise<unknown>;
+  /** What the VM's readiness probe says. Without this, an instance has no conditions. */
+  isReady?(vm: string): boolean;
   growDisk?(claim: string, size: string): Promise<unknown>;
   eraseDisk?(claim: string): Promise<unknown>;
 }
@@ -60,8 +62,8 @@ function claimsOf(instanceSpec: any): string[] {
 
 /**
  * Stands in for the controllers of KubeVirt, CDI and the storage on a real API server. A DataVolume gets a claim that
- * goes with it and grows on request. A VM gets an instance, keeps its spec until that is deleted, and says
- * RestartRequired meanwhile.
+ * goes with it and grows on request. A VM gets the DataVolumes of its templates and an instance, keeps its spec until
+ * that is deleted, and says RestartRequired meanwhile.
  */
 export class KubeVirtControllers {
   /** What has happened, such as "start dev-abcde-w-0" or "erase dev-abcde-w-0-root". */
@@ -87,14 +89,18 @@ export class KubeVirtControllers {
 
   private async reconcile() {
     const kinds = this.guests.follow ? Object.keys(RESOURCES) as Kind[] : MACHINE_KINDS;
+    // The Secret with the user data that CAPK writes has only Cluster API's labels.
     const objects = (await Promise.all(kinds.map(async kind =>
-      (await this.request('GET', `${RESOURCES[kind]}?labelSelector=${INFRA_ID_LABEL}`)).items.map(item => ({ ...item, kind }))))).flat();
+      (await this.request('GET', `${RESOURCES[kind]}?labelSelector=${kind === 'Secret' ? '' : INFRA_ID_LABEL}`)).items.map(item => ({ ...item, kind }))))).flat();
     await this.guests.follow?.(objects);
     const [vms, instances, volumes, claims] = MACHINE_KINDS.map(kind => objects.filter(object => object.kind === kind));
     const namesake = (list: any[], { metadata: { name, namespace } }: any) =>
       list.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
     const ownerOf = (list: any[], { metadata }: any) => list.find(owner => owner.metadata.uid === metadata.ownerReferences?.[0].uid);
 
+    const templates = vms.flatMap(vm => (vm.spec.dataVolumeTemplates ?? [])
+      .map(({ metadata, spec }) => ({ metadata: { ...ownedBy(vm), ...metadata }, spec })));
+    for (const template of templates.filter(one => !namesake(volumes, one))) await this.create('DataVolume', template);
     for (const volume of volumes.filter(one => !namesake(claims, one))) await this.fill(volume);
     for (const claim of claims) {
       await this.keepClaim(claim, ownerOf(volumes, claim), instances.some(({ spec }) => claimsOf(spec).includes(claim.metadata.name)));
@@ -136,6 +142,10 @@ export class KubeVirtControllers {
       await this.change('PATCH', instance, { metadata: { finalizers: null } });
     } else if (!vm || vm.spec.runStrategy === 'Halted') {
       await this.change('DELETE', instance);
+    } else if (this.guests.isReady) {
+      // CAPK waits for both.
+      const conditions = [{ type: 'Ready', status: this.guests.isReady(name) ? 'True' : 'False' }, { type: 'LiveMigratable', status: 'False' }];
+      if (!isDeepStrictEqual(conditions, instance.status.conditions)) await this.change('PATCH', instance, { status: { conditions } });
     }
   }
 

@@ -12,6 +12,9 @@ export const INFRA_NODE = '10.244.0.1';
 export const INFRA_CIDRS = ['10.244.0.0/24', '10.96.0.0/16'];
 const DNS: Endpoint = { address: '10.96.0.10', namespace: 'kube-system', labels: {} };
 const BALANCERS = '198.18.1';
+const CAPK_SEED = 'cloudinitvolume';
+/** CAPK gives no network data, and cloud-init would then look for an interface that is no veth. */
+const DHCP_ONLY = 'version: 2\nethernets: { enp1s0: { dhcp4: true } }\n';
 
 interface Pod extends Endpoint {
   vm: any;
@@ -33,7 +36,7 @@ function probe(host: string, { httpGet, tcpSocket, timeoutSeconds }: any) {
 /**
  * A VM is a pod with a new address and MAC at each start. Services are DNAT rules that follow their selectors, ports
  * and the VMs' readiness probes, and NetworkPolicies are enforced. As on some pod networks, a VM cannot reach itself
- * through a Service.
+ * through a Service, unless `hairpin` is set.
  */
 export class KubeVirtInfra implements Infra {
   private readonly applied = new Map<Project, any[]>();
@@ -44,21 +47,24 @@ export class KubeVirtInfra implements Infra {
   private podsStarted = 0;
   private programming: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly network: Network) {}
+  constructor(private readonly network: Network, private readonly hairpin = false) {}
 
   async apply(project: Project) {
     const first = this.applied.size === 0;
     this.applied.set(project, [...project.manifests, ...project.secrets]);
     if (first) {
+      const [{ metadata: { namespace } }] = [...this.all('VirtualMachine'), ...this.all('Cluster')];
       await this.network.start(`${INFRA_NODE}/24`, [
         `dhcp-option=option:dns-server,${DNS.address}`,
-        `dhcp-option=option:domain-search,${this.all('VirtualMachine')[0].metadata.namespace}.svc.cluster.local,svc.cluster.local,cluster.local`,
+        `dhcp-option=option:domain-search,${namespace}.svc.cluster.local,svc.cluster.local,cluster.local`,
         'dhcp-option=option:mtu,1450',
         'local=/cluster.local/',
       ]);
       // Replies between two pods on the bridge must pass the firewall too, to be translated back.
       await shell(`ip address replace ${DNS.address}/32 dev lo; sysctl -qw net.bridge.bridge-nf-call-iptables=1
         ip route add ${BALANCERS}.0/24 dev ${BRIDGE} src ${OUTSIDE}`);
+      // Cluster API's controllers run on the infra node, and dial a ClusterIP.
+      if (project.platform === 'cluster-api') await run(['ip', 'route', 'add', INFRA_CIDRS[1], 'dev', BRIDGE]);
     }
     for (const { metadata: { name } } of this.all('Service')) {
       if (!this.clusterIps.has(name)) this.clusterIps.set(name, `10.96.1.${this.clusterIps.size + 1}`);
@@ -106,19 +112,24 @@ export class KubeVirtInfra implements Infra {
 
     const read = (reference: any, key: string) => Buffer.from(this.all('Secret')
       .find(({ metadata }) => metadata.name === reference.name && metadata.namespace === vm.metadata.namespace).data[key], 'base64');
-    const { cloudInitNoCloud: noCloud, cloudInitConfigDrive: configDrive } = volumes.find(volume => volume.name === 'seed');
-    const hardware = { nics: [{ mac, bridge: BRIDGE }], disks: domain.devices.disks.flatMap(({ serial }) => serial ?? []) };
-    if (configDrive) return { ...hardware, ignition: read(configDrive.secretRef, 'userdata').toString() };
+    const { cloudInitNoCloud: noCloud, cloudInitConfigDrive: configDrive } = volumes.find(volume => ['seed', CAPK_SEED].includes(volume.name));
+    const hardware = { nics: [{ mac, bridge: BRIDGE, hairpin: this.hairpin }], disks: domain.devices.disks.flatMap(({ serial }) => serial ?? []) };
+    const userData = read((noCloud ?? configDrive).secretRef, 'userdata');
+    if (configDrive && userData.toString().startsWith('{')) return { ...hardware, ignition: userData.toString() };
     const seed = {
-      'user-data': read(noCloud.secretRef, 'userdata'),
-      'network-config': read(noCloud.networkDataSecretRef, 'networkdata'),
-      'meta-data': JSON.stringify({ 'instance-id': domain.firmware.uuid, 'local-hostname': hostname }),
+      'user-data': userData,
+      'network-config': noCloud ? read(noCloud.networkDataSecretRef, 'networkdata') : DHCP_ONLY,
+      'meta-data': JSON.stringify({ 'instance-id': domain.firmware?.uuid ?? name, 'local-hostname': hostname ?? name }),
     };
     return { ...hardware, seed };
   }
 
   addressOf(vm: string) {
     return this.pods.get(vm)!.address;
+  }
+
+  isReady(vm: string) {
+    return this.pods.get(vm)?.ready ?? false;
   }
 
   async stop() {
@@ -181,6 +192,7 @@ export class KubeVirtInfra implements Infra {
     const policies = (direction: 'Ingress' | 'Egress') => policyRules(this.all('NetworkPolicy'), [...this.pods.values(), DNS], direction).join('\n');
     // KubeVirt answers a guest's DHCP inside its pod, where no policy applies.
     const exempt = `ct state established,related accept; ip saddr ${INFRA_NODE} accept; udp dport 67 accept`;
+    const hairpins = this.hairpin ? [...this.pods.values()].map(({ address }) => `ip saddr ${address} ip daddr ${address} masquerade;`) : [];
     return this.programming = this.programming.then(() => run(['nft', '-f', '-'], {
       input: `flush ruleset
         table ip infra {
@@ -195,6 +207,7 @@ export class KubeVirtInfra implements Infra {
           }
           chain prerouting { type nat hook prerouting priority -100; jump services; }
           chain output { type nat hook output priority -100; jump services; }
+          chain postrouting { type nat hook postrouting priority 100; ${hairpins.join(' ')} }
           ${['input', 'forward', 'output'].map(hook =>
             `chain filter_${hook} { type filter hook ${hook} priority 0; ${exempt}; jump leaving; jump arriving; }`).join('\n')}
         }`,

@@ -41,7 +41,7 @@ export class Lab {
     this.client = new Client(this.project);
     this.network = shared?.network ?? new Network(this.folder);
     this.mirror = shared?.mirror ?? new Mirror(this.folder);
-    this.infra = shared?.infra ?? (platform === 'kubevirt' ? new KubeVirtInfra(this.network) : new LibvirtInfra(this.network));
+    this.infra = shared?.infra ?? (platform === 'libvirt' ? new LibvirtInfra(this.network) : new KubeVirtInfra(this.network, platform === 'cluster-api'));
   }
 
   /** A further cluster on the same infra cluster. */
@@ -95,13 +95,17 @@ export class Lab {
     this.description = labDescription(this.platform, { ...mirrored, ...description, registries: { ...mirrored.registries, ...description.registries } });
     await synth(this.description);
     if (fs.existsSync(path.join(this.project.root, 'app.js'))) this.writeApp();
-    const { infraId } = this.project.record;
-    for (const vm of await this.infra.apply(this.project)) {
-      const name = vm.replace(`${infraId}-`, '');
-      if (this.vms.has(name)) continue;
+    for (const vm of await this.infra.apply(this.project)) this.machineOf(vm);
+  }
+
+  /** The container that stands in for a VM. A new one has the Kubernetes of the last description. */
+  machineOf(vm: string) {
+    const name = vm.replace(`${this.project.record.infraId}-`, '');
+    if (!this.vms.has(name)) {
       this.vms.set(name, vm);
-      this.machines.set(name, Object.assign(new Machine(name, this.folder), { installed: description.kubernetesVersion ?? BASE.kubernetesVersion }));
+      this.machines.set(name, Object.assign(new Machine(name, this.folder), { installed: this.description.kubernetesVersion ?? BASE.kubernetesVersion }));
     }
+    return this.node(name);
   }
 
   /** Gives the project an app with the last description, for the commands that synthesize. */

@@ -11,7 +11,8 @@ export interface Hardware {
   /** A NoCloud seed, by file name. */
   seed?: Record<string, string | Buffer>;
   ignition?: string;
-  nics: { mac: string; bridge: string }[];
+  /** With `hairpin`, the bridge sends a packet back to the node that it came from. */
+  nics: { mac: string; bridge: string; hairpin?: boolean }[];
   /** The serials of its data disks. */
   disks: string[];
 }
@@ -78,7 +79,7 @@ export class Machine {
   private readonly id = `lab${machinesMade++}`;
   private readonly folder: string;
   private terminal?: ChildProcess;
-  private links: { link: string; bridge: string }[] = [];
+  private links: { link: string; bridge: string; hairpin?: boolean }[] = [];
   /** The loop device of each data disk, by serial. */
   private readonly disks = new Map<string, string>();
 
@@ -175,9 +176,11 @@ export class Machine {
   }
 
   private async connect() {
-    for (const { link, bridge } of this.links) {
+    const onOrOff = (isOn?: boolean) => isOn ? 'on' : 'off';
+    for (const { link, bridge, hairpin } of this.links) {
+      const settings = [link, bridge, onOrOff(this.cable === 'isolated'), onOrOff(hairpin)];
       if (this.cable === 'unplugged') await run(['ip', 'link', 'set', link, 'nomaster', 'up']);
-      else await shell('ip link set "$1" master "$2" up; bridge link set dev "$1" isolated "$3"', link, bridge, this.cable === 'isolated' ? 'on' : 'off');
+      else await shell('ip link set "$1" master "$2" up; bridge link set dev "$1" isolated "$3" hairpin "$4"', ...settings);
     }
   }
 
@@ -188,7 +191,7 @@ export class Machine {
     }
     if (seed) await this.insertSeed(seed);
     await run(['ip', 'netns', 'add', this.id]);
-    this.links = nics.map(({ bridge }, index) => ({ link: `${this.id}-${index}`, bridge }));
+    this.links = nics.map((nic, index) => ({ ...nic, link: `${this.id}-${index}` }));
     for (const [index, { mac }] of nics.entries()) {
       await run(['ip', 'link', 'add', this.links[index].link, 'type', 'veth', 'peer', 'name', `enp${index + 1}s0`, 'address', mac, 'netns', this.id]);
     }
