@@ -49,11 +49,11 @@ test('Kubernetes 1.33 gets a metrics-server that supports it', () => {
   expect(addonsOf('libvirt', { kubernetesVersion: '1.33.4', features: { metrics: true } })['metrics-server'].values.image.tag).toBe('v0.8.1');
 });
 
-test('a checksum belongs to one version only', () => {
+test('each release of kube-network-policies has the manifest that runs it, with its checksum', () => {
   const addonFor = (version: string) => addonsOf('libvirt', { features: { networkPolicy: { version } } })['kube-network-policies'];
   // The file at the tag v1.1.1 runs the image 1.1.0.
   expect(addonFor('v1.1.1')).toMatchObject({ url: expect.stringContaining('/raw/45736824'), sha256: expect.stringMatching(/^a8345bd4[0-9a-f]{56}$/) });
-  expect(addonFor('1.2.0')).toMatchObject({ url: expect.stringContaining('/v1.2.0/'), sha256: undefined });
+  expect(addonFor('1.1.0')).toMatchObject({ url: expect.stringContaining('/raw/95329040'), sha256: expect.stringMatching(/^5491e036[0-9a-f]{56}$/) });
 });
 
 test('the user\'s values merge as in Helm: lists replace, and null reaches the chart', () => {
@@ -153,6 +153,7 @@ test.each<[PlatformName, object, string]>([
   ['libvirt', { features: { ingressController: true }, ingress: false }, 'ingress: got false; features.ingressController'],
   ['libvirt', { features: { ingressController: true } }, 'the cluster has no workers to take it'],
   ['libvirt', { features: { networkPolicy: { version: '1.1.1' } }, cni: 'cilium' }, 'cilium enforces the policies itself'],
+  ['libvirt', { features: { networkPolicy: { version: '1.2.0' } } }, 'give one of 1.1.1, 1.1.0, 1.0.0, 0.9.2'],
   ['libvirt', { cni: { version: '1.20.0' } }, 'flannel\'s version is components.flannel'],
   ['libvirt', { cni: 'calico', components: { flannel: '0.28.9' } }, 'cni is "calico", so leave it out'],
   ['libvirt', balanced(LAN), 'features.loadBalancer.range: is required on a bridge'],

@@ -45,7 +45,7 @@ export interface LoadBalancerFeatureOptions extends ChartFeatureOptions {
 /** The enforcement of NetworkPolicies by kube-network-policies. Cilium and Calico do that themselves. */
 export interface NetworkPolicyFeatureOptions {
   /**
-   * The release whose manifest is installed.
+   * The release: 0.9.2, 1.0.0, 1.1.0 or 1.1.1.
    * @default - the library's choice, which is recorded when the feature is first turned on
    */
   readonly version?: string;

@@ -6,6 +6,7 @@ import { ClusterInput } from '../input/cluster';
 import { release } from '../input/components';
 import { Field } from '../input/faults';
 import { PatchSet } from '../input/patches';
+import { policyRelease } from '../input/features';
 import { accepts } from '../input/readers';
 import { Values } from '../input/values';
 import { LoadBalancerRange } from '../props/features';
@@ -54,7 +55,7 @@ export interface FeatureSpec {
 function recordedVersion(
   defaults: Defaults, key: keyof typeof DEFAULT_VERSIONS, today: string = DEFAULT_VERSIONS[key],
 ): string {
-  return defaults.get(key, today, accepts(release(today)));
+  return defaults.get(key, today, accepts(key === 'features.networkPolicy.version' ? policyRelease : release(today)));
 }
 
 export function resolveOverlay(
