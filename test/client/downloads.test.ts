@@ -75,6 +75,11 @@ test.each([['1.33.4', '3.5.21-0'], ['1.37.2', '3.6.4-0']])('%s has etcd %s: its 
   expect(of('image')).toContain(`registry.k8s.io/etcd:${etcd}`);
 });
 
+test.each([['3.7.0-0', ['3.7.0-0', '3.6.11-0']], ['3.6.8-0', ['3.6.8-0']]])('with etcd %s, an upgrade goes through %j', async (tag, tags) => {
+  const { of } = await downloadsOf('libvirt', { kubernetesVersion: '1.37.2' }, CONSTANTS.replace('3.6.4-0', tag));
+  expect(of('image').filter(image => image.includes('/etcd:'))).toEqual(tags.map(one => `registry.k8s.io/etcd:${one}`));
+});
+
 test.each<[PlatformName, Description]>([
   ['kubevirt', { kubevirt: { csi: { image: 'driver:1', storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],
   ['cluster-api', { clusterApi: { csi: { image: 'driver:1', storageClasses: { fast: { infraStorageClassName: 'ssd' } } } } }],

@@ -9,7 +9,7 @@ import { writeBundle } from '../../lib/operations/downloads/bundle';
 import { delivering } from '../../lib/operations/downloads/delivery';
 import { loadImage } from '../../lib/operations/downloads/load';
 import { Driver } from '../../lib/operations/session/driver';
-import { scriptCalling } from '../../lib/operations/session/node-scripts';
+import { scriptCalling, syncScript } from '../../lib/operations/session/node-scripts';
 import { Nodes } from '../../lib/operations/session/nodes';
 import { run } from '../../lib/operations/session/process';
 import { Session } from '../../lib/operations/session/session';
@@ -195,6 +195,25 @@ test('with the prop bundle a node needs no command and no publisher, for program
     for (const name of ['shop:a', 'shop:b', 'shop:c', 'operator:1']) await containerd.imageStatus(`r.test/${name}`);
   });
   expect([hasKubelet(node), publisher.requests]).toEqual([true, ['/dev.bundle', '/dev.bundle']]);
+});
+
+test('a bundle has the etcd that an upgrade goes through, which a controller takes only with that change', async () => {
+  const patches = { kubeadm: { cluster: { etcd: { local: { imageTag: '3.7.0-0' } } } } };
+  const { node, session, served, withContainerd } = await cluster({ patches });
+  const { file } = await writeBundle(session(), path.join(temporaryFolder(), 'bundle'));
+  await publisher.stop();
+  node.write('/tmp/change/new/0', '    image: registry.k8s.io/etcd:3.6.11-0\n');
+  node.write('/tmp/change/node.env', '');
+  const prepare = `CHANGE=/tmp/change WRITES=(/etc/kubernetes/manifests/etcd.yaml); kubeadm() { :; }; . /opt/virt-cluster/lib/images.sh
+    ${syncScript('prepare.sh')}
+    pull_new_images || true`;
+  const etcdImages = async () => (await node.call('ctr --namespace k8s.io images list --quiet')).stdout.match(/etcd:\S+/g);
+  await withContainerd(2, async () => {
+    await served(stock, file);
+    expect(await etcdImages()).toEqual(['etcd:3.7.0-0']);
+    await served(() => node.call(prepare), file);
+    expect(await etcdImages()).toEqual(['etcd:3.6.11-0', 'etcd:3.7.0-0']);
+  });
 });
 
 test('sudo finds the node\'s programs, and root gets the administrator\'s kubeconfig unless it has its own', async () => {

@@ -18,6 +18,9 @@ export const RELEASES: Record<number, Release> = {
   37: { etcd: '3.7', autoscaler: '1.36.1', example: '1.37.2' },
 };
 
+/** By etcd's minor version: what every member must run before the first one gets that. Its upgrade guide names it. */
+export const OLDEST_ETCD_BEFORE: Record<number, string | undefined> = { 7: '3.6.11' };
+
 /** How many minor versions a kubelet may be behind the API server. */
 export const KUBELET_SKEW = 3;
 

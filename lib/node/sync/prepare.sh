@@ -46,6 +46,13 @@ issue_certificates() {
   if wants issue-all; then issue_kubeconfigs; fi
 }
 
+# From the command, or from the bundle that the change brings.
+take_new_image() (
+  # shellcheck source=/dev/null
+  source "$CHANGE/node.env"
+  EXTRA_CA=$CHANGE/extra-ca.crt take_images echo "$1"
+)
+
 # Before an upgrade, etcd can get a release that is not in kubeadm's list.
 pull_new_images() {
   local index image
@@ -53,6 +60,7 @@ pull_new_images() {
   for index in "${!WRITES[@]}"; do
     [[ ${WRITES[index]} == */manifests/etcd.yaml ]] || continue
     image=$(sed -nE 's/^[ -]*image: "?([^"]+)"?$/\1/p' "$CHANGE/new/$index")
+    take_new_image "$image"
     pull_request "$image" | "${PULL_COMMAND[@]}" --data-binary @- --max-time 300
   done
 }

@@ -6,7 +6,7 @@ import { renderChart } from './charts';
 import { DownloadList, lookUpDownloads } from './downloads';
 import { Files } from './files';
 import { imagesIn } from './images';
-import { controllersRelease, controlPlaneImages, isChosenByKubeadm, isForControllers } from './kubernetes';
+import { controllersRelease, controlPlaneImages, FOR_UPGRADE, isChosenByKubeadm, isForControllers } from './kubernetes';
 import { PARCEL, Source } from './parcels';
 import { Parts, textOf } from './parts';
 import { Pull } from './registry';
@@ -131,9 +131,13 @@ export class Catalog implements Source {
   }
 
   async everything(): Promise<{ names: string[]; gaps: string[] }> {
-    const { gaps } = await this.lookUp();
+    const { downloads, gaps } = await this.lookUp();
     const names = new Set(this.offers.keys());
     for await (const name of this.namesFor(['controller', 'worker'])) names.add(name);
+    const forUpgrade = downloads.filter(({ purpose }) => purpose === FOR_UPGRADE);
+    for (const { architecture } of this.described.nodes.filter(({ role }) => role === 'controller')) {
+      for (const { source } of forUpgrade) names.add(PARCEL.image(architecture, source));
+    }
     return { names: [...names], gaps };
   }
 
@@ -165,7 +169,7 @@ export class Catalog implements Source {
   }
 
   private async imagesOf(role: Role): Promise<string[]> {
-    const { downloads } = await this.lookUp();
+    const downloads = (await this.lookUp()).downloads.filter(({ purpose }) => purpose !== FOR_UPGRADE);
     const all = [...sourcesOf(downloads, 'image'), ...this.purpose === 'bundle' ? [VERIFY_IMAGE] : []];
     return all.filter(image => role === 'controller' || !isForControllers(this.described, image));
   }

@@ -1,15 +1,18 @@
 /* The images of Kubernetes itself. The tags of etcd, CoreDNS and pause can change with any patch release. */
 
+import { OLDEST_ETCD_BEFORE } from '../../cluster/upstream/versions';
 import { DescribedDownloads, Download, ReleaseInUse } from '../../description/downloads';
 import { releaseFiles } from '../../description/releases';
 import { JsonObject } from '../../util/json';
-import { minorOf } from '../../util/version';
+import { minorOf, versionIn } from '../../util/version';
 import { ClientError, orError } from '../session/errors';
 import { run } from '../session/process';
 
 const DEFAULT_REPOSITORY = 'registry.k8s.io';
 const SOURCE = 'https://raw.githubusercontent.com/kubernetes/kubernetes';
 const PURPOSE = 'Kubernetes';
+/** The purpose of an image that no new node needs. */
+export const FOR_UPGRADE = 'etcd upgrade';
 const CONTROL_PLANE = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
 
 interface Tags {
@@ -79,6 +82,12 @@ function restoreTool(etcdTag: string, architectures: readonly string[]): Downloa
   return version ? architectures.flatMap(architecture => releaseFiles('etcd', version, architecture)) : [];
 }
 
+/** The image that an upgrade to this release of etcd goes through, if any. */
+function etcdOnTheWay(repository: string, etcdTag: string): Download[] {
+  const version = OLDEST_ETCD_BEFORE[minorOf(versionIn(etcdTag) ?? '')];
+  return version ? [{ kind: 'image', source: `${repository}:${version}-0`, purpose: FOR_UPGRADE }] : [];
+}
+
 /** Where kubeadm takes each of these from, without the tag. */
 function repositoriesOf({ kubeadmPatch }: DescribedDownloads): Tags {
   const repository = repositoryOf(kubeadmPatch);
@@ -117,6 +126,7 @@ export async function chosenByKubeadm(
   return [
     ...pause,
     ...images(`${repositories.etcd}:${etcdTag}`),
+    ...etcdOnTheWay(repositories.etcd, etcdTag),
     ...hasDns ? images(`${repositories.coredns}:${dns?.imageTag ?? tags.coredns}`) : [],
     ...restoreTool(etcdTag, controllerArchitectures),
   ];

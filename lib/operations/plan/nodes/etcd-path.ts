@@ -3,7 +3,7 @@
 import { STATIC_PODS } from './files';
 import { UpgradeStep } from './release';
 import { etcdMinor } from '../../../cluster/patches/resolve';
-import { versionOf } from '../../../cluster/upstream/versions';
+import { OLDEST_ETCD_BEFORE, versionOf } from '../../../cluster/upstream/versions';
 import { DescribedVm } from '../../../description/cluster';
 import { entriesOf } from '../../../description/desired-state';
 import { isAtLeast, minorOf } from '../../../util/version';
@@ -11,8 +11,6 @@ import { InspectedNode } from '../../observe/cluster';
 import { ClientError } from '../../session/errors';
 import { Edit } from '../difference';
 
-/** By etcd's minor version: what every member must run before the first one gets that. Its upgrade guide names it. */
-const OLDEST_BEFORE: Record<number, string> = { 7: '3.6.11' };
 const MANIFEST = `${STATIC_PODS}/etcd.yaml`;
 /** The image up to its version, the version, and the rest of its tag. A digest would pin the old release. */
 const IMAGE = /(\bimage: "?[^\s@]+:v?)(3\.\d+\.\d+)([\w.-]*)(?:@[\w:]+)?/;
@@ -21,7 +19,8 @@ const IMAGE = /(\bimage: "?[^\s@]+:v?)(3\.\d+\.\d+)([\w.-]*)(?:@[\w:]+)?/;
 export function withEtcdPatchRelease({ vm, entries, facts }: InspectedNode, edits: Edit[]): Edit[] {
   if (vm.role !== 'controller') return edits;
   const cluster = entriesOf(entries, 'kubeadm').find(({ document }) => document.kind === 'ClusterConfiguration');
-  const to = OLDEST_BEFORE[etcdMinor({ kubeadm: { cluster: cluster?.document } }, versionOf(vm.kubernetesVersion!))];
+  const minor = etcdMinor({ kubeadm: { cluster: cluster?.document } }, versionOf(vm.kubernetesVersion!));
+  const to = OLDEST_ETCD_BEFORE[minor];
   const manifest = edits.find(({ write }) => write?.path === MANIFEST)?.write?.content ?? facts.get('text', MANIFEST);
   const from = IMAGE.exec(manifest ?? '')?.[2];
   if (!to || !from || isAtLeast(from, to) || minorOf(from) !== minorOf(to)) return edits;
@@ -35,10 +34,10 @@ export function withEtcdPatchRelease({ vm, entries, facts }: InspectedNode, edit
 /** A controller that is left out would not get the patch release. */
 export function refuseToSplitEtcd(vms: readonly DescribedVm[], pending: UpgradeStep[], only: readonly string[]): void {
   const etcdOf = (version: string): number => etcdMinor({}, versionOf(version));
-  const crossing = pending.filter(({ node, from, to }) => etcdOf(from) !== etcdOf(to) && OLDEST_BEFORE[etcdOf(to)]
+  const crossing = pending.filter(({ node, from, to }) => etcdOf(from) !== etcdOf(to) && OLDEST_ETCD_BEFORE[etcdOf(to)]
     && vms.some(({ name, role }) => name === node && role === 'controller'));
   const leftOut = crossing.map(({ node }) => node).filter(node => !only.includes(node));
   if (leftOut.length === 0 || leftOut.length === crossing.length) return;
-  const oldest = OLDEST_BEFORE[etcdOf(crossing[0].to)];
+  const oldest = OLDEST_ETCD_BEFORE[etcdOf(crossing[0].to)];
   throw new ClientError(`Every member of etcd must get ${oldest} first. Include ${leftOut.join(', ')}`, 'usage');
 }
