@@ -339,8 +339,13 @@ test('a chart in a folder follows its edits with its CRDs, may set a variable tw
   const till = { ...core('Till', 'one'), apiVersion: 'example.test/v1' };
   edit('two', { 'crds/more.yaml': toYaml(crd('Till', 'two'), crd('Shared', 'two')), 'templates/till.yaml': till });
   describeAddons(shop('east'), shared);
-  expect(await controller.diff())
-    .toEqual(['east: chart: shop 1.0.0 -> shop 1.0.0 with other files', 'east: values last: (not shown) -> (not shown)', 'shop: Helm release: shop 1.0.0 -> -']);
+  expect(await controller.diff()).toEqual([
+    'east: chart: shop 1.0.0 -> shop 1.0.0 with other files',
+    'east: values last: (not shown) -> (not shown)',
+    'east: CustomResourceDefinition carts.example.test metadata.labels.edition: one -> two',
+    'east: CustomResourceDefinition tills.example.test: - -> a new object',
+    'shop: Helm release: shop 1.0.0 -> -',
+  ]);
   await controller.sync();
   const editions = await server.kubectl(['get', 'crds', '--selector=edition',
     '--output=jsonpath={range .items[*]}{.spec.names.kind}={.metadata.labels.edition} {end}']);

@@ -249,15 +249,20 @@ rendered_objects() {
   ! grep -q kind "$WORK/some.yaml" || manifest_lines "$WORK/some.yaml" | cut -f 4
 }
 
-# Helm applies the folders crds/ only at an install. What another addon or release has as its own is left to that.
-upgrade_crds() {
+# Prints the objects of the folders crds/, each on one line. What another addon or release has as its own is left out.
+own_crds() {
   local release name managers
   rendered_objects -name templates -prune -o >"$WORK/crds" || return
   sed 's/^/---\n/' "$WORK/crds" >"$WORK/crds.yaml" && existing_objects "$WORK/crds.yaml" >"$WORK/existing" || return
   while read -r _ release _ _ _ _ name managers; do
     [[ $release == '<none>' && ,$managers, != *,virt-cluster,* ]] || echo "\"name\":\"$name\""
   done <"$WORK/existing" >"$WORK/others"
-  grep -vFf "$WORK/others" "$WORK/crds" | sed 's/^/---\n/' >"$WORK/crds.yaml"
+  grep -vFf "$WORK/others" "$WORK/crds" || true
+}
+
+# Helm applies the folders crds/ only at an install.
+upgrade_crds() {
+  own_crds >"$WORK/own" && sed 's/^/---\n/' "$WORK/own" >"$WORK/crds.yaml" || return
   [[ -s $WORK/crds.yaml ]] || return 0
   with_reason addon_kubectl apply --server-side --force-conflicts --field-manager helm --filename "$WORK/crds.yaml" \
     --output name >"$WORK/applied" || return

@@ -7,11 +7,13 @@ print_manifest() {
   file=$(download_manifest) && cat "$file"
 }
 
-# print_release NAME: prints the objects that the chart would have if it were installed now.
+# print_release NAME: prints what an upgrade would apply of the folders crds/, then an empty line, and then the objects
+# that the chart would have if it were installed now.
 print_release() {
   local revisions
-  (lock_helm && install_helm) && pull_chart && verify_chart && revisions=$(revisions_of "$1") &&
-    render_chart "$1" "$revisions"
+  (lock_helm && install_helm) && pull_chart && verify_chart && revisions=$(revisions_of "$1") || return
+  if [[ $revisions ]] && render_files "$1" "$revisions"; then own_crds; fi
+  echo && render_chart "$1" "$revisions"
 }
 
 # list_due_jobs [KEY_PREFIX]: prints the namespace and the name of each Job that deletes itself, and has not been

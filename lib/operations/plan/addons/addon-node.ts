@@ -37,13 +37,19 @@ export function runObjectsStep(
   return runAddonStep(controlPlane, addonFileText([['namespace', namespace]], manifest), call);
 }
 
-/** The objects that a chart would have. Undefined if it cannot be rendered yet, as before the nodes get its mirror. */
+/**
+ * The objects that a chart would have, and those of its `crds/` that an upgrade would apply. Undefined if it cannot be
+ * rendered yet, as before the nodes get its mirror.
+ */
 export async function renderObjects(
   controlPlane: ControlPlane, addon: DesiredAddon,
-): Promise<WrittenObject[] | undefined> {
+): Promise<{ objects: WrittenObject[]; crds: WrittenObject[] } | undefined> {
   const { file } = addon;
-  const manifest = await orError(runAddonStep(controlPlane, file, ['print_release', releaseNameOf(addon)]));
-  return manifest instanceof ClientError ? undefined : objectsIn(manifest, settingsOf(file).namespace ?? 'default');
+  const output = await orError(runAddonStep(controlPlane, file, ['print_release', releaseNameOf(addon)]));
+  if (output instanceof ClientError) return undefined;
+  const lines = output.split('\n');
+  const crds = objectsIn(asManifest(lines.splice(0, lines.indexOf('')).sort()));
+  return { objects: objectsIn(lines.join('\n'), settingsOf(file).namespace ?? 'default'), crds };
 }
 
 /** The objects of an addon that has a URL. */

@@ -62,7 +62,7 @@ export interface AddonsChange {
 
 /** What `compareAddons` needs to have been read. */
 export function addonReferences({ described, releases }: AddonContents): Reference[] {
-  const objects = [...described, ...releases].flatMap(one => one.objects);
+  const objects = [...[...described, ...releases].flatMap(one => one.objects), ...described.flatMap(one => one.crds)];
   return [INVENTORY, FLANNEL, STARTED_JOBS, ...referencesOf(objects)];
 }
 

@@ -37,7 +37,7 @@ function contentOf({ metadata: { labels, annotations }, ...rest }: LiveObject): 
 
 /** The objects that are not left to Helm, or to the record of Jobs. A chart's Jobs and Pods may be gone. */
 function comparable(content: AddonContent, all: LiveObjects): AddonObject[] {
-  return (content.needsHelm ? [] : content.objects)
+  return (content.needsHelm ? content.crds : content.objects)
     .map(object => ({ ...object, content, live: all.find(object.reference), isDue: content.dueJobs.includes(object) }))
     .filter(({ live, spec }) => !(content.isChart && live && hasRepeats(spec)))
     .filter(object => {
@@ -48,7 +48,9 @@ function comparable(content: AddonContent, all: LiveObjects): AddonObject[] {
 
 /** @param parsed what the object's text means */
 function adjusted(object: AddonObject, parsed: LiveObject, autoscaled: LiveObject[]): AddonObject {
-  const { live, content: { release } } = object;
+  const { live, content: { release, needsHelm } } = object;
+  // It is from the chart's crds/, and gets none of the release's marks.
+  if (needsHelm) return { ...object, manager: HELM_MANAGER };
   const isAutoscaled = live && autoscaled.includes(live);
   if (isAutoscaled && parsed.spec?.replicas !== undefined) parsed.spec.replicas = live.spec!.replicas;
   if (live && !isAutoscaled && isStopped(live) && parsed.spec) parsed.spec.replicas ??= 1;

@@ -20,6 +20,8 @@ export interface AddonContent {
   readonly isChart: boolean;
   /** Those that it is to have. For a chart that is yet to change they are a forecast, or else those that it has now. */
   readonly objects: WrittenObject[];
+  /** What the upgrade of a chart applies from its `crds/`. These belong to no release, and are never deleted. */
+  readonly crds: WrittenObject[];
   /** Those of its Jobs that delete themselves, and have yet to run. A chart's are started by its upgrade. */
   readonly dueJobs: WrittenObject[];
   /** Why its manifest could not be downloaded. */
@@ -73,9 +75,11 @@ export async function readAddons(controlPlane: ControlPlane, addons: readonly De
     const isChart = Boolean(settingsOf(addon.file).chart);
     const needsHelm = isChart && (!isAsDescribed(addon, release) || Boolean(failureOf(addon, record)));
     const own = manifests[index].objects.filter(object => winners.has(object));
-    const objects = (needsHelm ? await renderObjects(controlPlane, addon) : undefined) ?? release?.objects ?? own;
+    const rendered = needsHelm ? await renderObjects(controlPlane, addon) : undefined;
+    const { objects = release?.objects ?? own, crds = [] } = rendered ?? {};
     const dueJobs = await dueJobsAmong(controlPlane, addon, needsHelm ? objects : own);
-    described.push({ addon, isChart, objects, dueJobs, unread: manifests[index].unread, record, release, needsHelm });
+    const { unread } = manifests[index];
+    described.push({ addon, isChart, objects, crds, dueJobs, unread, record, release, needsHelm });
   }
   const foreign = currentRevisions(revisions)
     .filter(({ name, namespace }) => !releases.some(own => own.name === name && own.namespace === namespace));
