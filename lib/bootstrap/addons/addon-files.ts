@@ -3,7 +3,7 @@
 import { ClusterSpec } from '../../cluster/spec';
 import { checksumKeyOf } from '../../cluster/spec/checksums';
 import {
-  ANY_REGISTRY, DOCKER_HUB, endpointsOf, RegistryEndpoint, registryName,
+  ANY_REGISTRY, DOCKER_HUB, endpointsOf, prefixOf, RegistryEndpoint, registryName,
 } from '../../cluster/upstream/registries';
 import { addonFileText, Setting } from '../../description/addon-file';
 import { AddonSpec, isInline, UrlAddon } from '../../description/addons';
@@ -48,10 +48,10 @@ function tlsWords({ caCertificate = '', skipVerify = false, client }: RegistryEn
 /** For each server that a pull from the registry tries: the reference of this path there, and how to ask for it. */
 function serversOf({ registries }: ClusterSpec, host: string, ...path: string[]): string[][] {
   return endpointsOf(registries, host)
-    // Helm can only ask a server whose API starts at /v2.
-    .filter(({ apiPath }) => /^\/v2(\/|$)/.test(apiPath))
+    // Helm can only ask a server that a reference can name.
+    .filter(prefixOf)
     .map(endpoint => [
-      [`oci://${endpoint.host}${endpoint.apiPath.slice('/v2'.length)}`, ...path].join('/'),
+      [`oci://${prefixOf(endpoint)}`, ...path].join('/'),
       String(endpoint.plainHttp),
       base64(loginsFile(endpoint)),
       ...tlsWords(endpoint),

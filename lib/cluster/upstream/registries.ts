@@ -94,16 +94,21 @@ export function mirrorsOf(registries: Registries, registry: string): RegistryEnd
   });
 }
 
+/** What a reference has in place of a registry, to name this server. Undefined unless its API starts at /v2. */
+export function prefixOf({ host, apiPath }: RegistryEndpoint): string | undefined {
+  return /^\/v2(\/|$)/.test(apiPath) ? host + apiPath.slice('/v2'.length) : undefined;
+}
+
 /**
  * What an image's name can have in place of a registry, for a cluster that lacks the nodes' settings. That is the
  * first of its own mirrors that needs none of those, and whose host is the same outside the nodes.
  */
 export function namedMirrorOf(registries: Registries, registry: string): string | undefined {
   const mirrors = entryOf(registries, registry)?.mirrors ? mirrorsOf(registries, registry) : [];
-  const mirror = mirrors.find(({ host, apiPath, plainHttp, login, caCertificate, skipVerify, client }) =>
-    /^\/v2(\/|$)/.test(apiPath) && !/\.svc\b|^(localhost|127\.)/.test(host) && /[.:]/.test(host)
+  const usable = mirrors.filter(({ host, plainHttp, login, caCertificate, skipVerify, client }) =>
+    !/\.svc\b|^(localhost|127\.)/.test(host) && /[.:]/.test(host)
     && ![plainHttp, login, caCertificate, skipVerify, client].some(Boolean));
-  return mirror && mirror.host + mirror.apiPath.slice('/v2'.length);
+  return usable.map(prefixOf).find(Boolean);
 }
 
 /** The registry itself, which is tried after its mirrors. */
