@@ -47,6 +47,17 @@ test('a checkout that lacks the only controller\'s snapshot founds no empty clus
   expect([cluster.data.uid, cluster.machines.get('a-0')!.carriedSnapshot]).toEqual([uid, undefined]);
 }));
 
+test('such a checkout starts a new controller that is off, and stops at its empty cluster', story(async (simulation, description, folder) => {
+  const { cluster, cluster: { data: { uid } } } = simulation;
+  description.pools.controller.image = 'new';
+  simulation.describe(description);
+  await killedWhen(simulation, DEPLOY, () => cluster.data.uid !== uid);
+  simulation.strike('controller-0', 'dies');
+  fs.rmSync(path.join(folder, 'snapshots'), { recursive: true });
+  const { error, command } = await simulation.run(DEPLOY);
+  expect([error, command.acts]).toEqual([expect.stringMatching(/data may be only in .*to-restore-/), ['create controller-0']]);
+}));
+
 test.each([1, 2])('a controller that hangs is restarted without a drain, where a cluster of %d has no API without it', count => story(async simulation => {
   simulation.strike('controller-0', 'hangs');
   const { error, command } = await simulation.run({ ...SYNC, verb: 'restart', node: 'controller-0' });

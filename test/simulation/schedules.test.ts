@@ -32,6 +32,15 @@ test.each([
   [47334, 'a controller that dies right after its turn is not held against the deploy'],
   [54105, 'a deploy stops when another command has taken the lock on its new controller'],
   [4753, 'a second repair does not restart the controller that the first has just restarted'],
+  [16379, 'a deploy gives new disks to all controllers that do not boot, while the data is in a snapshot'],
+  [16782, 'a deploy restores the snapshot and upgrades the control plane before it replaces a worker'],
+  [18606, 'a deploy waits for a restarted controller, and upgrades before it adds another'],
+  [23041, 'a deploy restores the snapshot before it adds a controller'],
+  [23517, 'a deploy waits for a controller that a killed one has started, and upgrades before it adds a worker'],
+  [25336, 'a deploy starts the only controller, although a worker still has the note of a restored snapshot'],
+  [36102, 'a deploy waits for the API of two controllers, and upgrades before it replaces one'],
+  [41742, 'a deploy waits for a restarted controller, and upgrades before it adds a worker'],
+  [50336, 'a deploy waits for the API of two controllers, and upgrades before it adds a worker'],
 ])('the schedule %d: %s', async seed => {
   const simulation = new Simulation(createAssetFolder(temporaryFolder()));
   await expect(simulation.play(() => new Schedule(simulation, seed).play())).resolves.toBeUndefined();

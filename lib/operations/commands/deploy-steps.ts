@@ -11,13 +11,13 @@ import { DeployOptions } from '../plan/deploy-options';
 import { DeploySurvey, growableNodes, lacksApi, namesIn, needing, saysUnjoined } from '../plan/deploy-survey';
 import { costOf } from '../plan/difference';
 import { refuseLosses } from '../plan/gate';
-import { carryOverSteps } from '../rollout/carry-over';
+import { carryOverSteps, ownDataStep } from '../rollout/carry-over';
 import { briefly } from '../rollout/checks';
 import { drainRefusals } from '../rollout/drain';
 import { booted, shortList, waitStep } from '../rollout/goals';
 import { leaveForGoodSteps } from '../rollout/leave';
 import { settleStep } from '../rollout/managed';
-import { createNodes, replacing, wipeStep } from '../rollout/replace';
+import { createNodes, isOnlyController, replacing, wipeStep } from '../rollout/replace';
 import { restarting } from '../rollout/restart';
 import { releaseStep, rollOut } from '../rollout/rollout';
 import { except, Vms } from '../rollout/turns';
@@ -68,13 +68,18 @@ function forAny(vms: Vms, steps: (names: string) => Plan[number] | Plan): Plan {
   return vms.length > 0 ? [steps(shortList(vms))].flat() : [];
 }
 
+function isSkipped({ nodes }: DeploySurvey, vm: DescribedVm): boolean {
+  return nodes.skipped.some(({ name }) => name === vm.name);
+}
+
 export function workOf({ session, survey }: Job): Work {
   const all = (action: VmAction): Vms => needing(survey.vms, action);
   const deleted = all('delete');
   const newRoots = except(all('replace'), all('create'));
   // The only controller's data can be in a snapshot already, if its new disk has not worked out.
   const controllers = except(withRole(session.description.vms, 'controller'), all('create'), survey.unjoined);
-  const empty = [...survey.unjoined, ...survey.unrestored && controllers.length === 1 ? controllers : []];
+  const isEmpty = survey.unrestored && (controllers.length === 1 || controllers.every(vm => isSkipped(survey, vm)));
+  const empty = [...survey.unjoined, ...isEmpty ? controllers : []];
   const replaced = except(newRoots, empty);
   const wiped = except(newRoots, replaced);
   const created = [...wiped, ...all('create')];
@@ -116,13 +121,20 @@ export function bastionSteps({ session }: Job, { created, replaced, restarted }:
   ];
 }
 
-export function startSteps({ session }: Job, { started, undrained }: Work): Plan {
+/** Whether the only controller is off, so that it can tell only after its start whether it has the cluster's data. */
+export function startsOnlyController({ session }: Job, { started, undrained }: Work): boolean {
+  return [...started, ...undrained].some(vm => isOnlyController(session, vm));
+}
+
+export function startSteps(job: Job, work: Work): Plan {
+  const [{ session, options }, { started, undrained }] = [job, work];
   return [
     ...forAny(undrained, names => ({
       title: `Starting ${names} with the new settings`,
       run: () => session.requireMachines().restart(undrained, 'described'),
     })),
     ...forAny(started, names => ({ title: `Starting ${names}`, run: () => session.requireMachines().create(started) })),
+    ...startsOnlyController(job, work) ? [ownDataStep(session, options)] : [],
   ];
 }
 
@@ -142,11 +154,13 @@ export function earlySyncSteps({ session, options, survey }: Job, work: Work): P
   const waiting = upgrades || lacksApi(survey) ? survey.unjoined : [];
   const staying = session.without(namesIn([...created, ...waiting, ...withRole(replaced, 'worker')]));
   const controllers = withRole(staying.description.vms, 'controller');
-  const wasOff = [...started, ...undrained].length > 0;
+  // An earlier command may have started one just now.
+  const booting = except(controllers, survey.unjoined).filter(vm => isSkipped(survey, vm));
+  // The survey has then not seen all that differs.
+  const wasDown = [...started, ...undrained, ...booting].length > 0 || survey.unrestored !== undefined;
   const bootsAny = nodesOf([...created, ...waiting, ...replaced, ...restarted]).length > 0;
-  if (!bootsAny || survey.unrestored || controllers.length === 0 || (differences.length === 0 && !wasOff)) return [];
+  if (!bootsAny || controllers.length === 0 || (differences.length === 0 && !wasDown)) return [];
 
-  const booting = withRole([...started, ...except(undrained, survey.unjoined)], 'controller');
   const awaitApi: Step = {
     title: 'Waiting for the API',
     async run() {
@@ -157,13 +171,18 @@ export function earlySyncSteps({ session, options, survey }: Job, work: Work): P
   };
   // Until it has answered, the cluster may be one whose first deploy was cut short, and which waits for a controller.
   const mayBeForming = lacksApi(survey) && withRole([...created, ...waiting], 'controller').length > 0;
-  const withApi = (group: StepGroup): Plan => !mayBeForming ? [awaitApi, group] : [{
-    title: 'Looking whether the cluster has formed',
-    steps: async () => await orError(briefApiWait(staying, options)) instanceof ClientError ? [] : [awaitApi, group],
-  }];
+  // A change to a cluster that lacks its data would be lost.
+  const restore = survey.unrestored ? carryOverSteps(session.without(namesIn(created)), controllers[0], options) : [];
+  const withApi = (group: StepGroup): Plan => {
+    const plan = [...restore, awaitApi, group];
+    return !mayBeForming ? plan : [{
+      title: 'Looking whether the cluster has formed',
+      steps: async () => await orError(briefApiWait(staying, options)) instanceof ClientError ? [] : plan,
+    }];
+  };
   // A controller that is about to be replaced may run another system than its files are written for.
   if (withRole(replaced, 'controller').length > 0) {
-    if (!wasOff && !upgrades) return [];
+    if (!wasDown && !upgrades) return [];
     const steps = (): Promise<Plan> => upgradeSteps(staying, options, namesIn(controllers));
     return withApi({ title: 'Upgrading the controllers, if they need it', steps });
   }
@@ -268,9 +287,7 @@ export function fileSystemSteps({ session, options, survey }: Job): Plan {
   const grow = (chosen: Vms): Promise<unknown> =>
     mapFew(chosen, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS));
   // An interrupted deploy may have grown the disk of a node that the survey could not ask, as without a controller.
-  const skipped = survey.nodes.skipped.map(({ name }) => name);
-  const isUnasked = ({ name }: DescribedVm): boolean => skipped.includes(name) || skipped.includes('cluster');
-  const unasked = except(nodesOf(session.ownVms).filter(isUnasked), vms);
+  const unasked = except(nodesOf(session.ownVms).filter(vm => lacksApi(survey) || isSkipped(survey, vm)), vms);
   return [
     ...forAny(vms, names => ({ title: `Growing the file systems of ${names}`, run: () => grow(vms) })),
     ...forAny(unasked, names =>

@@ -1,6 +1,6 @@
 import {
   bastionSteps, earlySyncSteps, fileSystemSteps, finishSteps, growDisks, hasChanges, Job, nodeSteps, staleNodeSteps,
-  startSteps, undrainable, wipeSteps, workOf,
+  startsOnlyController, startSteps, undrainable, wipeSteps, workOf,
 } from './deploy-steps';
 import { sync, syncPlan } from './sync';
 import { proveBucket } from '../etcd/stored-snapshots';
@@ -49,7 +49,7 @@ async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Pr
     differences: deployChanges(survey),
     refusals: [
       ...survey.refusals,
-      ...await carriedElsewhere(job.session),
+      ...startsOnlyController(job, workOf(job)) ? [] : await carriedElsewhere(job.session),
       ...await undrainable(job),
       ...options.allowNamesake ? [] : namesake.map(text => `${text} To create this one too, give --allow-namesake.`),
     ],

@@ -45,6 +45,19 @@ export async function carriedElsewhere(session: Session): Promise<string[]> {
     + `To do without the data, delete ${NOTE_FILE} on ${note.vm.name}, and on any other worker that has it.`];
 }
 
+/** For a controller that has just been started. A worker that was down during the restore still has its note. */
+export function ownDataStep(session: Session, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
+  return {
+    title: 'Checking that the controller has the cluster\'s data',
+    isNeeded: async () => (await carriedElsewhere(session)).length > 0,
+    async run() {
+      await orError(until('the API', timeoutSeconds, () => foundingUid(session)));
+      const [refusal] = await carriedElsewhere(session);
+      if (refusal) throw new ClientError(refusal);
+    },
+  };
+}
+
 /** Keeps the snapshot as an ordinary one, which no later command restores by itself. */
 export async function setSnapshotAside(session: Session, file: string): Promise<void> {
   await askWitnesses(session, ['forget_carried_snapshot']);
@@ -102,7 +115,8 @@ export function carryOverSteps(session: Session, controller: DescribedVm, option
     ];
   };
   return [
-    waitStep(booted(session, [controller], 'joined'), options),
+    // Controllers may have been added to the description since, and the restore needs them all.
+    waitStep(booted(session, session.ownVms.filter(({ role }) => role === 'controller'), 'joined'), options),
     { title: `Restoring etcd's data on ${controller.name}`, steps: restore },
     // The snapshot has its Node as the drain has left it.
     uncordonStep(session, [controller], options),
