@@ -85,15 +85,19 @@ export const destroy: Command = {
   options: { ...JSON_OPTION, ...YES_OPTION, ...SITE_OPTIONS, 'dry-run': ['Only list what it would delete'] },
   async run(call) {
     const destroyCluster = await destroyerOf(call);
-    const { infraId, deleted: found } = await destroyCluster({ dryRun: true });
-    if (call.has('dry-run')) return call.answer(found, () => leftoverTable(found, infraId));
+    const { infraId, deleted: found, notes: unseen } = await destroyCluster({ dryRun: true });
+    if (call.has('dry-run')) {
+      if (found.length > 0 || unseen.length === 0) call.answer(found, () => leftoverTable(found, infraId));
+      if (unseen.length > 0) throw new ClientError(unseen.join('\n'), 'pending');
+      return;
+    }
     if (found.length > 0 && !call.has('yes')) {
-      note(leftoverTable(found, infraId));
+      note([leftoverTable(found, infraId), ...unseen].join('\n'));
       await call.confirm(`This deletes the cluster ${infraId}, with its disks and all data on them.`);
     }
     const result = await destroyCluster();
     const outcome = result.deleted.length > 0 ? `${infraId} is destroyed.` : leftoverTable([], infraId);
-    return call.answer(result, () => [outcome, ...result.notes].join('\n'));
+    call.answer(result, () => [outcome, ...result.notes].join('\n'));
   },
 };
 

@@ -21,7 +21,10 @@ export interface DestroyResult {
   readonly infraId: string;
   /** Everything that it deleted, or in a dry run would. Empty if nothing of the cluster existed. */
   readonly deleted: Leftover[];
-  /** What the user should know, such as that other resources stay in Terraform's state. */
+  /**
+   * What the user should know, such as that other resources stay in Terraform's state. In a dry run, it names the
+   * hosts that do not answer.
+   */
   readonly notes: string[];
 }
 

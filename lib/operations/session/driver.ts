@@ -150,8 +150,11 @@ export interface Driver {
   finish(allowed: readonly DataLoss[], cluster: ClusterAccess): Promise<void>;
   /** Applies the last synth all at once and returns a report, where the command can do that. */
   apply?(): Promise<string>;
-  /** Everything that carries the infra-id, in the order in which it can be deleted. */
-  leftovers(): Promise<RemovableLeftover[]>;
+  /**
+   * Everything that carries the infra-id, in the order in which it can be deleted.
+   * @param silent the names of the sites that are not to be asked
+   */
+  leftovers(silent?: readonly string[]): Promise<RemovableLeftover[]>;
   /** The hosts or the namespace that the description puts the VMs in, where other clusters may be too. */
   sites(): Site[];
   /**

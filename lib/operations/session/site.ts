@@ -75,6 +75,8 @@ export interface SiteOptions {
 export interface Site {
   /** How messages name it, such as `qemu:///system` or `the namespace vms`. */
   readonly name: string;
+  /** Throws soon if it does not answer. Only a site that a cluster can outlive has this. */
+  probe?(): Promise<unknown>;
   /**
    * One entry for each infra-id that anything here carries, even if no VM does. `name` may be left out, and the caller
    * then derives it from an infra-id of the default form.

@@ -118,11 +118,12 @@ export class LibvirtDriver implements Driver {
     return text;
   }
 
-  leftovers(): Promise<RemovableLeftover[]> {
+  leftovers(silent: readonly string[] = []): Promise<RemovableLeftover[]> {
     const { infraId, vms } = this.description;
     const earlier = Object.keys(this.context.assets.record().slots);
     const nodes = ['bastion', ...earlier, ...vms.map(vm => vm.name)];
-    return findLeftovers(this.hosts, { infraId, nodes, report: this.report });
+    const hosts = this.hosts.filter(({ name }) => !silent.includes(name));
+    return findLeftovers(hosts, { infraId, nodes, report: this.report });
   }
 
   sites(): Site[] {

@@ -39,6 +39,10 @@ export class LibvirtSite implements Site {
     this.name = this.virsh.name;
   }
 
+  probe(): Promise<unknown> {
+    return this.virsh.probe();
+  }
+
   async clusters(): Promise<ExistingCluster[]> {
     const inventory = await inventoryOf(this.virsh);
     return mapFew(infraIdsIn(inventory), async infraId => {
