@@ -7,7 +7,9 @@ import { showAndAsk } from './plan';
 import { NodeOperation } from '../operations/commands/node';
 import { LOSS_FLAGS } from '../operations/plan/gate';
 
-const TIMEOUT_OPTION = { timeout: ['TIME', 'How long each step may wait (default: 10m)'] } as const;
+const TIMEOUT_OPTION = {
+  timeout: ['TIME', 'How long each step may wait (default: 10m, and 30m if emulated)'],
+} as const;
 export const DRAIN_OPTIONS = {
   ...YES_OPTION,
   ...TIMEOUT_OPTION,

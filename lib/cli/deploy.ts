@@ -58,7 +58,7 @@ export const deploy: Command = {
   options: {
     'dry-run': ['Only show the plan'],
     ...DRAIN_OPTIONS,
-    'timeout': ['TIME', 'How long each step may wait (default: 10m, and 30m for a first boot)'],
+    'timeout': ['TIME', 'How long each step may wait (default: 10m, and 30m for a first boot or if emulated)'],
     ...JSON_OPTION,
     ...ALL_OPTION,
     ...LOSS_OPTIONS,

@@ -37,7 +37,7 @@ function rotateCommand(scope: RotationScope): Command {
     options: {
       'dry-run': ['Only show the plan'],
       ...YES_OPTION,
-      'timeout': ['TIME', 'How long each step may wait (default: 10m)'],
+      'timeout': ['TIME', 'How long each step may wait (default: 10m, and 30m if emulated)'],
       ...JSON_OPTION,
       'nodes-only': ['Change only the nodes, and leave applying the output to you or your GitOps tool'],
       ...scope === 'all' && { force: ['Do not wait for the rolling restarts of the workloads'] as const },

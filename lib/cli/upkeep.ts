@@ -17,7 +17,7 @@ export const repair: Command = {
     ...BUNDLE_OPTION,
     watch: ['Keep doing so for ever'],
     patience: ['TIME', 'How long a node must stay NotReady before it is restarted (default: 2m)'],
-    timeout: ['TIME', 'How long it then has to return before it is replaced (default: 10m)'],
+    timeout: ['TIME', 'How long it then has to return before it is replaced (default: 10m, and 30m if emulated)'],
   },
   async run(call) {
     const [patienceSeconds, timeoutSeconds] = [call.seconds('patience'), call.seconds('timeout')];

@@ -87,6 +87,8 @@ export interface ClusterDescription {
   readonly features: readonly string[];
   /** @internal The port at which nodes take the ingress's HTTP. */
   readonly ingressPort?: number;
+  /** @internal Whether the VMs are emulated, so that everything on them takes many times as long. */
+  readonly isSlow: boolean;
   /** @internal Whether the controllers send their snapshots to a bucket. */
   readonly hasSnapshotBucket: boolean;
   /** @internal What a user needs to log in with OIDC. */

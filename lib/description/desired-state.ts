@@ -139,8 +139,6 @@ export interface DesiredState {
   readonly podMtu?: number;
   /** The round of a rotation that the keys are from, as in `KEYS_VARIABLE`. */
   readonly keysRevision?: string;
-  /** The VMs are emulated, so a change gets more time. */
-  readonly isSlow: boolean;
 }
 
 /** Most entries are the same on all nodes, so the file holds each once, and a node is a list of their numbers. */

@@ -55,7 +55,6 @@ function desiredStateFile({ context, credentials, nodes, states }: DesiredCluste
     helmProgram: helmProgram(context.spec),
     podMtu: context.spec.flannel?.mtu,
     keysRevision: credentials.revision,
-    isSlow: context.wiring.slow,
   });
   return { path: DESIRED_STATE_FILE, content: `${JSON.stringify(state)}\n` };
 }

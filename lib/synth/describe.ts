@@ -51,6 +51,7 @@ export function describeCluster(plan: IdentityPlan, platform: ClusterDescription
     clusterDomain: spec.clusterDomain,
     features: featuresInside(spec),
     ingressPort: spec.ingress?.httpPort,
+    isSlow: wiring.slow,
     hasSnapshotBucket: spec.etcdSnapshots.s3 !== undefined,
     oidc: describeOidc(spec),
     vms: [

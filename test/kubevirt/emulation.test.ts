@@ -1,3 +1,5 @@
+import { openSession } from '../../lib/client/drivers';
+import { stepSeconds } from '../../lib/operations/kube/control-plane';
 import { seedOf } from '../support/seed';
 import { synthesized } from '../support/synth';
 
@@ -14,6 +16,12 @@ test('an emulated cluster gets libvirt\'s timeouts, patient probes and a cheaper
   expect([controller, arm]).toMatchObject(Array(2).fill({ readinessProbe: { timeoutSeconds: 20, failureThreshold: 5 } }));
   expect(controller.domain.cpu.features).toContainEqual(NO_ERMS);
   expect(arm.domain.cpu.features).toBeUndefined();
+});
+
+test.each(['kubevirt', 'libvirt', 'cluster-api'] as const)('on %s, the command gives each step of an emulated cluster half an hour', platform => {
+  const secondsOf = (options: object) =>
+    stepSeconds(openSession({ assets: synthesized(platform, { kubevirt: options, libvirt: options, clusterApi: options }).assets }));
+  expect([secondsOf({}), secondsOf(TCG)]).toEqual([600, 1800]);
 });
 
 test('under Cluster API the timeouts are in seconds, and a worker still has no probe', () => {

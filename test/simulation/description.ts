@@ -34,6 +34,7 @@ export interface Pool {
 
 /** The pool `controller` comes first. */
 export interface Description {
+  isEmulated?: boolean;
   version: string;
   pools: Record<string, Pool>;
 }
@@ -100,11 +101,12 @@ export function synthesize(description: Description, keys: Keys) {
   const nodes = new Map(seeds.map(({ vm, entries }) => [vm.name, entries]));
   const files: Record<string, object> = {
     [DOWNLOADS_FILE]: {},
-    [DESIRED_STATE_FILE]: packState({ nodes, addons: [], helmProgram: [], isSlow: false, keysRevision: keysRevisionOf(keys.record) }),
+    [DESIRED_STATE_FILE]: packState({ nodes, addons: [], helmProgram: [], keysRevision: keysRevisionOf(keys.record) }),
     [DESCRIPTION_FILE]: {
       ...{ formatVersion: DESCRIPTION_VERSION, name: 'sim', infraId: 'sim', dnsDomain: 'sim.test', apiName: 'api.sim.test' },
       ...{ podCidrs: [], serviceCidrs: [], hasFlannel: false, hasDns: false, sshAuthorizedKeys: [], platform: { kind: 'simulated' } },
       endpoint: { host: 'api.sim.test', port: 6443, isGiven: false, bindPort: 6443 },
+      isSlow: description.isEmulated,
       vms: seeds.map(({ vm }) => vm),
     },
   };

@@ -98,3 +98,10 @@ test('a command that is suspended between two steps while another runs begins no
   const { error, command } = await simulation.run(restart('a-0'), [{ at: 'step', count: 2, happen: own => own.sleepUntil(simulation.run(restart('a-1'))) }]);
   expect([error, command.acts]).toEqual([expect.stringContaining('another has had it since'), []]);
 }));
+
+test.each([[false, 600], [true, 1800]])('with emulation %s, a node has %i s to come back', (isEmulated, seconds) => story(async (simulation, description) => {
+  simulation.timeoutSeconds = undefined;
+  simulation.describe({ ...description, isEmulated });
+  simulation.strike('a-0', 'breaks');
+  expect((await simulation.run({ ...SYNC, verb: 'restart', node: 'a-0' })).error).toContain(`Waited ${seconds} s in vain for a-0 to be healthy`);
+})());

@@ -50,7 +50,7 @@ const runSteps: typeof runRealSteps = (session, operation, plan, options) => {
   return runRealSteps(session, operation, async () => announced(command, await plan()), options);
 };
 
-async function obey(client: ClusterClient, { verb, node, allowedLosses }: Order, timeoutSeconds: number, synthesizeAgain: () => Promise<void>) {
+async function obey(client: ClusterClient, { verb, node, allowedLosses }: Order, timeoutSeconds: number | undefined, synthesizeAgain: () => Promise<void>) {
   if (verb === 'diff') return client.diff();
   if (verb === 'rotate') return client.rotate({ timeoutSeconds, synthesize: synthesizeAgain }).then(() => undefined);
   const options = { allowedLosses, timeoutSeconds };
@@ -70,8 +70,8 @@ export class Simulation implements World {
   readonly cluster = new Cluster(this.clock);
   readonly locks = new Locks(this.clock);
   readonly keys = new Keys();
-  /** The limit for each of a command's waits. */
-  timeoutSeconds = 40;
+  /** The limit for each of a command's waits. Without one, the command has its defaults. */
+  timeoutSeconds?: number = 40;
   private readonly invariants = new Invariants(this.cluster);
   private readonly commands: Command[] = [];
   private description!: Description;

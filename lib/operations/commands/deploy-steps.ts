@@ -2,7 +2,7 @@
 
 import { syncPlan } from './sync';
 import { DescribedVm } from '../../description/cluster';
-import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import { staleNodes } from '../observe/cluster';
 import { growFileSystems } from '../observe/file-systems';
 import { inspectNode } from '../observe/inspect';
@@ -164,7 +164,7 @@ export function earlySyncSteps({ session, options, survey }: Job, work: Work): P
   const awaitApi: Step = {
     title: 'Waiting for the API',
     async run() {
-      await until('the API', options.timeoutSeconds ?? STEP_SECONDS, () => controlPlaneOf(staying).nodes());
+      await until('the API', stepSeconds(session, options), () => controlPlaneOf(staying).nodes());
       // The control plane is not upgraded while a controller is missing. One that never boots may be replaced later.
       if (booting.length > 0) await orError(waitStep(booted(session, booting, 'joined'), briefly(options)).run());
     },
@@ -285,7 +285,7 @@ export function fileSystemSteps({ session, options, survey }: Job): Plan {
   const propsOf = ({ name }: DescribedVm): string[] => survey.vms.filter(({ vm }) => vm.name === name)
     .flatMap(({ edits }) => edits.flatMap(({ action, prop }) => action === 'grow' && prop ? [prop] : []));
   const grow = (chosen: Vms): Promise<unknown> =>
-    mapFew(chosen, vm => growFileSystems(session, vm, propsOf(vm), options.timeoutSeconds ?? STEP_SECONDS));
+    mapFew(chosen, vm => growFileSystems(session, vm, propsOf(vm), stepSeconds(session, options)));
   // An interrupted deploy may have grown the disk of a node that the survey could not ask, as without a controller.
   const unasked = except(nodesOf(session.ownVms).filter(vm => lacksApi(survey) || isSkipped(survey, vm)), vms);
   return [

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { DESCRIPTION_FILE } from '../../description/cluster';
 import { printable } from '../../util/redact';
-import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import { lostVolumes } from '../observe/local-data';
 import { ClusterVitals, isUp, observeVitals, seemsUp, Vitals } from '../observe/vitals';
 import { Skipped } from '../plan/difference';
@@ -39,7 +39,7 @@ export interface RepairOptions extends PlanOptions {
 
   /**
    * How long a restarted node has to return before it is replaced, and a new one to join.
-   * @default - 600 for a restart, and 1800 for a first boot
+   * @default - 600 for a restart, and 1800 for a first boot and for emulated VMs
    */
   readonly timeoutSeconds?: number;
 
@@ -87,9 +87,9 @@ class Repair {
   private doubtedAt = -Infinity;
   private hadApi = true;
 
-  constructor(private readonly options: RepairOptions) {
+  constructor(session: Session, private readonly options: RepairOptions) {
     const { patienceSeconds = PATIENCE_SECONDS, timeoutSeconds } = options;
-    const [returnSeconds, bootSeconds] = [timeoutSeconds ?? STEP_SECONDS, timeoutSeconds ?? BOOT_SECONDS];
+    const [returnSeconds, bootSeconds] = [stepSeconds(session, options), timeoutSeconds ?? BOOT_SECONDS];
     this.waits = { patienceSeconds, returnSeconds, bootSeconds };
   }
 
@@ -237,7 +237,7 @@ class Repair {
 export async function repair(first: Session, reopen: () => Session, options: RepairOptions): Promise<RepairResult> {
   first.requireMachines('Set healthCheck to have it replace those that are down.');
   first.ssh.requireKeys();
-  const work = new Repair(options);
+  const work = new Repair(first, options);
   let session = first;
   const round = async (): Promise<boolean> => {
     const isCurrent = isDeepStrictEqual(session.assets.json(DESCRIPTION_FILE), session.description);

@@ -8,7 +8,7 @@ import { syncPlan } from './sync';
 import { DescribedVm } from '../../description/cluster';
 import { IdentityRecord, keysRevisionOf } from '../../identity/format';
 import { encryptAnewStep, publishCasStep, renewTokensStep } from '../etcd/stored-keys';
-import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import { forgetRemovedNodesStep } from '../kube/removed-nodes';
 import { needing } from '../plan/deploy-survey';
 import { healthy, podNetwork, shortList, waitStep } from '../rollout/goals';
@@ -76,7 +76,7 @@ function renewalStep(session: Session, revision: string, timeoutSeconds: number)
 
 /** What follows once every node has the files of the round. */
 function clusterSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
-  const { timeoutSeconds: seconds = STEP_SECONDS, force } = options;
+  const { timeoutSeconds: seconds = stepSeconds(session), force } = options;
   const { scope, round } = record.rotation!;
   const [controlPlane, revision] = [controlPlaneOf(session), keysRevisionOf(record)!];
   const encrypt = round === 2 && scope !== 'ssh' ? [encryptAnewStep(controlPlane, seconds)] : [];
@@ -95,7 +95,7 @@ function clusterSteps(session: Session, record: IdentityRecord, options: RotateO
 }
 
 export function roundSteps(session: Session, record: IdentityRecord, options: RotateOptions): Plan {
-  const { timeoutSeconds = STEP_SECONDS, nodesOnly } = options;
+  const { timeoutSeconds = stepSeconds(session), nodesOnly } = options;
   const onPlatform = (): Promise<Plan> => platformSteps(session.withNewDriver(), timeoutSeconds);
   return [
     synthStep(session, keysRevisionOf(record)!, options),

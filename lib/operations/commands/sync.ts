@@ -1,4 +1,4 @@
-import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import { waitingForWebhooks, webhookSteps, withSecondTurn } from '../plan/addons/webhooks';
 import { beforeUpgrade } from '../plan/before-upgrade';
 import { possible, Skipped } from '../plan/difference';
@@ -21,10 +21,10 @@ import { Session } from '../session/session';
 import { Plan, runSteps, Step, StepGroup } from '../session/steps';
 
 /** Lets the changes end that a killed command has left on nodes. Until then their files say nothing certain. */
-function settleSteps({ session, survey: { nodes, desired } }: SyncContext): Step[] {
+function settleSteps({ session, survey: { nodes } }: SyncContext): Step[] {
   return nodes.filter(({ facts }) => facts.hasOpenChange).map(({ vm }) => ({
     title: `Waiting for the change that an earlier command has left on ${vm.name}`,
-    run: () => settleChange(session, vm, desired.isSlow),
+    run: () => settleChange(session, vm, session.description.isSlow),
   }));
 }
 
@@ -84,7 +84,7 @@ async function stepsFor(
 ): Promise<Plan> {
   const { session, options, survey: { addons, skipped, isPartial } } = context;
   const upgraded = toUpgrade(context).map(({ vm }) => vm.name);
-  const seconds = options.timeoutSeconds ?? STEP_SECONDS;
+  const seconds = stepSeconds(session, options);
   const isUpgrading = look && upgraded.length > 0;
   const ofAddons = addons && !isPartial && !isUpgrading ? addonSteps(context, addons) : [];
   // The addons wait too, because one may need an API that a new flag turns on.

@@ -201,7 +201,7 @@ class Delivery implements Supply {
   /** A copy for each node over a slow way would take longer than the nodes' own downloads. */
   private async isWorthIt(courier: Courier, probeMs: number): Promise<boolean> {
     // An emulated guest is slow on any link.
-    if (this.bundle || (!this.distance && this.session.assets.desiredState().isSlow)) this.distance = 'near';
+    if (this.bundle || (!this.distance && this.session.description.isSlow)) this.distance = 'near';
     const isNear = await courier.isNear(probeMs, () => this.distance === 'near');
     if (isNear !== undefined) this.distance = isNear ? 'near' : 'far';
     if (isNear === false) this.tell('The way from here to the nodes is slow, so they download for themselves');

@@ -9,7 +9,7 @@ import { encryptAnewStep, publishCasStep, renewTokensStep } from './stored-keys'
 import { fetchSnapshot, isSnapshotName, locateSnapshot } from './stored-snapshots';
 import { DescribedVm } from '../../description/cluster';
 import { keysRevisionOf, RECORD_FILE, trustedCertificates } from '../../identity/format';
-import { controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import { ClientError, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
@@ -142,7 +142,8 @@ export async function restoreSnapshot(session: Session, source: string, timeoutS
   const file = isStored(source) ? await fetchSnapshot(session, source) : source;
   try {
     await checkRestorable(session, file, source);
-    await runSteps(session, 'etcd restore', () => restoreSteps(session, file, timeoutSeconds ?? STEP_SECONDS, true));
+    const seconds = stepSeconds(session, { timeoutSeconds });
+    await runSteps(session, 'etcd restore', () => restoreSteps(session, file, seconds, true));
   } finally {
     if (typeof file === 'number') fs.closeSync(file);
   }

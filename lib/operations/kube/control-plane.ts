@@ -27,8 +27,9 @@ const PROBE_SECONDS = 15;
 /** A request that was cut off in one of these ways may have met a handover, which is over by the time of the probe. */
 const CUT_OFF = /connection.*(refused|reset|lost)|unable to connect|i\/o timeout|EOF|etcdserver:|ServiceUnavailable/i;
 
-/** The default limit for each wait of an operation. */
-export const STEP_SECONDS = 600;
+const STEP_SECONDS = 600;
+/** An emulated node can need 20 minutes to come back. */
+const SLOW_STEP_SECONDS = 1800;
 /** How long a call is tried again while an API server restarts. */
 export const API_SECONDS = 120;
 
@@ -71,9 +72,14 @@ export interface DrainOptions {
 
   /**
    * The limit for each wait, such as for the drain and for the node's return.
-   * @default 600
+   * @default - 600, and 1800 for emulated VMs
    */
   readonly timeoutSeconds?: number;
+}
+
+/** The limit for each wait of an operation. */
+export function stepSeconds({ description }: Session, { timeoutSeconds }: DrainOptions = {}): number {
+  return timeoutSeconds ?? (description.isSlow ? SLOW_STEP_SECONDS : STEP_SECONDS);
 }
 
 export function kubeNodeOf({ metadata: { name, annotations = {} }, spec, status }: NodeObject): KubeNode {

@@ -6,7 +6,7 @@ import { addonFileText, addonSecret, releaseNameOf, settingsOf } from '../../des
 import { redact } from '../../util/redact';
 import { ownsObject, writeRecord } from '../kube/addon-records';
 import { redactAddonError } from '../kube/addon-redaction';
-import { ControlPlane, controlPlaneOf, STEP_SECONDS } from '../kube/control-plane';
+import { ControlPlane, controlPlaneOf, stepSeconds } from '../kube/control-plane';
 import {
   annotateObjects, applyObjects, deleteObjects, LiveObject, LiveObjects, referencesOf, RELEASE_ANNOTATIONS,
   RESOURCE_POLICY,
@@ -37,8 +37,8 @@ const PASSES = new RegExp([
 const NEEDS_OTHER_OBJECT = /no matches for kind|not find the requested|(namespaces|serviceaccount) ".*" not found/;
 const LOST_KIND = /no matches for kind|unable to build kubernetes objects|failed to delete release/;
 
-function secondsOf({ options }: SyncContext): number {
-  return options.timeoutSeconds ?? STEP_SECONDS;
+function secondsOf({ session, options }: SyncContext): number {
+  return stepSeconds(session, options);
 }
 
 export function inventoryStep({ session }: SyncContext, { inventory }: AddonsChange): Step {

@@ -12,7 +12,7 @@ import { DescribedVm } from '../../description/cluster';
 import { typedPath } from '../../util/paths';
 import { checkRestorable, restoreSteps } from '../etcd/restore';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, DrainOptions, stepSeconds } from '../kube/control-plane';
 import { carriedSnapshot, fileToCarry, foundingUid, hasDataOf, isCarriedFile } from '../observe/carried-snapshot';
 import { ClientError, orError } from '../session/errors';
 import { Call } from '../session/nodes';
@@ -46,12 +46,12 @@ export async function carriedElsewhere(session: Session): Promise<string[]> {
 }
 
 /** For a controller that has just been started. A worker that was down during the restore still has its note. */
-export function ownDataStep(session: Session, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
+export function ownDataStep(session: Session, options: DrainOptions): Step {
   return {
     title: 'Checking that the controller has the cluster\'s data',
     isNeeded: async () => (await carriedElsewhere(session)).length > 0,
     async run() {
-      await orError(until('the API', timeoutSeconds, () => foundingUid(session)));
+      await orError(until('the API', stepSeconds(session, options), () => foundingUid(session)));
       const [refusal] = await carriedElsewhere(session);
       if (refusal) throw new ClientError(refusal);
     },
@@ -110,7 +110,7 @@ export function carryOverSteps(session: Session, controller: DescribedVm, option
     await checkRestorable(session, file);
     const isNeeded = !await hasDataOf(session, file);
     return [
-      ...isNeeded ? await restoreSteps(session, file, options.timeoutSeconds ?? STEP_SECONDS) : [],
+      ...isNeeded ? await restoreSteps(session, file, stepSeconds(session, options)) : [],
       { title: 'Keeping the snapshot in the asset folder', run: () => setSnapshotAside(session, file) },
     ];
   };

@@ -1,7 +1,7 @@
 /* What must hold before a turn: that the cluster can do without its nodes, and that no earlier turn has broken one. */
 
 import { drainedAmong, offVms, releaseNodes } from './drain';
-import { brokenAmong, shortList, waitStep } from './goals';
+import { brokenAmong, shortList, usualGoal, waitStep } from './goals';
 import { except, isInPlace, takesDown, Turn, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { controlPlaneOf, DrainOptions, EtcdMember, KubeNode } from '../kube/control-plane';
@@ -120,5 +120,5 @@ export async function checkTurn(session: Session, turn: Turn, options: CheckOpti
       ...takesDown(change) ? await poolFaults(session, vms, nodes) : [],
     ];
   };
-  await waitStep({ what: `the cluster to do without ${shortList(vms)}`, faults }, briefly(options)).run();
+  await waitStep(usualGoal(session, `the cluster to do without ${shortList(vms)}`, faults), briefly(options)).run();
 }

@@ -2,7 +2,7 @@ import { brokenAmong, shortList } from './goals';
 import { Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { blockingBudgets, DrainCheck, drainObstacles } from '../kube/budgets';
-import { controlPlaneOf, DrainOptions, KubeNode, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions, KubeNode, stepSeconds } from '../kube/control-plane';
 import { ClientError, orElse, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
 import { Session } from '../session/session';
@@ -32,7 +32,7 @@ export async function drainRefusals(session: Session, names: readonly string[], 
 
 /** Evicts the pods of a cordoned node. Nothing could end those of a dead one, so its death ends the wait. */
 async function evictPods(session: Session, name: string, options: DrainOptions): Promise<void> {
-  const { force = false, timeoutSeconds = STEP_SECONDS } = options;
+  const { force = false, timeoutSeconds = stepSeconds(session) } = options;
   const controlPlane = controlPlaneOf(session).avoiding(name);
   const seconds = Math.min(ROUND_SECONDS, timeoutSeconds);
   const flags = ['--ignore-daemonsets', '--delete-emptydir-data', `--force=${force}`, `--timeout=${seconds}s`];
@@ -79,7 +79,8 @@ export function drainStep(session: Session, vms: Vms, options: DrainOptions, api
 }
 
 /** The step that undoes `drainStep`. A node that the user has cordoned stays cordoned. */
-export function uncordonStep(session: Session, vms: Vms, { timeoutSeconds = STEP_SECONDS }: DrainOptions): Step {
+export function uncordonStep(session: Session, vms: Vms, options: DrainOptions): Step {
+  const timeoutSeconds = stepSeconds(session, options);
   const uncordon = ({ name }: DescribedVm): Promise<boolean> => until(`${name} to take pods again`, timeoutSeconds,
     () => controlPlaneOf(session).avoiding(name).uncordon(name).then(() => true));
   return { title: `Letting ${shortList(vms)} take pods again`, run: () => mapFew(vms, uncordon) };

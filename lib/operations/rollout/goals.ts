@@ -2,7 +2,7 @@
 
 import { DescribedVm } from '../../description/cluster';
 import { listSome } from '../../util/short-list';
-import { controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { controlPlaneOf, DrainOptions, stepSeconds } from '../kube/control-plane';
 import { readmit } from '../kube/removed-nodes';
 import { AddonWatch } from '../observe/addon-health';
 import { clusterFaults, faultsOfNodes, nodeFaults } from '../observe/health';
@@ -20,8 +20,8 @@ const MOST_NAMED = 6;
 export interface Goal {
   /** Completes "waiting for". */
   readonly what: string;
-  /** The limit if the user has given none, where that is not the usual one. */
-  readonly seconds?: number;
+  /** The limit if the user has given none. */
+  readonly seconds: number;
   /** What the user can do once the time is up. */
   readonly remedy?: string;
   /** What is still wrong. */
@@ -33,13 +33,18 @@ export function shortList(vms: readonly { readonly name: string }[]): string {
   return listSome(vms.map(({ name }) => name), MOST_NAMED);
 }
 
+/** One with the limit of any step. */
+export function usualGoal(session: Session, what: string, faults: Goal['faults']): Goal {
+  return { what, faults, seconds: stepSeconds(session) };
+}
+
 export function waitStep({ what, faults, seconds, remedy }: Goal, { timeoutSeconds }: DrainOptions): Step {
   const check = async (): Promise<true> => {
     const found = await faults();
     if (found.length === 0) return true;
     throw new ClientError(found.join('; ') + (remedy ? `. ${remedy}` : ''), 'pending');
   };
-  return { title: `Waiting for ${what}`, run: () => until(what, timeoutSeconds ?? seconds ?? STEP_SECONDS, check) };
+  return { title: `Waiting for ${what}`, run: () => until(what, timeoutSeconds ?? seconds, check) };
 }
 
 export async function brokenAmong(session: Session, vms: readonly DescribedVm[]): Promise<string[]> {
@@ -50,7 +55,7 @@ export async function brokenAmong(session: Session, vms: readonly DescribedVm[])
 export function healthy(
   session: Session, vms: readonly DescribedVm[], faultsOf?: (vm: DescribedVm) => Promise<string[]>,
 ): Goal {
-  return { what: `${shortList(vms)} to be healthy`, faults: () => faultsOfNodes(session, vms, faultsOf) };
+  return usualGoal(session, `${shortList(vms)} to be healthy`, () => faultsOfNodes(session, vms, faultsOf));
 }
 
 /**
@@ -79,12 +84,13 @@ export function booted(session: Session, vms: readonly DescribedVm[], stage: 'jo
 
 /** A Node is Ready before its pods can reach any other. */
 export function podNetwork(session: Session): Goal {
-  return { what: 'etcd, the pod network and DNS', faults: () => clusterFaults(session, { withAddons: false }) };
+  return usualGoal(session, 'etcd, the pod network and DNS', () => clusterFaults(session, { withAddons: false }));
 }
 
 export function workloads(session: Session): Goal {
   return {
     what: 'the pod network, DNS and the addons\' workloads',
+    seconds: stepSeconds(session),
     async faults() {
       // After an error the check of the cluster asks again, and reports it.
       const addons = await orElse(new AddonWatch(session, controlPlaneOf(session)).look(), undefined);

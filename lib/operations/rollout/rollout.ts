@@ -8,7 +8,7 @@ import { drainedAmong, drainStep, offVms, releaseNodes, uncordonStep } from './d
 import { brokenAmong, healthy, podNetwork, shortList, waitStep } from './goals';
 import { Change, Condition, isInPlace, takesDown, Turn, turnsOf, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
-import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, stepSeconds } from '../kube/control-plane';
 import { nodeFaults } from '../observe/health';
 import { ClientError, orElse, orError } from '../session/errors';
 import { mapFew, until } from '../session/process';
@@ -81,7 +81,7 @@ function turnSteps(session: Session, turn: Turn, before: Condition, options: Rol
   // The others of a pool follow its first node, so a change that takes none down is checked only before that.
   const needsCheck = takesDown(change) ? impact !== 'remove' || vms[0].role === 'controller'
     : impact !== 'none' && vms.length === 1;
-  const apiSeconds = isInPlace(change) ? options.timeoutSeconds ?? STEP_SECONDS : undefined;
+  const apiSeconds = isInPlace(change) ? stepSeconds(session, options) : undefined;
   const keepsNode = impact !== 'replace' && impact !== 'remove';
   return [
     ...needsCheck ? [ifRunning(check)] : [],

@@ -1,10 +1,10 @@
-import { healthy, shortList, waitStep } from './goals';
+import { healthy, shortList, usualGoal, waitStep } from './goals';
 import { rollOut } from './rollout';
 import { Change, Vms } from './turns';
 import { DescribedVm } from '../../description/cluster';
 import { minorOf, versionIn } from '../../util/version';
 import { saveSnapshot } from '../etcd/save';
-import { API_SECONDS, controlPlaneOf, DrainOptions, STEP_SECONDS } from '../kube/control-plane';
+import { API_SECONDS, controlPlaneOf, DrainOptions, stepSeconds } from '../kube/control-plane';
 import { controllerFaults, controlPlanePodFaults, faultsOfNodes, nodeFaults } from '../observe/health';
 import { refuseToSplitEtcd } from '../plan/nodes/etcd-path';
 import { planUpgrade, RunningNode, UpgradeStep } from '../plan/nodes/release';
@@ -59,7 +59,7 @@ function preparationSteps(session: Session, vms: Vms, options: DrainOptions): St
   const faults = async (): Promise<string[]> =>
     [...await controllerFaults(session), ...await faultsOfNodes(session, workers)];
   return [
-    waitStep({ what: 'the controllers and the nodes to upgrade to be healthy', faults }, options),
+    waitStep(usualGoal(session, 'the controllers and the nodes to upgrade to be healthy', faults), options),
     { title: `Saving a snapshot of etcd as ${snapshot}`, run: () => saveSnapshot(session, snapshot) },
   ];
 }
@@ -74,7 +74,7 @@ function upgradingControlPlanes(session: Session, controllers: Vms, seconds: num
       title: `Upgrading the control plane of ${vm.name} to ${vm.kubernetesVersion}`,
       run: () => mark(vm, true).then(() => runOnNode(session, vm, 'kubeadm')),
     }],
-    goal: () => ({ what: 'every controller to be healthy', faults: () => controllerFaults(session) }),
+    goal: () => usualGoal(session, 'every controller to be healthy', () => controllerFaults(session)),
     after: ([vm]) => [{ title: `Marking the control plane of ${vm.name} as upgraded`, run: () => mark(vm, false) }],
   };
 }
@@ -113,7 +113,7 @@ function upgradingKubelets(session: Session, nodes: Vms): Change {
 async function stepsFor(
   session: Session, pending: UpgradeStep[], nodes: RunningNode[], options: DrainOptions,
 ): Promise<Plan> {
-  const { timeoutSeconds = STEP_SECONDS } = options;
+  const timeoutSeconds = stepSeconds(session, options);
   const vms = session.description.vms.filter(vm => pending.some(({ node }) => node === vm.name));
   const needsKubelet = (vm: DescribedVm): boolean =>
     nodes.some(node => node.name === vm.name && (node.version !== vm.kubernetesVersion || node.isDrainedByClient));

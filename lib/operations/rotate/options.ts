@@ -29,7 +29,7 @@ export interface RotateOptions extends PlanOptions {
 
   /**
    * The limit for each wait.
-   * @default 600
+   * @default - 600, and 1800 for emulated VMs
    */
   readonly timeoutSeconds?: number;
 
