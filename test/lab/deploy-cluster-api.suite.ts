@@ -1,8 +1,12 @@
 /* One cluster's life under the real managers of Cluster API and CAPK. Each test leaves it for the next. */
+import path from 'node:path';
 import { DeployedCluster } from './harness/deployed';
 import { labImages } from './harness/description';
-import { hasProgram } from '../support/tools';
+import { ApiServer } from '../support/api-server';
+import { run } from '../support/process';
+import { CACHE, hasProgram } from '../support/tools';
 
+const CONTROLLERS = 'node-role.kubernetes.io/control-plane';
 const NOTE = { path: '/etc/note', content: '{{ x }} {# y\n' };
 const cluster = new DeployedCluster({
   kubernetesVersion: '1.33.4',
@@ -35,13 +39,26 @@ async function succeeds(...args: string[]) {
 
 (hasProgram('capk') ? describe : describe.skip)('cluster-api:', () => {
   cluster.keepForBlock();
+  beforeAll(() => inside('create', 'secret', 'generic', 'kept', '--from-literal=a=b'));
 
   test('the first deploy gives a working cluster as described, and leaves nothing to change', async () => {
-    await inside('create', 'secret', 'generic', 'kept', '--from-literal=a=b');
     const [{ metadata, status }] = await nodes('tier=db,node-role.kubernetes.io/db');
     expect([status.capacity.pods, lab.machineOf(metadata.name).read(NOTE.path)]).toEqual(['77', NOTE.content]);
     await succeeds('deploy', '--dry-run', '--no-synth');
     await succeeds('verify');
+  });
+
+  test('a Secret comes back from a snapshot by the documented steps', async () => {
+    const [{ metadata }] = await nodes(CONTROLLERS);
+    const apart = new ApiServer('127.0.0.2', [`--encryption-provider-config=${lab.machineOf(metadata.name).path('/etc/kubernetes/pki/encryption.yaml')}`]);
+    await succeeds('etcd', 'snapshot', `${apart.folder}/saved.db`);
+    await run([path.join(CACHE, 'etcd/usr/bin/etcdutl'), 'snapshot', 'restore', 'saved.db'], { cwd: apart.folder });
+    try {
+      await apart.start();
+      expect((await apart.get('secret', 'kept')).data).toEqual({ a: btoa('b') });
+    } finally {
+      await apart.stop();
+    }
   });
 
   test('a further worker and a further addon replace no machine', async () => {
@@ -67,7 +84,7 @@ async function succeeds(...args: string[]) {
 
   test.each([
     ['a worker that has no health check', 'tier=db', ['start a', 'stop a']],
-    ['the only controller, with its data', 'node-role.kubernetes.io/control-plane', ['start controllers', 'stop controllers']],
+    ['the only controller, with its data', CONTROLLERS, ['start controllers', 'stop controllers']],
   ])('node replace replaces %s', async (_, selector, events) => {
     const [{ metadata: { name } }] = await nodes(selector);
     expect((await succeeds('node', 'replace', name, '--yes')).sort()).toEqual(events);
