@@ -80,4 +80,25 @@ describe('in one cluster', () => {
     await firstVm(project);
     await expectSettled(infra, project, 0);
   });
+
+  test('a worker stays off once CAPK has cordoned it and deleted its instance', async () => {
+    const project = new Project('cluster-api');
+    project.synth({ workerPools: { w: {} }, clusterApi: { namespace: 'tenants' } });
+    const { metadata, spec } = project.manifests.filter(({ kind }) => kind === 'KubevirtMachineTemplate')
+      .find(template => template.metadata.name.includes('-w-')).spec.template.spec.virtualMachineTemplate;
+    const vm = (name: string, runStrategy: string) => ({
+      apiVersion: 'kubevirt.io/v1',
+      kind: 'VirtualMachine',
+      metadata: { ...metadata, name },
+      spec: { ...JSON.parse(JSON.stringify(spec).replaceAll('"root"', `"${name}"`)), runStrategy },
+    });
+    const instances = async () => (await itemsOf(infra, project, 'virtualmachineinstances')).map(instance => instance.metadata.name);
+    await infra.create(vm('ours', spec.runStrategy), vm('once', 'Once'));
+    await eventually('their pods', async () => (await itemsOf(infra, project, 'pods')).length === 2, 60);
+    for (const name of ['ours', 'once']) {
+      await infra.kubectl(['delete', 'virtualmachineinstance', name, '--namespace=tenants', '--cascade=foreground']);
+    }
+    await eventually('the other to start again', async () => (await instances()).includes('once'), 60);
+    expect(await instances()).toEqual(['once']);
+  });
 });

@@ -34,6 +34,13 @@ describe('draining an infra node under Cluster API', () => {
     expect([controllers.evictionStrategy, w.evictionStrategy]).toEqual(expected);
   });
 
+  test('a worker that CAPK has cordoned does not start again, but a released cluster keeps its machines', () => {
+    const strategies = (project: Project) =>
+      ofKind(project, 'KubevirtMachineTemplate').map(({ spec }) => spec.template.spec.virtualMachineTemplate.spec.runStrategy);
+    expect(strategies(newCluster('cluster-api', WORKER))).toEqual(['Once', 'RerunOnFailure']);
+    expect(strategies(synthesized('cluster-api', WORKER))).toEqual(['Once', 'Once']);
+  });
+
   test('a new controller counts for the budget only once its API server is ready', () => {
     const { controllers, w } = machinesOf(synthesized('cluster-api', WORKER));
     expect(controllers.readinessProbe.httpGet).toEqual({ scheme: 'HTTPS', port: 6443, path: '/readyz' });

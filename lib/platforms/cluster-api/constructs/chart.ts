@@ -168,14 +168,14 @@ export class ClusterApiObjects implements PlatformObjects<NodePlan> {
     const { management, input, layers, grantsImageAccess, infra: { tenant } } = this.plan;
     const labels = tenant.poolLabels(node);
     const disks = this.infra.addDisksOf(node, options);
+    const evictionStrategy = evictionStrategyOf(node, input);
     // CAPK adds the cloud-init volume, and puts the machine's name before those of the disks.
     const own: JsonObject = {
       // A controller that started again would have another address, so a VM that stops is replaced.
-      runStrategy: 'Once',
+      runStrategy: evictionStrategy === 'External' ? this.plan.drainedRunStrategy : 'Once',
       dataVolumeTemplates: disks.map(({ name, spec }) => ({ metadata: { name, labels }, spec })),
       template: { spec: { readinessProbe: readinessProbeOf(node, options) } },
     };
-    const evictionStrategy = evictionStrategyOf(node, input);
     const isEmulated = this.plan.wiring.slow;
     const request = { vm: node, options, labels, disks, diskPrefix: '', evictionStrategy, isEmulated, own };
     const spec = vmSpec(tenant, request);

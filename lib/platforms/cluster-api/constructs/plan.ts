@@ -25,6 +25,8 @@ export interface ClusterApiPlan extends ClusterPlan {
   readonly firstNamespace: string;
   readonly infra: InfraPlan;
   readonly grantsImageAccess: boolean;
+  /** The run strategy of a VM whose eviction is left to CAPK. */
+  readonly drainedRunStrategy: string;
 }
 
 export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): ClusterApiPlan {
@@ -40,6 +42,9 @@ export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): Cl
   const infra = planInfra(cluster, infraTenant, input, defaults);
   // An older cluster may be applied by somebody who has no rights in the image's namespace.
   const grantsByDefault = defaults.getIfNew<string>('grantImageAccess', 'yes', 'no') === 'yes';
+  // CAPK cordons such a Node for good and deletes its instance, which "Once" would start again. An older cluster keeps
+  // that, because another template would replace its workers.
+  const drainedRunStrategy = defaults.getIfNew<string>('drainedRunStrategy', 'RerunOnFailure', 'Once');
   checkCluster(cluster, input, infraDomain, props);
 
   const serviceHost = infraTenant.serviceHost(infraTenant.name('lb'));
@@ -54,6 +59,7 @@ export function planCluster(cluster: CheckedCluster, given: ClusterApiInput): Cl
     layers: new Layers<MachineInput>(input, field),
     firstNamespace: firstNamespaceOf(cluster, management.namespace),
     grantsImageAccess: input.grantImageAccess ?? grantsByDefault,
+    drainedRunStrategy,
     clientEndpoint: api,
     wiring: {
       api,
