@@ -65,8 +65,8 @@ async function watchStatus(call: Call): Promise<never> {
 
 async function showStatus(call: Call): Promise<number> {
   hint('Asking the nodes');
-  const now = await call.cluster.status();
-  const pending = now.nodes.some(({ phase }) => phase) ? await pendingLine(call) : undefined;
+  const { status: now, diff } = await call.cluster.overview();
+  const pending = diff && pendingLine(call, diff);
   call.answer({ ...now, pending }, () => [withRemedies(now), pending ?? []].flat().join('\n'));
   return now.isReady ? EXIT.done : EXIT.pending;
 }

@@ -38,18 +38,14 @@ function isSynced({ differences, skipped }: ClusterDiff): boolean {
   return differences.every(({ cost }) => cost === APPLY) && skipped.every(({ name }) => name === PLATFORM);
 }
 
-/** Says in one line how the nodes compare with the last synth. It is quick, so it runs neither the app nor a plan. */
-export async function pendingLine({ cluster }: Call): Promise<string> {
-  try {
-    const { differences: { length }, skipped } = await cluster.diff({ skipPlatform: true });
-    const [count, command] = [`${length} difference${length > 1 ? 's' : ''}`, `"${cluster.commandLine('diff')}"`];
-    if (length > 0) return `Pending: ${count} from the last synth; see ${command}.`;
-    const compared = skipped.length > 0 ? 'What could be compared matches' : 'The nodes and the addons match';
-    return `${compared} the last synth. For later edits of the app, and for the VMs, run ${command}.`;
-  } catch (error) {
-    if (!(error instanceof ClientError)) throw error;
-    return printable(`Whether anything is pending is not known: ${error.message}`);
-  }
+/** Says in one line how the nodes compare with the last synth. */
+export function pendingLine({ cluster }: Call, found: ClusterDiff | ClientError): string {
+  if (found instanceof ClientError) return printable(`Whether anything is pending is not known: ${found.message}`);
+  const { differences: { length }, skipped } = found;
+  const [count, command] = [`${length} difference${length > 1 ? 's' : ''}`, `"${cluster.commandLine('diff')}"`];
+  if (length > 0) return `Pending: ${count} from the last synth; see ${command}.`;
+  const compared = skipped.length > 0 ? 'What could be compared matches' : 'The nodes and the addons match';
+  return `${compared} the last synth. For later edits of the app, and for the VMs, run ${command}.`;
 }
 
 export const diff: Command = {

@@ -10,6 +10,7 @@ import {
 } from '../operations/commands/node';
 import { repair, RepairOptions, RepairResult } from '../operations/commands/repair';
 import { rotate } from '../operations/commands/rotate';
+import { overview, Overview } from '../operations/commands/status';
 import { sync } from '../operations/commands/sync';
 import { updateNodes, UpdateOptions, UpdateResult } from '../operations/commands/update';
 import { writeBundle, WrittenBundle } from '../operations/downloads/bundle';
@@ -115,6 +116,11 @@ export class ClusterClient {
     return clusterStatus(this.session);
   }
 
+  /** The status, with a diff that leaves out the platform. This is quicker than one after the other. */
+  overview(): Promise<Overview> {
+    return overview(this.session);
+  }
+
   /** Waits until every node, etcd, the pod network, DNS and the addons are healthy. */
   wait(timeoutSeconds: number = 1800, onStatus?: (status: ClusterStatus) => void): Promise<ClusterStatus> {
     return waitForCluster(this.session, timeoutSeconds, onStatus);
@@ -216,13 +222,13 @@ export class ClusterClient {
 
   /** Compares the running cluster and its VMs with the last synth. It changes nothing. */
   async diff(options: DiffOptions = {}): Promise<ClusterDiff> {
-    return withPlatform(this.session, await diff(this.session, options), options);
+    return withPlatform(this.session, () => diff(this.session, options), options);
   }
 
   /** Changes the running cluster to match the last synth. It throws if a node has had to undo its change. */
   async sync(options: SyncOptions = {}): Promise<SyncResult> {
     const { steps, remaining } = await delivering(this.session, session => sync(session, options));
-    return { steps, remaining: await withPlatform(this.session, remaining, options) };
+    return { steps, remaining: await withPlatform(this.session, async () => remaining, options) };
   }
 
   /** Saves a snapshot of etcd to a local file: a new one, or the one of `snapshots` that `from` names. */

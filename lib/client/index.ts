@@ -8,6 +8,7 @@ export type { LossKind, VmAction } from '../operations/session/infra-plan';
 export type { RemoveOptions, ReplaceOptions } from '../operations/commands/node';
 export type { HostOptions } from '../operations/commands/host';
 export type { RepairOptions, RepairResult } from '../operations/commands/repair';
+export type { Overview } from '../operations/commands/status';
 export type { UpdateOptions, UpdateResult } from '../operations/commands/update';
 export type { Remedy } from '../operations/observe/remedies';
 export type { DeployOptions, DeployResult } from '../operations/plan/deploy-options';

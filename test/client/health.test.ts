@@ -29,7 +29,7 @@ function answering(answers: Record<string, string | object[]>, programs: Record<
     ...programs,
     ssh: `command=\${*: -1}; case $command in
       *members) cat "$HERE/members" ;;
-      *kubectl*) kind=\${command#* get }; cat "$HERE/\${kind%%[ ,]*}" ;;
+      *kubectl*) kind=\${command#* get }; kind=\${kind%%[ ,]*}; echo "$kind" >>"$HERE/questions"; cat "$HERE/$kind" ;;
       *) cat "$HERE/\${*: -2:1}" ;;
     esac`,
   });
@@ -37,6 +37,7 @@ function answering(answers: Record<string, string | object[]>, programs: Record<
   for (const [name, answer] of Object.entries({ ...healthy, 'nodes': [], 'daemonsets': [], 'secrets': [], '--filename=-': '', ...answers })) {
     fs.writeFileSync(path.join(folder, name), typeof answer === 'string' ? answer : JSON.stringify({ items: answer }));
   }
+  return folder;
 }
 
 describe('what waiting cannot cure', () => {
@@ -64,6 +65,15 @@ describe('what waiting cannot cure', () => {
     standIns({ ssh: NO_SSH, virsh: 'echo "error: Permission denied" >&2; exit 1' });
     expect((await client.status()).nodes[0].waitingFor).toMatch(/^its first boot or SSH .*Connection refused/);
   });
+});
+
+test('an overview asks the API each question once, and compares no cluster that is off', async () => {
+  const folder = answering({});
+  expect(await client.overview()).toMatchObject({ status: { isReady: true }, diff: expect.anything() });
+  const questions = fs.readFileSync(path.join(folder, 'questions'), 'utf8').split('\n');
+  expect(['nodes', 'daemonsets'].map(kind => questions.filter(one => one === kind).length)).toEqual([1, 1]);
+  standIns({ ssh: NO_SSH, virsh: RUNNING });
+  expect(await client.overview()).toMatchObject({ status: { isReady: false }, diff: undefined });
 });
 
 test('a full disk is named, although it has cut the status file short', async () => {

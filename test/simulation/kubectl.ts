@@ -9,7 +9,7 @@ const EVICTION_SECONDS = 3;
 const WITH_VALUE = ['--output', '--namespace', '--selector', '--patch', '--raw'];
 const POLICIES = 'validatingadmissionpolicybindings';
 const EMPTY_KINDS = [
-  'secrets', 'configmaps', 'daemonsets', 'deployments', 'statefulsets', 'poddisruptionbudgets', 'validatingadmissionpolicies', 'rolebindings',
+  'secrets', 'configmaps', 'daemonsets', 'deployments', 'statefulsets', 'jobs', 'poddisruptionbudgets', 'validatingadmissionpolicies', 'rolebindings',
   'clusterrolebindings',
 ];
 

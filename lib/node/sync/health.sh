@@ -30,11 +30,14 @@ node_report() {
 
 # node_reaches ADDRESS PORT: prints "yes" if a TCP connection can be made. Flatcar's bash has no /dev/tcp.
 node_reaches() {
-  local host=$1 connect_seconds
+  local host=$1 limit connect_seconds
   [[ $host != *:* ]] || host="[$host]"
-  connect_seconds=$(curl --silent --globoff --noproxy '*' --max-time 1 --output /dev/null \
-    --write-out '%{time_connect}' "http://$host:$2/") || true
-  if [[ $connect_seconds == *[1-9]* ]]; then echo yes; fi
+  # curl waits for an answer until its time is up, and a DNS server gives none. So a short try comes first.
+  for limit in 0.05 1; do
+    connect_seconds=$(curl --silent --globoff --noproxy '*' --max-time "$limit" --output /dev/null \
+      --write-out '%{time_connect}' "http://$host:$2/") || true
+    if [[ $connect_seconds == *[1-9]* ]]; then echo yes && return; fi
+  done
 }
 
 health_environment() {

@@ -33,6 +33,12 @@ export interface Workload extends KubeObject {
   };
 }
 
+/** Those of all namespaces. */
+export function listWorkloads(controlPlane: ControlPlane, withPods: boolean = false): Promise<Workload[]> {
+  const kinds = `daemonsets,deployments,statefulsets,jobs${withPods ? ',pods' : ''}`;
+  return controlPlane.list<Workload>(kinds, '--all-namespaces', '--show-managed-fields');
+}
+
 /** Names a workload, as in `Deployment shop/web`. */
 export function workloadName({ kind, metadata }: Pick<Reference, 'kind' | 'metadata'>): string {
   return `${kind} ${metadata.namespace || 'default'}/${metadata.name}`;

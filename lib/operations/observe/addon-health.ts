@@ -13,7 +13,7 @@ import { redactAddonError } from '../kube/addon-redaction';
 import { ControlPlane } from '../kube/control-plane';
 import { autoscaledAmong, isStopped } from '../kube/field-owners';
 import { LiveObject, LiveObjects, nameOf, objectsIn, Reference, referencesOf } from '../kube/objects';
-import { describeFault, shortfallOf, Workload, workloadName } from '../kube/workloads';
+import { describeFault, listWorkloads, shortfallOf, Workload, workloadName } from '../kube/workloads';
 import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 
@@ -102,10 +102,9 @@ export class AddonWatch {
     // A cluster can have very many pods, so they are listed only if an addon has one of its own.
     const hasBarePods = [...addons, ...records.values()]
       .some(({ objects }) => objects?.some(({ kind }) => kind === 'Pod'));
-    const kinds = `daemonsets,deployments,statefulsets,jobs${hasBarePods ? ',pods' : ''}`;
     const [live, workloads] = await Promise.all([
       LiveObjects.read(controlPlane, addons.flatMap(addon => mustExist(objectsOf(addon)))),
-      controlPlane.list<Workload>(kinds, '--all-namespaces'),
+      listWorkloads(controlPlane, hasBarePods),
     ]);
     const autoscaled = await autoscaledAmong(controlPlane, live.all.filter(isStopped));
     const stopped = live.all.filter(object => isStopped(object) && !autoscaled.includes(object));

@@ -9,7 +9,7 @@ import { redactNodeText } from '../kube/addon-redaction';
 import { ControlPlane, controlPlaneOf } from '../kube/control-plane';
 import { FIELD_MANAGER } from '../kube/objects';
 import { isReady, Pod } from '../kube/shapes';
-import { describeFault, shortfallOf, Workload } from '../kube/workloads';
+import { describeFault, listWorkloads, shortfallOf, Workload } from '../kube/workloads';
 import { ClientError, isIncurable, lastLine, orError } from '../session/errors';
 import { ExitError, mapFew } from '../session/process';
 import { Session } from '../session/session';
@@ -150,17 +150,14 @@ async function dnsFaults(controlPlane: ControlPlane, workloads: Workload[]): Pro
 interface ClusterCheck {
   readonly withAddons?: boolean;
   readonly controlPlane?: ControlPlane;
-  /** How the addons are doing, if the caller has just found that out. */
-  readonly addons?: AddonStatus[];
+  /** How the addons are doing, if the caller finds that out. */
+  readonly addons?: AddonStatus[] | Promise<AddonStatus[] | undefined>;
 }
 
 async function workloadFaults(session: Session, controlPlane: ControlPlane, check: ClusterCheck): Promise<string[]> {
   const { hasFlannel, hasDns } = session.description;
   const { withAddons = true } = check;
-  const addons = withAddons ? check.addons ?? await new AddonWatch(session, controlPlane).look() : [];
-  // Without a list of the addons, their workloads are known by their field manager.
-  const kinds = `daemonsets,deployments${addons ? '' : ',statefulsets,jobs'}`;
-  const workloads = await controlPlane.list<Workload>(kinds, '--all-namespaces', '--show-managed-fields');
+  const workloads = await listWorkloads(controlPlane);
   const faultsOf = (chosen: Workload[]): Promise<string[]> =>
     mapFew(chosen.filter(shortfallOf), workload => describeFault(controlPlane, workload));
 
@@ -168,8 +165,10 @@ async function workloadFaults(session: Session, controlPlane: ControlPlane, chec
   // While the pod network is down, the faults of everything else only follow from that.
   const network = await faultsOf(workloads.filter(isPodNetwork));
   if (network.length > 0) return network;
-  const ofAddons = addons ? addonFaults(addons) : await faultsOf(workloads.filter(isAppliedAsAddon));
-  return [...hasDns ? await dnsFaults(controlPlane, workloads) : [], ...ofAddons];
+  const ofDns = hasDns ? await dnsFaults(controlPlane, workloads) : [];
+  const addons = withAddons ? await check.addons ?? await new AddonWatch(session, controlPlane).look() : [];
+  // Without a list of the addons, their workloads are known by their field manager.
+  return [...ofDns, ...addons ? addonFaults(addons) : await faultsOf(workloads.filter(isAppliedAsAddon))];
 }
 
 /**

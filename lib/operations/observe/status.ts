@@ -103,7 +103,8 @@ class Observer {
   /** Workers that were healthy at an earlier look. A large cluster's workers are not all asked at every look. */
   private readonly healthyWorkers = new Map<string, NodeReport>();
 
-  constructor(private readonly session: Session) {
+  /** @param onAsked is told whether any node has begun its bootstrap, before the API is asked */
+  constructor(private readonly session: Session, private readonly onAsked?: (hasBegun: boolean) => void) {
     this.controlPlane = controlPlaneOf(session);
     this.addons = new AddonWatch(session, this.controlPlane);
   }
@@ -128,18 +129,24 @@ class Observer {
     const asked = await mapFew(vms.filter(vm => vm.role !== 'bastion'), vm => this.ask(vm));
     if (live instanceof ClientError) checkPlatformError(live, asked);
 
+    const reported = asked.map(one => nodeStatus(one));
+    this.onAsked?.(reported.some(({ phase }) => phase));
+    const awaited = [
+      ...session.driver.manager?.missingVms(vms) ?? [],
+      ...reported.filter(node => !node.isReady).map(node => node.name),
+    ];
+
     const canAskApi = asked.some(one => one.vm.role === 'controller' && hasAnswered(one));
-    const kubeNodes = canAskApi ? await orElse(controlPlane.nodes(), undefined) : undefined;
+    const listing = canAskApi ? orElse(controlPlane.nodes(), undefined) : Promise.resolve(undefined);
+    // Healthy nodes have just reached the API, so no question has to wait for the first one's answer.
+    const isUp = canAskApi && awaited.length === 0;
+    const looking = isUp ? this.lookAtAddons(reported) : listing.then(found => found && this.lookAtAddons(reported));
+    const [kubeNodes, addons, faults] =
+      await Promise.all([listing, looking, isUp ? clusterFaults(session, { controlPlane, addons: looking }) : []]);
     const nodes = asked.map(one => nodeStatus(one, kubeNodes?.find(({ name }) => name === one.vm.name)));
     for (const { name, isReady } of kubeNodes ?? []) if (!isReady) this.healthyWorkers.delete(name);
 
-    const waitingFor = [
-      ...session.driver.manager?.missingVms(vms) ?? [],
-      ...nodes.filter(node => !node.isReady).map(node => node.name),
-      ...kubeNodes ? [] : ['the API'],
-    ];
-    const addons = kubeNodes && await this.lookAtAddons(nodes);
-    if (waitingFor.length === 0) waitingFor.push(...await clusterFaults(session, { controlPlane, addons }));
+    const waitingFor = [...awaited, ...kubeNodes ? faults : ['the API']];
     return { isReady: waitingFor.length === 0, nodes, addons, waitingFor };
   }
 
@@ -166,9 +173,9 @@ export async function nodeStatuses(session: Session, names: readonly string[]): 
     nodeStatus({ vm, report: vm.state === 'running' ? await askNode(session, vm) : undefined }));
 }
 
-export async function clusterStatus(session: Session): Promise<ClusterStatus> {
+export async function clusterStatus(session: Session, onAsked?: (hasBegun: boolean) => void): Promise<ClusterStatus> {
   const { machines } = session.driver;
-  const [status, doubles = []] = await Promise.all([new Observer(session).look(), machines?.doubles?.()]);
+  const [status, doubles = []] = await Promise.all([new Observer(session, onAsked).look(), machines?.doubles?.()]);
   const subjects = doubles.map(({ name, host }) => `the old VM of ${name}, which runs again on ${host}`);
   if (subjects.length === 0) return { ...status, remedies: remediesFor(session, status) };
   const remedies = [{ subjects, command: session.commandLine('repair') }];

@@ -23,9 +23,14 @@ async function askPlatform(session: Session): Promise<Difference[]> {
   return differences.map(difference => ({ ...difference, obstacle: 'Run "virt-cluster deploy".' }));
 }
 
-export async function withPlatform(session: Session, inside: ClusterDiff, options: DiffOptions): Promise<ClusterDiff> {
-  if (options.skipPlatform) return inside;
-  const found = await orError(askPlatform(session));
+/** @param compareInside runs while the platform plans */
+export async function withPlatform(
+  session: Session, compareInside: () => Promise<ClusterDiff>, options: DiffOptions,
+): Promise<ClusterDiff> {
+  if (options.skipPlatform) return compareInside();
+  const planning = orError(askPlatform(session));
+  // The plan must not outlive a failure, because Terraform holds the lock of its state.
+  const [inside, found] = await Promise.all([compareInside().finally(() => planning), planning]);
   if (found instanceof ClientError) {
     const reason = found.message.replace(/\s+/g, ' ').replace(/[. ]*$/, '');
     return { ...inside, skipped: [...inside.skipped, { name: PLATFORM, reason }] };

@@ -80,6 +80,10 @@ export class Session {
     return Object.assign(Object.create(Session.prototype), this, { supply, driver: this.openDriver(supply) });
   }
 
+  withRemote(remote: Nodes): Session {
+    return Object.assign(Object.create(Session.prototype), this, { remote });
+  }
+
   /** The same session, for a cluster that is described without these VMs. */
   without(names: readonly string[]): Session {
     const vms = this.description.vms.filter(({ name }) => !names.includes(name));
