@@ -140,7 +140,7 @@ undo() {
 
 await_confirmation() {
   local deadline=$(($(uptime_seconds) + CONFIRM_SECONDS))
-  while [[ $(change_state) == healthy ]] && (($(uptime_seconds) < deadline)); do sleep 0.5; done
+  while [[ $(change_state) == healthy ]] && (($(uptime_seconds) < deadline)); do stay_while healthy; done
   if advance healthy undoing; then
     echo "the command did not log in and confirm the change within $CONFIRM_SECONDS s" >"$CHANGE/error"
   fi

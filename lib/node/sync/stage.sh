@@ -15,6 +15,11 @@ advance() {
   flock "$CHANGE" mv "$CHANGE/state.$1" "$CHANGE/state.$2" 2>/dev/null && sync "$CHANGE"
 }
 
+# stay_while STATE: for at most a second.
+stay_while() {
+  for _ in {1..10}; do if [[ -e $CHANGE/state.$1 ]]; then sleep 0.1; fi; done
+}
+
 begin_staging() {
   if [[ -e $CHANGE/plan.sh && $(change_state) =~ ^(staged|preparing|applying|healthy|undoing)$ ]]; then
     echo 'an earlier change is still under way on this node' >&2
@@ -47,7 +52,7 @@ follow_change() {
   while state=$(change_state) && [[ $state =~ ^(staged|preparing|applying|undoing)$ ]]; do
     # The command that staged it may have died before it could start it.
     systemctl --quiet is-active "$CHANGE_UNIT" || systemctl start "$CHANGE_UNIT"
-    for _ in {1..10}; do if [[ -e $CHANGE/state.$state ]]; then sleep 0.1; fi; done
+    stay_while "$state"
   done
   echo "$state"
   cat "$CHANGE/error" 2>/dev/null || true
