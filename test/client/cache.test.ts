@@ -109,6 +109,19 @@ describe('a program', () => {
   });
 });
 
+test('a node that asks for the kubelet at once does not hold up containerd and the images', async () => {
+  const { assets } = synthesized('kubevirt', { ...publisher.props, cni: 'none' });
+  const catalog = new Catalog(openSession({ assets }), new Cache(folder), 'nodes');
+  let demand;
+  for await (const name of catalog.namesFor(['controller'])) {
+    demand ??= catalog.parcel(kubelet());
+    await catalog.parcel(name);
+  }
+  expect(await textOf((await demand)!)).toBe(Publisher.program(KUBELET));
+  const places = ['containerd', 'kube-apiserver', 'kubelet'].map(name => publisher.requests.findIndex(file => file.includes(name)));
+  expect(places).toEqual(places.filter(place => place >= 0).sort((a, b) => a - b));
+});
+
 test('a node gets nothing that its cluster does not describe', async () => {
   const get = cluster();
   const names = [`file ${publisher.url}/secret`, 'image amd64 r.test/other:1', 'image arm64 registry.k8s.io/pause:3.10.1', 'disk /etc/passwd'];

@@ -6,7 +6,9 @@ import { renderChart } from './charts';
 import { DownloadList, lookUpDownloads } from './downloads';
 import { Files } from './files';
 import { imagesIn } from './images';
-import { controllersRelease, controlPlaneImages, FOR_UPGRADE, isChosenByKubeadm, isForControllers } from './kubernetes';
+import {
+  controllersRelease, controlPlaneImages, FOR_UPGRADE, isChosenByKubeadm, isForControllers, KUBERNETES_PURPOSE,
+} from './kubernetes';
 import { PARCEL, Source } from './parcels';
 import { Parts, textOf } from './parts';
 import { Pull } from './registry';
@@ -24,6 +26,11 @@ type Role = DescribedVm['role'];
 
 function sourcesOf(downloads: readonly Download[], kind: Download['kind']): string[] {
   return [...new Set(downloads.filter(one => one.kind === kind).map(({ source }) => source))];
+}
+
+/** A node imports its images without these. They are large, and cost it little time once they are there. */
+function isNeededLate(source: string): boolean {
+  return ['kubelet', 'kubectl'].includes(programOf(source)!);
 }
 
 function describedOf({ assets }: Session): DescribedDownloads {
@@ -73,6 +80,8 @@ export class Catalog implements Source {
   /** False where the nodes have the prop `bundle` for all that, and so want only its file. */
   private readonly isWhole: boolean;
   private lookups?: Promise<DownloadList>;
+  /** Nodes ask for all their programs at once. Those needed late wait for this, or they would hold up the others. */
+  private lateTurn: Promise<void> = Promise.resolve();
 
   /** @param purpose a bundle also holds what is seldom needed */
   constructor(
@@ -124,10 +133,18 @@ export class Catalog implements Source {
     const chosen = nodes.filter(({ role }) => roles.includes(role));
     if (!this.isWhole) return yield PARCEL.file(bundle!.url);
     if (chosen.length > 0 && this.offersImages) void this.lookUp().catch(() => {});
-    yield* chosen.flatMap(({ programs }) => programs).map(source => programParcel(this.described, source));
-    for (const { role, architecture } of this.offersImages ? chosen : []) {
-      yield* (await this.imagesOf(role)).map(image => PARCEL.image(architecture, image));
+    const programs = (isLate: boolean): string[] => [...new Set(chosen.flatMap(node => node.programs))]
+      .filter(source => isNeededLate(source) === isLate).map(source => programParcel(this.described, source));
+    let beginLateTurn!: () => void;
+    this.lateTurn = new Promise(resolve => beginLateTurn = resolve);
+    try {
+      yield* programs(false);
+      yield* await this.imageParcels(chosen, KUBERNETES_PURPOSE);
+    } finally {
+      beginLateTurn();
     }
+    yield* programs(true);
+    yield* await this.imageParcels(chosen);
   }
 
   async everything(): Promise<{ names: string[]; gaps: string[] }> {
@@ -151,8 +168,8 @@ export class Catalog implements Source {
     const { programMirrors, checksums } = this.described.access;
     const [url, listUrl] = [source, checksumUrlOf(source)].map(one => mirrored(programMirrors, one));
     let release: ReturnType<Files['release']> | undefined;
-    const get = (): ReturnType<Files['release']> =>
-      release ??= this.context.files.release(source, url, listUrl, checksums[source]);
+    const get = (): ReturnType<Files['release']> => release ??= Promise.resolve(isNeededLate(source) && this.lateTurn)
+      .then(() => this.context.files.release(source, url, listUrl, checksums[source]));
     this.offer(PARCEL.file(url), async () => (await get()).file);
     this.offer(PARCEL.file(listUrl), async () => (await get()).list);
   }
@@ -168,8 +185,15 @@ export class Catalog implements Source {
     return new Pull(this.context, image, 'image').image(architecture);
   }
 
-  private async imagesOf(role: Role): Promise<string[]> {
-    const downloads = (await this.lookUp()).downloads.filter(({ purpose }) => purpose !== FOR_UPGRADE);
+  private async imageParcels(nodes: DescribedDownloads['nodes'], onlyFor?: string): Promise<Set<string>> {
+    const names = await Promise.all((this.offersImages ? nodes : []).map(async ({ role, architecture }) =>
+      (await this.imagesOf(role, onlyFor)).map(image => PARCEL.image(architecture, image))));
+    return new Set(names.flat());
+  }
+
+  private async imagesOf(role: Role, onlyFor?: string): Promise<string[]> {
+    const downloads = (await this.lookUp()).downloads
+      .filter(({ purpose }) => onlyFor ? purpose === onlyFor : purpose !== FOR_UPGRADE);
     const all = [...sourcesOf(downloads, 'image'), ...this.purpose === 'bundle' ? [VERIFY_IMAGE] : []];
     return all.filter(image => role === 'controller' || !isForControllers(this.described, image));
   }

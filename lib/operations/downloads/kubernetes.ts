@@ -10,7 +10,7 @@ import { run } from '../session/process';
 
 const DEFAULT_REPOSITORY = 'registry.k8s.io';
 const SOURCE = 'https://raw.githubusercontent.com/kubernetes/kubernetes';
-const PURPOSE = 'Kubernetes';
+export const KUBERNETES_PURPOSE = 'Kubernetes';
 /** The purpose of an image that no new node needs. */
 export const FOR_UPGRADE = 'etcd upgrade';
 const CONTROL_PLANE = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
@@ -67,7 +67,7 @@ function repositoryOf(patch: JsonObject): string {
 }
 
 function images(...sources: string[]): Download[] {
-  return sources.map(source => ({ kind: 'image', source, purpose: PURPOSE }));
+  return sources.map(source => ({ kind: 'image', source, purpose: KUBERNETES_PURPOSE }));
 }
 
 /** The images whose tag is the controllers' release. That goes for the kube-proxy of an older worker too. */
