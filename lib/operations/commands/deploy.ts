@@ -11,8 +11,10 @@ import { trackStatus } from '../observe/progress';
 import { waitForCluster } from '../observe/status';
 import { DeployOptions, DeployResult } from '../plan/deploy-options';
 import { deployChanges, lacksApi, surveyDeploy } from '../plan/deploy-survey';
+import { ClusterDiff } from '../plan/difference';
 import { approve, ChangePlan, Proposal } from '../plan/gate';
 import { diff } from '../plan/survey';
+import { SyncResult } from '../plan/sync-options';
 import { carriedElsewhere, carryOverSteps, setSnapshotAside } from '../rollout/carry-over';
 import { evacuationSteps } from '../rollout/evacuate';
 import { BOOT_SECONDS } from '../rollout/goals';
@@ -61,13 +63,14 @@ async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Pr
 /**
  * The order of a deploy, which is the same on every platform.
  * @param hasVms false where no VM existed to hold the lock, so that the sync has to take it
+ * @param onSynced is told the result of such a sync
  */
-export function deploySteps(job: Job, hasVms: boolean): Plan {
+export function deploySteps(job: Job, hasVms: boolean, onSynced?: (result: SyncResult) => void): Plan {
   const { session, options, survey } = job;
   const title = 'Changing the nodes and the addons';
   const lastSync = hasVms
     ? { title, steps: () => syncPlan(session, options) }
-    : { title, run: () => sync(session, options) };
+    : { title, run: () => sync(session, options).then(onSynced) };
   const healthy = {
     title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
     run: () => waitForCluster(session, options.timeoutSeconds ?? BOOT_SECONDS, now => trackStatus(session.track, now)),
@@ -120,9 +123,10 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
   await findLogins(session, session.own(running));
 
   let plan!: ChangePlan;
+  let synced: ClusterDiff | undefined;
   await runSteps(session, 'deploy', async () => {
     const job = { session, options, survey: await surveyDeploy(session, live, options) };
-    const steps = deploySteps(job, hasVms);
+    const steps = deploySteps(job, hasVms, result => synced = result.remaining);
     plan = await approve(await proposalOf(job, steps, warnings), options);
     if (options.dryRun) return [];
     // An earlier deploy may have been stopped while they booted.
@@ -137,6 +141,8 @@ export async function deploy(session: Session, options: DeployOptions): Promise<
 
   const isUntouched = !plan.hasChanges && skipped.length === 0;
   const { removedData } = options;
-  const remaining = isUntouched ? { differences, skipped, scope } : await diff(session, { removedData });
+  // The steps after the sync can only mend what it has left, so a sync that has left nothing needs no further look.
+  const known = synced?.differences.length === 0 && synced.skipped.length === 0 ? synced : undefined;
+  const remaining = isUntouched ? { differences, skipped, scope } : known ?? await diff(session, { removedData });
   return { plan, remaining, endpoint: await driver.endpoint() };
 }
