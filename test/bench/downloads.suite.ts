@@ -3,6 +3,7 @@ import { followKubeadmManual, PREPARE_ONLY } from './by-manual';
 import { compressedImages } from './compressed-images';
 import { report, secondsOf } from './figures';
 import { printTimeline } from './timeline';
+import { KINDS } from '../contract/crds';
 import { DeployedCluster } from '../lab/harness/deployed';
 import { inLab, Lab } from '../lab/harness/lab';
 import { Mirror } from '../lab/harness/mirror';
@@ -37,6 +38,8 @@ async function deployed(count: number, { cache = '', isStock = true, isCut = fal
     await mirror.start();
     await lab.deploy(cluster.description);
     await infra.start();
+    // A new API server holds up the first list of each CRD for a second, and a user's has long been running.
+    await infra.server.kubectl(['get', `${KINDS},virtualmachineinstances`]);
     if (cache) await cluster.useCache(cache);
     if (isCut) await mirror.stop();
     const seconds = await timed('The deploy', lab, () => cluster.deployed({}));
@@ -44,8 +47,7 @@ async function deployed(count: number, { cache = '', isStock = true, isCut = fal
     return { seconds, mirror, ...megabytesOf(mirror) };
   } finally {
     await lab.saveLogs();
-    await infra.stop();
-    await lab.close();
+    await cluster.close();
   }
 }
 

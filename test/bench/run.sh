@@ -17,5 +17,7 @@ if [[ ${VIRT_CLUSTER_PROGRAMS:-} ]]; then
 else
   echo 'NOT MEASURED: the deploy, which needs the provider in VIRT_CLUSTER_PROGRAMS.' >&2
 fi
+# A run that was killed leaves its nodes' cgroups, empty.
+find /sys/fs/cgroup -depth -type d -path '*/virt-cluster-lab*' -delete
 # Go's default, as a user has it.
 GOGC=100 run_suite bench "$@"

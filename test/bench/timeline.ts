@@ -21,7 +21,7 @@ async function momentsOf(node: Machine): Promise<Moment[]> {
 export async function printTimeline(lab: Lab, startedAt: number) {
   const line = (name: string, moments: Moment[]) => `${name}: ${moments.filter(([at]) => at > startedAt).sort(([a], [b]) => a - b)
     .map(([at, what]) => `${((at - startedAt) / 1000).toFixed(0)} s ${what}`).join(', ')}\n`;
-  const downloads = lab.mirror.sent.filter(({ bytes }) => bytes > 1e6)
+  const downloads = lab.mirror.sent.filter(({ bytes }) => bytes > 1e7)
     .map(({ url, endedAt }): Moment => [endedAt, path.basename(url.replace(/\/blobs\/.*/, ''))]);
   process.stdout.write(line('the link', downloads));
   for (const name of lab.names) process.stdout.write(line(name, await momentsOf(lab.node(name))));

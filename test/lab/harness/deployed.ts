@@ -40,11 +40,13 @@ export class DeployedCluster {
       await this.deployed({});
     });
     afterEach(() => this.lab.saveLogs());
-    afterAll(async () => {
-      await this.infra.stop();
-      await this.lab.close();
-      for (; this.hostsMounts > 0; this.hostsMounts--) await run(['umount', '/etc/hosts']);
-    });
+    afterAll(() => this.close());
+  }
+
+  async close() {
+    await this.infra.stop();
+    await this.lab.close();
+    for (; this.hostsMounts > 0; this.hostsMounts--) await run(['umount', '/etc/hosts']);
   }
 
   /** The events are what the command did to VMs and disks. */
