@@ -296,10 +296,8 @@ export class ClusterClient {
   }
 
   /** Starts the VMs that are off, and waits until the cluster is healthy. Returns their names. */
-  async start({ timeoutSeconds }: StartOptions = {}, onStatus?: (status: ClusterStatus) => void): Promise<string[]> {
-    const started = await startVms(this.session);
-    if (timeoutSeconds !== 0) await this.wait(timeoutSeconds, onStatus);
-    return started;
+  async start(options: StartOptions = {}, onStatus?: (status: ClusterStatus) => void): Promise<string[]> {
+    return startVms(this.session, options, onStatus);
   }
 
   /** Lists the clusters that exist on this one's hosts or in its namespace. `ClusterSite` needs no asset folder. */

@@ -8,7 +8,7 @@ export class Killed extends Error {}
 
 /** What the user has typed. */
 export interface Order {
-  readonly verb: 'deploy' | 'sync' | 'diff' | 'restart' | 'replace' | 'remove' | 'repair' | 'update' | 'rotate' | 'drain' | 'resume';
+  readonly verb: 'deploy' | 'sync' | 'diff' | 'restart' | 'replace' | 'remove' | 'repair' | 'update' | 'rotate' | 'drain' | 'resume' | 'start';
   /** Or the host to drain or to resume. */
   readonly node?: string;
   readonly allowedLosses: readonly LossKind[];

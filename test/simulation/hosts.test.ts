@@ -60,6 +60,15 @@ test('repair leaves a drained host alone when the API is down too', story(async 
   expect(off(simulation)).toEqual(ON_X);
 }, 3));
 
+test('start leaves a drained host alone, and waits for the other nodes only', story(async simulation => {
+  const { cluster } = simulation;
+  place(simulation);
+  await simulation.run(order('drain', 'x'));
+  for (const name of ['controller-1', 'controller-2', 'a-2']) simulation.strike(name, 'dies');
+  expect(await errorOf(simulation, order('start'))).toBeUndefined();
+  expect([off(simulation), cluster.faultsOf(cluster.machines.get('a-2')!)]).toEqual([ON_X, []]);
+}, 3));
+
 test('the nodes of a dead host are created anew once their volumes may be lost, also after a kill', story(async simulation => {
   const { cluster } = simulation;
   cluster.volumes.add(cluster.machines.get('a-0')!);

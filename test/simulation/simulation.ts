@@ -52,6 +52,7 @@ const runSteps: typeof runRealSteps = (session, operation, plan, options) => {
 
 async function obey(client: ClusterClient, { verb, node, allowedLosses }: Order, timeoutSeconds: number | undefined, synthesizeAgain: () => Promise<void>) {
   if (verb === 'diff') return client.diff();
+  if (verb === 'start') return client.start({ timeoutSeconds }).then(() => undefined);
   if (verb === 'rotate') return client.rotate({ timeoutSeconds, synthesize: synthesizeAgain }).then(() => undefined);
   const options = { allowedLosses, timeoutSeconds };
   if (verb === 'repair' || verb === 'update') {

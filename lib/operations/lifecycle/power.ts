@@ -1,5 +1,7 @@
 /* Switches a whole cluster off and on. Nothing is drained, because there is nowhere for a pod to go. */
 
+import { ClusterStatus, waitForCluster } from '../observe/status';
+import { BOOT_SECONDS, healthy, waitStep } from '../rollout/goals';
 import { LiveVm, Machines } from '../session/driver';
 import { ClientError, orError } from '../session/errors';
 import { ClusterLock } from '../session/lock';
@@ -91,17 +93,29 @@ export async function stopVms(session: Session, { graceSeconds = GRACE_SECONDS }
   return names;
 }
 
-/** Starts every VM that can be started, and does not wait for the guests. Returns the names of those that were off. */
-export async function startVms(session: Session): Promise<string[]> {
+/** Starts every VM that it can, apart from those of a drained host. Returns the names of those that were off. */
+export async function startVms(
+  session: Session, { timeoutSeconds = BOOT_SECONDS }: StartOptions, onStatus?: (status: ClusterStatus) => void,
+): Promise<string[]> {
   const machines = machinesOf(session);
   const described = await session.driver.vms();
-  const off = requireAny(session, described).filter(vm => vm.state !== 'running');
-  if (off.length > 0) session.report(`Starting ${off.map(vm => vm.name).join(', ')}`);
+  const wanted = requireAny(session, described).filter(vm => !vm.isHeld);
+  const off = wanted.filter(vm => vm.state !== 'running');
+  const names = off.map(vm => vm.name);
+  const drained = new Set(described.filter(vm => vm.isHeld).map(vm => vm.host));
+  for (const host of drained) {
+    session.report(`The host ${host} is drained, and stays so until "${session.commandLine(`host resume ${host}`)}"`);
+  }
+  if (off.length > 0) session.report(`Starting ${names.join(', ')}`);
   const errors = (await mapFew(off, vm => failureOf(vm, machines.start(vm), 'started'))).flat();
   const absent = described.filter(vm => vm.state === 'absent').map(vm => vm.name);
   if (absent.length > 0) {
     errors.push(`These have no VM: ${absent.join(', ')}. Run "${session.commandLine('deploy')}" to create them`);
   }
   if (errors.length > 0) throw new ClientError(errors.join('\n'));
-  return off.map(vm => vm.name);
+  if (timeoutSeconds === 0) return names;
+  // The whole cluster cannot be healthy while some of its nodes are off.
+  if (drained.size === 0) await waitForCluster(session, timeoutSeconds, onStatus);
+  else await waitStep(healthy(session, wanted.filter(vm => vm.role !== 'bastion')), { timeoutSeconds }).run();
+  return names;
 }
