@@ -325,6 +325,34 @@ describe('with the CRDs', () => {
     await expect(cluster.driver.leftovers()).rejects.toThrow('You may not list virtualmachines');
   });
 
+  test('a component that does not run is a fault, and its pod is spared the back-off once', async () => {
+    const cluster = new Deployment().edit({ kubevirt: { namespace: 'tenants', cloudProvider: true } });
+    await cluster.finish();
+    const name = `${cluster.id}-cloud-provider`;
+    const inTenants = (...args: string[]) => server.kubectl([...args, '--namespace=tenants']);
+    const report = (kind: string, status: object) => inTenants('patch', kind, name, '--subresource=status', `--patch=${JSON.stringify({ status })}`);
+    const { template } = cluster.project.object('Deployment').spec;
+    const addPod = async (restartCount: number) => {
+      await server.create({ ...object('Pod', name), spec: template.spec, metadata: { ...template.metadata, name, namespace: 'tenants' } });
+      await report('pod', { initContainerStatuses: [{ name: 'setup', restartCount, state: { waiting: { reason: 'CrashLoopBackOff' } } }] });
+    };
+    const hasPod = async () => (await inTenants('get', 'pods', '--output=name')).includes(name);
+    await report('deployment', { observedGeneration: 1, replicas: 1, updatedReplicas: 1 });
+    await addPod(5);
+
+    const components = cluster.driver.components!;
+    expect(await components.faults(cluster.inside))
+      .toEqual([`the infra cluster's Deployment tenants/${name}, which has 0 of 1 pods ready (CrashLoopBackOff)`]);
+    await components.hasten();
+    expect(await hasPod()).toBe(false);
+    await addPod(1);
+    await components.hasten();
+    expect(await hasPod()).toBe(true);
+    await report('deployment', { readyReplicas: 1 });
+    expect(await components.faults(cluster.inside)).toEqual([]);
+    await cluster.destroy();
+  });
+
   describe('under Cluster API', () => {
     const cluster = new Deployment('cluster-api');
     const from = (namespace: string, pool: string): Description =>

@@ -73,7 +73,8 @@ export function deploySteps(job: Job, hasVms: boolean, onSynced?: (result: SyncR
     : { title, run: () => sync(session, options).then(onSynced) };
   const healthy = {
     title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
-    run: () => waitForCluster(session, options.timeoutSeconds ?? BOOT_SECONDS, now => trackStatus(session.track, now)),
+    run: () => waitForCluster(
+      session, options.timeoutSeconds ?? BOOT_SECONDS, now => trackStatus(session.track, now), { mayHasten: true }),
   };
   const bucket = session.description.hasSnapshotBucket
     ? [{ title: 'Writing to, listing and reading the bucket for snapshots', run: () => proveBucket(session) }]

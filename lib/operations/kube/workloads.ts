@@ -1,11 +1,13 @@
 /* Judges the objects that run pods by what the API says of them. */
-import { KubeObject } from './client';
+import { Kubectl, KubeObject } from './client';
 import { ControlPlane } from './control-plane';
 import { Reference } from './objects';
 import { conditionOf, isReady, WithConditions } from './shapes';
 import { labelList } from '../../description/labels';
 
 interface ContainerStatus {
+  ready?: boolean;
+  restartCount?: number;
   state?: { waiting?: { reason?: string; message?: string }; terminated?: { reason?: string; exitCode: number } };
 }
 
@@ -71,6 +73,11 @@ export function shortfallOf(workload: Workload): string | undefined {
   return rollsOut(workload) && updatedReplicas < replicas ? 'is still rolling out' : undefined;
 }
 
+/** Whether a container of the pod has failed again and again, so that the kubelet waits ever longer to restart it. */
+export function isBackingOff({ status: { initContainerStatuses = [], containerStatuses = [] } }: Workload): boolean {
+  return [...initContainerStatuses, ...containerStatuses].some(({ ready, restartCount }) => !ready && restartCount);
+}
+
 /** Why a pod is not ready, in Kubernetes' own words, such as ErrImagePull and its message. */
 function reasonOf(pod: Workload): string | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status;
@@ -82,16 +89,16 @@ function reasonOf(pod: Workload): string | undefined {
   return cause && [cause.reason, cause.message].filter(Boolean).join(': ');
 }
 
-async function podsOf(controlPlane: ControlPlane, workload: Workload): Promise<Workload[]> {
+async function podsOf(kubectl: Kubectl, workload: Workload): Promise<Workload[]> {
   if (workload.kind === 'Pod') return [workload];
   const labels = workload.spec.selector?.matchLabels;
   if (!labels) return [];
-  return controlPlane.list('pods', '--namespace', workload.metadata.namespace!, '--selector', labelList(labels));
+  return kubectl.list('pods', '--namespace', workload.metadata.namespace!, '--selector', labelList(labels));
 }
 
 /** Describes an unhealthy workload, with the reason that one of its pods gives. */
-export async function describeFault(controlPlane: ControlPlane, workload: Workload): Promise<string> {
-  const unready = (await podsOf(controlPlane, workload)).filter(shortfallOf);
+export async function describeFault(kubectl: Kubectl, workload: Workload): Promise<string> {
+  const unready = (await podsOf(kubectl, workload)).filter(shortfallOf);
   const ownCondition = conditionOf(workload, 'ReplicaFailure') ?? conditionOf(workload, 'Failed');
   const reason = unready.map(reasonOf).find(Boolean) ?? ownCondition?.message;
   return `${workloadName(workload)}, which ${shortfallOf(workload)}${reason ? ` (${reason})` : ''}`;

@@ -115,7 +115,7 @@ export async function startVms(
   if (errors.length > 0) throw new ClientError(errors.join('\n'));
   if (timeoutSeconds === 0) return names;
   // The whole cluster cannot be healthy while some of its nodes are off.
-  if (drained.size === 0) await waitForCluster(session, timeoutSeconds, onStatus);
+  if (drained.size === 0) await waitForCluster(session, timeoutSeconds, onStatus, { mayHasten: true });
   else await waitStep(healthy(session, wanted.filter(vm => vm.role !== 'bastion')), { timeoutSeconds }).run();
   return names;
 }

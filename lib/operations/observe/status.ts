@@ -2,6 +2,7 @@ import { AddonStatus, AddonWatch } from './addon-health';
 import { askNode, clusterFaults, NodeReport } from './health';
 import { HOST_IS_DRAINED, remediesFor, Remedy, UNDER_REPAIR } from './remedies';
 import { isOnDrainedHost } from './vitals';
+import { printable, redact } from '../../util/redact';
 import { ControlPlane, controlPlaneOf, KubeNode } from '../kube/control-plane';
 import { LiveVm, VmState } from '../session/driver';
 import { ClientError, lastLine, orElse, orError } from '../session/errors';
@@ -96,6 +97,13 @@ function checkPlatformError(error: ClientError, asked: AskedVm[]): void {
   throw new ClientError(`No node answers, and the platform cannot be asked: ${error.message}`);
 }
 
+interface ObserverOptions {
+  /** Is told whether any node has begun its bootstrap, before the API is asked. */
+  readonly onAsked?: (hasBegun: boolean) => void;
+  /** For a command that has started the cluster. All others only look. */
+  readonly mayHasten?: boolean;
+}
+
 /** Looks at a cluster, once or again and again. */
 class Observer {
   private readonly controlPlane: ControlPlane;
@@ -103,8 +111,7 @@ class Observer {
   /** Workers that were healthy at an earlier look. A large cluster's workers are not all asked at every look. */
   private readonly healthyWorkers = new Map<string, NodeReport>();
 
-  /** @param onAsked is told whether any node has begun its bootstrap, before the API is asked */
-  constructor(private readonly session: Session, private readonly onAsked?: (hasBegun: boolean) => void) {
+  constructor(private readonly session: Session, private readonly options: ObserverOptions) {
     this.controlPlane = controlPlaneOf(session);
     this.addons = new AddonWatch(session, this.controlPlane);
   }
@@ -130,7 +137,7 @@ class Observer {
     if (live instanceof ClientError) checkPlatformError(live, asked);
 
     const reported = asked.map(one => nodeStatus(one));
-    this.onAsked?.(reported.some(({ phase }) => phase));
+    this.options.onAsked?.(reported.some(({ phase }) => phase));
     const awaited = [
       ...session.driver.manager?.missingVms(vms) ?? [],
       ...reported.filter(node => !node.isReady).map(node => node.name),
@@ -141,13 +148,26 @@ class Observer {
     // Healthy nodes have just reached the API, so no question has to wait for the first one's answer.
     const isUp = canAskApi && awaited.length === 0;
     const looking = isUp ? this.lookAtAddons(reported) : listing.then(found => found && this.lookAtAddons(reported));
-    const [kubeNodes, addons, faults] =
-      await Promise.all([listing, looking, isUp ? clusterFaults(session, { controlPlane, addons: looking }) : []]);
+    const [kubeNodes, addons, ...faults] = await Promise.all([
+      listing,
+      looking,
+      isUp ? clusterFaults(session, { controlPlane, addons: looking }) : [],
+      isUp && !(live instanceof ClientError) ? this.componentFaults() : [],
+    ]);
     const nodes = asked.map(one => nodeStatus(one, kubeNodes?.find(({ name }) => name === one.vm.name)));
     for (const { name, isReady } of kubeNodes ?? []) if (!isReady) this.healthyWorkers.delete(name);
 
-    const waitingFor = [...awaited, ...kubeNodes ? faults : ['the API']];
+    const waitingFor = [...awaited, ...kubeNodes ? faults.flat() : ['the API']];
     return { isReady: waitingFor.length === 0, nodes, addons, waitingFor };
+  }
+
+  private async componentFaults(): Promise<string[]> {
+    const { components } = this.session.driver;
+    const faults = await orError(components?.faults(this.controlPlane) ?? Promise.resolve([]));
+    // As with the VMs, a user who may not ask the platform is told what the cluster itself knows.
+    if (faults instanceof ClientError) return NOT_PERMITTED.test(faults.message) ? [] : [lastLine(faults.message)];
+    if (faults.length > 0 && this.options.mayHasten) await components!.hasten();
+    return faults.map(fault => printable(redact(fault)));
   }
 
   /** An error is dropped here, because the check of the whole cluster then asks again and reports it. */
@@ -175,7 +195,8 @@ export async function nodeStatuses(session: Session, names: readonly string[]): 
 
 export async function clusterStatus(session: Session, onAsked?: (hasBegun: boolean) => void): Promise<ClusterStatus> {
   const { machines } = session.driver;
-  const [status, doubles = []] = await Promise.all([new Observer(session, onAsked).look(), machines?.doubles?.()]);
+  const observer = new Observer(session, { onAsked });
+  const [status, doubles = []] = await Promise.all([observer.look(), machines?.doubles?.()]);
   const subjects = doubles.map(({ name, host }) => `the old VM of ${name}, which runs again on ${host}`);
   if (subjects.length === 0) return { ...status, remedies: remediesFor(session, status) };
   const remedies = [{ subjects, command: session.commandLine('repair') }];
@@ -186,8 +207,9 @@ export async function waitForCluster(
   session: Session,
   seconds: number,
   onStatus?: (status: ClusterStatus) => void,
+  options: ObserverOptions = {},
 ): Promise<ClusterStatus> {
-  const observer = new Observer(session);
+  const observer = new Observer(session, options);
   // An error at the first look is thrown at once. What has worked once and fails later may well come back.
   let first: ClusterStatus | undefined = await observer.look();
   return until('the cluster', seconds, async () => {

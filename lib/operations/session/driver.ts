@@ -115,6 +115,14 @@ export interface MachineManager {
   replace(vm: DescribedVm): Promise<void>;
 }
 
+/** What serves the cluster from outside its VMs. */
+export interface Components {
+  /** Each entry completes "waiting for". */
+  faults(cluster: ClusterAccess): Promise<string[]>;
+  /** They fail while the cluster's API is down, and then wait for up to five minutes. This starts them now. */
+  hasten(): Promise<void>;
+}
+
 /**
  * How the command talks to a platform. It has either `machines` or a `manager`. A deploy calls `plan`, changes the
  * machines in turn, and calls `finish`. A driver serves one command, because it holds a deploy to its plan.
@@ -122,6 +130,7 @@ export interface MachineManager {
 export interface Driver {
   readonly machines?: Machines;
   readonly manager?: MachineManager;
+  readonly components?: Components;
   /** Whether the platform applies the addons too, under a field manager of its own. */
   readonly appliesAddons?: boolean;
   /** Whether the VMs' image passes through this machine, so that it can come from `Supply`. */

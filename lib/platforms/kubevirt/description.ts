@@ -39,3 +39,6 @@ export interface KubeVirtDescription {
   /** @internal The file of the Secrets for an external infra cluster, in the asset folder. */
   readonly infraSecrets?: string;
 }
+
+/** The DaemonSet that mounts the CSI driver's volumes, inside the cluster. */
+export const CSI_NODE_PLUGIN = { name: 'kubevirt-csi-node', namespace: 'kube-system' };

@@ -13,6 +13,7 @@ const RESOURCES = {
   Service: 'api/v1/services',
   Secret: 'api/v1/secrets',
   NetworkPolicy: 'apis/networking.k8s.io/v1/networkpolicies',
+  Deployment: 'apis/apps/v1/deployments',
 };
 type Kind = keyof typeof RESOURCES;
 const MACHINE_KINDS: Kind[] = ['VirtualMachine', 'VirtualMachineInstance', 'DataVolume', 'PersistentVolumeClaim'];
@@ -63,7 +64,7 @@ function claimsOf(instanceSpec: any): string[] {
 /**
  * Stands in for the controllers of KubeVirt, CDI and the storage on a real API server. A DataVolume gets a claim that
  * goes with it and grows on request. A VM gets the DataVolumes of its templates and an instance, keeps its spec until
- * that is deleted, and says RestartRequired meanwhile.
+ * that is deleted, and says RestartRequired meanwhile. Beside guests, a Deployment is called ready, though no pod runs.
  */
 export class KubeVirtControllers {
   /** What has happened, such as "start dev-abcde-w-0" or "erase dev-abcde-w-0-root". */
@@ -93,6 +94,10 @@ export class KubeVirtControllers {
     const objects = (await Promise.all(kinds.map(async kind =>
       (await this.request('GET', `${RESOURCES[kind]}?labelSelector=${kind === 'Secret' ? '' : INFRA_ID_LABEL}`)).items.map(item => ({ ...item, kind }))))).flat();
     await this.guests.follow?.(objects);
+    for (const deployment of objects.filter(({ kind }) => kind === 'Deployment')) {
+      const pods = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
+      await this.report(deployment, { observedGeneration: deployment.metadata.generation, ...pods });
+    }
     const [vms, instances, volumes, claims] = MACHINE_KINDS.map(kind => objects.filter(object => object.kind === kind));
     const namesake = (list: any[], { metadata: { name, namespace } }: any) =>
       list.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);

@@ -193,6 +193,7 @@ export class ClusterApiDriver extends InfraClusterDriver implements MachineManag
     const { objects, kubectl } = this.sides.management;
     const name = objects.find(one => one.kind === 'Deployment' && componentOf(one) === 'autoscaler')?.metadata.name;
     const isAwaited = name && !(await kubectl.get<Pick<Pool, 'status'>>('deployment', name))?.status?.availableReplicas;
+    if (isAwaited && this.isApplied) await this.components.hasten();
     return isAwaited ? [`the autoscaler to start (the Deployment ${name} in ${kubectl.namespace})`] : [];
   }
 

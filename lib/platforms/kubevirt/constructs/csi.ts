@@ -4,6 +4,7 @@ import { Labels, Tenant } from './tenant';
 import { fromField, grant, rule, serviceAccount } from '../../../bootstrap/model/objects';
 import { VmSpec } from '../../../cluster/spec/pools';
 import { COMPONENT_LABEL, labelList } from '../../../description/labels';
+import { CSI_NODE_PLUGIN } from '../description';
 
 const DRIVER = 'csi.kubevirt.io';
 const SIDECARS = {
@@ -30,7 +31,7 @@ function sidecar(name: keyof typeof SIDECARS, ...args: string[]): Container {
 
 /** The DaemonSet that mounts volumes on the cluster's nodes, with its account. */
 function nodePlugin(image: string): object[] {
-  const metadata = { name: 'kubevirt-csi-node', namespace: 'kube-system' };
+  const metadata = { ...CSI_NODE_PLUGIN };
   const labels = { 'app.kubernetes.io/name': metadata.name };
   const hostPaths = {
     kubelet: '/var/lib/kubelet',

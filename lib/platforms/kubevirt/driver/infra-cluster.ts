@@ -1,4 +1,5 @@
 import { isOfCluster, readCharts } from './chart';
+import { InfraComponents } from './components';
 import { Target } from './deploy/target';
 import { kubeVirtChecks } from './doctor';
 import { Inventory, Report } from './inventory';
@@ -36,6 +37,7 @@ export function withState(vm: DescribedVm, object?: Vm): LiveVm {
 /** What the two platforms on KubeVirt have in common. It talks to the infra cluster through kubectl. */
 export abstract class InfraClusterDriver implements Driver {
   readonly floatingAddresses = [];
+  readonly components: InfraComponents;
   protected readonly description: ClusterDescription;
   protected readonly kubectl: Kubectl;
   /** The cluster that has Cluster API's objects. It is the infra cluster, unless that is an external one. */
@@ -50,6 +52,11 @@ export abstract class InfraClusterDriver implements Driver {
     this.management = platform.externalInfraSecret
       ? localKubectl(platform.managementNamespace!, options.kubeconfig, options.managementContext)
       : this.kubectl;
+    const sides = [
+      ...platform.resources?.['apps/v1'] ? [this.kubectl] : [],
+      ...platform.externalInfraSecret ? [this.management] : [],
+    ];
+    this.components = new InfraComponents(sides, this.description.infraId);
   }
 
   abstract vms(): Promise<LiveVm[]>;
