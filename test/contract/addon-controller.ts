@@ -92,6 +92,7 @@ export class AddonController {
       run('chroot', [this.node.path(''), ...command], { ...options, env: { TMPDIR: '/tmp', HOME: '/root' } });
     return {
       assets: new Assets(this.project.assets),
+      description: new Assets(this.project.assets).description,
       driver: { appliesAddons: this.project.platform === 'cluster-api' },
       controllers: async () => [{ name: 'controller-0' }],
       answering: {},

@@ -8,7 +8,7 @@ source test/tools/helm.sh
 
 need_schemas
 need_root
-install_packages iproute2 libarchive-tools genisoimage openssh-client openssl shfmt
+install_packages iproute2 libarchive-tools genisoimage openssh-{client,server} openssl shfmt
 install_kubernetes
 install_etcd
 install_helm
