@@ -30,6 +30,12 @@ test.each<[Description, string]>([
   expect(faultsOf('cluster-api', description)).toContain(message);
 });
 
+test('Cluster API never gives up deleting the Node of a controller or a worker', () => {
+  const machines = synthesized('cluster-api', pool({})).manifests.filter(({ kind }) => /^(KubeadmControlPlane|MachineDeployment)$/.test(kind))
+    .map(({ spec }) => (spec.machineTemplate ?? spec.template).spec);
+  expect(machines.map(({ deletion }) => deletion.nodeDeletionTimeoutSeconds)).toEqual([0, 0]);
+});
+
 test('a change renames the templates that it touches, and no others', () => {
   const names = (description: Description) => synthesized('cluster-api', description).manifests
     .filter(({ kind }) => kind.endsWith('Template')).map(({ kind, metadata }) => `${kind} ${metadata.name}`);

@@ -52,7 +52,7 @@ async function succeeds(...args: string[]) {
     const [{ metadata }] = await nodes(CONTROLLERS);
     const apart = new ApiServer('127.0.0.2', [`--encryption-provider-config=${lab.machineOf(metadata.name).path('/etc/kubernetes/pki/encryption.yaml')}`]);
     await succeeds('etcd', 'snapshot', `${apart.folder}/saved.db`);
-    await run([path.join(CACHE, 'etcd/usr/bin/etcdutl'), 'snapshot', 'restore', 'saved.db'], { cwd: apart.folder });
+    await run([path.join(CACHE, 'etcd/usr/bin/etcdutl'), 'snapshot', 'restore', 'saved.db', '--data-dir=default.etcd'], { cwd: apart.folder });
     try {
       await apart.start();
       expect((await apart.get('secret', 'kept')).data).toEqual({ a: btoa('b') });

@@ -22,6 +22,11 @@ const VERSIONS: Record<string, string> = {
 };
 /** Cluster API replaces a controller this many days before its certificates expire. */
 const RENEWAL_DAYS = 30;
+/**
+ * By default Cluster API gives up deleting a Machine's Node after ten seconds. It needs longer to get back to the API
+ * if it has just removed the controller that it was connected to, and nothing else would delete that Node.
+ */
+const DELETION = { nodeDeletionTimeoutSeconds: 0 };
 
 /** Cluster API copies a Machine's role labels to its Node, which may not give itself those. */
 function machineMetadata(labels: Labels, node: NodeSpec): object {
@@ -89,7 +94,7 @@ export function controlPlane(tenant: Tenant, parts: PoolParts, kubeadmConfigSpec
     replicas: count,
     version: `v${node.kubernetesVersion.full}`,
     rollout: { before: { certificatesExpiryDays: RENEWAL_DAYS } },
-    machineTemplate: { metadata: machineMetadata(labels, node), spec: { infrastructureRef } },
+    machineTemplate: { metadata: machineMetadata(labels, node), spec: { infrastructureRef, deletion: DELETION } },
     kubeadmConfigSpec,
   });
 }
@@ -133,6 +138,7 @@ export function machineDeployment(tenant: Tenant, parts: PoolParts, configTempla
         version: `v${node.kubernetesVersion.full}`,
         bootstrap: { configRef: reference('KubeadmConfigTemplate', configTemplate) },
         infrastructureRef: reference('KubevirtMachineTemplate', machineTemplate),
+        deletion: DELETION,
       },
     },
   });
