@@ -4,7 +4,8 @@ import { run } from './process';
 
 const ROOT = path.join(__dirname, '../..');
 
-export const PAGES = ['README.md', 'CONTRIBUTING.md', ...fs.readdirSync(path.join(ROOT, 'docs')).map(name => `docs/${name}`)];
+export const PAGES = ['README.md', 'CONTRIBUTING.md',
+  ...fs.readdirSync(path.join(ROOT, 'docs')).filter(name => name.endsWith('.md')).map(name => `docs/${name}`)];
 
 export function snippetsOf(page: string, language: 'ts' | 'python' | 'sh' | 'diff') {
   return [...fs.readFileSync(path.join(ROOT, page), 'utf8').matchAll(/^```(\w+)\n([^]*?)^```/gm)].filter(match => match[1] === language).map(match => match[2]);
