@@ -24,8 +24,9 @@ function linesOf(...timeline: [seconds: number, Activity][]) {
 
 test('a healthy first boot gives a line for each phase, and no error', () => {
   const discover = node({ phase: 'discover', waitingFor: 'the API: curl: (7)' });
-  expect(linesOf([0, NO_SSH], [60, NO_SSH], [70, node({ phase: 'install' })], [100, discover], [250, discover], [260, node({ isReady: true })]))
-    .toEqual(['w-0: booting', 'w-0: phase install', 'w-0: phase discover', 'w-0: Ready']);
+  expect(linesOf([0, NO_SSH], [60, NO_SSH], [70, node({ phase: 'install' })], [100, discover], [250, discover],
+    [255, node({ phase: 'done' })], [260, node({ isReady: true })]))
+    .toEqual(['w-0: booting', 'w-0: phase install', 'w-0: phase discover', 'w-0: not Ready', 'w-0: Ready']);
 });
 
 test('a reason is told once when it has lasted too long', () => {

@@ -68,9 +68,11 @@ async function proposalOf(job: Job, steps: Plan, warnings: string[]): Promise<Pr
 export function deploySteps(job: Job, hasVms: boolean, onSynced?: (result: SyncResult) => void): Plan {
   const { session, options, survey } = job;
   const title = 'Changing the nodes and the addons';
+  // The user has seen the deploy's plan, and an empty one after it would only confuse.
+  const onPlan: DeployOptions['onPlan'] = plan => plan.hasChanges ? options.onPlan?.(plan) : undefined;
   const lastSync = hasVms
     ? { title, steps: () => syncPlan(session, options) }
-    : { title, run: () => sync(session, options).then(onSynced) };
+    : { title, run: () => sync(session, { ...options, onPlan }).then(onSynced) };
   const healthy = {
     title: 'Waiting for the nodes, the pod network, DNS and the addons to be healthy',
     run: () => waitForCluster(

@@ -23,7 +23,8 @@ export function nodeActivity(node: NodeStatus): Activity {
   if (isReady) return { ...common, state: 'Ready', outcome: 'done' };
   if (vm !== 'running' && vm !== 'unknown') return { ...common, state: `VM ${vm}` };
   const normalSeconds = lastError || warning ? 0 : NORMAL_SECONDS[phase || 'booting'] ?? USUAL_SECONDS;
-  return { ...common, state: phase ? `phase ${phase}` : 'booting', normalSeconds };
+  const state = phase === 'done' ? 'not Ready' : phase ? `phase ${phase}` : 'booting';
+  return { ...common, state, normalSeconds };
 }
 
 export function addonActivity({ name, state, reason }: Omit<AddonStatus, 'source'>): Activity {

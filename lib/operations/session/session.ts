@@ -77,17 +77,17 @@ export class Session {
   }
 
   withSupply(supply: Supply): Session {
-    return Object.assign(Object.create(Session.prototype), this, { supply, driver: this.openDriver(supply) });
+    return this.copyWith({ supply, driver: this.openDriver(supply) });
   }
 
   withRemote(remote: Nodes): Session {
-    return Object.assign(Object.create(Session.prototype), this, { remote });
+    return this.copyWith({ remote });
   }
 
   /** The same session, for a cluster that is described without these VMs. */
   without(names: readonly string[]): Session {
     const vms = this.description.vms.filter(({ name }) => !names.includes(name));
-    return Object.assign(Object.create(Session.prototype), this, { description: { ...this.description, vms } });
+    return this.copyWith({ description: { ...this.description, vms } });
   }
 
   /** A command line for the user to run, with the flags that it needs to reach this same cluster from here. */
@@ -132,5 +132,9 @@ export class Session {
   requireMachines(instead: string = 'Change them in the description.'): Machines {
     if (this.driver.machines) return this.driver.machines;
     throw new ClientError(`Cluster API manages this cluster's machines. ${instead}`, 'usage');
+  }
+
+  private copyWith(changes: Partial<Session>): Session {
+    return Object.assign(Object.create(Session.prototype), this, changes);
   }
 }

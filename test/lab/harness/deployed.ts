@@ -69,8 +69,9 @@ export class DeployedCluster {
 
   /** The same for a deploy that must succeed. Gives its events. */
   async deployed(edit: object, ...flags: string[]) {
-    const { code, events } = await this.deploy(edit, ...flags);
+    const { code, events, said } = await this.deploy(edit, ...flags);
     expect(code).toBe(0);
+    if (events.length > 0) expect(said).not.toContain('There is nothing to change');
     return events;
   }
 
