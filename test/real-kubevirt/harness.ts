@@ -21,7 +21,6 @@ export function progress(text: string) {
   process.stderr.write(`${new Date().toISOString().slice(11, 19)} ${text}\n`);
 }
 
-/** A first deploy may take nearly all the time that a test has. */
 export function commandIn({ root }: Project) {
   return (...args: string[]) => run(command(...args), { cwd: root, env: infra.env, timeoutMs: 1_700_000, mostErrorLength: 20_000 });
 }
@@ -75,7 +74,7 @@ export function step(name: string, action: () => Promise<unknown>) {
     } finally {
       await infra.saveLogs(name.replace(/\W+/g, '-').slice(0, 60));
     }
-  });
+  }, 3600_000);
 }
 
 /** The infra cluster takes these props too. */
