@@ -2,9 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Kubectl } from '../../lib/operations/kube/client';
 import { storageChecks } from '../../lib/platforms/kubevirt/driver/checks/storage';
-import { standIns } from '../client/programs';
 import { Description, synthesized, temporaryFolder } from '../support/synth';
-import { ClusterClient, initProject } from 'cdk-virt-cluster/client';
+import { initProject } from 'cdk-virt-cluster/client';
 
 /** What CDI knows of Ceph RBD. */
 const claimPropertySets = [['Many', 'Block'], ['Once', 'Block'], ['Once', 'Filesystem']]
@@ -31,24 +30,4 @@ test('doctor warns of Block volumes, unless they are known to work', async () =>
   expect(await onCeph({ accessMode: 'ReadWriteOnce', volumeMode: 'Filesystem', csi: { image: 'driver:1' } })).toEqual([]);
   expect(await onCeph({}, [{ metadata: { annotations: IMPORTED }, spec: { volumeMode: 'Block' } }])).toEqual([]);
   expect(await onCeph({}, [], ['security.openshift.io/v1'])).toEqual([]);
-});
-
-test('status says why an import fails, and shows no password', async () => {
-  const project = synthesized('kubevirt', { controllers: { count: 3 } });
-  const names = [0, 1, 2].map(index => `${project.record.infraId}-controller-${index}`);
-  const conditions = [
-    { reason: 'Error', message: 'I0102 Starting importer\nE0102 exit status 1, blockdev: cannot open /dev/cdi-block-volume: Permission denied\n' },
-    { reason: 'Error', message: 'Unable to connect to https://me:hunter2@images.test/a: 404' },
-    { reason: 'Completed', message: 'Import Complete' },
-  ];
-  const folder = standIns({ kubectl: 'if [[ $* == *datavolumes* ]]; then cat "$HERE/disks"; else cat "$HERE/vms"; fi' });
-  const answer = (file: string, items: object[]) => fs.writeFileSync(path.join(folder, file), JSON.stringify({ kind: 'List', items }));
-  answer('vms', names.map(name => ({ metadata: { name }, status: { printableStatus: 'Provisioning' } })));
-  answer('disks', names.map((name, index) => ({ metadata: { name: `${name}-root` }, status: { conditions: [{ type: 'Running', ...conditions[index] }] } })));
-  const { nodes } = await new ClusterClient({ assets: project.assets }).status();
-  expect(nodes.map(({ waitingFor }) => waitingFor)).toEqual([
-    expect.stringMatching(/Provisioning: CDI may not open the Block volume .*"Filesystem".*device_ownership_from_security_context/),
-    expect.stringMatching(/CDI cannot fill .*controller-1-root: Unable to connect to https:\/\/\*+@images.test/),
-    'its VM, which is Provisioning',
-  ]);
 });

@@ -18,7 +18,7 @@ import { ClusterAccess, DataLoss, InfraPlan } from '../../../operations/session/
 import { Via } from '../../../operations/session/options';
 import { Site } from '../../../operations/session/site';
 import { KubeVirtDescription } from '../description';
-import { withImportFailures } from './imports';
+import { withStartFailures } from './start-failures';
 
 interface Service {
   spec: { type: string; clusterIP: string; ports: { port: number }[] };
@@ -153,7 +153,7 @@ export abstract class InfraClusterDriver implements Driver {
   }
 
   protected async vmObjects(): Promise<Vm[]> {
-    return withImportFailures(this.kubectl, this.description.infraId, await this.ownObjects<Vm>(VM));
+    return withStartFailures(this.kubectl, this.description.infraId, await this.ownObjects<Vm>(VM));
   }
 
   protected ownObjects<T = object>(...kinds: string[]): Promise<(KubeObject & T)[]> {

@@ -78,7 +78,7 @@ export interface Vm extends KubeObject {
     dataVolumeTemplates?: { spec: DiskSpec }[];
     template: { metadata?: Partial<KubeObject['metadata']>; spec: InstanceSpec };
   };
-  status?: WithConditions & { printableStatus?: string };
+  status?: WithConditions & { printableStatus?: string; startFailure?: { lastFailedVMIUID?: string } };
 }
 
 export interface Instance extends KubeObject {

@@ -7,8 +7,8 @@ import { Check } from '../../../../operations/session/driver';
 import { ClientError, orError } from '../../../../operations/session/errors';
 import { StorageNeed } from '../../needs';
 import { Claim } from '../disks';
-import { BLOCK_REMEDY } from '../imports';
 import { CLAIM } from '../kinds';
+import { BLOCK_REMEDY } from '../start-failures';
 
 const CDI = 'cdi.kubevirt.io/storage';
 
