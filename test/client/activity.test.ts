@@ -51,3 +51,21 @@ test.each([[10, []], [300, ['Still waiting for the API: 1 of 3 answer']]])('a wa
   waits.off('activity', track);
   expect(lines).toEqual(expected);
 });
+
+test.each([
+  ['a quick check is repeated every 2 s', 0.5, 600, 2],
+  ['a slow check delays no short wait', 10, 30, 2],
+  ['a slow check adds a twentieth at most', 10, 200, 10],
+  ['a slow check leaves the node three quarters of a long wait', 5, 600, 15],
+  ['no pause is over 30 s', 60, 1500, 30],
+])('%s', async (_, checkSeconds, afterSeconds, pauseSeconds) => {
+  const clock = new Clock();
+  let lastEnd = 0;
+  const { pause } = await withStandIns(clock, [], () => until('the node', 3600, async () => {
+    if (lastEnd >= afterSeconds * 1000) return { pause: (clock.now - lastEnd) / 1000 };
+    await clock.sleep(checkSeconds);
+    lastEnd = clock.now;
+    return false;
+  }));
+  expect(Math.floor(pause)).toBe(pauseSeconds);
+});

@@ -8,6 +8,7 @@ import { redact } from '../../util/redact';
 
 const SHOWN_ERROR_LINES = 12;
 const POLL_MS = 2000;
+const LONGEST_POLL_MS = 30_000;
 /** A wait that lasts longer shows its reason. */
 const NORMAL_WAIT_SECONDS = 30;
 const AT_ONCE = 8;
@@ -87,14 +88,24 @@ export function run(program: string, args: string[], options: RunOptions = {}): 
 }
 
 /**
+ * A check that takes long has found a busy node, and is itself a good part of that node's load. So the node gets a
+ * rest, but none that would add more than a twentieth to the wait.
+ */
+function pauseMs(checkMs: number, waitedMs: number): number {
+  return Math.max(POLL_MS, Math.min(3 * checkMs, waitedMs / 20, LONGEST_POLL_MS));
+}
+
+/**
  * Repeats the check until it returns a value. A `ClientError` that it throws is taken as the reason to wait, unless
  * waiting cannot cure it: wrong usage, or a program that is missing.
  */
 export async function until<T>(what: string, seconds: number, check: () => Promise<T | undefined | false>): Promise<T> {
-  const deadline = Date.now() + seconds * 1000;
+  const started = Date.now();
+  const deadline = started + seconds * 1000;
   const wait = { kind: 'wait', name: what, normalSeconds: NORMAL_WAIT_SECONDS } as const;
   try {
     for (;;) {
+      const asked = Date.now();
       const result = await orError(check());
       if (result instanceof ClientError) {
         if (isIncurable(result)) throw result;
@@ -102,11 +113,12 @@ export async function until<T>(what: string, seconds: number, check: () => Promi
         return result;
       }
       const reason = result instanceof ClientError ? result.message : '';
-      if (Date.now() >= deadline) {
+      const now = Date.now();
+      if (now >= deadline) {
         throw new ClientError(`Waited ${seconds} s in vain for ${what}${reason && `: ${reason}`}`, 'pending');
       }
       waits.emit('activity', { ...wait, reason: redact(reason) });
-      await sleep(Math.min(POLL_MS, deadline - Date.now()));
+      await sleep(Math.min(pauseMs(now - asked, now - started), deadline - now));
     }
   } finally {
     waits.emit('activity', { ...wait, outcome: 'done' });
