@@ -12,8 +12,11 @@ test('an emulated cluster gets libvirt\'s timeouts, patient probes and a cheaper
   const [own, onLibvirt] = [project, synthesized('libvirt', { libvirt: TCG })].map(each => seedOf(each, 'controller-0').kubeadm);
   expect(own.InitConfiguration.timeouts).toEqual({ ...onLibvirt.InitConfiguration.timeouts, kubeletHealthCheck: '20m' });
   expect(own.ClusterConfiguration.scheduler.extraArgs).toContainEqual(LONG_LEASE);
+  const usual = seedOf(synthesized('kubevirt', {}), 'controller-0').kubeadm.ClusterConfiguration.apiServer.extraArgs;
+  expect(own.ClusterConfiguration.apiServer.extraArgs.map(({ name }) => name))
+    .toEqual([...usual.map(({ name }) => name), 'etcd-healthcheck-timeout', 'etcd-readycheck-timeout']);
   const [controller, arm] = ['controller-0', 'arm-0'].map(node => project.object('VirtualMachine', node).spec.template.spec);
-  expect([controller, arm]).toMatchObject(Array(2).fill({ readinessProbe: { timeoutSeconds: 20, failureThreshold: 5 } }));
+  expect([controller, arm]).toMatchObject(Array(2).fill({ readinessProbe: { timeoutSeconds: 20, periodSeconds: 10, failureThreshold: 6 } }));
   expect(controller.domain.cpu.features).toContainEqual(NO_ERMS);
   expect(arm.domain.cpu.features).toBeUndefined();
 });

@@ -13,6 +13,8 @@ const SLOW_LEASES = {
 
 export const SLOW_CLUSTER: JsonObject = {
   etcd: { local: { extraArgs: flagList({ 'heartbeat-interval': '1000', 'election-timeout': '10000' }) } },
+  // A busy etcd misses the default of 2 s for minutes on end. The kubelet's probes give up after 15 s.
+  apiServer: { extraArgs: flagList({ 'etcd-healthcheck-timeout': '14s', 'etcd-readycheck-timeout': '14s' }) },
   controllerManager: SLOW_LEASES,
   scheduler: SLOW_LEASES,
 };

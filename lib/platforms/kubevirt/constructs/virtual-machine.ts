@@ -131,7 +131,7 @@ function forEmulation({ vm, own }: VmRequest): JsonObject {
   const features = COSTLY_CPU_FEATURES.map(name => ({ name, policy: 'disable' }));
   const hasProbe = Boolean(valueAt(own, 'template.spec.readinessProbe'));
   const spec = {
-    ...hasProbe && { readinessProbe: { timeoutSeconds: 20, failureThreshold: 5 } },
+    ...hasProbe && { readinessProbe: { timeoutSeconds: 20, periodSeconds: 10, failureThreshold: 6 } },
     ...vm.image.architecture === 'amd64' && { domain: { cpu: { features } } },
   };
   return { spec: { template: { spec } } };
