@@ -10,7 +10,9 @@ stock_disk() {
   echo '/dev/vda2 / ext4 defaults 0 1' >"$root/etc/fstab"
 
   cd "$1" || exit
-  printf 'default linux\nlabel linux\nkernel vmlinuz\nappend initrd=initrd root=/dev/vda2 rw console=ttyS0 mitigations=off\n' >syslinux.cfg
+  # Each of these is dear to emulate. Fine timers wake Go's threads thousands of times in a second.
+  local cheap='mitigations=off highres=off nohz=off init_on_alloc=0 randomize_kstack_offset=off psi=0'
+  printf '%s\n' 'default linux' 'label linux' 'kernel vmlinuz' "append initrd=initrd root=/dev/vda2 rw console=ttyS0 $cheap" >syslinux.cfg
   mkfs.vfat -C boot.fat $((boot_sectors / 2)) >/dev/null
   mcopy -i boot.fat root/boot/vmlinuz-* ::vmlinuz
   mcopy -i boot.fat root/boot/initrd.img-* ::initrd
@@ -30,7 +32,7 @@ stock_disk() {
 install_stock_disk() {
   install_stock_debian
   install_packages qemu-utils syslinux syslinux-common mtools dosfstools fdisk
-  cached stock-disk 2 stock_disk
+  cached stock-disk 3 stock_disk
 }
 
 # The programs of XFS, for container nodes. Growing a mounted ext4 takes a capability that a container may lack.
