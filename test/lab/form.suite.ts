@@ -53,3 +53,23 @@ test.each(PLATFORMS)('%s: 3 controllers and 2 workers, started at once, form a w
     expect(await resolve('api.dev.example.test')).toBe(new URL(endpoint.value).hostname);
   }
 }));
+
+/** Its `init` fails at CoreDNS, and so does the first try of an addon's phase alone. */
+const KUBEADM_WITH_SLOW_API = `#!/bin/sh
+case "$*" in
+  'init --config '*) /usr/bin/kubeadm "$@" --skip-phases=addon,show-join-command ;;
+  'init phase addon '*) mkdir /run/failed-once || exec /usr/bin/kubeadm "$@" ;;
+  *) exec /usr/bin/kubeadm "$@" ;;
+esac
+echo 'error: error execution phase addon/coredns: context deadline exceeded' >&2
+exit 1
+`;
+
+test('libvirt: a founder whose API is too slow for kubeadm\'s addons repeats only those', () => inLab('libvirt', async lab => {
+  await lab.up({ controllers: { taints: [], files: [{ path: '/usr/local/sbin/kubeadm', content: KUBEADM_WITH_SLOW_API, mode: '0755' }] } });
+  const journal = await lab.node('controller-0').journal('--unit', 'virt-cluster-bootstrap');
+  expect(journal.match(/phase: init$/gm)).toHaveLength(1);
+  expect(journal).toMatch(/waiting for the API to take \S+: kubeadm init failed: .*deadline exceeded/);
+  expect(await lab.client.kubectl(['get', 'daemonsets,deployments', '--namespace=kube-system', '--output=name']))
+    .toBe(`daemonset.apps/kube-proxy\n${hasProgram('coredns') ? 'deployment.apps/coredns\n' : ''}`);
+}));

@@ -33,6 +33,7 @@ const EFFECTS: Record<string, Effect> = {
   PINNED_RUNC: ['components.runc', 'install-runc'],
   PINNED_CNI_PLUGINS: ['components.cniPlugins', 'install-cni-plugins'],
   CHECKSUMS: ['checksums'],
+  KUBEADM_ADDONS: ['patches.kubeadm'],
   BUNDLE_URL: ['bundle.url'],
   BUNDLE_SHA256: ['bundle.sha256'],
   KUBERNETES_MIRROR: ['mirrors.kubernetes'],

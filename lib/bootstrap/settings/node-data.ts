@@ -6,6 +6,7 @@ import { defaultShutdown } from './upkeep';
 import { proxyRoute } from '../../cluster/proxy-route';
 import { programChecksums } from '../../cluster/spec/checksums';
 import { frozenSettings } from '../../cluster/spec/frozen';
+import { hasCoreDns, hasKubeProxy } from '../../cluster/spec/kubeadm-addons';
 import { NodeSpec } from '../../cluster/spec/pools';
 import { KUBELET_SKEW } from '../../cluster/upstream/versions';
 import { REVISION_VARIABLE } from '../../description/desired-state';
@@ -58,6 +59,7 @@ function controllerVariables({ spec, wiring, controllers, founder, pools }: Boot
     SNAPSHOTS_KEPT: spec.etcdSnapshots.keep,
     // No script reads this. It lets sync refuse a change to or from these plugins.
     POD_NETWORK: spec.overlay?.chart && frozenSettings(spec)['cni.plugin'],
+    KUBEADM_ADDONS: [...hasCoreDns(spec) ? ['coredns'] : [], ...hasKubeProxy(spec) ? ['kube-proxy'] : []],
     ROLE_LABEL_RULES: founder ? roleLabelRules(pools) : [],
   };
 }

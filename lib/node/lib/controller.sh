@@ -42,10 +42,17 @@ choose_way() {
 
 # This also resumes an earlier attempt: etcd's data is kept, and every phase of kubeadm can be repeated.
 found_cluster() {
+  local addon
   phase init
   mark founding
   point_api_name
-  run_kubeadm init --config "$INIT_CONFIG" --skip-token-print
+  try_kubeadm init --config "$INIT_CONFIG" --skip-token-print && return
+  # kubeadm restarts the kubelet just before its addons, and gives up at their first slow request. To start over would
+  # end a control plane that works, and lead to the same place.
+  [[ $KUBEADM_ERROR == *'phase addon/'* ]] || fail "$KUBEADM_ERROR"
+  for addon in "${KUBEADM_ADDONS[@]}"; do
+    await "the API to take $addon" try_kubeadm init phase addon "$addon" --config "$INIT_CONFIG"
+  done
 }
 
 # Starts the control plane from local files alone. etcd may need this member's vote before any API can answer.

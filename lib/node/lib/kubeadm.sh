@@ -6,11 +6,16 @@ KUBERNETES=/etc/kubernetes
 INIT_CONFIG=$STATE/kubeadm-init.yaml
 JOIN_CONFIG=$STATE/kubeadm-join.yaml
 
-run_kubeadm() {
+try_kubeadm() {
   local errors
   kubeadm "$@" 2>&1 | tee "$RUN/kubeadm.log" && return
   errors=$(grep -E '^[[:space:]]*(error|\[ERROR)' "$RUN/kubeadm.log" | tail -n 3 | tr -s '\n\t' ' ' || true)
-  fail "kubeadm $1 failed: $errors"
+  KUBEADM_ERROR="kubeadm $1 failed: $errors"
+  not_yet "$KUBEADM_ERROR"
+}
+
+run_kubeadm() {
+  try_kubeadm "$@" || fail "$KUBEADM_ERROR"
 }
 
 write_kubeadm_configs() {
