@@ -91,6 +91,18 @@ describe('a cached image', () => {
   });
 });
 
+test.each([
+  ['the workers', { controllers: { taints: [] }, workerPools: { a: {} } }, true, ['a-0']],
+  ['the controllers if they alone run pods', { controllers: { taints: [] }, workerPools: { a: { count: 0 } } }, true, ['controller-0']],
+  ['no tainted controller', { workerPools: {} }, true, []],
+  ['no controller without the cloud provider, so that its VM stays as it is', { controllers: { taints: [] }, workerPools: {} }, false, []],
+])('load balancers select %s', (_, description, cloudProvider, expected) => {
+  const project = synthesized('kubevirt', { ...description, kubevirt: { cloudProvider } });
+  const selected = project.manifests
+    .filter(({ kind, spec }) => kind === 'VirtualMachine' && spec.template.metadata.labels['cluster.x-k8s.io/role'] === 'worker');
+  expect(selected.map(({ metadata }) => metadata.name)).toEqual(expected.map(name => `${project.record.infraId}-${name}`));
+});
+
 test('Flux leaves every disk alone once it exists, and nothing else', () => {
   const workerPools = { w: { dataDisks: [{ name: 'd', size: '1Gi' }] } };
   const { manifests } = synthesized('kubevirt', { workerPools, kubevirt: { ssh: { via: 'bastion' } } });

@@ -88,6 +88,14 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
     };
   }
 
+  /** Without workers, the controllers run the pods, and a load balancer would otherwise lead nowhere. */
+  private takesBalancedTraffic({ role, name }: VmSpec): boolean {
+    const { cluster: { controllers, workers }, input } = this.plan;
+    if (role !== 'controller' || !input.cloudProvider) return role === 'worker';
+    return workers.every(pool => pool.nodes.length === 0)
+      && controllers.nodes.some(node => node.name === name && node.taints.length === 0);
+  }
+
   /** Adds the VM with its seed, its disks and its Service for SSH, and makes the VM the default child of `scope`. */
   private addVm(scope: Construct, vm: VmSpec, options: PlainVmInput): void {
     const { tenant, input, api, layers, bastion, sshService: sshOptions } = this.plan;
@@ -110,7 +118,7 @@ export class KubeVirtObjects implements PlatformObjects<KubeVirtNode> {
       vm,
       options,
       disks,
-      labels: { ...labels, ...vm.role === 'worker' && balancedLabels(tenant) },
+      labels: { ...labels, ...this.takesBalancedTraffic(vm) && balancedLabels(tenant) },
       diskPrefix: `${vm.vmName}-`,
       evictionStrategy: 'None',
       isEmulated: this.plan.wiring.slow,
