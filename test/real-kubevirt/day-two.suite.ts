@@ -3,15 +3,13 @@
  * need one share it, and the worker leaves before the cluster stops and a second one comes.
  */
 
-import { guestCluster, NAMESPACE } from './guests';
+import { guestCluster, NAMESPACE, NO_ELECTIONS } from './guests';
 import { client, commandIn, CONTROLLER, infra, onInfra, podAddress, progress, project, startInfraFirst, step, virtCluster, vmName, WORKER, working } from './harness';
 import { applyPatch } from '../../lib/util/merge';
 import { Client } from '../lab/harness/client';
 import { Project } from '../support/synth';
 
-/** After each restart, the only controller would wait two minutes for its own leases. */
-const NO_ELECTION = { extraArgs: [{ name: 'leader-elect', value: 'false' }] };
-const edits: object[] = [{ patches: { kubeadm: { cluster: { controllerManager: NO_ELECTION, scheduler: NO_ELECTION } } } }];
+const edits: object[] = [NO_ELECTIONS];
 
 /** Makes the edit, in which null removes a prop, and deploys. That ends with 0 only if the cluster is healthy and as described. */
 async function deploy(edit: object, ...flags: string[]) {
@@ -91,7 +89,7 @@ const neighbour = new Project('kubevirt', undefined, 'other');
 const neighboursClient = new Client(neighbour, 900);
 
 laterStep('a second cluster in the namespace is reached through its own Services only', async () => {
-  neighbour.synth(applyPatch(guestCluster(infra) as any, edits[0] as any, { dnsDomain: 'other.example.test', workerPools: null }));
+  neighbour.synth(applyPatch(guestCluster(infra) as any, NO_ELECTIONS, { dnsDomain: 'other.example.test', workerPools: null }));
   progress(await commandIn(neighbour)('deploy', '--yes', '--no-synth', '--timeout=20m'));
   const { infraId } = neighbour.record;
   const address = (await commandIn(neighbour)('ip', CONTROLLER)).trim();

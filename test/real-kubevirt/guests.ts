@@ -6,6 +6,10 @@ import { Description } from '../support/synth';
 export const NAMESPACE = 'tenants';
 export const IMAGE_PATH = '/guest.qcow2';
 
+const NO_ELECTION = { extraArgs: [{ name: 'leader-elect', value: 'false' }] };
+/** After each restart, the only controller would wait two minutes for its own leases. */
+export const NO_ELECTIONS = { patches: { kubeadm: { cluster: { controllerManager: NO_ELECTION, scheduler: NO_ELECTION } } } };
+
 /** A cluster of one controller and one worker. All that the lab needs is set through public props. */
 export function guestCluster(infra: InfraCluster): Description {
   return applyPatch(labImages() as any, infra.mirror.props() as any, {

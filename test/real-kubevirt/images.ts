@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { debianPrograms, Publishers } from '../lab/harness/publishers';
 import { BASE } from '../support/synth';
-import { CACHE, kubernetesProgram, PROGRAMS } from '../support/tools';
+import { CACHE, hasProgram, kubernetesProgram, PROGRAMS } from '../support/tools';
 
 export const CSI_IMAGE = 'quay.io/kubevirt/kubevirt-csi-driver:27b52aa';
 
@@ -18,8 +18,11 @@ export const IMAGES = {
 const DISK_TOOLS = debianPrograms('/usr/bin/{lsblk,findmnt,mount,umount}', '/usr/sbin/{mkfs,mkfs.ext4,blkid,blockdev,dumpe2fs,resize2fs}');
 
 export async function publishImages(publishers: Publishers) {
-  for (const [program, image] of Object.entries(IMAGES)) await publishers.addProgram(image, path.join(PROGRAMS!, program), `/${program}`);
+  for (const [program, image] of Object.entries(IMAGES)) {
+    if (hasProgram(program)) await publishers.addProgram(image, path.join(PROGRAMS!, program), `/${program}`);
+  }
   await publishers.addProgram(`registry.k8s.io/kubectl:v${BASE.kubernetesVersion}`, kubernetesProgram('kubectl'), '/bin/kubectl');
+  if (!hasProgram('kubevirt-csi-driver')) return;
   await publishers.addImage(CSI_IMAGE, ['/driver'], `${DISK_TOOLS}; install "$2" driver`,
     path.join(CACHE, 'stock'), path.join(PROGRAMS!, 'kubevirt-csi-driver'));
 }

@@ -72,6 +72,13 @@ export class InfraCluster {
     return this.client.kubectl(['create', '--filename=-'], { input, timeoutMs: 120_000 });
   }
 
+  /** What a namespace has of the kinds that a cluster makes, without the ConfigMap that Kubernetes puts there. */
+  async objectsIn(namespace: string) {
+    const kinds = 'virtualmachines,virtualmachineinstances,datavolumes,persistentvolumeclaims,services,deployments,secrets,configmaps,roles,networkpolicies';
+    const names = await this.client.kubectl(['get', kinds, `--namespace=${namespace}`, '--output=name']);
+    return names.split('\n').filter(name => name && name !== 'configmap/kube-root-ca.crt');
+  }
+
   /** Keeps the node's journal, and the logs of the pods that it has now, the guests' consoles among them. */
   async saveLogs(name: string) {
     const node = this.lab.node(NODE);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Boots synthesized clusters under KubeVirt itself, on an infra cluster of one container node. Arguments go to jest,
-# so "cluster.suite", "day-two.suite" or "tutorial.suite" runs one suite.
+# so a name such as "cluster.suite" runs one suite.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 source test/tools/common.sh
