@@ -74,6 +74,7 @@ export const nodeReplace = nodeCommand({
   operation: 'replace',
   summary: 'Drain a node, and create it again with a blank root disk',
   consequence: 'gives it a blank root disk',
+  outcome: 'replaced',
   options: { ...LOSS_OPTIONS, ...BUNDLE_OPTION },
   act: (cluster, node, options) => cluster.replaceNode(node, options),
 });

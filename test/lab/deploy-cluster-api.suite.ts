@@ -3,7 +3,7 @@ import path from 'node:path';
 import { DeployedCluster } from './harness/deployed';
 import { labImages } from './harness/description';
 import { ApiServer } from '../support/api-server';
-import { run } from '../support/process';
+import { eventually, run } from '../support/process';
 import { CACHE, hasProgram } from '../support/tools';
 
 const CONTROLLERS = 'node-role.kubernetes.io/control-plane';
@@ -83,11 +83,13 @@ async function succeeds(...args: string[]) {
   });
 
   test.each([
-    ['a worker that has no health check', 'tier=db', ['start a', 'stop a']],
-    ['the only controller, with its data', CONTROLLERS, ['start controllers', 'stop controllers']],
-  ])('node replace replaces %s', async (_, selector, events) => {
+    ['a worker that has no health check', 'tier=db', 'start a'],
+    ['the only controller, with its data', CONTROLLERS, 'start controllers'],
+  ])('node replace replaces %s', async (_, selector, start) => {
     const [{ metadata: { name } }] = await nodes(selector);
-    expect((await succeeds('node', 'replace', name, '--yes')).sort()).toEqual(events);
+    expect((await succeeds('node', 'replace', name, '--yes')).filter(event => event.startsWith('start'))).toEqual([start]);
+    // KubeVirt keeps a deleted VM until its guest is off, and the stand-in does not.
+    await eventually('the old guest to be off', async () => !lab.machineOf(name).running);
     expect((await nodes(selector)).map(({ metadata }) => metadata.name)).toEqual([expect.not.stringContaining(name)]);
     await inside('get', 'secret', 'kept');
     await succeeds('deploy', '--dry-run', '--no-synth');
