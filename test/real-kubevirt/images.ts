@@ -15,7 +15,7 @@ export const IMAGES = {
 };
 
 /** What the driver's node side starts. */
-const DISK_TOOLS = debianPrograms('/usr/bin/{lsblk,findmnt,mount,umount}', '/usr/sbin/{mkfs,mkfs.ext4,blkid,blockdev,dumpe2fs,resize2fs}');
+const DISK_TOOLS = debianPrograms('/usr/bin/{lsblk,findmnt,mount,umount}', '/usr/sbin/{mkfs,mkfs.ext2,mkfs.ext4,blkid,blockdev,dumpe2fs,resize2fs}');
 
 export async function publishImages(publishers: Publishers) {
   for (const [program, image] of Object.entries(IMAGES)) {
