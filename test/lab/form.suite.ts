@@ -66,7 +66,7 @@ exit 1
 `;
 
 test('libvirt: a founder whose API is too slow for kubeadm\'s addons repeats only those', () => inLab('libvirt', async lab => {
-  await lab.up({ controllers: { taints: [], files: [{ path: '/usr/local/sbin/kubeadm', content: KUBEADM_WITH_SLOW_API, mode: '0755' }] } });
+  await lab.up({ controllers: { taints: [], files: [{ path: '/opt/bin/kubeadm', content: KUBEADM_WITH_SLOW_API, mode: '0755' }] } });
   const journal = await lab.node('controller-0').journal('--unit', 'virt-cluster-bootstrap');
   expect(journal.match(/phase: init$/gm)).toHaveLength(1);
   expect(journal).toMatch(/waiting for the API to take \S+: kubeadm init failed: .*deadline exceeded/);
