@@ -6,7 +6,7 @@ import { stateOf } from './power';
 import { INFRA_ID_LABEL } from '../../../description/labels';
 import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { conditionOf } from '../../../operations/kube/shapes';
-import { ClientError, lastLine, orError } from '../../../operations/session/errors';
+import { lastLine, orElse } from '../../../operations/session/errors';
 import { redact } from '../../../util/redact';
 
 export const BLOCK_REMEDY = 'Set platform.volumeMode to "Filesystem", or have the infra cluster\'s admin turn on '
@@ -49,20 +49,17 @@ export async function withStartFailures(kubectl: Kubectl, infraId: string, vms: 
   const starting = vms.filter(vm => stateOf(vm) === 'starting');
   if (starting.length === 0) return vms;
   // A reason is only a help, so a lack of rights fails nothing.
-  const listed = async <T>(...args: string[]): Promise<T[]> => {
-    const items = await orError(kubectl.list<T>(...args));
-    return items instanceof ClientError ? [] : items;
-  };
   const [volumes, events] = await Promise.all([
-    listed<Import>(DATA_VOLUME, `--selector=${INFRA_ID_LABEL}=${infraId}`),
+    orElse(kubectl.list<Import>(DATA_VOLUME, `--selector=${INFRA_ID_LABEL}=${infraId}`), []),
     starting.some(({ status }) => status?.startFailure)
-      ? listed<SyncFailure>('events', '--field-selector=reason=SyncFailed') : [],
+      ? orElse(kubectl.list<SyncFailure>('events', '--field-selector=reason=SyncFailed'), []) : [],
   ]);
   return vms.map(vm => {
+    if (stateOf(vm) !== 'starting') return vm;
     const own = volumes.filter(volume => volume.metadata.name.startsWith(`${vm.metadata.name}-`));
     const failure = [...own, ...volumes.filter(isCachedImage)].flatMap(importFailure)[0]
       ?? conditionFailure(vm) ?? crashOf(vm, events);
-    if (!failure || stateOf(vm) !== 'starting') return vm;
+    if (!failure) return vm;
     const printableStatus = `${vm.status?.printableStatus ?? 'starting'}: ${failure}`;
     return { ...vm, status: { ...vm.status, printableStatus } };
   });
