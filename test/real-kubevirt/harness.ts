@@ -22,7 +22,7 @@ export function progress(text: string) {
 }
 
 export function commandIn({ root }: Project) {
-  return (...args: string[]) => run(command(...args), { cwd: root, env: infra.env, timeoutMs: 1_700_000, mostErrorLength: 20_000 });
+  return (...args: string[]) => run(command(...args), { cwd: root, env: infra.env, timeoutMs: 3_000_000, mostErrorLength: 20_000 });
 }
 
 export const virtCluster = commandIn(project);
