@@ -98,3 +98,19 @@ test('the command\'s scripts arrive through sudo-rs, and find with uutils what t
   expect(await inspect()).toMatchObject({ code: 0, stdout });
   expect(await expiry()).toBe(end);
 });
+
+test.each(['GNU', 'uutils'])('with %s, the certificates are read only after a change, and come due by the clock', async programs => {
+  const node = await DebianNode.create();
+  if (programs === 'uutils') await useRustTools(node.path(''));
+  const { stdout } = await node.call(`mkdir -p "$RUN"; CONTROL_PLANE_CERTIFICATES=(/tmp/{long,short}.crt); unset EPOCHSECONDS
+    issue() { command openssl req -x509 -newkey ed25519 -nodes -keyout /tmp/key -subj /CN=a -days "$2" -out "/tmp/$1.crt"; }
+    openssl() { echo >>/tmp/reads; command openssl "$@"; }
+    on_day() {
+      : >/tmp/reads; EPOCHSECONDS=$(($(date +%s) + $1 * 86400))
+      echo "$(any_certificate_is_due && echo due || echo fine) $(wc -l </tmp/reads)"
+    }
+    issue long 300; issue short 30; on_day 0; on_day 19; on_day 21
+    issue short 90; on_day 21; on_day 61
+    echo damaged >/tmp/long.crt; on_day 59; on_day 61`);
+  expect(stdout.trim().split('\n')).toEqual(['fine 2', 'fine 0', 'due 0', 'fine 2', 'due 0', 'fine 2', 'due 2']);
+});

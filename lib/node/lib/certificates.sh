@@ -24,17 +24,24 @@ is_not_valid_yet() {
 
 # A certificate is due for renewal in the last third of its life. That life is counted from the file's date,
 # because kubeadm backdates certificates to their CA's start.
-is_due() {
+due_time_of() {
   local end written
-  end=$(end_of "$1") && written=$(stat -c %Y "$1") && ((EPOCHSECONDS >= end - (end - written) / 3))
+  end=$(end_of "$1") && written=$(stat -c %Y "$1") && echo $((end - (end - written) / 3))
 }
 
+# This is asked every few seconds, so the files are read again only once one has changed, or could not be read.
 any_certificate_is_due() {
-  local file
-  for file in "${CONTROL_PLANE_CERTIFICATES[@]}"; do
-    is_due "$file" && return
-  done
-  return 1
+  local note=$RUN/first-due file stamps due first='' noted=''
+  stamps=$(stat --printf '%i %z;' "${CONTROL_PLANE_CERTIFICATES[@]}")
+  [[ ! -e $note ]] || read -r first noted <"$note"
+  if [[ $noted != "$stamps" ]]; then
+    first=''
+    for file in "${CONTROL_PLANE_CERTIFICATES[@]}"; do
+      if due=$(due_time_of "$file"); then first=$((${first:-due} < due ? ${first:-due} : due)); else stamps=''; fi
+    done
+    echo "$first $stamps" >"$note"
+  fi
+  [[ $first ]] && ((EPOCHSECONDS >= first))
 }
 
 # Restarts the controller manager and the scheduler, which read their credentials only at start.
