@@ -124,7 +124,8 @@ health_of_containerd() {
   local plugins cause
   health_unit_runs containerd || return
   if ! plugins=$(timeout 5 ctr plugins list 2>&1); then
-    health_fault containerd 'it does not answer' "$plugins"
+    # When time is up, ctr may have printed a part of its table.
+    health_fault containerd 'it does not answer' "$(echo "$plugins" | grep -vE '^(TYPE |io\.containerd\.)')"
   elif ! echo "$plugins" | grep -qE '^io\.containerd\.grpc\.v1 +cri .* ok *$'; then
     cause=$(journalctl --boot --unit containerd --output cat | grep 'failed to load plugin.*cri' | tail -n 1)
     health_fault containerd 'its CRI plugin is not loaded' "$cause"
