@@ -49,22 +49,20 @@ export class InfraCluster {
       const name = kind.toLowerCase();
       await this.client.kubectl(['scale', `deployment/${name}-operator`, `--namespace=${name}`, '--replicas=0']);
     }
+    this.repeat(30_000, () => this.resetHungGuests());
   }
 
   /** Plays a load balancer until the end. It only hands out addresses that lead to the node, whose kube-proxy does the rest. */
   async offerLoadBalancers() {
     await run(['ip', 'route', 'add', `${BALANCED}.0/24`, 'via', this.address]);
     let last = 0;
-    const serve = async () => {
+    this.repeat(5000, async () => {
       const { items } = await this.client.get('services', '--all-namespaces', '--field-selector=spec.type=LoadBalancer');
       for (const { metadata } of items.filter(({ status }) => !status.loadBalancer.ingress)) {
         const patch = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: `${BALANCED}.${++last}` }] } } });
         await this.client.kubectl(['patch', 'service', metadata.name, `--namespace=${metadata.namespace}`, '--subresource=status', `--patch=${patch}`]);
       }
-    };
-    void (async () => {
-      for (; !this.isStopped; await sleep(5000)) await serve().catch(() => {});
-    })();
+    });
   }
 
   create(...items: object[]) {
@@ -91,6 +89,25 @@ export class InfraCluster {
   stop() {
     this.isStopped = true;
     return this.lab.close();
+  }
+
+  private repeat(pauseMs: number, action: () => Promise<unknown>) {
+    void (async () => {
+      for (; !this.isStopped; await sleep(pauseMs)) await action().catch(() => {});
+    })();
+  }
+
+  /** Now and then, the second processor of an emulated guest gets no timer ticks, and the kernel never starts systemd. */
+  private async resetHungGuests() {
+    const pods = this.lab.node(NODE).path('/var/log/pods');
+    for (const folder of fs.readdirSync(pods)) {
+      const log = path.join(pods, folder, 'guest-console-log/0.log');
+      const boot = fs.existsSync(log) ? fs.readFileSync(log, 'utf8').split('Linux version').at(-1)! : '';
+      if (!boot.includes('Possible timer handling issue') || boot.includes('systemd[1]')) continue;
+      const [namespace, pod] = folder.split('_');
+      process.stderr.write(`The guest of ${pod} hangs at its boot, and is reset.\n`);
+      await this.client.kubectl(['exec', pod, `--namespace=${namespace}`, '--container=compute', '--', 'sh', '-c', 'virsh reset $(virsh list --name)']);
+    }
   }
 
   private async prepareNode() {

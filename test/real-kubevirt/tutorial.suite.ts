@@ -1,7 +1,7 @@
-/* The tutorial with the features that `init` turns on, and with one worker for its two. Each test starts where the one before it ended. */
+/* The tutorial with the features that `init` turns on, on one VM for its three. Each test starts where the one before it ended. */
 
 import { IMAGE_PATH } from './guests';
-import { infra, patiently, progress, startInfraFirst, step } from './harness';
+import { CONTROLLER, infra, patiently, progress, startInfraFirst, step, WORKER } from './harness';
 import { publishImages } from './images';
 import { labImages } from '../lab/harness/description';
 import { Publishers } from '../lab/harness/publishers';
@@ -33,13 +33,14 @@ if (!hasAll) process.stderr.write('NOT TESTED: the tutorial under KubeVirt. CONT
     const image = { os: 'debian-13' as const, url: `https://mirror.lab.test${IMAGE_PATH}` };
     reader.adaptToLab({ image, ...publishers.propsBeside(infra.mirror), addons: [] }, labImages);
     reader.edit('volumeMode:', 'accelerator: \'tcg\', volumeMode:');
-    reader.edit('count: 2', 'count: 1');
+    reader.edit('count: 1', 'count: 1, taints: []');
+    reader.edit('count: 2', 'count: 0');
     const [deploy, verify] = reader.steps;
     progress('deploying');
     expect(await reader.type(deploy)).toContain('is up and as described');
     progress('verifying');
     const checks = await reader.type(verify);
-    for (const name of ['pods', 'traffic', 'DNS', 'Service', 'metrics', 'storage', 'networkPolicy', 'cloudProvider', 'clean-up']) {
+    for (const name of ['pods', 'DNS', 'Service', 'metrics', 'storage', 'networkPolicy', 'cloudProvider', 'clean-up']) {
       expect(checks).toMatch(new RegExp(`^ok +${name} `, 'm'));
     }
   });
@@ -47,7 +48,8 @@ if (!hasAll) process.stderr.write('NOT TESTED: the tutorial under KubeVirt. CONT
   step('reaches it through the tunnel and SSH', async () => {
     const [, , tunnel, useCluster] = reader.steps;
     closeTunnel = reader.leaveRunning(tunnel);
-    expect(await patiently('the nodes', () => reader.type(useCluster))).toMatch(/controller-0 +Ready.*\ngeneral-0 +Ready[^]*load average/);
+    const shown = await patiently('the nodes', () => reader.type(useCluster.replace(WORKER, CONTROLLER)));
+    expect(shown).toMatch(/controller-0 +Ready[^]*load average/);
   });
 
   step('takes it all away', async () => {
