@@ -49,7 +49,7 @@ export const verify: Command = {
   options: {
     ...JSON_OPTION,
     image: ['IMAGE', 'The BusyBox image to run (default: the one that "downloads" lists)'],
-    timeout: ['TIME', 'The limit for each wait (default: 2m)'],
+    timeout: ['TIME', 'The limit for each wait (default: 2m, or 10m on emulated VMs)'],
   },
   async run(call) {
     const options = { image: call.text('image'), timeoutSeconds: call.seconds('timeout') };

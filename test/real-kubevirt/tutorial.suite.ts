@@ -33,7 +33,8 @@ if (!hasAll) process.stderr.write('NOT TESTED: the tutorial under KubeVirt. CONT
     const image = { os: 'debian-13' as const, url: `https://mirror.lab.test${IMAGE_PATH}` };
     reader.adaptToLab({ image, ...publishers.propsBeside(infra.mirror), addons: [] }, labImages);
     reader.edit('volumeMode:', 'accelerator: \'tcg\', volumeMode:');
-    reader.edit('count: 1', 'count: 1, taints: []');
+    // The lab's build of kube-network-policies uses this target in an inet table, for which the kernel does not load it.
+    reader.edit('count: 1', 'count: 1, taints: [], cloudInit: { bootcmd: [\'modprobe xt_NFQUEUE\'] }');
     reader.edit('count: 2', 'count: 0');
     const [deploy, verify] = reader.steps;
     progress('deploying');

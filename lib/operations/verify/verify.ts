@@ -17,7 +17,7 @@ export interface VerifyOptions {
 
   /**
    * The limit for each wait, such as for the pods or for a volume.
-   * @default 120
+   * @default - 120, or 600 with `accelerator: 'tcg'`
    */
   readonly timeoutSeconds?: number;
 }
@@ -39,7 +39,8 @@ async function runChecks(space: Workspace, features: string[]): Promise<Check[]>
 /** Has the cluster do its job, in a namespace of its own. It takes no lock, because it changes no node. */
 export async function verify(session: Session, options: VerifyOptions): Promise<Check[]> {
   const features = featuresOf(session);
-  const space = new Workspace(session, options.image ?? VERIFY_IMAGE, options.timeoutSeconds ?? 120);
+  const seconds = options.timeoutSeconds ?? (session.description.isSlow ? 600 : 120);
+  const space = new Workspace(session, options.image ?? VERIFY_IMAGE, seconds);
   const cleanUp = await space.open();
   const checks = await runChecks(space, features).catch(async error => {
     await cleanUp();
