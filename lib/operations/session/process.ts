@@ -129,11 +129,13 @@ export async function until<T>(what: string, seconds: number, check: () => Promi
  * Like `Promise.all` over a map, but with only a few actions under way at a time. After a failure no further action
  * starts, and those under way end before the first error is thrown, so that none outlives the caller's lock.
  */
-export async function mapFew<T, U>(items: readonly T[], action: (item: T) => Promise<U>): Promise<U[]> {
+export async function mapFew<T, U>(
+  items: readonly T[], action: (item: T) => Promise<U>, atOnce: number = AT_ONCE,
+): Promise<U[]> {
   const results: U[] = [];
   const errors: unknown[] = [];
   const queue = items.entries();
-  await Promise.all(Array.from({ length: AT_ONCE }, async () => {
+  await Promise.all(Array.from({ length: atOnce }, async () => {
     for (const [index, item] of queue) {
       if (errors.length > 0) return;
       try {

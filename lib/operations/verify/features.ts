@@ -158,6 +158,6 @@ export function featuresOf({ description, driver }: Session): string[] {
   ];
 }
 
-export function checkFeatures(space: Workspace, servers: Server[], features: string[]): Promise<Check[]> {
-  return Promise.all(features.map(name => CHECKS[name](space, servers, name)));
+export function checkFeature(space: Workspace, servers: Server[], name: string): Promise<Check> {
+  return CHECKS[name](space, servers, name);
 }

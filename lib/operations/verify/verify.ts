@@ -1,10 +1,11 @@
 import { checkBasics, startPods } from './basics';
-import { checkFeatures, featuresOf } from './features';
+import { checkFeature, featuresOf } from './features';
 import { VERIFY_IMAGE } from './objects';
 import { Workspace } from './workspace';
 import { kubeNodeOf } from '../kube/control-plane';
 import { NodeObject } from '../kube/shapes';
 import { Check } from '../session/driver';
+import { mapFew } from '../session/process';
 import { Session } from '../session/session';
 
 /** How to verify a cluster. */
@@ -23,7 +24,7 @@ export interface VerifyOptions {
 }
 
 async function runChecks(space: Workspace, features: string[]): Promise<Check[]> {
-  const { report } = space.session;
+  const { report, description } = space.session;
   const nodes = await space.kubectl.list<NodeObject>('nodes');
   report(`Starting a pod on every node, in the namespace ${space.name}`);
   const { check, servers } = await startPods(space, nodes.map(kubeNodeOf));
@@ -32,7 +33,12 @@ async function runChecks(space: Workspace, features: string[]): Promise<Check[]>
   report(`Checking ${['the network', ...features].join(', ')}`);
   const taints = new Map(nodes.map(({ metadata, spec }) => [metadata.name, spec.taints?.length ?? 0]));
   const leastTaintedFirst = [...servers].sort((a, b) => taints.get(a.node)! - taints.get(b.node)!);
-  const others = await Promise.all([checkBasics(space, servers), checkFeatures(space, leastTaintedFirst, features)]);
+  const parts: (() => Promise<Check | Check[]>)[] = [
+    () => checkBasics(space, servers),
+    ...features.map(name => () => checkFeature(space, leastTaintedFirst, name)),
+  ];
+  // Side by side, their calls would take an emulated controller so long that each of them times out.
+  const others = await mapFew(parts, part => part(), description.isSlow ? 1 : parts.length);
   return [check, ...others.flat()];
 }
 
