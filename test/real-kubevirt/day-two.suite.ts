@@ -1,6 +1,6 @@
 /*
  * Each test edits one cluster and deploys it, and starts where the one before it ended. A boot takes minutes, so edits that
- * need one share it, and the worker leaves before the cluster stops and a second one comes.
+ * need one share it. A second cluster comes while the first has no worker and is off, so that it has the processors to itself.
  */
 
 import { guestCluster, NAMESPACE, NO_ELECTIONS } from './guests';
@@ -16,7 +16,7 @@ async function deploy(edit: object, ...flags: string[]) {
   edits.push(edit);
   project.synth(applyPatch(guestCluster(infra) as any, ...edits as any));
   progress(`deploying ${JSON.stringify(edit)}`);
-  progress(await virtCluster('deploy', '--yes', '--no-synth', '--timeout=20m', ...flags));
+  progress(await virtCluster('deploy', '--yes', '--no-synth', ...flags));
 }
 
 /** A VM gets a new instance at each start. */
@@ -77,20 +77,27 @@ laterStep('the worker is removed, and loses its data disk only with the flag', a
   expect((await namesOnInfra(EVERY_KIND)).filter(name => name.includes(WORKER))).toEqual([]);
 });
 
-laterStep('stop switches the cluster off, and start brings it back with its data', async () => {
+laterStep('stop switches the cluster off', async () => {
   await virtCluster('stop', '--yes');
   expect(await namesOnInfra('virtualmachineinstances')).toEqual([]);
-  await virtCluster('start', '--timeout=20m');
-  expect((await client.get('configmap', 'kept')).data).toEqual({ written: 'before' });
-  await working([CONTROLLER]);
 });
 
 const neighbour = new Project('kubevirt', undefined, 'other');
 const neighboursClient = new Client(neighbour, 900);
 
-laterStep('a second cluster in the namespace is reached through its own Services only', async () => {
+laterStep('a second cluster comes into the namespace, and leaves the first one off', async () => {
   neighbour.synth(applyPatch(guestCluster(infra) as any, NO_ELECTIONS, { dnsDomain: 'other.example.test', workerPools: null }));
-  progress(await commandIn(neighbour)('deploy', '--yes', '--no-synth', '--timeout=20m'));
+  progress(await commandIn(neighbour)('deploy', '--yes', '--no-synth'));
+  expect(await namesOnInfra('virtualmachineinstances')).toEqual([]);
+});
+
+laterStep('start brings the first cluster back with its data', async () => {
+  await virtCluster('start');
+  expect((await client.get('configmap', 'kept')).data).toEqual({ written: 'before' });
+  await working([CONTROLLER]);
+});
+
+laterStep('each cluster is reached through its own Services only', async () => {
   const { infraId } = neighbour.record;
   const address = (await commandIn(neighbour)('ip', CONTROLLER)).trim();
   const own = await podAddress(CONTROLLER);

@@ -93,7 +93,9 @@ export class InfraCluster {
 
   private repeat(pauseMs: number, action: () => Promise<unknown>) {
     void (async () => {
-      for (; !this.isStopped; await sleep(pauseMs)) await action().catch(() => {});
+      for (; !this.isStopped; await sleep(pauseMs)) {
+        await action().catch(error => process.stderr.write(`This will be tried again: ${error.message}\n`));
+      }
     })();
   }
 
