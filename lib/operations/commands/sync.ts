@@ -24,7 +24,7 @@ import { Plan, runSteps, Step, StepGroup } from '../session/steps';
 function settleSteps({ session, survey: { nodes } }: SyncContext): Step[] {
   return nodes.filter(({ facts }) => facts.hasOpenChange).map(({ vm }) => ({
     title: `Waiting for the change that an earlier command has left on ${vm.name}`,
-    run: () => settleChange(session, vm, session.description.isSlow),
+    run: () => settleChange(session, vm),
   }));
 }
 

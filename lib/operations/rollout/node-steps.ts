@@ -50,11 +50,10 @@ export function heldBack(context: SyncContext): NodeSurvey[] {
 
 /** Has the node make a change, and throws with its own error if it has not kept it. */
 export async function transact({ session }: SyncContext, node: NodeSurvey, change: NodeChange): Promise<void> {
-  const { isSlow } = session.description;
   const downloads = actionsOf(change.edits).some(action => /^install-(containerd|runc|cni)|^pull-/.test(action));
   const { state, error } = await session.supply.during(downloads ? [node.vm] : [], async () => {
-    await startChange(session, { ...node, change, isSlow });
-    return settleChange(session, node.vm, isSlow);
+    await startChange(session, { ...node, change });
+    return settleChange(session, node.vm);
   });
   if (state === 'kept') return;
   const outcome = state === 'refused' ? 'could not prepare the change, and was not touched' : 'has undone the change';

@@ -32,13 +32,16 @@ export interface Transaction {
   readonly entries: readonly Entry[];
   readonly facts: NodeFacts;
   readonly change: NodeChange;
-  readonly isSlow: boolean;
 }
 
 /** How a node has ended a change, or `healthy` while it waits for the confirmation. */
 export interface Outcome {
   readonly state: string;
   readonly error: string;
+}
+
+function scaled({ description }: Session, seconds: number): number {
+  return description.isSlow ? seconds * EMULATION_FACTOR : seconds;
 }
 
 function list(name: string, words: readonly string[]): string {
@@ -50,11 +53,11 @@ function table(name: string, pairs: readonly string[][]): string {
 }
 
 /** The files of the change's folder on the node, by name. */
-function stagedFiles({ description }: Session, { entries, facts, change, isSlow }: Transaction): [string, string][] {
+function stagedFiles(session: Session, { entries, facts, change }: Transaction): [string, string][] {
+  const { description } = session;
   const edits = change.edits.filter(edit => !edit.obstacle);
   const actions = actionsOf(edits);
   const writes = [...new Map(edits.flatMap(({ write }) => write ? [[write.path, write] as const] : [])).values()];
-  const factor = isSlow ? EMULATION_FACTOR : 1;
   const controllers = description.vms.filter(({ role }) => role === 'controller');
   const files = entriesOf(entries, 'file');
   const { deleted, restored } = removalsOf(edits, facts);
@@ -74,8 +77,8 @@ function stagedFiles({ description }: Session, { entries, facts, change, isSlow 
     `MUST_END_HEALTHY=${restartsOf(actions).length > 0 ? 'yes' : ''}\n`,
     `HAS_OTHER_CONTROLLERS=${controllers.length > 1 ? 'yes' : ''}\n`,
     `BIND_PORT=${description.endpoint.bindPort}\n`,
-    `PATIENCE_SECONDS=${PATIENCE_SECONDS * factor}\n`,
-    `CONFIRM_SECONDS=${CONFIRM_SECONDS * factor}\n`,
+    `PATIENCE_SECONDS=${scaled(session, PATIENCE_SECONDS)}\n`,
+    `CONFIRM_SECONDS=${scaled(session, CONFIRM_SECONDS)}\n`,
   ];
   const libraries = files.filter(file => path.posix.dirname(file.path) === `${SCRIPTS}/lib`);
   const keys = files.filter(file => file.path.startsWith(`${CONFIG}/pki/`));
@@ -100,8 +103,8 @@ async function runStage(session: Session, vm: DescribedVm, calls: Call[], isNewL
 }
 
 /** A change can cut the connection. The node then undoes it, so the command tries until it can ask how that ended. */
-function persistently(session: Session, vm: DescribedVm, name: string, isSlow: boolean): Promise<Outcome> {
-  const seconds = (2 * PATIENCE_SECONDS + CONFIRM_SECONDS) * (isSlow ? EMULATION_FACTOR : 1);
+function persistently(session: Session, vm: DescribedVm, name: string): Promise<Outcome> {
+  const seconds = scaled(session, 2 * PATIENCE_SECONDS + CONFIRM_SECONDS);
   const attempt = (): Promise<Outcome> => runStage(session, vm, [[name]], name === 'confirm_change');
   return until(`${vm.name} to answer after its change`, seconds, attempt);
 }
@@ -112,7 +115,7 @@ export async function startChange(session: Session, transaction: Transaction): P
 }
 
 /** Waits for the node's change, and confirms it over a new connection, which shows that one can still log in. */
-export async function settleChange(session: Session, vm: DescribedVm, isSlow: boolean): Promise<Outcome> {
-  const outcome = await persistently(session, vm, 'follow_change', isSlow);
-  return outcome.state === 'healthy' ? persistently(session, vm, 'confirm_change', isSlow) : outcome;
+export async function settleChange(session: Session, vm: DescribedVm): Promise<Outcome> {
+  const outcome = await persistently(session, vm, 'follow_change');
+  return outcome.state === 'healthy' ? persistently(session, vm, 'confirm_change') : outcome;
 }
