@@ -127,7 +127,7 @@ describe('under Cluster API', () => {
     new ClusterClient({ assets: managed.assets }).replaceNode(name, { allowedLosses, timeoutSeconds: 0 });
 
   /** A cluster with these machines, each named after its pool, on which Cluster API does nothing. */
-  function withMachines(names: string[], hasHealthCheck: boolean, items: object[] = []) {
+  function withMachines(names: string[], hasHealthCheck: boolean, items: object[] = [], vmGoes = false) {
     const vms = names.map(name => {
       const { metadata, spec } = managed.manifests.filter(({ kind }) => kind === 'KubevirtMachineTemplate')
         .map(template => template.spec.template.spec.virtualMachineTemplate)
@@ -137,10 +137,10 @@ describe('under Cluster API', () => {
     const machines = vms.map(({ metadata }) => ({ metadata, spec: { infrastructureRef: { name: metadata.name } }, status: { nodeRef: {} } }));
     const kubectl = `case "$2 $3 $4" in
       'get virtualmachines.kubevirt.io ${names[0]}') echo '${JSON.stringify(vms[0])}' ;;
-      'get virtualmachines'*) echo '${JSON.stringify({ items: vms })}' ;;
+      'get virtualmachines'*) [ "${vmGoes}" = true -a -e "$HERE/asked" ] && echo '{"items": []}' || echo '${JSON.stringify({ items: vms })}' ;;
       'get machines'*) echo '${JSON.stringify({ items: machines })}' ;;
       'get machinehealthchecks'*) echo '${hasHealthCheck ? '{}' : ''}' ;;
-      annotate* | delete*) echo "$2" >>"$HERE/changes" ;;
+      annotate* | delete*) echo "$2" >>"$HERE/changes"; : >"$HERE/asked" ;;
       patch*) echo "$6" >>"$HERE/changes" ;;
     esac`;
     return cluster(items, '', 'running', { kubectl });
@@ -151,6 +151,11 @@ describe('under Cluster API', () => {
     await expect(replace('w-0')).rejects.toThrow(/the data disk db of w-0.*--delete-data-disks.\n.*the local volume pv on w-0.*--delete-local-volumes/);
     await expect(replace('w-0', 'data-disks', 'local-volumes')).rejects.toThrow('w-0 to be drained and deleted, a new machine of w to be ready');
     expect(changes()).toEqual(['annotate']);
+  });
+
+  test('a machine whose VM is gone is still waited for, since its Node goes last', async () => {
+    withMachines(['w-0', 'controllers-0'], true, [], true);
+    await expect(replace('w-0', 'data-disks')).rejects.toThrow('w-0 to be drained and deleted');
   });
 
   test.each([

@@ -43,7 +43,7 @@ export function settleStep(session: Session, { timeoutSeconds }: DrainOptions): 
 export async function replacementStep(session: Session, old: DescribedVm, options: DrainOptions): Promise<Step> {
   const earlier = (await session.managedVms()).map(({ name }) => name);
   return waitForPlatform(session, options.timeoutSeconds ?? BOOT_SECONDS, async (vms, ready) => [
-    ...vms.some(({ name }) => name === old.name) ? [`${old.name} to be drained and deleted`] : [],
+    ...await session.driver.manager!.hasMachine(old) ? [`${old.name} to be drained and deleted`] : [],
     ...vms.some(({ name, pool }) => pool === old.pool && !earlier.includes(name) && ready.has(name))
       ? [] : [`a new machine of ${old.pool} to be ready`],
   ]);

@@ -113,6 +113,8 @@ export interface MachineManager {
   lostDisks(vm: DescribedVm): Promise<DataLoss[]>;
   /** Asks it to drain the machine, and to put a new one in its place. */
   replace(vm: DescribedVm): Promise<void>;
+  /** A machine outlasts its VM, until the manager has deleted its Node too. */
+  hasMachine(vm: DescribedVm): Promise<boolean>;
 }
 
 /** What serves the cluster from outside its VMs. */

@@ -1,5 +1,5 @@
 import { createCapkAccess } from './capk-access';
-import { replaceMachine } from './replace';
+import { hasMachine, replaceMachine } from './replace';
 import { boundsOf, isPool, MACHINE_DEPLOYMENT, makeSameMachines, Pool, poolOf, rolloutOf } from './rollout';
 import { DescribedVm } from '../../../description/cluster';
 import { KubeObject, titleOf } from '../../../operations/kube/client';
@@ -94,6 +94,10 @@ export class ClusterApiDriver extends InfraClusterDriver implements MachineManag
 
   async replace(vm: DescribedVm): Promise<void> {
     await replaceMachine(this.management, this.description.infraId, vm);
+  }
+
+  hasMachine(vm: DescribedVm): Promise<boolean> {
+    return hasMachine(this.management, this.description.infraId, vm);
   }
 
   async plan(): Promise<InfraPlan> {

@@ -2,19 +2,31 @@
 
 import { CONTROL_PLANE, poolOf } from './rollout';
 import { DescribedVm } from '../../../description/cluster';
-import { Kubectl } from '../../../operations/kube/client';
+import { Kubectl, KubeObject } from '../../../operations/kube/client';
 import { ClientError } from '../../../operations/session/errors';
 import { MACHINE } from '../../kubevirt/driver/kinds';
 
-interface Machine {
+interface Machine extends KubeObject {
   spec: { infrastructureRef: { name: string } };
   status?: { nodeRef?: object };
 }
 
+function listMachines(management: Kubectl, infraId: string): Promise<Machine[]> {
+  return management.list<Machine>(MACHINE, `--selector=cluster.x-k8s.io/cluster-name=${infraId}`);
+}
+
+/** The KubeVirt provider names a VM after its KubevirtMachine. */
+function machineOf(vm: DescribedVm, machines: Machine[]): Machine | undefined {
+  return machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName);
+}
+
+export async function hasMachine(management: Kubectl, infraId: string, vm: DescribedVm): Promise<boolean> {
+  return Boolean(machineOf(vm, await listMachines(management, infraId)));
+}
+
 export async function replaceMachine(management: Kubectl, infraId: string, vm: DescribedVm): Promise<string> {
-  const machines = await management.list<Machine>(MACHINE, `--selector=cluster.x-k8s.io/cluster-name=${infraId}`);
-  // The KubeVirt provider names a VM after its KubevirtMachine.
-  const machine = machines.find(({ spec }) => spec.infrastructureRef.name === vm.vmName);
+  const machines = await listMachines(management, infraId);
+  const machine = machineOf(vm, machines);
   if (!machine) throw new ClientError(`No Machine has the VM ${vm.vmName}`);
   const { metadata: { name, creationTimestamp }, status } = machine;
   const pool = `${infraId}-${vm.pool}`;
