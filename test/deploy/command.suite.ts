@@ -43,9 +43,11 @@ function clusterWith(first: object) {
     deployment,
     client,
     start,
-    edit: (change: object) => deployment.project.synth(description = applyPatch(description, change as any)),
-    /** For a command that synthesizes by itself. */
-    writeApp: () => deployment.writeApp(description),
+    /** Also in the app, for the commands that synthesize by themselves. */
+    edit(change: object) {
+      deployment.writeApp(description = applyPatch(description, change as any));
+      deployment.project.synth(description);
+    },
     node: (name: string) => guests.machine(`dev-${name}`),
     attempt: (...flags: string[]) => start(...flags).ended,
     create: (...objects: object[]) => client.kubectl(['create', '-f', '-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) }),
@@ -117,7 +119,7 @@ describe('workers', () => {
     pool({ memory: '1536Mi', diskSize: '21Gi', nodeLabels: { tier: 'web' }, overrides: { 'w-0': { dataDisks: null } } });
     pool({ overrides: { 'w-0': { dataDisks: [{ ...XFS, size: '640Mi' }] } } });
     const { code, said } = await cluster.attempt('--timeout=8s');
-    expect(said).toMatch(/~ restart w-0, w-1: memory 1Gi -> 1536Mi[^]*\+ tier: web/);
+    expect(said).toMatch(/~ restart w-0: memory 1Gi -> 1536Mi.*\n +~ restart w-1: memory 1Gi -> 1536Mi[^]*\+ tier: web/);
     expect(said).toMatch(/The PodDisruptionBudget default\/keep-shop does not allow evicting shop-/);
     expect([code, await cluster.nodes()]).toEqual([3, ['controller-0', 'w-0', 'w-1']]);
   });
@@ -197,7 +199,6 @@ describe('images', () => {
 
   test('a rotation uploads new seeds and restarts no VM, and the next test boots from one', async () => {
     const before = deployment.project.record.certificates.kubernetes;
-    cluster.writeApp();
     expect(await cluster.eventsOf(() => deployment.start('rotate', '--yes'))).toEqual([]);
     expect(deployment.project.record.certificates.kubernetes).not.toBe(before);
     expect((await client.get('secret', 'kept')).data).toEqual({ a: btoa('b') });
