@@ -10,3 +10,12 @@ test('a container\'s own error is found although its latest start has logged not
   const { stdout } = await node.attempt('bash', '-c', scriptCalling('health.sh', ['health_container_error', 'kube-proxy']));
   expect(stdout).toBe('Error: its own words\n');
 });
+
+test('the fault of a containerd that stops answering has its error, and no part of its table', async () => {
+  const node = await DebianNode.create();
+  node.write('/usr/bin/systemctl', 'echo active');
+  node.write('/usr/bin/ctr', `printf '%s\\n' 'TYPE  ID  PLATFORMS  STATUS' 'io.containerd.grpc.v1  cri  -  ok'
+    echo 'ctr: context deadline exceeded' >&2; exit 1`);
+  const { stdout } = await node.attempt('bash', '-c', scriptCalling('health.sh', ['health_of_containerd']));
+  expect(stdout).toBe('containerd: it does not answer (ctr: context deadline exceeded)\n');
+});
