@@ -121,5 +121,5 @@ step('destroy leaves nothing', async () => {
 
 laterStep('the second cluster has outlived the first', async () => {
   await neighboursClient.podsReachEachOther([CONTROLLER]);
-  expect(await commandIn(neighbour)('deploy', '--yes', '--no-synth')).toContain('as described');
+  expect(await commandIn(neighbour)('deploy', '--yes', '--no-synth')).toContain('is up, and matches the last synth');
 });
