@@ -103,6 +103,7 @@ test.each<[object, string]>([
   [{ networking: { podSubnet: '10.0.0.0/16,fd00::/56' } }, '10.0.0.0/16,fd00::/56'],
   [{ spec: { containers: [{ name: 'web', image: 'a.test:5000/shop:2' }] } }, 'a.test:5000/shop:2'],
   [{ resources: { limits: { cpu: '500m' } } }, '500m'],
+  [{ spec: { selector: { 'app.kubernetes.io/name': 'shop' } } }, 'shop'],
   [{ adminPin: 1234 }, '(not shown)'],
 ])('the change to %j shows %s', (document, to) => expect(changedFields({}, document)).toMatchObject([{ to }]));
 

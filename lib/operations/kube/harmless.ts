@@ -24,7 +24,7 @@ const HARMLESS: [field: RegExp, value: RegExp][] = [
 ];
 
 /** Selectors read labels, so they are no place for a secret. */
-const LABEL = /(^|\.)(metadata\.labels|matchLabels|nodeSelector)\./;
+const LABEL = /^spec\.selector\.|(^|\.)(metadata\.labels|matchLabels|nodeSelector)\./;
 /** Below these, users choose the keys, so a name says nothing of its value. */
 const FREE_FORM = /^(data|stringData|binaryData)\.|(^|\.)(annotations|env|extraEnvs|headers?)[.[]/;
 
