@@ -45,6 +45,7 @@ export class PlatformTools {
     const name = vmName?.slice(prefix.length);
     const vm = (node: string) => ({
       metadata: { name: prefix + node },
+      spec: { runStrategy: 'Always' },
       status: { printableStatus: lab.node(node).running ? 'Running' : 'Stopped' },
     });
     const instance = () => ({ spec: {}, status: { interfaces: [{ name: 'default', ipAddress: lab.addressOf(name) }] } });
